@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.25)
+project(npusim VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Cycle-approximate simulator of scratchpad AI accelerators")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+option(NPUSIM_TESTS "Build the tests and benchmarks" ON)
+
+include(GNUInstallDirs)
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# A fused multiply-add would make values depend on the host.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+     isa/*.cpp sim/*.cpp kernels/*.cpp traces/*.cpp api/*.cpp)
+add_library(npusim SHARED ${library_sources})
+add_library(npusim::npusim ALIAS npusim)
+target_compile_features(npusim PUBLIC cxx_std_20)
+target_compile_options(npusim PRIVATE -fvisibility-inlines-hidden)
+target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npusim>)
+target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions)
+target_link_libraries(npusim PRIVATE Boost::headers fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
+                                     TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
+
+include(cmake/embed.cmake)
+
+set(parts isa traces cli frontends python)
+if(NPUSIM_TESTS)
+  enable_testing()
+  list(APPEND parts tests bench)
+endif()
+foreach(part IN LISTS parts)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+include(cmake/install.cmake OPTIONAL)

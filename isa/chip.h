@@ -1,0 +1,156 @@
+#pragma once
+
+// A chip as data: its memories, pipes, and the operations and operand ranges that it accepts.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/chip_timing.h"
+#include "isa/instructions.h"
+
+namespace npusim {
+
+/// Indices into Chip::memories and Chip::pipes.
+using MemoryId = uint8_t;
+using PipeId = uint8_t;
+
+constexpr MemoryId kGlobalMemory = 0;
+constexpr PipeId kScalarPipe = 0;
+constexpr int kMostPipes = 8;
+constexpr int kMostFlags = 16;
+constexpr int kMostCores = 1024;
+/// Every chip has this per-core memory for call stacks, constants and special registers.
+constexpr std::string_view kStackMemory = "stack";
+
+struct Memory {
+  enum class Scope : uint8_t { chip, cluster, core };
+  std::string name{};
+  Scope scope = Scope::core;
+  /// Of each lane.
+  int64_t bytes = 0;
+  int lanes = 1;
+  /// At the top, and not for kernels.
+  int64_t reserved_bytes = 0;
+  /// Of a vector operand's address, and so of what the builder allocates.
+  int64_t alignment = 1;
+  /// Bank of an address: `group + bank_groups * (address / (bank_bytes * bank_groups))`, where
+  /// `group = address / bank_width_bytes % bank_groups`. No banks are modelled if bank_bytes is 0.
+  int64_t bank_bytes = 0;
+  int bank_groups = 1;
+  int64_t bank_width_bytes = 32;
+};
+
+struct Pipe {
+  std::string name{};
+  /// Whether an instruction sees the effects of earlier ones on this pipe with no barrier.
+  bool ordered = true;
+  /// Instructions that may wait in it before issue stalls.
+  int queue_depth = 32;
+  /// Whether a scalar access to the vector memory first waits for this pipe.
+  bool holds_scalar_access = false;
+};
+
+/// A copy that the chip can make. A `fill` takes the first route into its memory.
+struct Route {
+  MemoryId from = 0;
+  MemoryId to = 0;
+  PipeId pipe = 0;
+};
+
+/// How kernels order work between pipes.
+enum class Ordering : uint8_t {
+  flags,    ///< set_flag, wait_flag and barrier.
+  streams,  ///< drain and barrier all.
+  regions,  ///< Each instruction waits for all earlier ones, except in a parallel region.
+};
+
+/// What the hardware's operand fields hold. The smallest value is 0 throughout.
+struct OperandLimits {
+  int64_t repeats = 255;
+  /// Block stride of an instruction with two memory sources, and with fewer.
+  int64_t binary_block_stride = 255;
+  int64_t unary_block_stride = 65535;
+  int64_t repeat_stride = 255;
+  int64_t bursts = 4095;
+  int64_t burst_blocks = 65535;
+  int64_t gap_blocks = 65535;
+  int64_t padded_burst_bytes = 2097151;
+  int64_t tensor_dimension = 65535;
+  /// Of a tensor-form copy's w stride.
+  int64_t tensor_element_stride_bytes = 128;
+  /// A flat vector length, and a cyclic operand's, is a multiple of this.
+  int64_t length_multiple_bytes = 1;
+};
+
+enum class Support : uint8_t {
+  missing,
+  extension,  ///< npusim runs it, with a note, though the real chip lacks it.
+  native,
+};
+
+struct Chip {
+  std::string name{};
+  std::string description{};
+  double clock_mhz = 1000;
+  int cores = 1;
+  /// Cores that share a cluster-scope memory; 0 if the chip has no clusters.
+  int cluster_cores = 0;
+
+  /// Global memory first.
+  std::vector<Memory> memories{};
+  /// The scalar unit first.
+  std::vector<Pipe> pipes{};
+  std::vector<Route> routes{};
+  MemoryId vector_memory = 1;
+  PipeId vector_pipe = 1;
+
+  /// The addressing form of its vector and DMA instructions.
+  Form form = Form::block;
+  /// What the vector unit handles at once in each lane: a repeat, in block form.
+  int64_t vector_bytes = 256;
+  int64_t block_bytes = 32;
+  OperandLimits limits{};
+
+  Ordering ordering = Ordering::flags;
+  /// Flag ids for each ordered pair of pipes.
+  int flags = 0;
+  /// Scalar stores to global memory write back whole lines of this size; 1 if they do not.
+  int64_t scalar_line_bytes = 1;
+  /// A tensor's allocation is its size rounded up to a multiple of this, plus as much again.
+  int64_t tensor_padding_bytes = 0;
+
+  /// Whether float16 results clamp to 65504, and NaN becomes 0.
+  bool saturates_float16 = false;
+  Rounding scalar_float16_rounding = Rounding::even;
+
+  /// By opcode. An untyped row counts as int64.
+  std::array<TypeSet, kInstructions.size()> native_types{};
+  std::array<TypeSet, kInstructions.size()> extension_types{};
+  /// The types that a copy can add atomically.
+  TypeSet atomic_types = 0;
+
+  ChipTiming timing{};
+
+  [[nodiscard]] Support support(Opcode opcode, DType type) const {
+    const auto row = static_cast<size_t>(opcode);
+    if (contains(native_types[row], type)) {
+      return Support::native;
+    }
+    return contains(extension_types[row], type) ? Support::extension : Support::missing;
+  }
+
+  /// Both ignore letter case, and throw InputError with the nearest valid name.
+  [[nodiscard]] MemoryId memory_id(std::string_view memory_name) const;
+  [[nodiscard]] PipeId pipe_id(std::string_view pipe_name) const;
+  [[nodiscard]] const Route* find_route(MemoryId from, MemoryId to) const;
+};
+
+/// A built-in chip by name, or a TOML file, which may extend a built-in one. Throws InputError.
+Chip load_chip(const std::string& name_or_path);
+std::vector<std::string> builtin_chip_names();
+
+}  // namespace npusim

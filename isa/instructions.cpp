@@ -1,0 +1,38 @@
+#include "isa/instructions.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "isa/errors.h"
+
+namespace npusim {
+namespace {
+
+template <class Table, class Row>
+const Row& find_row(const Table& table, std::string_view Row::* key, std::string_view what,
+                    std::string_view name) {
+  if (const auto* row = std::ranges::find(table, name, key); row != table.end()) {
+    return *row;
+  }
+  std::vector<std::string> valid(table.size());
+  std::ranges::transform(table, valid.begin(), key);
+  throw InputError(unknown_name(what, name, valid));
+}
+
+}  // namespace
+
+Opcode parse_opcode(std::string_view mnemonic) {
+  return find_row(kInstructions, &InstructionInfo::mnemonic, "instruction", mnemonic).opcode;
+}
+
+Field parse_field(std::string_view name) {
+  return find_row(kFields, &FieldInfo::name, "setting", name).field;
+}
+
+std::string_view name_of(Form form) {
+  constexpr std::array<std::string_view, 3> kNames{"block", "flat", "tensor"};
+  return kNames.at(static_cast<size_t>(form));
+}
+
+}  // namespace npusim

@@ -1,0 +1,185 @@
+#pragma once
+
+// What every front end produces and the simulator runs.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "isa/instructions.h"
+#include "isa/types.h"
+
+namespace npusim {
+
+using Register = uint32_t;
+/// An index into Program::buffers.
+using BufferId = uint32_t;
+/// An index into Program::strings; 0 is the empty string.
+using StringId = uint32_t;
+
+/// An address is its buffer's tag in the high bits plus a signed byte offset into the buffer, so
+/// it keeps its origin through any arithmetic. Tag 0 is no buffer.
+constexpr int kOffsetBits = 44;
+constexpr int64_t address_of(BufferId buffer, int64_t offset = 0) {
+  return static_cast<int64_t>(((uint64_t{buffer} + 1) << kOffsetBits) +
+                              static_cast<uint64_t>(offset));
+}
+constexpr uint64_t tag_of(uint64_t address) {
+  return (address + (uint64_t{1} << (kOffsetBits - 1))) >> kOffsetBits;
+}
+constexpr int64_t offset_of(uint64_t address) {
+  return static_cast<int64_t>(address - (tag_of(address) << kOffsetBits));
+}
+
+struct Location {
+  StringId file = 0;
+  uint32_t line = 0;
+  /// The graph operator that the instruction belongs to, if any.
+  StringId scope = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+struct Operand {
+  enum class Kind : uint8_t {
+    immediate,  ///< Register bits: see to_register().
+    address,    ///< An immediate made by address_of(); also names a buffer for `alloc` and `free`.
+    reg,
+    label,   ///< An instruction's index; one past the last ends the block.
+    string,  ///< A StringId.
+  };
+  Kind kind = Kind::immediate;
+  int64_t value = 0;
+
+  static Operand immediate(int64_t bits) { return {Kind::immediate, bits}; }
+  static Operand address(BufferId buffer, int64_t offset = 0) {
+    return {Kind::address, address_of(buffer, offset)};
+  }
+  static Operand reg(Register index) { return {Kind::reg, index}; }
+  static Operand label(int64_t instruction) { return {Kind::label, instruction}; }
+  static Operand string(StringId id) { return {Kind::string, id}; }
+
+  bool operator==(const Operand&) const = default;
+};
+
+struct Setting {
+  Field field{};
+  std::vector<Operand> values{};
+
+  bool operator==(const Setting&) const = default;
+};
+
+struct Instruction {
+  Opcode opcode{};
+  /// int64 for an untyped row.
+  DType type = DType::i64;
+  /// Read only if the row has a source type.
+  DType source_type = DType::i64;
+  Rounding rounding = Rounding::even;
+  std::vector<Operand> operands{};
+  std::vector<Setting> settings{};
+  Location location{};
+
+  [[nodiscard]] const Setting* find(Field field) const;
+  /// Tensor form with `shape`, flat form with `count`, else block form.
+  [[nodiscard]] Form form() const;
+
+  bool operator==(const Instruction&) const = default;
+};
+
+/// A tensor in global memory, or a buffer in any other.
+struct Buffer {
+  enum class Role : uint8_t {
+    input,      ///< Bound by the caller. A kernel that stores to it changes a private copy.
+    output,     ///< Undefined at first, unless it has `data` or is `zeroed`.
+    inout,      ///< Bound by the caller and returned.
+    workspace,  ///< Global scratch or constant data that the simulator provides.
+    local,      ///< At `address` in `memory` for the whole block.
+    scoped,     ///< In `memory` between an `alloc` and a `free`.
+  };
+  std::string name{};
+  Role role = Role::local;
+
+  DType type = DType::u8;
+  /// A tensor without a shape takes that of the tensor `like`, or else that of its data. Bound
+  /// data may be shorter than a declared shape; the rest is allocated lazily and undefined.
+  std::optional<Shape> shape{};
+  std::optional<BufferId> like{};
+
+  /// A memory that the chip names. In a memory with lanes, the buffer has these bytes of each lane,
+  /// and lane k starts k lane sizes after the buffer's address.
+  std::string memory{};
+  int64_t address = 0;
+  int64_t size = 0;
+
+  /// The first bytes, written before each block starts (a tensor's: before the launch).
+  std::vector<std::byte> data{};
+  /// Whether the bytes after `data` start as zeros.
+  bool zeroed = false;
+  Location location{};
+
+  [[nodiscard]] bool is_tensor() const { return role <= Role::workspace; }
+  bool operator==(const Buffer&) const = default;
+};
+
+/// A register that the launch sets.
+struct Argument {
+  enum class Source : uint8_t {
+    user,       ///< The parameter `name`, or else `fallback`.
+    axes,       ///< The parameter `name`, a list of axes of `tensor`, as one bit for each.
+    elements,   ///< The element count of `tensor`.
+    rank,       ///< The rank of `tensor`.
+    dimension,  ///< Dimension `axis` of `tensor` (negative: from the end), or 1 past its rank.
+  };
+  std::string name{};
+  Register reg = 0;
+  DType type = DType::i64;
+  Source source = Source::user;
+  BufferId tensor = 0;
+  int axis = 0;
+  std::optional<uint64_t> fallback{};
+
+  bool operator==(const Argument&) const = default;
+};
+
+/// How many times the program runs, and where. Blocks are dealt to cores round-robin.
+struct Grid {
+  /// 0: one for each core.
+  int64_t blocks = 0;
+  /// 0: as many as the chip has, up to `blocks`.
+  int cores = 0;
+  /// Blocks that start together on whole clusters and meet at `core_barrier all`; 0: every block.
+  int group = 0;
+  /// Whether each cluster's helper core runs the program too.
+  bool helpers = false;
+
+  bool operator==(const Grid&) const = default;
+};
+
+struct Program {
+  std::string name{};
+  /// The chip it was built for: the default when it runs. May be empty.
+  std::string chip{};
+  Grid grid{};
+  Register register_count = 0;
+  std::vector<Buffer> buffers{};
+  std::vector<Argument> arguments{};
+  std::vector<Instruction> instructions{};
+  /// Add to it through intern().
+  std::vector<std::string> strings{""};
+  std::unordered_map<std::string, StringId> string_ids{{"", 0}};
+
+  StringId intern(const std::string& text);
+  [[nodiscard]] std::optional<BufferId> find_buffer(std::string_view buffer_name) const;
+  /// "file:line".
+  [[nodiscard]] std::string describe(const Location& location) const;
+};
+
+/// Checks the program against the instruction table, whatever the chip: operand counts and kinds,
+/// types, settings, registers, labels and buffers. Throws InputError naming file and line.
+void validate(const Program& program);
+
+}  // namespace npusim

@@ -1,0 +1,88 @@
+#include "isa/types.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+
+#include "isa/errors.h"
+
+namespace npusim {
+namespace {
+
+struct TypeNames {
+  std::string_view name;
+  std::string_view suffix;
+  std::array<std::string_view, 2> aliases;
+};
+
+constexpr std::array<TypeNames, kDTypeCount> kTypeNames{{
+    {"int8", "i8", {"s8"}},
+    {"uint8", "u8", {}},
+    {"int16", "i16", {"s16"}},
+    {"uint16", "u16", {}},
+    {"int32", "i32", {"s32"}},
+    {"uint32", "u32", {}},
+    {"int64", "i64", {"s64"}},
+    {"uint64", "u64", {}},
+    {"float16", "f16", {"fp16", "half"}},
+    {"bfloat16", "bf16", {"bfp16"}},
+    {"float32", "f32", {"fp32", "float"}},
+    {"float64", "f64", {"fp64", "double"}},
+}};
+
+constexpr std::array<std::string_view, kRoundingCount> kRoundingNames{
+    "even", "away", "zero", "floor", "ceil", "half_up", "half_down", "odd"};
+
+bool same_word(std::string_view text, std::string_view lower) {
+  return !lower.empty() &&
+         std::ranges::equal(text, lower, {}, [](unsigned char c) { return std::tolower(c); });
+}
+
+}  // namespace
+
+std::string_view name_of(DType type) { return kTypeNames.at(static_cast<size_t>(type)).name; }
+std::string_view suffix_of(DType type) { return kTypeNames.at(static_cast<size_t>(type)).suffix; }
+std::string_view name_of(Rounding rounding) {
+  return kRoundingNames.at(static_cast<size_t>(rounding));
+}
+
+DType parse_dtype(std::string_view text) {
+  for (size_t i = 0; i < kTypeNames.size(); ++i) {
+    const TypeNames& names = kTypeNames[i];
+    if (same_word(text, names.suffix) || same_word(text, names.name) ||
+        same_word(text, names.aliases[0]) || same_word(text, names.aliases[1])) {
+      return static_cast<DType>(i);
+    }
+  }
+  std::vector<std::string> valid(kTypeNames.size());
+  std::ranges::transform(kTypeNames, valid.begin(), &TypeNames::name);
+  throw InputError(unknown_name("data type", text, valid));
+}
+
+Rounding parse_rounding(std::string_view text) {
+  for (size_t i = 0; i < kRoundingNames.size(); ++i) {
+    if (same_word(text, kRoundingNames[i])) {
+      return static_cast<Rounding>(i);
+    }
+  }
+  throw InputError(
+      unknown_name("rounding mode", text, {kRoundingNames.begin(), kRoundingNames.end()}));
+}
+
+int64_t element_count(const Shape& shape) {
+  // Leaves room to multiply by an element size.
+  constexpr int64_t kMostElements = int64_t{1} << 56;
+  int64_t count = 1;
+  for (const int64_t dimension : shape) {
+    if (dimension < 0 || __builtin_mul_overflow(count, dimension, &count) ||
+        count > kMostElements) {
+      throw InputError(fmt::format("shape {} has a negative dimension or too many elements",
+                                   fmt::join(shape, "x")));
+    }
+  }
+  return count;
+}
+
+}  // namespace npusim

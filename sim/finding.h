@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace npusim {
+
+enum class FindingKind : uint8_t {
+  memory_overflow,
+  out_of_bounds,
+  misaligned,
+  operand_range,
+  race,
+  core_overlap,
+  deadlock,
+  flag_misuse,
+  uninitialized,
+  unwritten_output,
+  numeric_overflow,
+  unsupported,
+  limit,
+  assertion,
+};
+
+enum class Severity : uint8_t { warning, error };
+
+/// One side of a finding.
+struct Site {
+  std::string file{};
+  uint32_t line = 0;
+  /// -1 where it does not apply, here and below.
+  int core = -1;
+  int64_t instruction = -1;
+  std::string mnemonic{};
+  std::string buffer{};
+  /// Byte offsets into the buffer, the end excluded.
+  int64_t begin = -1;
+  int64_t end = -1;
+};
+
+struct Finding {
+  FindingKind kind{};
+  Severity severity = Severity::error;
+  std::string message{};
+  /// What to change.
+  std::string hint{};
+  Site site{};
+  std::optional<Site> other{};
+  /// How often it occurred; the details are those of the first time.
+  int64_t count = 1;
+};
+
+/// Such as "out-of-bounds".
+std::string_view name_of(FindingKind kind);
+std::string_view name_of(Severity severity);
+/// Throws InputError with the nearest valid name.
+FindingKind parse_finding_kind(std::string_view name);
+
+}  // namespace npusim

@@ -1,0 +1,100 @@
+#pragma once
+
+// The simulator's one entry point.
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+#include "sim/finding.h"
+#include "sim/timing/events.h"
+
+namespace npusim {
+
+/// The host memory behind a tensor. The simulator touches nothing outside it, and never writes an
+/// input's. An output's prior contents do not matter: bytes left unwritten become poison.
+struct Binding {
+  BufferId tensor = 0;
+  std::span<std::byte> bytes{};
+  /// Whether `bytes` holds an output's first contents, as it always does an input's.
+  bool initialized = false;
+  /// An input that shares this output's memory; the caller has copied its contents into `bytes`.
+  std::optional<BufferId> alias{};
+};
+
+/// Asks for a buffer's bytes as they stood when the source line last ran on the first core that
+/// reached it.
+struct SnapshotRequest {
+  BufferId buffer = 0;
+  /// The snapshot is taken after each of these instructions.
+  std::vector<uint32_t> instructions{};
+};
+
+struct Launch {
+  /// One for each input, output and inout tensor. A workspace needs one only if it has no shape.
+  std::vector<Binding> bindings{};
+  /// Register bits, in the order of Program::arguments.
+  std::vector<uint64_t> arguments{};
+  /// Overrides the program's Grid::cores unless 0.
+  int cores = 0;
+  /// Host threads; 0 uses all. Results do not depend on it.
+  int threads = 0;
+  /// For each core.
+  int64_t instruction_limit = 10'000'000'000;
+  /// Makes warnings errors.
+  bool strict = false;
+  /// Errors of these kinds become warnings, unless they stop the run.
+  std::vector<FindingKind> allow{};
+  std::vector<Listener*> listeners{};
+  std::vector<SnapshotRequest> snapshots{};
+  /// Receives what the kernel prints, in a fixed order.
+  std::function<void(int core, std::string_view text)> print{};
+  /// Called often on the calling thread; it stops the run by throwing, such as Interrupted.
+  std::function<void()> poll{};
+};
+
+/// Executed instructions, summed over cores.
+struct InstructionCounts {
+  int64_t scalar = 0;
+  int64_t vector = 0;
+  int64_t dma = 0;
+  int64_t sync = 0;
+};
+
+/// Where a buffer lay on the first core that used it; a scoped buffer's largest extent.
+struct Placement {
+  BufferId buffer = 0;
+  MemoryId memory = 0;
+  int64_t address = 0;
+  int64_t bytes = 0;
+};
+
+struct Simulation {
+  /// False if a finding stopped the run; the timing then covers what ran before it.
+  bool completed = true;
+  std::vector<Finding> findings{};
+  /// Remarks that are no finding.
+  std::vector<std::string> notes{};
+  InstructionCounts instructions{};
+  /// By instruction, summed over cores.
+  std::vector<int64_t> executions{};
+  Timing timing{};
+  std::vector<Placement> placements{};
+  /// By request; nothing if its line never ran while the buffer was live.
+  std::vector<std::optional<std::vector<std::byte>>> snapshots{};
+  /// Host wall time of executing, checking and timing.
+  double seconds = 0;
+
+  [[nodiscard]] bool has_errors() const;
+};
+
+/// A kernel's faults are findings. Throws InputError if the program or launch is malformed.
+Simulation simulate(const Program& program, const Chip& chip, const Launch& launch);
+
+}  // namespace npusim

@@ -1,0 +1,106 @@
+#pragma once
+
+// What the timing model reports: totals for every run, and events for those who listen.
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+
+namespace npusim {
+
+enum class StallReason : uint8_t { flag_wait, barrier, core_barrier, queue_full, bandwidth };
+constexpr int kStallReasonCount = 5;
+using StallCycles = std::array<int64_t, kStallReasonCount>;
+
+/// Busy, stalled and idle add up to the run's cycles.
+struct PipeTiming {
+  int64_t busy = 0;
+  StallCycles stalled{};
+  int64_t idle = 0;
+};
+
+struct CoreTiming {
+  /// When its last block ended.
+  int64_t cycles = 0;
+  /// In the chip's order.
+  std::vector<PipeTiming> pipes{};
+};
+
+/// One instruction of the program, summed over its executions and cores.
+struct InstructionTiming {
+  PipeId pipe = kScalarPipe;
+  int64_t busy = 0;
+  StallCycles stalled{};
+  /// The part of `busy` lost to bank conflicts.
+  int64_t conflict_cycles = 0;
+  int64_t bytes = 0;
+  int64_t bursts = 0;
+  /// Vector lanes that did work, of those that the repeats offered.
+  int64_t lanes_used = 0;
+  int64_t lanes_offered = 0;
+};
+
+struct Timing {
+  /// From launch to completion.
+  int64_t cycles = 0;
+  /// The part of `cycles` outside the cores.
+  int64_t launch_cycles = 0;
+  int64_t global_bytes_read = 0;
+  int64_t global_bytes_written = 0;
+  std::vector<CoreTiming> cores{};
+  std::vector<InstructionTiming> instructions{};
+};
+
+/// One executed instruction; or a run of scalar instructions, ending at `instruction`, for a
+/// listener that does not ask for each.
+struct InstructionEvent {
+  int core = 0;
+  PipeId pipe = 0;
+  uint32_t instruction = 0;
+  int64_t issue = 0;
+  int64_t start = 0;
+  int64_t end = 0;
+  int64_t bytes = 0;
+  int64_t conflict_cycles = 0;
+  /// The values of its operands, then of its settings; empty unless the listener asks for detail.
+  std::span<const int64_t> values{};
+};
+
+struct StallEvent {
+  int core = 0;
+  PipeId pipe = 0;
+  uint32_t instruction = 0;
+  StallReason reason{};
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+/// A set_flag and the wait_flag that consumed it.
+struct FlagEvent {
+  int core = 0;
+  PipeId from = 0;
+  PipeId to = 0;
+  uint32_t set_instruction = 0;
+  uint32_t wait_instruction = 0;
+  int64_t raised = 0;
+  int64_t consumed = 0;
+};
+
+/// Each pipe's events arrive in time order, all on the thread that called simulate().
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  /// Asks for an event for every scalar instruction, and for operand values.
+  [[nodiscard]] virtual bool wants_detail() const { return false; }
+  virtual void on_begin(const Program& /*program*/, const Chip& /*chip*/, int /*cores*/) {}
+  virtual void on_instruction(const InstructionEvent& /*event*/) {}
+  virtual void on_stall(const StallEvent& /*event*/) {}
+  virtual void on_flag(const FlagEvent& /*event*/) {}
+  virtual void on_end(const Timing& /*timing*/) {}
+};
+
+}  // namespace npusim

@@ -1,0 +1,48 @@
+#pragma once
+
+// What a core hands to the scheduler, in program order.
+
+#include <cstdint>
+#include <vector>
+
+#include "isa/chip.h"
+#include "sim/timing/cost.h"
+
+namespace npusim {
+
+struct TimedOp {
+  enum class Kind : uint8_t {
+    scalar,        ///< Only `scalar_cycles`.
+    work,          ///< A vector or DMA instruction on `pipe`, which costs `cost`.
+    set_flag,      ///< On `pipe`, towards `peer`. The k-th set of a flag feeds its k-th wait.
+    wait_flag,     ///< On `pipe`, from `peer`. It may precede its set.
+    pipe_barrier,  ///< On `pipe`.
+    drain,         ///< The scalar unit waits for `pipe`.
+    drain_all,     ///< The scalar unit waits for every pipe.
+    join,          ///< Every pipe waits for all earlier work; the scalar unit goes on.
+    core_barrier,  ///< As drain_all, then waits until `members` cores have reached `meeting`.
+    block_end,     ///< As drain_all; flags are cleared, and the core's next block may start.
+  };
+  Kind kind = Kind::scalar;
+  PipeId pipe = kScalarPipe;
+  PipeId peer = kScalarPipe;
+  uint8_t flag = 0;
+  /// For block_end and scalar, the last instruction that ran (0 in an empty program).
+  uint32_t instruction = 0;
+  /// Scalar work since the previous op, without the cost of issuing this one.
+  int64_t scalar_cycles = 0;
+  /// A run-wide number of this meeting.
+  uint32_t meeting = 0;
+  uint16_t members = 0;
+  /// Its operand values in Batch::values, when a listener wants detail.
+  uint16_t value_count = 0;
+  uint32_t first_value = 0;
+  Cost cost{};
+};
+
+struct Batch {
+  std::vector<TimedOp> ops{};
+  std::vector<int64_t> values{};
+};
+
+}  // namespace npusim
