@@ -1,0 +1,24 @@
+#pragma once
+
+// Numbers and shapes as text, for assembly, text tensors and the command line.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "isa/types.h"
+
+namespace npusim {
+
+/// Register bits of a decimal number, `inf` or `nan`, rounded once; or of raw bits after `0x`.
+/// Throws InputError for other text, and for a number that the type cannot hold.
+uint64_t parse_value(DType type, std::string_view text);
+/// Short text that parses back to the same value; `nan` stands for every NaN.
+std::string format_value(DType type, uint64_t bits);
+
+/// "4x1024", "4,1024" or "(4, 1024)"; "scalar" or "()" has rank 0. Throws InputError.
+Shape parse_shape(std::string_view text);
+/// "4x1024", or "scalar".
+std::string format_shape(const Shape& shape);
+
+}  // namespace npusim
