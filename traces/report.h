@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "traces/run_view.h"
+
+namespace npusim::traces {
+
+/// A report details at most this many variants, the fastest first; the others are rows and dots.
+constexpr size_t kMostDetailedVariants = 12;
+
+/// What each Recording may keep for a report of so many recorded variants to stay under 10 MB.
+constexpr int64_t report_slices(size_t variants) {
+  return 200'000 / static_cast<int64_t>(variants == 0 ? 1 : variants);
+}
+
+/// One page that works offline, for a run, a comparison or a sweep.
+std::string html_report(std::string_view title, std::span<const Variant> variants);
+
+}  // namespace npusim::traces
