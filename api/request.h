@@ -1,0 +1,100 @@
+#pragma once
+
+// Everything that a caller can ask of a run.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "api/kernel.h"
+#include "sim/simulate.h"
+#include "traces/filter.h"
+
+namespace npusim::api {
+
+constexpr std::string_view kDefaultChip = "ascend310";
+
+/// Nothing, a tensor, or the path of a tensor file.
+using TensorSource = std::variant<std::monostate, Tensor, std::string>;
+
+/// All that the caller says of one tensor.
+struct TensorArgument {
+  std::string name{};
+  /// Never written to.
+  TensorSource input{};
+  /// Its type and shape, where neither its file nor the kernel gives them.
+  TensorHint declared{};
+  /// Tells a kernel whose source does not say so that this is an output. `output_file`, `expected`
+  /// and `alias` imply it.
+  bool wanted = false;
+  /// Written unless the kernel is at fault.
+  std::string output_file{};
+  TensorSource expected{};
+  /// The input whose memory this output shares.
+  std::string alias{};
+};
+
+/// A buffer as it stood after a source line last ran, on the first core that reached it.
+struct Dump {
+  std::string buffer{};
+  /// The end of the source file's path; needed only if several files have that line.
+  std::string source_file{};
+  uint32_t line = 0;
+  /// May be empty.
+  std::string output_file{};
+};
+
+/// Reads "BUFFER@LINE=FILE" or "BUFFER@SOURCE:LINE=FILE"; "=FILE" is optional. Throws InputError.
+Dump parse_dump(std::string_view text);
+
+struct Request {
+  KernelSource source{};
+  /// Used instead of `source` if set.
+  std::shared_ptr<const Kernel> kernel{};
+
+  /// A built-in name or a file; empty for the kernel's own.
+  std::string chip{};
+  /// Used instead of `chip` if set.
+  std::shared_ptr<const Chip> loaded_chip{};
+  /// Values that replace the chip's.
+  Parameters chip_parameters{};
+
+  /// For tensors that have no type or shape of their own.
+  TensorHint defaults{};
+  /// 0: the kernel's choice.
+  int cores = 0;
+  Parameters parameters{};
+  /// In the order that the caller first named them.
+  std::vector<TensorArgument> tensors{};
+  /// Of the random data for inputs that are not given.
+  uint64_t seed = 0;
+
+  /// Whether to compare with the kernel's reference, if it has one.
+  bool verify = true;
+  /// For expected tensors.
+  Tolerance tolerance{};
+
+  /// Threads, instruction limit, strict, allow, listeners, print and poll. The run fills in the
+  /// rest.
+  Launch launch{};
+  std::vector<Dump> dumps{};
+
+  /// Keeps a recording, for a timeline or a profile's critical path. A report implies it.
+  bool record = false;
+  traces::Filter filter{};
+  /// Written also when the kernel is at fault.
+  std::string trace_file{};
+  std::string report_file{};
+
+  /// Finds or appends it.
+  TensorArgument& tensor(std::string_view name);
+  /// Sets `chip`, `cores`, `shape`, `dtype`, `seed`, `chip.PARAMETER` or `define.MACRO`; any other
+  /// name is a parameter of the kernel. Throws InputError.
+  void set(std::string_view name, const std::string& value);
+};
+
+}  // namespace npusim::api

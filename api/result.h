@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "api/kernel.h"
+#include "sim/simulate.h"
+#include "traces/run_view.h"
+
+namespace npusim::api {
+
+constexpr int kResultVersion = 1;
+
+enum class Status : uint8_t {
+  ok,
+  fault,     ///< An error finding.
+  mismatch,  ///< An output differs from its reference or its expected tensor.
+  invalid,   ///< The call is at fault. run() throws instead; a sweep's point has this status.
+};
+std::string_view name_of(Status status);
+
+/// One output compared with what it should hold.
+struct Check {
+  std::string tensor{};
+  /// "the reference", a file's path, or "the expected tensor".
+  std::string against{};
+  Shape shape{};
+  Comparison comparison{};
+};
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+struct Result {
+  Status status = Status::ok;
+  /// Why the status is not ok: one line, except that a compiler's messages stay whole.
+  std::string failure{};
+  int64_t cycles = 0;
+  double time_us = 0;
+  /// What tells this point from the others of its comparison or sweep.
+  Parameters varied{};
+  /// Those, and the kernel's parameters in effect.
+  Parameters parameters{};
+
+  /// Both null if it never ran, or if a sweep kept only the figures above and `saved_json`.
+  std::shared_ptr<const Program> program{};
+  std::shared_ptr<const Chip> chip{};
+  Simulation simulation{};
+  std::shared_ptr<const traces::Recording> recording{};
+
+  /// Output and inout tensors, in the program's order; also when the kernel is at fault.
+  NamedTensors outputs{};
+  std::vector<Check> checks{};
+  /// One for each of the request's dumps; nothing if its line never ran.
+  std::vector<std::optional<Tensor>> dumps{};
+  /// Each file written, and a few words on what it holds.
+  std::vector<std::pair<std::string, std::string>> written{};
+  /// Stands for the details that a sweep dropped; to_json() returns it.
+  std::string saved_json{};
+
+  /// For the functions of traces/. It needs `program`, and points into this object.
+  [[nodiscard]] traces::RunView view() const;
+  [[nodiscard]] traces::Variant variant() const;
+};
+
+Result invalid_result(std::string failure);
+std::vector<traces::Variant> variants_of(std::span<const Result> results);
+
+/// One object, on one line. docs/cli.md lists its keys.
+std::string to_json(const Result& result);
+/// {"runs": [...]}
+std::string to_json(std::span<const Result> results);
+/// The figures of a result that to_json() wrote, with the text as `saved_json`. Throws InputError.
+Result from_json(std::string_view text);
+
+/// As a compiler prints them: the place, the source line, the other side and the hint.
+std::string describe_findings(std::span<const Finding> findings);
+/// What the command prints after the findings: the summary, notes, checks and files written.
+std::string describe(const Result& result);
+
+}  // namespace npusim::api

@@ -1,0 +1,59 @@
+#pragma once
+
+// Many runs of one kernel.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/request.h"
+#include "api/result.h"
+
+namespace npusim::api {
+
+constexpr size_t kMostPoints = 1'000'000;
+
+/// A name that Request::set() takes, and its values.
+struct Axis {
+  std::string name{};
+  std::vector<std::string> values{};
+};
+
+/// Reads "NAME=A,B,...". An item may be a range, "1..8", "0..64+16" or "256..65536*2", or a value
+/// with commas in brackets, "[0,2]". Throws InputError.
+Axis parse_axis(std::string_view text);
+
+/// The product of the axes, the last varying fastest. Throws InputError past kMostPoints.
+std::vector<Parameters> points_of(const std::vector<Axis>& axes);
+
+struct Sweep {
+  enum class Keep : uint8_t {
+    figures,  ///< Status, cycles and JSON alone, so that memory hardly grows with the points.
+    runs,     ///< Also each program and simulation.
+    outputs,  ///< Also the output tensors.
+  };
+  std::vector<Axis> axes{};
+  Keep keep = Keep::runs;
+
+  /// If set, finished points are appended to this file, which is removed once the sweep is whole.
+  std::string journal{};
+  /// Skips the points that the journal holds. They come back as Keep::figures.
+  bool resume = false;
+  /// Written when the sweep is whole, as is the request's report; .csv or .json.
+  std::vector<std::string> table_files{};
+  /// Called on the calling thread, as is the request's poll.
+  std::function<void(size_t finished, size_t total)> progress{};
+};
+
+/// One result for each point, in the order of points_of(). A point that fails is a result with
+/// its reason; InputError is thrown only for what is wrong with every point. Points run on the
+/// request's threads.
+std::vector<Result> sweep(const Request& request, const Sweep& plan);
+
+/// A sweep that keeps its runs for traces::comparison(), and details each of them in its report.
+std::vector<Result> compare(const Request& request, const Sweep& plan);
+
+}  // namespace npusim::api
