@@ -1,0 +1,100 @@
+#pragma once
+
+// An operator: a kernel with its signature, shape inference and reference.
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+
+namespace npusim {
+
+struct TensorType {
+  DType type = DType::f16;
+  Shape shape{};
+
+  bool operator==(const TensorType&) const = default;
+};
+
+struct Parameter {
+  std::string name{};
+  std::string fallback{};
+  std::string summary{};
+  /// The valid values, if they are few.
+  std::vector<std::string> choices{};
+};
+
+/// Values as the user typed them. Each reader throws InputError naming the parameter, its value
+/// and what is valid.
+struct Parameters {
+  std::map<std::string, std::string> values{};
+
+  [[nodiscard]] const std::string& text(const std::string& name) const;
+  [[nodiscard]] int64_t integer(const std::string& name, int64_t least, int64_t most) const;
+  [[nodiscard]] double number(const std::string& name) const;
+  /// Lists are separated by commas, semicolons or spaces, and may stand in brackets.
+  [[nodiscard]] std::vector<double> numbers(const std::string& name) const;
+  /// One bit for each axis; a negative axis counts from the end.
+  [[nodiscard]] uint64_t axes(const std::string& name, int rank) const;
+};
+
+/// One use of an operator. Operator::pose() makes it.
+struct Problem {
+  const Chip* chip = nullptr;
+  std::vector<TensorType> inputs{};
+  /// Every declared parameter. A program's `user` and `axes` arguments take their values from here.
+  Parameters parameters{};
+  /// The most cores to use; 0 for all.
+  int cores = 0;
+};
+
+/// Consecutive elements of one output, for a reference to fill.
+struct Chunk {
+  size_t output = 0;
+  /// The flat index of its first element.
+  int64_t first = 0;
+  std::span<std::byte> bytes{};
+};
+
+using InputBytes = std::span<const std::span<const std::byte>>;
+
+struct Operator {
+  std::string name{};
+  std::string summary{};
+  /// The names of the program's tensors.
+  std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
+  std::vector<Parameter> parameters{};
+  /// The inputs' types that it takes.
+  TypeSet types = kVectorTypes;
+  /// Of each input, when the user gives none.
+  TensorType default_input{};
+
+  /// The outputs' types and shapes. Throws InputError for inputs or parameters that it refuses.
+  std::function<std::vector<TensorType>(const Problem&)> infer{};
+  /// The global layer: a program over tensors in global memory.
+  std::function<Program(const Problem&)> global{};
+  /// Computes the expected bytes without the simulator; chunks may be filled on several threads.
+  /// The built-in kernels equal theirs bit for bit, but for the payload of a NaN.
+  std::function<void(const Problem&, InputBytes, const Chunk&)> reference{};
+
+  /// Checks the inputs and parameters and fills in the defaults. Throws InputError. The chip must
+  /// outlive the result.
+  [[nodiscard]] Problem pose(const Chip& chip, std::vector<TensorType> input_types,
+                             const std::map<std::string, std::string>& given = {},
+                             int cores = 0) const;
+};
+
+/// The built-in operators, then the registered ones. They live as long as the process.
+std::vector<const Operator*> operators();
+/// Throws InputError with the nearest valid name.
+const Operator& find_operator(std::string_view name);
+/// Throws InputError if the name is taken, or if `infer` or `global` is missing.
+void register_operator(Operator added);
+
+}  // namespace npusim
