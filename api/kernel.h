@@ -41,6 +41,8 @@ struct TensorInfo {
 /// What a kernel is lowered for.
 struct Target {
   const Chip& chip;
+  /// If the caller named none, the kernel may lower for another, which it names in Program::chip.
+  bool chip_is_named = false;
   /// Those that the caller named, in that order.
   std::vector<TensorInfo> tensors{};
   /// For tensors that have no type or shape of their own.

@@ -38,19 +38,20 @@ struct Sweep {
   std::vector<Axis> axes{};
   Keep keep = Keep::runs;
 
-  /// If set, finished points are appended to this file, which is removed once the sweep is whole.
+  /// If set, each finished point is appended to this file.
   std::string journal{};
-  /// Skips the points that the journal holds. They come back as Keep::figures.
+  /// Skips the points that the journal holds for the same program, chip and inputs. They come back
+  /// as Keep::figures.
   bool resume = false;
-  /// Written when the sweep is whole, as is the request's report; .csv or .json.
-  std::vector<std::string> table_files{};
+  /// Written when the sweep is whole, as is the request's report.
+  std::string csv_file{};
   /// Called on the calling thread, as is the request's poll.
   std::function<void(size_t finished, size_t total)> progress{};
 };
 
 /// One result for each point, in the order of points_of(). A point that fails is a result with
 /// its reason; InputError is thrown only for what is wrong with every point. Points run on the
-/// request's threads.
+/// request's threads. Its output files, trace, dumps and listeners are those of the fastest point.
 std::vector<Result> sweep(const Request& request, const Sweep& plan);
 
 /// A sweep that keeps its runs for traces::comparison(), and details each of them in its report.
