@@ -4,15 +4,18 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "isa/chip_timing.h"
 #include "isa/instructions.h"
 
 namespace npusim {
+
+struct ChipDefinition;
+struct ChipTiming;
 
 /// Indices into Chip::memories and Chip::pipes.
 using MemoryId = uint8_t;
@@ -95,6 +98,10 @@ enum class Support : uint8_t {
 struct Chip {
   std::string name{};
   std::string description{};
+  /// The built-in chip that it is or extends; empty if there is none.
+  std::string builtin{};
+  /// A few words on what its cycle counts rest on, such as "checked against silicon".
+  std::string grounding{};
   double clock_mhz = 1000;
   int cores = 1;
   /// Cores that share a cluster-scope memory; 0 if the chip has no clusters.
@@ -133,7 +140,10 @@ struct Chip {
   /// The types that a copy can add atomically.
   TypeSet atomic_types = 0;
 
-  ChipTiming timing{};
+  /// See chip_timing.h.
+  std::shared_ptr<const ChipTiming> timing{};
+  /// What its files say; see chip_parameters.h.
+  std::shared_ptr<const ChipDefinition> definition{};
 
   [[nodiscard]] Support support(Opcode opcode, DType type) const {
     const auto row = static_cast<size_t>(opcode);

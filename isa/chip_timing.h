@@ -1,8 +1,93 @@
 #pragma once
 
+// The parameters of the timing model. chip_schema.cpp says what each means, and docs/timing.md
+// gives the formulas.
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "isa/instructions.h"
+
 namespace npusim {
 
-/// The parameters of the timing model.
-struct ChipTiming {};
+struct ScalarTiming {
+  int64_t alu_cycles = 1;
+  int64_t multiply_cycles = 3;
+  int64_t divide_cycles = 20;
+  int64_t float_cycles = 4;
+  int64_t convert_cycles = 3;
+  int64_t library_cycles = 80;
+  int64_t taken_branch_cycles = 2;
+  int64_t issue_cycles = 2;
+  int64_t sync_cycles = 1;
+};
+
+struct MemoryTiming {
+  int64_t load_cycles = 2;
+  int64_t store_cycles = 1;
+  bool off_chip = false;
+};
+
+struct VectorRate {
+  /// For each vector, of elements up to 16 bits wide and of wider ones.
+  double narrow_cycles = 1;
+  double wide_cycles = 1;
+  int64_t setup_cycles = 0;
+};
+
+struct VectorTiming {
+  int64_t latency_cycles = 0;
+  int64_t least_cycles = 1;
+  int64_t read_write_conflict_cycles = 1;
+  /// By opcode.
+  std::array<VectorRate, kInstructions.size()> rates{};
+};
+
+/// Copies are timed by which of their ends lie off the chip.
+enum class Path : uint8_t { local, load, store, global };
+constexpr int kPathCount = 4;
+
+struct PathTiming {
+  double bytes_per_cycle = 64;
+  int64_t latency_cycles = 0;
+  int64_t cached_latency_cycles = 0;
+};
+
+struct DmaTiming {
+  std::array<PathTiming, kPathCount> paths{};
+  int64_t least_cycles = 1;
+  int64_t request_bytes = 1;
+  int64_t line_bytes = 512;
+  int64_t outstanding_requests = 32;
+  int64_t full_burst_bytes = 1;
+  int64_t channels = 1;
+  int64_t channel_bytes = 4096;
+
+  [[nodiscard]] const PathTiming& operator[](Path path) const {
+    return paths[static_cast<size_t>(path)];
+  }
+};
+
+/// What all cores share. A bandwidth of 0 sets no limit.
+struct SharedTiming {
+  double dram_gb_per_s = 0;
+  int64_t cache_bytes = 0;
+  double cache_read_gb_per_s = 0;
+  double cache_write_gb_per_s = 0;
+};
+
+struct ChipTiming {
+  int64_t launch_cycles = 0;
+  int64_t launch_cycles_per_core = 0;
+  int64_t flag_cycles = 0;
+  int64_t core_barrier_cycles = 0;
+  ScalarTiming scalar{};
+  /// In the chip's order.
+  std::vector<MemoryTiming> memories{};
+  VectorTiming vector{};
+  DmaTiming dma{};
+  SharedTiming shared{};
+};
 
 }  // namespace npusim
