@@ -37,7 +37,7 @@ class Prepared {
 
   int64_t run(std::byte* destination, std::array<const std::byte*, 3> sources, size_t count) const {
     const ElementFunction function = find_element_function(operation);
-    REQUIRE(function != nullptr);
+    REQUIRE((function != nullptr));
     return function({destination, sources, count, &operation});
   }
 
@@ -275,7 +275,7 @@ TEST_CASE("a combination that npusim lacks has no function") {
                                   ElementCase{Opcode::vmla, DType::f16, DType::f32},
                                   ElementCase{Opcode::vexp, DType::i32},
                                   ElementCase{Opcode::vadd, DType::f64}}) {
-    CHECK(find_element_function(Prepared(test).operation) == nullptr);
+    CHECK((find_element_function(Prepared(test).operation) == nullptr));
   }
 }
 

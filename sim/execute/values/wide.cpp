@@ -32,7 +32,7 @@ HWY_INLINE auto cast_lanes(V value) {
 
 template <class T>
 struct WideSource : A<T, D> {
-  using A<T, D>::A;
+  HWY_INLINE explicit WideSource(const ElementRun& run) : A<T, D>(run) {}
 
   HWY_INLINE Doubles at(size_t first, size_t count) const {
     if constexpr (Float<T> || sizeof(T) <= 2 || std::is_same_v<T, int32_t>) {
