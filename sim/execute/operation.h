@@ -11,6 +11,7 @@
 #include "isa/chip.h"
 #include "isa/program.h"
 #include "sim/execute/operands.h"
+#include "sim/memory/span.h"
 
 namespace npusim {
 
@@ -25,16 +26,6 @@ struct Strided {
   int rank = 0;
   std::array<int64_t, kMostAxes> count{};
   std::array<int64_t, kMostAxes> stride{};
-};
-
-/// `count` runs of `length` bytes that start `stride` > `length` apart. It has no order.
-struct Span {
-  int64_t start = 0;
-  int64_t length = 0;
-  int64_t stride = 0;
-  int64_t count = 1;
-
-  [[nodiscard]] int64_t end() const { return start + (count - 1) * stride + length; }
 };
 
 enum class Access : uint8_t { read, write, modify, atomic };
@@ -66,6 +57,11 @@ struct View {
   boost::container::small_vector<Span, 1> spans{};
   int64_t low = 0;
   int64_t high = 0;
+  /// The same bounds within a lane, in a memory with lanes.
+  int64_t lane_low = 0;
+  int64_t lane_high = 0;
+  /// What its address had to be a multiple of.
+  int64_t alignment = 1;
 };
 
 struct Operation {
