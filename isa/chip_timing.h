@@ -1,6 +1,6 @@
 #pragma once
 
-// The parameters of the timing model. chip_schema.cpp says what each means, and docs/timing.md
+// The parameters of the timing model. chip_timing_schema.cpp says what each means, and docs/timing.md
 // gives the formulas.
 
 #include <array>
@@ -69,12 +69,12 @@ struct DmaTiming {
   }
 };
 
-/// What all cores share. A bandwidth of 0 sets no limit.
+/// What all cores share.
 struct SharedTiming {
-  double dram_gb_per_s = 0;
+  double dram_gb_per_s = 100;
   int64_t cache_bytes = 0;
-  double cache_read_gb_per_s = 0;
-  double cache_write_gb_per_s = 0;
+  double cache_read_gb_per_s = 1000;
+  double cache_write_gb_per_s = 1000;
 };
 
 struct ChipTiming {
