@@ -10,11 +10,16 @@
 
 namespace npusim {
 
-/// Register bits of a decimal number, `inf` or `nan`, rounded once; or of raw bits after `0x`.
+/// Register bits of a decimal number, `inf` or `nan`, or of the type's own bits after `0x`.
 /// Throws InputError for other text, and for a number that the type cannot hold.
 uint64_t parse_value(DType type, std::string_view text);
+/// Whether the text has the form of such a value, whatever its size.
+bool is_number(std::string_view text);
 /// Short text that parses back to the same value; `nan` stands for every NaN.
 std::string format_value(DType type, uint64_t bits);
+
+/// The low bits of a register that the type reads, extended as to_register() does.
+uint64_t canonical_bits(DType type, uint64_t bits);
 
 /// "4x1024", "4,1024" or "(4, 1024)"; "scalar" or "()" has rank 0. Throws InputError.
 Shape parse_shape(std::string_view text);

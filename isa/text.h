@@ -1,0 +1,37 @@
+#pragma once
+
+// What the readers of text share.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace npusim {
+
+/// Walks UTF-8 text line by line, with any line ending and with or without a byte order mark.
+class Lines {
+ public:
+  explicit Lines(std::string_view text);
+
+  /// Moves to the next line. Throws InputError, with no place, if it holds a zero byte.
+  bool next();
+  [[nodiscard]] std::string_view text() const { return line_; }
+  /// From 1.
+  [[nodiscard]] uint32_t number() const { return number_; }
+
+ private:
+  std::string_view rest_;
+  std::string_view line_{};
+  uint32_t number_ = 0;
+};
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+/// The start of a user's text in quotes, as printable ASCII, for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace npusim
