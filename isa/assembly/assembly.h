@@ -24,6 +24,9 @@ std::string print(const Program& program, bool locations = true);
 /// each operand, then for each value of its settings, as in InstructionEvent::values.
 std::string print_instruction(const Program& program, uint32_t index,
                               std::span<const int64_t> values = {});
+/// The same, added to the end of `text`.
+void append_instruction(std::string& text, const Program& program, uint32_t index,
+                        std::span<const int64_t> values = {});
 
 /// The instruction table as a Markdown page.
 std::string isa_reference();

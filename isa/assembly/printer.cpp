@@ -33,9 +33,9 @@ std::string spell_fixed_name(const std::string& name) {
 
 class Printer {
  public:
-  explicit Printer(const Program& program) : program_(program) {}
+  Printer(const Program& program, std::string& out) : program_(program), out_(out) {}
 
-  std::string print_program(bool locations) && {
+  void print_program(bool locations) {
     find_repeated_names();
     print_header();
     for (BufferId id = 0; id < program_.buffers.size(); ++id) {
@@ -60,13 +60,11 @@ class Printer {
         out_ += '\n';
       }
     }
-    return std::move(out_);
   }
 
-  std::string print_resolved(const Instruction& instruction, std::span<const int64_t> values) && {
+  void print_resolved(const Instruction& instruction, std::span<const int64_t> values) {
     values_ = values;
     print_instruction(instruction);
-    return std::move(out_);
   }
 
  private:
@@ -278,7 +276,7 @@ class Printer {
   }
 
   const Program& program_;
-  std::string out_{};
+  std::string& out_;
   /// By buffer, whether an earlier one has its name. Empty when printing one instruction.
   std::vector<bool> is_repeated_{};
   std::optional<Location> location_{};
@@ -289,12 +287,21 @@ class Printer {
 }  // namespace
 
 std::string print(const Program& program, bool locations) {
-  return Printer(program).print_program(locations);
+  std::string text;
+  Printer(program, text).print_program(locations);
+  return text;
 }
 
 std::string print_instruction(const Program& program, uint32_t index,
                               std::span<const int64_t> values) {
-  return Printer(program).print_resolved(program.instructions.at(index), values);
+  std::string text;
+  append_instruction(text, program, index, values);
+  return text;
+}
+
+void append_instruction(std::string& text, const Program& program, uint32_t index,
+                        std::span<const int64_t> values) {
+  Printer(program, text).print_resolved(program.instructions.at(index), values);
 }
 
 }  // namespace npusim
