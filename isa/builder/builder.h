@@ -47,6 +47,8 @@ struct Layout {
   int64_t skip = 0;
   /// A fixed address. Later buffers go above it.
   std::optional<int64_t> address{};
+  /// Or the address of this live buffer, whose memory it then shares.
+  std::optional<BufferId> shares{};
 };
 
 struct LoopOptions {

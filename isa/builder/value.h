@@ -22,7 +22,7 @@ struct Value {
   /// Set for an address, which is an int64 that counts bytes: the buffer that it points into.
   std::optional<BufferId> buffer{};
   bool is_literal = false;
-  /// Set for a register.
+  /// Set unless it is a constant.
   Builder* builder = nullptr;
 
   Value() = default;

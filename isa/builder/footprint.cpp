@@ -1,0 +1,197 @@
+#include "isa/builder/footprint.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace npusim::lowering {
+namespace {
+
+constexpr int64_t kFirstTensorSpace = std::numeric_limits<MemoryId>::max() + 1;
+
+/// A setting that is a small constant, so that products of three cannot overflow.
+std::optional<int64_t> setting_of(const Instruction& instruction, Field field, size_t item,
+                                  int64_t fallback) {
+  constexpr int64_t kLargest = 1 << 20;
+  const Setting* setting = instruction.find(field);
+  if (setting == nullptr || item >= setting->values.size()) {
+    return fallback;
+  }
+  const Operand& value = setting->values[item];
+  const bool fits = value.kind == Operand::Kind::immediate && value.value >= 0 && value.value <= kLargest;
+  return fits ? std::optional(value.value) : std::nullopt;
+}
+
+/// How far a memory operand reaches from its address, for the common instructions.
+std::optional<int64_t> reach(const Instruction& instruction, size_t slot, const Chip& chip) {
+  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+    return size_of(instruction.type);
+  }
+  const auto get = [&](Field field, int64_t fallback, size_t item = 0) {
+    return setting_of(instruction, field, item, fallback);
+  };
+  if (instruction.form() != Form::block || instruction.find(Field::total) != nullptr) {
+    return std::nullopt;
+  }
+  if (instruction.opcode == Opcode::copy && instruction.find(Field::length) != nullptr) {
+    const auto bursts = get(Field::bursts, 1);
+    const auto length = get(Field::length, 0);
+    const auto gap = get(Field::gap, 0, slot);
+    if (bursts && length && gap) {
+      return (*bursts * (*length + *gap) - *gap) * chip.block_bytes;
+    }
+  } else if (info(instruction.opcode).family == Family::elementwise) {
+    const int64_t blocks = chip.vector_bytes / chip.block_bytes;
+    const auto repeats = get(Field::repeat, 1);
+    const auto block_stride = get(Field::blk, 1, slot);
+    const auto repeat_stride = get(Field::rep, blocks, slot);
+    if (repeats && block_stride && repeat_stride) {
+      return ((*repeats - 1) * *repeat_stride + (blocks - 1) * *block_stride + 1) *
+             chip.block_bytes;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The constant offset at which an operand starts in its buffer.
+std::optional<int64_t> start_of(const Instruction& instruction, size_t position) {
+  const Operand& address = instruction.operands[position];
+  if (address.kind != Operand::Kind::address) {
+    return std::nullopt;
+  }
+  auto bits = static_cast<uint64_t>(address.value);
+  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+    const Operand& offset = instruction.operands[position + 1];
+    if (offset.kind != Operand::Kind::immediate) {
+      return std::nullopt;
+    }
+    bits += static_cast<uint64_t>(offset.value);
+  }
+  return offset_of(bits);
+}
+
+/// More than one if the memories of a copy are not known.
+std::vector<PipeId> pipes_of(const Node& node, const Tree& tree, const Chip& chip) {
+  const InstructionInfo& row = info(node.instruction.opcode);
+  if (!row.is_operation()) {
+    return {kScalarPipe};
+  }
+  if (row.cost != CostClass::transfer) {
+    return {chip.vector_pipe};
+  }
+  const auto matches = [&](size_t touch, MemoryId memory) {
+    return touch >= node.touches.size() || !node.touches[touch].buffer ||
+           tree.storage[*node.touches[touch].buffer].memory == memory;
+  };
+  std::vector<PipeId> pipes;
+  for (const Route& route : chip.routes) {
+    if (matches(0, route.to) && matches(1, route.from)) {
+      pipes.push_back(route.pipe);
+    }
+  }
+  if (row.opcode == Opcode::fill && !pipes.empty() && node.touches[0].buffer) {
+    pipes.resize(1);
+  }
+  return pipes;
+}
+
+}  // namespace
+
+std::vector<Use> footprint(const Node& instruction, const Tree& tree, const Chip& chip) {
+  std::vector<Use> uses;
+  if (instruction.touches.empty()) {
+    return uses;
+  }
+  const std::vector<PipeId> pipes = pipes_of(instruction, tree, chip);
+  for (const Touch& touch : instruction.touches) {
+    Use use{.writes = touch.writes, .end = {std::numeric_limits<int64_t>::max(), 0}};
+    if (touch.buffer) {
+      const Storage& storage = tree.storage[*touch.buffer];
+      if (storage.disjoint) {
+        continue;
+      }
+      const bool is_global = storage.memory == kGlobalMemory;
+      int64_t begin = 0;
+      int64_t end = storage.bytes;
+      const auto start = start_of(instruction.instruction, touch.operand);
+      const auto bytes = reach(instruction.instruction, touch.operand, chip);
+      if (start && bytes && *start >= 0 && *start < end && storage.bytes <= Storage::kUnbounded) {
+        // A scalar store to global memory writes back a whole line.
+        const int64_t line =
+            is_global && instruction.instruction.opcode == Opcode::st ? chip.scalar_line_bytes : 1;
+        begin = *start / line * line;
+        end = std::min(end, (*start + *bytes + line - 1) / line * line);
+      }
+      const int64_t space = is_global ? kFirstTensorSpace + *touch.buffer : storage.memory;
+      use.begin = {space, storage.begin + begin};
+      use.end = {space, storage.begin + end};
+    }
+    for (const PipeId pipe : pipes) {
+      use.pipe = pipe;
+      if (use.begin < use.end) {
+        uses.push_back(use);
+      }
+    }
+  }
+  return uses;
+}
+
+void coalesce(std::vector<Use>& uses) {
+  std::ranges::sort(uses);
+  std::vector<Use> joined;
+  for (const Use& use : uses) {
+    if (!joined.empty() && joined.back().pipe == use.pipe && joined.back().writes == use.writes &&
+        use.begin <= joined.back().end) {
+      joined.back().end = std::max(joined.back().end, use.end);
+    } else {
+      joined.push_back(use);
+    }
+  }
+  uses = std::move(joined);
+}
+
+History::History(std::vector<Point> bounds) : bounds_(std::move(bounds)) {
+  std::ranges::sort(bounds_);
+  bounds_.erase(std::ranges::unique(bounds_).begin(), bounds_.end());
+}
+
+/// Calls `whole` on the segments that make up the use's range, and `part` on those above them.
+template <class Whole, class Part>
+void History::walk(const Use& use, const Whole& whole, const Part& part) const {
+  const auto descend = [&](const auto& self, size_t segment, size_t low, size_t high) -> void {
+    if (use.end <= bounds_[low] || bounds_[high] <= use.begin) {
+      return;
+    }
+    if (use.begin <= bounds_[low] && bounds_[high] <= use.end) {
+      whole(segment);
+      return;
+    }
+    part(segment);
+    const size_t middle = (low + high) / 2;
+    self(self, 2 * segment, low, middle);
+    self(self, 2 * segment + 1, middle, high);
+  };
+  descend(descend, 1, 0, bounds_.size() - 1);
+}
+
+void History::record(const Use& use, int time) {
+  std::vector<Segment>& tree = trees_[use.pipe][use.writes ? 1 : 0];
+  tree.resize(4 * bounds_.size());
+  walk(
+      use, [&](size_t segment) { tree[segment] = {time, time}; },
+      [&](size_t segment) { tree[segment].any = time; });
+}
+
+int History::latest_conflict(const Use& use, PipeId pipe) const {
+  int latest = kNever;
+  for (size_t writes = use.writes ? 0 : 1; writes < 2; ++writes) {
+    const std::vector<Segment>& tree = trees_[pipe][writes];
+    if (!tree.empty()) {
+      walk(
+          use, [&](size_t segment) { latest = std::max(latest, tree[segment].any); },
+          [&](size_t segment) { latest = std::max(latest, tree[segment].all); });
+    }
+  }
+  return latest;
+}
+
+}  // namespace npusim::lowering
