@@ -27,6 +27,8 @@ struct Parameter {
   std::string summary{};
   /// The valid values, if they are few.
   std::vector<std::string> choices{};
+  /// Whether it changes the cycles but never the values.
+  bool tuning = false;
 };
 
 /// Values as the user typed them. Each reader throws InputError naming the parameter, its value
