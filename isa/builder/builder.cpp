@@ -141,8 +141,9 @@ Value Builder::elements(const Array& tensor) {
 Value Builder::block_id(Where where) {
   trace_->locate(where);
   const Grid& grid = program().grid;
-  return grid.blocks == 1 && !grid.helpers ? cast(0, DType::i64)
-                                           : emit(Opcode::special, {}, {text("block_id")}, {}, where);
+  return grid.blocks == 1 && !grid.helpers
+             ? cast(0, DType::i64)
+             : emit(Opcode::special, {}, {text("block_id")}, {}, where);
 }
 
 Value Builder::block_count(Where where) {
@@ -160,7 +161,8 @@ Array Builder::buffer(const std::string& name, DType type, const Value& elements
     trace_->fail(fmt::format("buffer '{}' cannot have {} elements", name, known));
   }
   if (layout.alignment < 1 || layout.skip < 0 || layout.address.value_or(0) < 0) {
-    trace_->fail(fmt::format("buffer '{}' needs a positive alignment, and no negative skip or address", name));
+    trace_->fail(fmt::format(
+        "buffer '{}' needs a positive alignment, and no negative skip or address", name));
   }
   if (layout.shares && (trace_->buffer_depths.at(*layout.shares) == Trace::kDead ||
                         program().buffers[*layout.shares].is_tensor())) {
@@ -170,8 +172,9 @@ Array Builder::buffer(const std::string& name, DType type, const Value& elements
   const Array array = declare(*trace_, {.name = name, .role = Buffer::Role::scoped, .type = type},
                               layout, trace_->frames.size() - 1);
   trace_->frames.back().buffers.push_back(*array.address.buffer);
-  trace_->add(instruction_node(
-      Opcode::alloc, {array.address.operand, Operand::immediate(0), bytes.operand}, trace_->location));
+  trace_->add(instruction_node(Opcode::alloc,
+                               {array.address.operand, Operand::immediate(0), bytes.operand},
+                               trace_->location));
   return array;
 }
 
@@ -211,8 +214,8 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
   const InstructionInfo& row = info(opcode);
   if (row.operands.find_first_of("lb") != std::string_view::npos || opcode == Opcode::ret ||
       opcode == Opcode::exit || opcode == Opcode::undef) {
-    trace_->fail(fmt::format("the builder emits '{}' by itself, from the kernel's structure",
-                             row.mnemonic));
+    trace_->fail(
+        fmt::format("the builder emits '{}' by itself, from the kernel's structure", row.mnemonic));
   }
   const size_t results = lowering::has_result(opcode) ? 1 : 0;
   const bool repeats = row.operands.ends_with('*');
@@ -238,8 +241,8 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
     node.instruction.operands.push_back(value.operand);
     if ((is_memory_operand(letter) && !value.is_constant()) ||
         is_scalar_address(opcode, position, value)) {
-      node.touches.push_back({position, value.buffer,
-                              letter == 'W' || letter == 'M' || opcode == Opcode::st});
+      node.touches.push_back(
+          {position, value.buffer, letter == 'W' || letter == 'M' || opcode == Opcode::st});
     }
   }
   if (row.family == Family::arithmetic) {

@@ -89,7 +89,8 @@ class Flattener {
     size_t skip = emit_jump(negated(branch.instruction));
     emit(branch.body);
     if (!branch.other.empty()) {
-      const size_t past = emit_jump({.opcode = Opcode::jump, .location = branch.instruction.location});
+      const size_t past =
+          emit_jump({.opcode = Opcode::jump, .location = branch.instruction.location});
       land({std::exchange(skip, past)});
       emit(branch.other);
     }
@@ -98,7 +99,8 @@ class Flattener {
 
   void emit_leave(const Node& leave) {
     Target& target = target_of(leave);
-    const auto each_missing = [&](const std::set<Flag>& of, const std::set<Flag>& in, Opcode opcode) {
+    const auto each_missing = [&](const std::set<Flag>& of, const std::set<Flag>& in,
+                                  Opcode opcode) {
       for (const Flag& flag : of) {
         if (!in.contains(flag)) {
           code_.push_back({.opcode = opcode,

@@ -17,7 +17,8 @@ std::optional<int64_t> setting_of(const Instruction& instruction, Field field, s
     return fallback;
   }
   const Operand& value = setting->values[item];
-  const bool fits = value.kind == Operand::Kind::immediate && value.value >= 0 && value.value <= kLargest;
+  const bool fits =
+      value.kind == Operand::Kind::immediate && value.value >= 0 && value.value <= kLargest;
   return fits ? std::optional(value.value) : std::nullopt;
 }
 

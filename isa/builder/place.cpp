@@ -68,7 +68,8 @@ class Placer {
                        : layout.memory.empty() ? chip_.vector_memory
                                                : chip_.memory_id(layout.memory);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", tree_.program.describe(buffer.location), error.what()));
+      throw InputError(
+          fmt::format("{}: {}", tree_.program.describe(buffer.location), error.what()));
     }
     buffer.memory = chip_.memories[storage.memory].name;
   }
@@ -162,8 +163,8 @@ class Placer {
     storage.bytes = is_sized ? bytes.value : Storage::kUnbounded;
     const bool is_fresh = at.constant >= stack.peak;
     const int64_t end = at.constant + (is_sized ? bytes.value : 0);
-    if (at.size_count != stack.top.size_count || (!is_sized && !is_fresh &&
-                                                  (layout.shares || layout.address))) {
+    if (at.size_count != stack.top.size_count ||
+        (!is_sized && !is_fresh && (layout.shares || layout.address))) {
       // It lies at an unknown place among buffers of run-time size.
       storage.begin = 0;
       storage.bytes = stack.top.nominal() + 1024 * Storage::kUnbounded;

@@ -83,7 +83,8 @@ class Synchroniser {
       }
     };
     const Operand& id = instruction.operands[2];
-    const bool is_known = id.kind == Operand::Kind::immediate && id.value >= 0 && id.value < kMostFlags;
+    const bool is_known =
+        id.kind == Operand::Kind::immediate && id.value >= 0 && id.value < kMostFlags;
     reserved_[{pipe(0), pipe(1)}] |= is_known ? 1U << id.value : ~0U;
   }
 

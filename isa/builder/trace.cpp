@@ -151,8 +151,8 @@ Builder::Trace::Frame& Builder::Trace::open(Node::Kind kind) {
   if (frames.size() > kDeepest) {
     fail(fmt::format("loops, branches and scopes are nested more than {} deep", kDeepest));
   }
-  frames.push_back({.node = {.kind = kind,
-                             .instruction = {.opcode = Opcode::jump, .location = location}}});
+  frames.push_back(
+      {.node = {.kind = kind, .instruction = {.opcode = Opcode::jump, .location = location}}});
   return frames.back();
 }
 

@@ -103,7 +103,8 @@ std::optional<Value> simplify(Opcode opcode, const Value& a, const Value& b) {
 }  // namespace
 
 Value::Value(double literal)
-    : type(DType::f64), operand(Operand::immediate(std::bit_cast<int64_t>(literal))),
+    : type(DType::f64),
+      operand(Operand::immediate(std::bit_cast<int64_t>(literal))),
       is_literal(true) {}
 
 Value Value::constant(DType type, uint64_t bits) {
@@ -144,8 +145,8 @@ Value apply(Opcode opcode, const Value& a, const Value& b) {
       return *simpler;
     }
   }
-  Value result = builder->trace().compute(
-      opcode, type, result_type, is_unary ? std::vector{left} : std::vector{left, right});
+  Value result = builder->trace().compute(opcode, type, result_type,
+                                          is_unary ? std::vector{left} : std::vector{left, right});
   if ((opcode == Opcode::add && !(a.buffer && b.buffer)) || (opcode == Opcode::sub && !b.buffer)) {
     result.buffer = a.buffer ? a.buffer : b.buffer;
   }
@@ -155,9 +156,8 @@ Value apply(Opcode opcode, const Value& a, const Value& b) {
 Value cast(const Value& value, DType type, std::optional<Rounding> rounding) {
   const DType from = value.type;
   const bool integers = !is_float(from) && !is_float(type);
-  const bool keeps_bits =
-      size_of(type) == 8 ||
-      (size_of(type) > size_of(from) && (is_unsigned(from) || !is_unsigned(type)));
+  const bool keeps_bits = size_of(type) == 8 || (size_of(type) > size_of(from) &&
+                                                 (is_unsigned(from) || !is_unsigned(type)));
   if (from == type || (integers && keeps_bits)) {
     return retyped(value, type);
   }

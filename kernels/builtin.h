@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernels/operator.h"
+
+namespace npusim {
+
+Operator vadd_operator();
+Operator reverse_operator();
+Operator absadd_operator();
+Operator split_sub_concat_operator();
+
+}  // namespace npusim

@@ -1,0 +1,126 @@
+#include "kernels/operator.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <deque>
+#include <mutex>
+
+#include "isa/errors.h"
+#include "kernels/builtin.h"
+
+namespace npusim {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  /// A deque keeps references valid as it grows.
+  std::deque<Operator> all{vadd_operator(), reverse_operator(), absadd_operator(),
+                           split_sub_concat_operator()};
+};
+
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+void check_input(const Operator& of, const std::string& name, const TensorType& input) {
+  element_count(input.shape);
+  if (contains(of.types, input.type)) {
+    return;
+  }
+  std::vector<std::string_view> valid;
+  for (int type = 0; type < kDTypeCount; ++type) {
+    if (contains(of.types, static_cast<DType>(type))) {
+      valid.push_back(name_of(static_cast<DType>(type)));
+    }
+  }
+  throw InputError(fmt::format("{}: input '{}' is {}; the valid types are {}", of.name, name,
+                               name_of(input.type), fmt::join(valid, ", ")));
+}
+
+std::string checked_value(const Parameter& parameter, const std::string& given) {
+  const std::string value = boost::trim_copy(given);
+  if (parameter.choices.empty()) {
+    return value;
+  }
+  const bool is_switch = parameter.choices == std::vector<std::string>{"0", "1"};
+  std::string wanted = boost::to_lower_copy(value);
+  if (is_switch && (wanted == "true" || wanted == "false")) {
+    wanted = wanted == "true" ? "1" : "0";
+  }
+  for (const std::string& choice : parameter.choices) {
+    if (boost::to_lower_copy(choice) == wanted) {
+      return choice;
+    }
+  }
+  throw InputError(unknown_name("value of " + parameter.name, value, parameter.choices));
+}
+
+}  // namespace
+
+Problem Operator::pose(const Chip& chip, std::vector<TensorType> input_types,
+                       const std::map<std::string, std::string>& given, int cores) const {
+  if (input_types.size() != inputs.size()) {
+    throw InputError(fmt::format("{} takes {} inputs ({}), not {}", name, inputs.size(),
+                                 fmt::join(inputs, ", "), input_types.size()));
+  }
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    check_input(*this, inputs[index], input_types[index]);
+  }
+  if (cores < 0 || cores > kMostCores) {
+    throw InputError(fmt::format("cores={} is outside 1 to {}", cores, kMostCores));
+  }
+  Problem problem{.chip = &chip, .inputs = std::move(input_types), .cores = cores};
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters) {
+    names.push_back(parameter.name);
+    const auto value = given.find(parameter.name);
+    problem.parameters.values[parameter.name] =
+        value == given.end() ? parameter.fallback : checked_value(parameter, value->second);
+  }
+  for (const auto& [key, value] : given) {
+    if (!problem.parameters.values.contains(key)) {
+      throw InputError(name + ": " + unknown_name("parameter", key, names));
+    }
+  }
+  infer(problem);
+  return problem;
+}
+
+std::vector<const Operator*> operators() {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<const Operator*> all;
+  for (const Operator& each : registry().all) {
+    all.push_back(&each);
+  }
+  return all;
+}
+
+const Operator& find_operator(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Operator* each : operators()) {
+    if (each->name == name) {
+      return *each;
+    }
+    names.push_back(each->name);
+  }
+  throw InputError(unknown_name("kernel", name, names));
+}
+
+void register_operator(Operator added) {
+  if (added.name.empty() || !added.infer || !added.global) {
+    throw InputError(
+        fmt::format("operator '{}' needs a name, shape inference and a global layer", added.name));
+  }
+  const std::lock_guard lock(registry().mutex);
+  if (std::ranges::count(registry().all, added.name, &Operator::name) != 0) {
+    throw InputError(fmt::format("there is already an operator named '{}'", added.name));
+  }
+  registry().all.push_back(std::move(added));
+}
+
+}  // namespace npusim
