@@ -1,0 +1,99 @@
+#pragma once
+
+// A run's counters, summed in the ways that the verdict, profile, comparison and report share.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "traces/run_view.h"
+
+namespace npusim::traces {
+
+/// Such as "flag wait".
+std::string_view name_of(StallReason reason);
+int64_t sum(const StallCycles& stalled);
+/// Busy, or held back only by the bandwidth that it shares.
+int64_t working(const PipeTiming& pipe);
+
+/// "file:line", and its operator in brackets if it has one.
+std::string place_of(const Program& program, const Location& location);
+std::string place_of(const Program& program, uint32_t instruction);
+
+/// Of some instructions, over all their executions and cores.
+struct Counters {
+  int64_t executions = 0;
+  int64_t busy = 0;
+  StallCycles stalled{};
+  int64_t startup_cycles = 0;
+  int64_t conflict_cycles = 0;
+  int64_t dma_bytes = 0;
+  int64_t bursts = 0;
+  int64_t lanes_used = 0;
+  int64_t lanes_offered = 0;
+  /// One bit for each pipe that ran any.
+  uint32_t pipes = 0;
+
+  void add(const RunView& run, size_t instruction);
+  [[nodiscard]] int64_t cycles() const { return busy + sum(stalled); }
+};
+
+struct LineTotals {
+  Location location{};
+  /// Its executions are those of the line's most frequent instruction.
+  Counters counters{};
+  /// The instruction that took the most cycles.
+  uint32_t costliest = 0;
+};
+
+/// The lines that ran, the most cycles first.
+std::vector<LineTotals> totals_by_line(const RunView& run);
+
+struct OperatorTotals {
+  StringId scope = 0;
+  Counters counters{};
+};
+
+/// In program order; empty if no instruction belongs to an operator.
+std::vector<OperatorTotals> totals_by_operator(const RunView& run);
+
+/// A source line's part of the critical path.
+struct PathLine {
+  /// The line's instruction with the largest part.
+  uint32_t instruction = 0;
+  /// Whether the cycles are those of the scalar code that leads up to the line.
+  bool scalar = false;
+  int64_t cycles = 0;
+
+  [[nodiscard]] std::string describe(const Program& program) const;
+};
+
+/// The most cycles first; empty without a recording.
+std::vector<PathLine> critical_lines(const RunView& run);
+
+struct RunTotals {
+  explicit RunTotals(const RunView& run);
+
+  /// The core that ended last; one with no cycles if the run had no cores.
+  CoreTiming slowest{};
+  int slowest_core = 0;
+  /// Of the slowest core.
+  PipeId busiest_pipe = kScalarPipe;
+
+  Counters scalar{};
+  Counters vector{};
+  Counters dma{};
+  /// Instructions executed, by pipe.
+  std::vector<int64_t> executions{};
+
+  int64_t global_bytes = 0;
+  /// The fewest cycles in which global memory could move these bytes, and a core's vector unit do
+  /// its share of the work with full vectors and no start-up or conflicts.
+  double memory_floor = 0;
+  double vector_floor = 0;
+};
+
+double microseconds(const Chip& chip, int64_t cycles);
+
+}  // namespace npusim::traces
