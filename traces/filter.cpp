@@ -1,0 +1,115 @@
+#include "traces/filter.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <charconv>
+#include <optional>
+#include <set>
+
+#include "isa/chip.h"
+#include "isa/errors.h"
+#include "traces/text.h"
+
+namespace npusim::traces {
+namespace {
+
+struct Range {
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+/// Digits may be grouped as the summary prints them.
+std::optional<int64_t> parse_count(std::string_view text, std::optional<int64_t> if_empty) {
+  std::string digits(text);
+  std::erase_if(digits, boost::is_any_of(" ,_"));
+  if (digits.empty()) {
+    return if_empty;
+  }
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc{} || *end != '\0' || value < 0) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+/// "A..B", "A-B" or "A:B"; a missing side is the default's.
+std::optional<Range> parse_range(std::string_view text, std::optional<int64_t> default_first,
+                                 std::optional<int64_t> default_last) {
+  const size_t cut = std::min(text.find(".."), text.find_first_of("-:"));
+  if (cut == std::string_view::npos || text.starts_with('-')) {
+    return std::nullopt;
+  }
+  const auto first = parse_count(text.substr(0, cut), default_first);
+  const auto last = parse_count(text.substr(cut + (text[cut] == '.' ? 2 : 1)), default_last);
+  if (!first || !last) {
+    return std::nullopt;
+  }
+  return Range{*first, *last};
+}
+
+std::vector<int> parse_cores(std::string_view text) {
+  std::vector<std::string> items;
+  boost::split(items, text, boost::is_any_of(", "));
+  std::erase(items, "");
+  std::set<int> cores;
+  for (const std::string& item : items) {
+    const auto single = parse_count(item, std::nullopt);
+    const auto range = single ? Range{*single, *single} : parse_range(item, {}, {});
+    if (!range || range->first > range->last || range->last >= kMostCores) {
+      throw InputError(fmt::format(
+          "--trace-cores: '{}' is no core or range of cores; write 0,2,4..7, all below {}",
+          printable(item), kMostCores));
+    }
+    for (auto core = static_cast<int>(range->first); core <= range->last; ++core) {
+      cores.insert(core);
+    }
+  }
+  return {cores.begin(), cores.end()};
+}
+
+}  // namespace
+
+std::vector<bool> Filter::kept_cores(int core_count) const {
+  std::vector<bool> kept(core_count, cores.empty());
+  for (const int core : cores) {
+    if (core >= core_count) {
+      throw InputError(fmt::format("--trace-cores: the run has no core {}; it uses {}, from 0",
+                                   core, counted(core_count, "core")));
+    }
+    kept[core] = true;
+  }
+  return kept;
+}
+
+std::string Filter::describe() const {
+  std::vector<std::string> parts;
+  if (!cores.empty()) {
+    parts.push_back(fmt::format("core{} {}", cores.size() > 1 ? "s" : "", fmt::join(cores, ", ")));
+  }
+  if (begin > 0 || end != kNoEnd) {
+    parts.push_back(fmt::format("cycles {}..{}", begin, end == kNoEnd ? "" : std::to_string(end)));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+Filter parse_filter(std::string_view cores, std::string_view window) {
+  Filter filter{.cores = parse_cores(cores)};
+  if (!window.empty()) {
+    const auto range = parse_range(window, 0, Filter::kNoEnd);
+    if (!range || range->first >= range->last) {
+      throw InputError(fmt::format(
+          "--window: '{}' is no rising range of cycles; write 1000..2000, 1000.. or ..2000",
+          printable(window)));
+    }
+    filter.begin = range->first;
+    filter.end = range->last;
+  }
+  return filter;
+}
+
+}  // namespace npusim::traces

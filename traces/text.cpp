@@ -1,0 +1,135 @@
+#include "traces/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace npusim::traces {
+namespace {
+
+constexpr size_t kScreenColumns = 100;
+
+size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+bool is_number(std::string_view text) {
+  return text.find_first_not_of("0123456789.", 1) == std::string_view::npos && text.size() > 1;
+}
+
+}  // namespace
+
+std::string grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
+
+std::string counted(int64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
+}
+
+std::string percent(double share) {
+  if (share > 0 && share < 0.005) {
+    return "<1%";
+  }
+  return share > 0.99 && share < 1 ? "99%" : fmt::format("{:.0f}%", share * 100);
+}
+
+std::string byte_size(double bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) {
+    bytes /= 1024;
+  }
+  return bytes >= 100 ? fmt::format("{:.0f} {}", bytes, kUnits[unit])
+                      : fmt::format("{:.3g} {}", bytes, kUnits[unit]);
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  for (const unsigned char byte : text) {
+    if (byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2')) {
+      result.back() = '?';  // U+0080 to U+009F are controls too.
+    } else if (byte < 0x20 || byte == 0x7f) {
+      result += byte == '\t' || byte == '\n' ? ' ' : '?';
+    } else {
+      result += static_cast<char>(byte);
+    }
+  }
+  return result;
+}
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = printable(text);
+  const size_t first = cell.find_first_not_of(' ');
+  if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != cell.npos &&
+      !(cell[0] == '-' && is_number(cell))) {
+    cell.insert(0, "'");
+  }
+  if (cell.find_first_of(",;\"") == std::string::npos) {
+    return cell;
+  }
+  std::string quoted = "\"";
+  for (const char letter : cell) {
+    quoted.append(letter == '"' ? 2 : 1, letter);
+  }
+  return quoted + '"';
+}
+
+std::string hanging(std::string_view head, std::string_view text) {
+  const size_t room = kScreenColumns - std::min(head.size(), kScreenColumns / 2);
+  std::string result(head);
+  while (text.size() > room) {
+    const size_t cut = std::min(text.find(' ', room), text.rfind(' ', room));
+    if (cut == std::string_view::npos) {
+      break;
+    }
+    result += printable(text.substr(0, cut)) + '\n' + std::string(head.size(), ' ');
+    text.remove_prefix(cut + 1);
+  }
+  return result + printable(text) + '\n';
+}
+
+void Table::add_column(std::string heading, Align align) {
+  headings_.push_back(printable(heading));
+  aligns_.push_back(align);
+}
+
+void Table::add_row(std::vector<std::string> cells) {
+  cells.resize(headings_.size());
+  std::ranges::transform(cells, cells.begin(), printable);
+  rows_.push_back(std::move(cells));
+}
+
+std::string Table::text() const {
+  std::vector<size_t> widths(headings_.size());
+  for (const auto& row : rows_) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (!row[column].empty()) {
+        widths[column] =
+            std::max({widths[column], width_of(row[column]), width_of(headings_[column])});
+      }
+    }
+  }
+  std::string result;
+  const auto append = [&](const std::vector<std::string>& row) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (widths[column] > 0) {
+        const std::string padding(widths[column] - width_of(row[column]), ' ');
+        line += aligns_[column] == Align::left ? row[column] + padding : padding + row[column];
+        line += "  ";
+      }
+    }
+    result += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  };
+  append(headings_);
+  std::ranges::for_each(rows_, append);
+  return result;
+}
+
+}  // namespace npusim::traces
