@@ -38,6 +38,8 @@ class Tensor {
   [[nodiscard]] Tensor clone() const;
   /// Shares the bytes. Throws InputError unless the element counts agree.
   [[nodiscard]] Tensor reshaped(Shape shape) const;
+  /// Shares the bytes from `offset` on, as another type.
+  [[nodiscard]] Tensor view(DType type, Shape shape, size_t offset = 0) const;
 
  private:
   DType type_ = DType::u8;

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <optional>
 
 #include "isa/errors.h"
@@ -105,6 +106,19 @@ std::string format_half(DType type, uint64_t bits) {
 uint64_t canonical_bits(DType type, uint64_t bits) {
   return visit_type(
       type, [&](auto constant) { return to_register(from_register<StorageOf<constant()>>(bits)); });
+}
+
+static_assert(std::endian::native == std::endian::little);
+
+uint64_t load_bits(DType type, const std::byte* element) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, size_of(type));
+  return canonical_bits(type, bits);
+}
+
+void append_element(std::vector<std::byte>& data, DType type, uint64_t bits) {
+  const auto bytes = std::bit_cast<std::array<std::byte, sizeof bits>>(bits);
+  data.insert(data.end(), bytes.begin(), bytes.begin() + size_of(type));
 }
 
 bool is_number(std::string_view text) {

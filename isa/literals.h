@@ -2,9 +2,11 @@
 
 // Numbers and shapes as text, for assembly, text tensors and the command line.
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "isa/types.h"
 
@@ -20,6 +22,9 @@ std::string format_value(DType type, uint64_t bits);
 
 /// The low bits of a register that the type reads, extended as to_register() does.
 uint64_t canonical_bits(DType type, uint64_t bits);
+/// Between an element in memory and its register bits.
+uint64_t load_bits(DType type, const std::byte* element);
+void append_element(std::vector<std::byte>& data, DType type, uint64_t bits);
 
 /// "4x1024", "4,1024" or "(4, 1024)"; "scalar" or "()" has rank 0. Throws InputError.
 Shape parse_shape(std::string_view text);

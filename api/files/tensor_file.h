@@ -23,6 +23,8 @@ struct TensorHint {
 
 /// Throws InputError naming the path, the line of a text file, and the cause.
 Tensor read_tensor(const std::string& path, const TensorHint& hint = {});
+/// The same from a file's bytes, which the result may share.
+Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint = {});
 
 /// Opens an output, having checked that its extension names a format. A path with no extension,
 /// such as /dev/stdout, gets .npy.

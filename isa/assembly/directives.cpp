@@ -149,10 +149,7 @@ void Assembler::read_data() {
   }
   const DType type = read_type(scanner_);
   do {
-    const uint64_t bits = scanner_.value(type);
-    for (int byte = 0; byte < size_of(type); ++byte) {
-      data.push_back(static_cast<std::byte>(bits >> (8 * byte)));
-    }
+    append_element(data, type, scanner_.value(type));
   } while (scanner_.accept(','));
 }
 

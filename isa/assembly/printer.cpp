@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <iterator>
 #include <unordered_set>
 #include <utility>
@@ -180,9 +179,7 @@ class Printer {
       if (i % kValuesInLine == 0) {
         add(".data {} {} ", buffer_name(id), suffix_of(type));
       }
-      uint64_t bits = 0;
-      std::memcpy(&bits, &buffer.data[i * size_of(type)], size_of(type));
-      out_ += spell_value(type, canonical_bits(type, bits));
+      out_ += spell_value(type, load_bits(type, &buffer.data[i * size_of(type)]));
       out_ += i + 1 == count || (i + 1) % kValuesInLine == 0 ? "\n" : ", ";
     }
   }
