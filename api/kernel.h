@@ -27,6 +27,11 @@ using Parameters = std::vector<std::pair<std::string, std::string>>;
 const std::string* find_parameter(const Parameters& parameters, std::string_view name);
 void set_parameter(Parameters& parameters, std::string_view name, std::string value);
 
+/// `first`, with its gaps filled from `second`.
+inline TensorHint merged(const TensorHint& first, const TensorHint& second) {
+  return {first.type ? first.type : second.type, first.shape ? first.shape : second.shape};
+}
+
 /// What is known of a tensor before the run.
 struct TensorInfo {
   std::string name{};
@@ -100,7 +105,7 @@ struct KernelSource {
 std::shared_ptr<const Kernel> open_kernel(const KernelSource& source);
 /// For a .c or .mlu file.
 std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source);
-/// Null if no built-in kernel has this name.
+/// A built-in or registered operator. Throws InputError with the nearest valid name.
 std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name);
 /// A program that is already lowered.
 std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -17,6 +18,10 @@
 namespace npusim::api {
 
 constexpr std::string_view kDefaultChip = "ascend310";
+
+/// What starts the name of a chip's parameter, and of a C macro, in Request::set().
+constexpr std::string_view kChipPrefix = "chip.";
+constexpr std::string_view kDefinePrefix = "define.";
 
 /// Nothing, a tensor, or the path of a tensor file.
 using TensorSource = std::variant<std::monostate, Tensor, std::string>;
@@ -36,6 +41,14 @@ struct TensorArgument {
   TensorSource expected{};
   /// The input whose memory this output shares.
   std::string alias{};
+
+  [[nodiscard]] bool has_input() const { return !std::holds_alternative<std::monostate>(input); }
+  [[nodiscard]] bool has_expected() const {
+    return !std::holds_alternative<std::monostate>(expected);
+  }
+  [[nodiscard]] bool is_wanted() const {
+    return wanted || !output_file.empty() || has_expected() || !alias.empty();
+  }
 };
 
 /// A buffer as it stood after a source line last ran, on the first core that reached it.
@@ -50,6 +63,11 @@ struct Dump {
 
 /// Reads "BUFFER@LINE=FILE" or "BUFFER@SOURCE:LINE=FILE"; "=FILE" is optional. Throws InputError.
 Dump parse_dump(std::string_view text);
+
+/// Splits "NAME=VALUE". Throws InputError that shows the expected `form`.
+std::pair<std::string, std::string> split_assignment(std::string_view text, std::string_view form);
+/// Accepts "1e9" too. Throws InputError naming `what` and the range.
+int64_t parse_count(std::string_view what, std::string_view text, int64_t least, int64_t most);
 
 struct Request {
   KernelSource source{};

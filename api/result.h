@@ -23,6 +23,7 @@ enum class Status : uint8_t {
   mismatch,  ///< An output differs from its reference or its expected tensor.
   invalid,   ///< The call is at fault. run() throws instead; a sweep's point has this status.
 };
+using npusim::name_of;
 std::string_view name_of(Status status);
 
 /// One output compared with what it should hold.
@@ -53,6 +54,8 @@ struct Result {
   Simulation simulation{};
   std::shared_ptr<const traces::Recording> recording{};
 
+  /// The inputs that hold seeded random data.
+  std::vector<std::string> random_inputs{};
   /// Output and inout tensors, in the program's order; also when the kernel is at fault.
   NamedTensors outputs{};
   std::vector<Check> checks{};
@@ -62,6 +65,8 @@ struct Result {
   std::vector<std::pair<std::string, std::string>> written{};
   /// Stands for the details that a sweep dropped; to_json() returns it.
   std::string saved_json{};
+  /// Whether it came from a sweep's journal.
+  bool resumed = false;
 
   /// For the functions of traces/. It needs `program`, and points into this object.
   [[nodiscard]] traces::RunView view() const;
@@ -82,5 +87,7 @@ Result from_json(std::string_view text);
 std::string describe_findings(std::span<const Finding> findings);
 /// What the command prints after the findings: the summary, notes, checks and files written.
 std::string describe(const Result& result);
+/// Those last lines alone.
+std::string describe_written(const Result& result);
 
 }  // namespace npusim::api

@@ -14,7 +14,8 @@
 
 namespace npusim::api {
 
-constexpr size_t kMostPoints = 1'000'000;
+constexpr size_t kMostPoints = 100'000;
+constexpr size_t kMostCompared = 256;
 
 /// A name that Request::set() takes, and its values.
 struct Axis {
@@ -31,7 +32,8 @@ std::vector<Parameters> points_of(const std::vector<Axis>& axes);
 
 struct Sweep {
   enum class Keep : uint8_t {
-    figures,  ///< Status, cycles and JSON alone, so that memory hardly grows with the points.
+    figures,  ///< Status and cycles alone, so that memory hardly grows with the points.
+    json,     ///< Also Result::saved_json.
     runs,     ///< Also each program and simulation.
     outputs,  ///< Also the output tensors.
   };
@@ -41,7 +43,7 @@ struct Sweep {
   /// If set, each finished point is appended to this file.
   std::string journal{};
   /// Skips the points that the journal holds for the same program, chip and inputs. They come back
-  /// as Keep::figures.
+  /// with no more than Keep::json.
   bool resume = false;
   /// Written when the sweep is whole, as is the request's report.
   std::string csv_file{};
@@ -52,6 +54,7 @@ struct Sweep {
 /// One result for each point, in the order of points_of(). A point that fails is a result with
 /// its reason; InputError is thrown only for what is wrong with every point. Points run on the
 /// request's threads. Its output files, trace, dumps and listeners are those of the fastest point.
+/// The first result lists the files written.
 std::vector<Result> sweep(const Request& request, const Sweep& plan);
 
 /// A sweep that keeps its runs for traces::comparison(), and details each of them in its report.

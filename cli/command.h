@@ -18,22 +18,6 @@ constexpr int kExitCallAtFault = 2;
 constexpr int kExitSimulatorAtFault = 3;
 constexpr int kExitInterrupted = 130;
 
-/// The options that a subcommand accepts. Values stay text until the subcommand reads them.
-class Options {
- public:
-  /// `name` is "long", "long,s" or ",s".
-  Options& flag(const char* name, const char* help);
-  Options& value(const char* name, const char* placeholder, const char* help);
-  Options& repeated(const char* name, const char* placeholder, const char* help);
-
-  [[nodiscard]] const boost::program_options::options_description& description() const {
-    return description_;
-  }
-
- private:
-  boost::program_options::options_description description_{"Options", 100};
-};
-
 /// A parsed command line. Options go by their long name, or else as "-I".
 struct Call {
   /// What is no option, such as a kernel's name.
@@ -45,6 +29,24 @@ struct Call {
   [[nodiscard]] bool has(std::string_view option) const;
   /// The value, or else "".
   [[nodiscard]] std::string get(std::string_view option) const;
+};
+
+/// The options that a subcommand accepts. Values stay text until the subcommand reads them.
+class Options {
+ public:
+  /// `name` is "long", "long,s" or ",s".
+  Options& flag(const char* name, const char* help);
+  Options& value(const char* name, const char* placeholder, const char* help);
+  Options& repeated(const char* name, const char* placeholder, const char* help);
+
+  /// Throws InputError, for a wrong option with the nearest valid one.
+  [[nodiscard]] Call parse(const std::vector<std::string>& arguments) const;
+  [[nodiscard]] const boost::program_options::options_description& description() const {
+    return description_;
+  }
+
+ private:
+  boost::program_options::options_description description_{"Options", 100};
 };
 
 struct Command {

@@ -1,0 +1,119 @@
+// The values that a sweep varies.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+
+#include "api/sweep.h"
+#include "isa/errors.h"
+
+namespace npusim::api {
+namespace {
+
+/// Any two add without overflow.
+constexpr int64_t kLargestBound = int64_t{1} << 61;
+
+[[noreturn]] void refuse_size() {
+  throw InputError(fmt::format("a sweep has at most {} points", kMostPoints));
+}
+
+/// Splits at the commas outside brackets.
+std::vector<std::string> split_items(std::string_view list) {
+  std::vector<std::string> items(1);
+  int depth = 0;
+  for (const char letter : list) {
+    depth += letter == '[' || letter == '(' ? 1 : 0;
+    depth -= letter == ']' || letter == ')' ? 1 : 0;
+    if (letter == ',' && depth == 0) {
+      items.emplace_back();
+    } else {
+      items.back() += letter;
+    }
+  }
+  if (depth != 0) {
+    throw InputError("its brackets do not pair up");
+  }
+  return items;
+}
+
+/// A path such as "../chip.toml" is none.
+bool is_range(std::string_view item) {
+  return item.find("..") != std::string_view::npos && item.find('/') == std::string_view::npos;
+}
+
+void expand_range(std::string_view range, std::vector<std::string>& values) {
+  const size_t dots = range.find("..");
+  const std::string_view rest = range.substr(dots + 2);
+  const size_t sign = rest.find_first_of("+*");
+  const bool multiplies = sign != std::string_view::npos && rest[sign] == '*';
+  const int64_t first = parse_count("the start of a range", range.substr(0, dots),
+                                    multiplies ? 1 : -kLargestBound, kLargestBound);
+  const int64_t last =
+      parse_count("the end of a range", rest.substr(0, sign), first, kLargestBound);
+  const int64_t step = sign == std::string_view::npos
+                           ? 1
+                           : parse_count(multiplies ? "a factor" : "a step", rest.substr(sign + 1),
+                                         multiplies ? 2 : 1, kLargestBound);
+  for (int64_t value = first; value <= last; value = multiplies ? value * step : value + step) {
+    if (values.size() == kMostPoints) {
+      refuse_size();
+    }
+    values.push_back(std::to_string(value));
+    if (multiplies && value > last / step) {
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+Axis parse_axis(std::string_view text) {
+  const auto [name, list] = split_assignment(text, "NAME=A,B,...");
+  Axis axis{.name = name};
+  try {
+    for (std::string& item : split_items(list)) {
+      boost::trim(item);
+      if (item.empty()) {
+        throw InputError("a value is empty");
+      }
+      if (item.starts_with('[') && item.ends_with(']')) {
+        axis.values.push_back(item.substr(1, item.size() - 2));
+      } else if (is_range(item)) {
+        expand_range(item, axis.values);
+      } else {
+        axis.values.push_back(item);
+      }
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot vary '{}': {}", name, error.what()));
+  }
+  return axis;
+}
+
+std::vector<Parameters> points_of(const std::vector<Axis>& axes) {
+  size_t count = 1;
+  for (const Axis& axis : axes) {
+    if (axis.values.empty()) {
+      throw InputError(fmt::format("cannot vary '{}': it has no values", axis.name));
+    }
+    if (std::ranges::count(axes, axis.name, &Axis::name) > 1) {
+      throw InputError(fmt::format("'{}' is varied twice; give one list", axis.name));
+    }
+    if (axis.values.size() > kMostPoints / count) {
+      refuse_size();
+    }
+    count *= axis.values.size();
+  }
+  std::vector<Parameters> points(count);
+  size_t period = count;
+  for (const Axis& axis : axes) {
+    period /= axis.values.size();
+    for (size_t i = 0; i < count; ++i) {
+      points[i].emplace_back(axis.name, axis.values[i / period % axis.values.size()]);
+    }
+  }
+  return points;
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,46 @@
+#pragma once
+
+// Gives each of a program's tensors its memory, and each argument its value.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/prepare.h"
+
+namespace npusim::api {
+
+struct BoundTensor {
+  /// What the caller said of it; never null for a tensor.
+  const TensorArgument* argument = nullptr;
+  std::optional<Shape> shape{};
+  /// Its contents before the run, which nothing writes to.
+  std::optional<Tensor> before{};
+  bool is_random = false;
+  /// What the kernel works on; nothing if the simulator provides it.
+  std::optional<Tensor> memory{};
+  std::optional<Tensor> expected{};
+};
+
+struct Bound {
+  /// By BufferId.
+  std::vector<BoundTensor> tensors{};
+  std::vector<Binding> bindings{};
+  std::vector<std::string> notes{};
+};
+
+/// The result points into `request`. Throws InputError.
+Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork& shared);
+
+/// Register bits for Launch::arguments. Throws InputError.
+std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
+                                     const Bound& bound);
+
+constexpr bool is_returned(Buffer::Role role) {
+  return role == Buffer::Role::output || role == Buffer::Role::inout;
+}
+constexpr bool is_supplied(Buffer::Role role) {
+  return role == Buffer::Role::input || role == Buffer::Role::inout;
+}
+
+}  // namespace npusim::api

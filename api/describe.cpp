@@ -1,0 +1,154 @@
+// Results as text for a terminal.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include "api/result.h"
+#include "traces/source_text.h"
+#include "traces/terminal.h"
+#include "traces/text.h"
+
+namespace npusim::api {
+namespace {
+
+constexpr size_t kLongestSourceLine = 160;
+
+/// Whole lines, all but the first indented.
+std::string indented(std::string_view text) {
+  std::vector<std::string> lines;
+  boost::split(lines, boost::trim_right_copy(std::string(text)),
+               [](char letter) { return letter == '\n'; });
+  std::ranges::transform(lines, lines.begin(), traces::printable);
+  return fmt::format("{}\n", fmt::join(lines, "\n  "));
+}
+
+/// Such as "vadd, core 0, 'tile' bytes 0..256".
+std::string access_of(const Site& site) {
+  std::vector<std::string> parts;
+  if (!site.mnemonic.empty()) {
+    parts.push_back(site.mnemonic);
+  }
+  if (site.core >= 0) {
+    parts.push_back(fmt::format("core {}", site.core));
+  }
+  if (!site.buffer.empty()) {
+    parts.push_back(site.end < 0
+                        ? fmt::format("'{}'", site.buffer)
+                        : fmt::format("'{}' bytes {}..{}", site.buffer, site.begin, site.end));
+  }
+  return traces::printable(fmt::to_string(fmt::join(parts, ", ")));
+}
+
+class FindingPrinter {
+ public:
+  std::string print(const Finding& finding) {
+    const std::string_view first_line =
+        std::string_view(finding.message).substr(0, finding.message.find('\n'));
+    std::string text = indented(
+        fmt::format("{}: {}: {} [{}]{}", place_of(finding.site), name_of(finding.severity),
+                    first_line, name_of(finding.kind), finding.message.substr(first_line.size())));
+    text += excerpt(finding.site);
+    if (finding.other) {
+      text += fmt::format("{}: note: the other side\n", place_of(*finding.other));
+      text += excerpt(*finding.other);
+    }
+    if (!finding.hint.empty()) {
+      text += indented("  hint: " + finding.hint);
+    }
+    if (finding.count > 1) {
+      text +=
+          fmt::format("  happened {} times; this is the first\n", traces::grouped(finding.count));
+    }
+    return text;
+  }
+
+ private:
+  static std::string place_of(const Site& site) {
+    const std::string file = site.file.empty() ? "npusim" : traces::printable(site.file);
+    return site.line == 0 ? file : fmt::format("{}:{}", file, site.line);
+  }
+
+  std::string excerpt(const Site& site) {
+    std::string text;
+    const std::vector<std::string>& lines = sources_.lines(file_names_.intern(site.file));
+    if (site.line > 0 && site.line <= lines.size()) {
+      const std::string line = boost::trim_copy(lines[site.line - 1]).substr(0, kLongestSourceLine);
+      text = fmt::format("{:5} | {}\n", site.line, traces::printable(line));
+    }
+    if (const std::string access = access_of(site); !access.empty()) {
+      text += fmt::format("      | {}\n", access);
+    }
+    return text;
+  }
+
+  Program file_names_;
+  traces::SourceText sources_{file_names_};
+};
+
+std::string describe_check(const Check& check) {
+  if (check.comparison.matches()) {
+    return indented(fmt::format("{} matches {} ({})", check.tensor, check.against,
+                                traces::counted(check.comparison.compared, "element")));
+  }
+  return indented(fmt::format("{} does not match {}: {}", check.tensor, check.against,
+                              check.comparison.describe(check.shape)));
+}
+
+std::string status_line(const Result& result) {
+  const auto& findings = result.simulation.findings;
+  const auto errors = std::ranges::count(findings, Severity::error, &Finding::severity);
+  std::string line = fmt::format("{}: ", name_of(result.status));
+  line += findings.empty() ? "no findings"
+                           : traces::counted(errors, "error") + ", " +
+                                 traces::counted(std::ssize(findings) - errors, "warning");
+  if (!result.simulation.completed) {
+    line += "; the run stopped early";
+  } else if (result.checks.empty() && !result.outputs.empty()) {
+    line += "; values not compared (see --expect)";
+  }
+  return line + '\n';
+}
+
+}  // namespace
+
+std::string describe_findings(std::span<const Finding> findings) {
+  FindingPrinter printer;
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += printer.print(finding);
+  }
+  return text;
+}
+
+std::string describe_written(const Result& result) {
+  std::string text;
+  for (const auto& [path, contents] : result.written) {
+    text += indented(fmt::format("wrote {}: {}", path, contents));
+  }
+  return text;
+}
+
+std::string describe(const Result& result) {
+  if (!result.program) {
+    return indented(fmt::format(
+        "{}: {}", name_of(result.status),
+        result.failure.empty() ? traces::counted(result.cycles, "cycle") : result.failure));
+  }
+  // The cycles of a run that stopped early say nothing about the kernel's speed.
+  std::string text = result.simulation.completed ? traces::summary(result.view()) + '\n' : "";
+  if (!result.random_inputs.empty()) {
+    text += indented(fmt::format("random data in {}", fmt::join(result.random_inputs, ", ")));
+  }
+  for (const std::string& note : result.simulation.notes) {
+    text += indented("note: " + note);
+  }
+  for (const Check& check : result.checks) {
+    text += describe_check(check);
+  }
+  return text + describe_written(result) + status_line(result);
+}
+
+}  // namespace npusim::api

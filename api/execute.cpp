@@ -1,0 +1,143 @@
+#include "api/execute.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/dumps.h"
+#include "api/verify.h"
+
+namespace npusim::api {
+namespace {
+
+void judge(Result& result) {
+  const auto& findings = result.simulation.findings;
+  const auto error = std::ranges::find(findings, Severity::error, &Finding::severity);
+  const auto mismatch = std::ranges::find_if(
+      result.checks, [](const Check& check) { return !check.comparison.matches(); });
+  if (error != findings.end()) {
+    result.status = Status::fault;
+    result.failure = fmt::format("{}: {}", name_of(error->kind),
+                                 error->message.substr(0, error->message.find('\n')));
+  } else if (mismatch != result.checks.end()) {
+    result.status = Status::mismatch;
+    result.failure =
+        fmt::format("{} of {} elements of '{}' differ from {}", mismatch->comparison.mismatches,
+                    mismatch->comparison.compared, mismatch->tensor, mismatch->against);
+  }
+}
+
+void collect_tensors(const Request& request, const Launch& launch, const Bound& bound,
+                     Result& result) {
+  const std::vector<Buffer>& buffers = result.program->buffers;
+  for (size_t id = 0; id < buffers.size(); ++id) {
+    if (is_returned(buffers[id].role)) {
+      result.outputs.emplace_back(buffers[id].name, *bound.tensors[id].memory);
+    }
+    if (bound.tensors[id].is_random) {
+      result.random_inputs.push_back(buffers[id].name);
+    }
+  }
+  for (size_t i = 0; i < request.dumps.size(); ++i) {
+    const BufferId id = launch.snapshots[i].buffer;
+    std::optional<Tensor>& dump = result.dumps.emplace_back();
+    if (const auto& bytes = result.simulation.snapshots[i]) {
+      dump = snapshot_tensor(*bytes, buffers[id].type, bound.tensors[id].shape);
+    } else {
+      result.simulation.notes.push_back(
+          fmt::format("no dump of '{}': line {} never ran while it was live", buffers[id].name,
+                      request.dumps[i].line));
+    }
+  }
+  result.simulation.snapshots.clear();
+}
+
+void write_tensors(const Request& request, const RunFiles& files, Result& result) {
+  const auto write = [&](OutputFile& file, const std::string& name, const Tensor& tensor) {
+    write_tensor(file, tensor);
+    files.set->keep(file, fmt::format("{}, {}", name, describe({tensor.type(), tensor.shape()})));
+  };
+  for (size_t i = 0; i < files.dumps.size(); ++i) {
+    if (files.dumps[i] != nullptr && result.dumps[i]) {
+      write(*files.dumps[i], request.dumps[i].buffer, *result.dumps[i]);
+    }
+  }
+  for (size_t i = 0; i < files.tensors.size(); ++i) {
+    if (files.tensors[i] == nullptr) {
+      continue;
+    }
+    const std::string& name = request.tensors[i].name;
+    if (result.status == Status::ok) {
+      write(*files.tensors[i], name,
+            std::ranges::find(result.outputs, name, &NamedTensors::value_type::first)->second);
+    } else {
+      result.simulation.notes.push_back(
+          fmt::format("{} is not written, since the kernel is at fault", files.tensors[i]->path()));
+    }
+  }
+}
+
+}  // namespace
+
+RunFiles::RunFiles(const Request& request, OutputSet& outputs) : set(&outputs) {
+  if (!request.trace_file.empty()) {
+    trace_format = traces::trace_format_of(request.trace_file);
+    trace = outputs.open(request.trace_file);
+  }
+  for (const TensorArgument& tensor : request.tensors) {
+    tensors.push_back(outputs.open_tensor(tensor.output_file));
+  }
+  for (const Dump& dump : request.dumps) {
+    dumps.push_back(outputs.open_tensor(dump.output_file));
+  }
+}
+
+Result execute(const Request& request, const Prepared& prepared, SharedWork& shared, int64_t slices,
+               const RunFiles& files) {
+  const Lowered& lowered = prepared.lowered;
+  Result result{
+      .parameters = lowered.parameters, .program = lowered.program, .chip = prepared.chip};
+  for (const auto& [name, value] : request.parameters) {
+    set_parameter(result.parameters, name, value);
+  }
+
+  Launch launch = request.launch;
+  launch.cores = request.cores;
+  launch.snapshots.clear();
+  for (const Dump& dump : request.dumps) {
+    launch.snapshots.push_back(snapshot_for(dump, *lowered.program));
+  }
+  const Bound bound = bind_tensors(request, prepared, shared);
+  launch.bindings = bound.bindings;
+  launch.arguments = bind_arguments(request, lowered, bound);
+  if (slices > 0) {
+    const auto recording = std::make_shared<traces::Recording>(request.filter, slices);
+    launch.listeners.push_back(recording.get());
+    result.recording = recording;
+  }
+  std::unique_ptr<traces::TraceWriter> trace;
+  if (files.trace != nullptr) {
+    trace = traces::make_trace_writer(files.trace_format, files.trace->stream(), request.filter);
+    launch.listeners.push_back(trace.get());
+  }
+
+  result.simulation = simulate(*result.program, *result.chip, launch);
+
+  result.cycles = result.simulation.timing.cycles;
+  result.time_us = static_cast<double>(result.cycles) / result.chip->clock_mhz;
+  for (const auto* notes : {&lowered.notes, &bound.notes}) {
+    result.simulation.notes.insert(result.simulation.notes.end(), notes->begin(), notes->end());
+  }
+  if (result.simulation.completed) {
+    result.checks = verify(request, lowered, bound, shared);
+  }
+  judge(result);
+  collect_tensors(request, launch, bound, result);
+  if (trace) {
+    files.set->keep(*files.trace, trace->describe());
+  }
+  write_tensors(request, files, result);
+  return result;
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,33 @@
+#pragma once
+
+// One simulation of a prepared kernel, for run() and for each point of a sweep.
+
+#include <memory>
+#include <vector>
+
+#include "api/output_set.h"
+#include "api/prepare.h"
+#include "api/result.h"
+#include "traces/recording.h"
+#include "traces/trace_writer.h"
+
+namespace npusim::api {
+
+/// The trace, tensors and dumps that a request asks for, opened in a set that the caller commits.
+struct RunFiles {
+  RunFiles() = default;
+  RunFiles(const Request& request, OutputSet& outputs);
+
+  OutputSet* set = nullptr;
+  OutputFile* trace = nullptr;
+  traces::TraceFormat trace_format{};
+  /// In the request's order; null where it names no file.
+  std::vector<OutputFile*> tensors{};
+  std::vector<OutputFile*> dumps{};
+};
+
+/// Records at most `slices` slices of the timeline; 0 records nothing.
+Result execute(const Request& request, const Prepared& prepared, SharedWork& shared, int64_t slices,
+               const RunFiles& files = {});
+
+}  // namespace npusim::api

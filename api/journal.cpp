@@ -1,0 +1,99 @@
+#include "api/journal.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "isa/assembly/assembly.h"
+#include "isa/chip_parameters.h"
+#include "isa/errors.h"
+
+namespace npusim::api {
+namespace {
+
+constexpr std::string_view kHeader = "npusim sweep journal 1";
+
+std::string digest(std::string_view text) {
+  return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
+}
+
+std::string identity_of(const TensorSource& source) {
+  if (const auto* path = std::get_if<std::string>(&source)) {
+    std::error_code reported_when_read;
+    const auto time = std::filesystem::last_write_time(*path, reported_when_read);
+    return fmt::format("{} {} {}", *path, std::filesystem::file_size(*path, reported_when_read),
+                       time.time_since_epoch().count());
+  }
+  if (const auto* tensor = std::get_if<Tensor>(&source)) {
+    const auto letters = tensor->as<const char>();
+    return describe({tensor->type(), tensor->shape()}) + digest({letters.data(), letters.size()});
+  }
+  return {};
+}
+
+std::string identity_of(const Request& request) {
+  std::string text =
+      fmt::format("{} {} {} {} {}", request.verify, request.tolerance.rtol, request.tolerance.atol,
+                  request.launch.strict, request.launch.instruction_limit);
+  for (const FindingKind kind : request.launch.allow) {
+    text += name_of(kind);
+  }
+  for (const TensorArgument& tensor : request.tensors) {
+    text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input),
+                        identity_of(tensor.expected), describe(tensor.declared), tensor.alias,
+                        tensor.is_wanted());
+  }
+  return text;
+}
+
+}  // namespace
+
+Journal::Journal(const std::string& path, const Request& request, bool resume)
+    : path_(path), common_(identity_of(request)) {
+  std::ifstream earlier(path, std::ios::binary);
+  std::string line(kHeader.size(), '\0');
+  const bool exists = earlier.read(line.data(), std::ssize(line)).gcount() > 0;
+  if (exists && line != kHeader) {
+    throw InputError(fmt::format("{}: not a sweep's journal, which starts '{}'", path, kHeader));
+  }
+  while (resume && std::getline(earlier, line)) {
+    if (const size_t space = line.find(' '); space != std::string::npos) {
+      saved_[line.substr(0, space)] = line.substr(space + 1);
+    }
+  }
+  file_.open(path, std::ios::app | std::ios::binary);
+  // A sweep that was killed may have left half a line.
+  write(fmt::format("{}\n", exists ? "" : kHeader));
+}
+
+std::string Journal::key_of(const Request& point, const Parameters& varied,
+                            const Prepared& prepared) const {
+  return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{}", common_, varied, point.parameters,
+                            point.cores, point.seed, describe(point.defaults), prepared.chip->name,
+                            chip_file_text(*prepared.chip), print(*prepared.lowered.program)));
+}
+
+std::optional<Result> Journal::find(const std::string& key) const {
+  const auto saved = saved_.find(key);
+  try {
+    return saved == saved_.end() ? std::nullopt : std::optional(from_json(saved->second));
+  } catch (const InputError&) {
+    return std::nullopt;  // Half a line: the point runs again.
+  }
+}
+
+void Journal::append(const std::string& key, const std::string& json) {
+  const std::scoped_lock lock(mutex_);
+  write(fmt::format("{} {}\n", key, json));
+}
+
+void Journal::write(const std::string& text) {
+  if (!(file_ << text << std::flush)) {
+    throw InputError(fmt::format("{}: cannot write the journal: {}", path_, std::strerror(errno)));
+  }
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,196 @@
+// Results as JSON.
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/result.h"
+#include "isa/errors.h"
+#include "isa/literals.h"
+#include "traces/verdict.h"
+
+namespace npusim::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::array<const char*, kStallReasonCount> kStallKeys{
+    "flag_wait", "barrier", "core_barrier", "queue_full", "bandwidth"};
+
+Json object_of(const Parameters& parameters) {
+  Json object = Json::object();
+  for (const auto& [name, value] : parameters) {
+    object[name] = value;
+  }
+  return object;
+}
+
+template <class Item, class Convert>
+Json array_of(const std::vector<Item>& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const Item& item : items) {
+    array.push_back(convert(item));
+  }
+  return array;
+}
+
+void add_site(Json& object, const Site& site) {
+  const auto or_null = [](int64_t value) { return value < 0 ? Json() : Json(value); };
+  object["file"] = site.file;
+  object["line"] = site.line;
+  object["core"] = or_null(site.core);
+  object["instruction"] = or_null(site.instruction);
+  object["mnemonic"] = site.mnemonic;
+  object["buffer"] = site.buffer;
+  object["begin"] = site.end < 0 ? Json() : Json(site.begin);
+  object["end"] = or_null(site.end);
+}
+
+Json finding_json(const Finding& finding) {
+  Json object;
+  object["kind"] = name_of(finding.kind);
+  object["severity"] = name_of(finding.severity);
+  object["message"] = finding.message;
+  object["hint"] = finding.hint;
+  object["count"] = finding.count;
+  add_site(object, finding.site);
+  object["other"] = nullptr;
+  if (finding.other) {
+    add_site(object["other"], *finding.other);
+  }
+  return object;
+}
+
+Json core_json(const CoreTiming& core, const Chip& chip) {
+  Json object;
+  object["cycles"] = core.cycles;
+  Json& pipes = object["pipes"];
+  for (size_t id = 0; id < core.pipes.size(); ++id) {
+    Json& pipe = pipes[chip.pipes[id].name];
+    pipe["busy"] = core.pipes[id].busy;
+    pipe["idle"] = core.pipes[id].idle;
+    Json& stalled = pipe["stalled"];
+    for (size_t reason = 0; reason < kStallKeys.size(); ++reason) {
+      stalled[kStallKeys[reason]] = core.pipes[id].stalled[reason];
+    }
+  }
+  return object;
+}
+
+/// Values are text, since JSON has no NaN or infinity and its readers round 64-bit integers.
+Json mismatch_json(const Mismatch& mismatch, DType type) {
+  Json object;
+  object["index"] = mismatch.index;
+  object["actual"] = format_value(type, mismatch.actual);
+  object["expected"] = format_value(type, mismatch.expected);
+  object["error"] = mismatch.error;
+  return object;
+}
+
+Json check_json(const Check& check) {
+  const Comparison& comparison = check.comparison;
+  const auto convert = [&](const Mismatch& one) { return mismatch_json(one, comparison.type); };
+  Json object;
+  object["tensor"] = check.tensor;
+  object["against"] = check.against;
+  object["compared"] = comparison.compared;
+  object["mismatches"] = comparison.mismatches;
+  object["worst"] = comparison.matches() ? Json() : convert(comparison.worst);
+  object["first"] = array_of(comparison.first, convert);
+  return object;
+}
+
+void add_details(Json& object, const Result& result) {
+  const Simulation& simulation = result.simulation;
+  object["kernel"] = result.program->name;
+  object["chip"] = result.chip->name;
+  object["grounding"] = result.chip->grounding;
+  object["completed"] = simulation.completed;
+  object["cycles"] = result.cycles;
+  object["time_us"] = result.time_us;
+  object["launch_cycles"] = simulation.timing.launch_cycles;
+  object["program_size"] = result.program->instructions.size();
+  object["global_bytes"]["read"] = simulation.timing.global_bytes_read;
+  object["global_bytes"]["written"] = simulation.timing.global_bytes_written;
+  object["host"]["simulate_seconds"] = simulation.seconds;
+
+  const traces::Verdict verdict = traces::verdict(result.view());
+  object["verdict"]["bound"] = verdict.bound;
+  object["verdict"]["remarks"] = array_of(verdict.remarks, [](const traces::Remark& remark) {
+    Json entry;
+    entry["topic"] = remark.topic;
+    entry["text"] = remark.text;
+    return entry;
+  });
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  if (!result.saved_json.empty()) {
+    return result.saved_json;
+  }
+  const Simulation& simulation = result.simulation;
+  Json object;
+  object["format_version"] = kResultVersion;
+  object["status"] = name_of(result.status);
+  object["failure"] = result.failure.empty() ? Json() : Json(result.failure);
+  object["parameters"] = object_of(result.parameters);
+  for (const char* key : {"kernel", "chip", "cycles", "time_us"}) {
+    object[key] = nullptr;
+  }
+  object["host"]["simulate_seconds"] = 0.0;
+  if (result.program) {
+    add_details(object, result);
+  }
+  Json& instructions = object["instructions"];
+  instructions["scalar"] = simulation.instructions.scalar;
+  instructions["vector"] = simulation.instructions.vector;
+  instructions["dma"] = simulation.instructions.dma;
+  instructions["sync"] = simulation.instructions.sync;
+  object["notes"] = simulation.notes;
+  object["findings"] = array_of(simulation.findings, finding_json);
+  object["checks"] = array_of(result.checks, check_json);
+  object["random_inputs"] = result.random_inputs;
+  object["cores"] = array_of(simulation.timing.cores,
+                             [&](const CoreTiming& core) { return core_json(core, *result.chip); });
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string to_json(std::span<const Result> results) {
+  std::string text = fmt::format(R"({{"format_version":{},"runs":[)", kResultVersion);
+  for (const Result& result : results) {
+    text += &result == results.data() ? "\n" : ",\n";
+    text += to_json(result);
+  }
+  return text + "\n]}";
+}
+
+Result from_json(std::string_view text) {
+  try {
+    const Json object = Json::parse(text);
+    if (object.at("format_version") != kResultVersion) {
+      throw InputError(fmt::format("a result has format version {}; this npusim reads version {}",
+                                   object.at("format_version").dump(), kResultVersion));
+    }
+    Result result{.status = Status::invalid, .saved_json = std::string(text)};
+    for (const Status status : {Status::ok, Status::fault, Status::mismatch}) {
+      if (object.at("status").get<std::string>() == name_of(status)) {
+        result.status = status;
+        object.at("cycles").get_to(result.cycles);
+        object.at("time_us").get_to(result.time_us);
+      }
+    }
+    if (result.status != Status::ok) {
+      object.at("failure").get_to(result.failure);
+    }
+    for (const auto& [name, value] : object.at("parameters").items()) {
+      result.parameters.emplace_back(name, value.get<std::string>());
+    }
+    return result;
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("not a result of npusim: {}", error.what()));
+  }
+}
+
+}  // namespace npusim::api

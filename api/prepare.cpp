@@ -1,0 +1,160 @@
+#include "api/prepare.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/run.h"
+#include "api/unknown_name.h"
+#include "isa/chip_parameters.h"
+#include "isa/literals.h"
+
+namespace npusim::api {
+namespace {
+
+std::shared_ptr<const Chip> chip_of(const Request& request, const std::string& name,
+                                    SharedWork& shared) {
+  std::string key = name;
+  for (const auto& [parameter, value] : request.chip_parameters) {
+    key += fmt::format("\n{}={}", parameter, value);
+  }
+  return shared.chips.get(key, 1, [&] {
+    auto chip = request.loaded_chip ? request.loaded_chip : shared_chip(name);
+    for (const auto& [parameter, value] : request.chip_parameters) {
+      chip = std::make_shared<Chip>(with_parameter(*chip, parameter, value));
+    }
+    return chip;
+  });
+}
+
+/// A declared shape reshapes the data; a declared type must be theirs.
+Tensor as_declared(const Tensor& data, const TensorArgument& argument) {
+  const TensorHint& declared = argument.declared;
+  if (declared.type.value_or(data.type()) != data.type() ||
+      element_count(declared.shape.value_or(data.shape())) != data.elements()) {
+    throw InputError(fmt::format("'{}' is declared as {}, but its data are {}", argument.name,
+                                 describe(declared), describe({data.type(), data.shape()})));
+  }
+  return declared.shape ? data.reshaped(*declared.shape) : data;
+}
+
+std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Kernel& kernel,
+                                               SharedWork& shared) {
+  std::vector<std::optional<Tensor>> inputs;
+  for (const TensorArgument& argument : request.tensors) {
+    const TensorHint hint =
+        merged(argument.declared, merged(kernel.hint(argument.name), request.defaults));
+    const std::optional<Tensor> data = load(argument.input, hint, shared);
+    inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
+  }
+  return inputs;
+}
+
+Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named) {
+  Target target{.chip = *prepared.chip,
+                .chip_is_named = chip_is_named,
+                .defaults = request.defaults,
+                .cores = request.cores,
+                .parameters = request.parameters};
+  for (size_t i = 0; i < request.tensors.size(); ++i) {
+    const TensorArgument& argument = request.tensors[i];
+    const std::optional<Tensor>& data = prepared.inputs[i];
+    target.tensors.push_back({.name = argument.name,
+                              .type = data ? data->type() : argument.declared.type,
+                              .shape = data ? data->shape() : argument.declared.shape,
+                              .given = data.has_value(),
+                              .wanted = argument.is_wanted()});
+  }
+  return prepared.kernel->lower(target);
+}
+
+void check_names(const Request& request, const Prepared& prepared) {
+  const Program& program = *prepared.lowered.program;
+  std::vector<std::string> names;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.is_tensor()) {
+      names.push_back(buffer.name);
+    }
+  }
+  for (const TensorArgument& argument : request.tensors) {
+    require_name("tensor", argument.name, names);
+    if (!argument.alias.empty()) {
+      require_name("tensor", argument.alias, names);
+    }
+  }
+
+  names.clear();
+  for (const auto& [name, value] : prepared.lowered.parameters) {
+    names.push_back(name);
+  }
+  for (const Argument& argument : program.arguments) {
+    if (argument.source == Argument::Source::user || argument.source == Argument::Source::axes) {
+      names.push_back(argument.name);
+    }
+  }
+  require_parameters(request.parameters, names, *prepared.chip);
+}
+
+}  // namespace
+
+std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path) {
+  static const std::vector<std::string> builtins = builtin_chip_names();
+  static Memo<std::shared_ptr<const Chip>> parsed(builtins.size());
+  const auto parse = [&] { return std::make_shared<const Chip>(load_chip(name_or_path)); };
+  return std::ranges::count(builtins, name_or_path) > 0 ? parsed.get(name_or_path, 1, parse)
+                                                        : parse();
+}
+
+std::string describe(const TensorHint& hint) {
+  return fmt::format("{} {}", hint.type ? name_of(*hint.type) : "?",
+                     hint.shape ? format_shape(*hint.shape) : "?");
+}
+
+std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared) {
+  if (const auto* path = std::get_if<std::string>(&source)) {
+    return shared.files.get(describe(hint) + '\n' + *path, 0,
+                            [&] { return read_tensor(*path, hint); });
+  }
+  const auto* tensor = std::get_if<Tensor>(&source);
+  return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
+}
+
+std::shared_ptr<const Kernel> kernel_of(const Request& request, SharedWork& shared) {
+  if (request.kernel) {
+    if (!request.source.defines.empty()) {
+      throw UnknownName("macros apply only to a C kernel that is given by its file");
+    }
+    return request.kernel;
+  }
+  return shared.kernels.get(fmt::to_string(fmt::join(request.source.defines, "\n")), 1,
+                            [&] { return open_kernel(request.source); });
+}
+
+Prepared prepare(const Request& request, SharedWork& shared) {
+  Prepared prepared{.kernel = kernel_of(request, shared)};
+  const bool chip_is_named = request.loaded_chip || !request.chip.empty();
+  std::string chip = chip_is_named ? request.chip : prepared.kernel->default_chip();
+  if (chip.empty()) {
+    chip = kDefaultChip;
+  }
+  prepared.chip = chip_of(request, chip, shared);
+  prepared.inputs = read_inputs(request, *prepared.kernel, shared);
+  prepared.lowered = lower_for(request, prepared, chip_is_named);
+
+  const std::string chosen = prepared.lowered.program->chip;
+  if (!chip_is_named && !chosen.empty() && chosen != chip && chosen != prepared.chip->name) {
+    prepared.chip = chip_of(request, chosen, shared);
+    if (!request.chip_parameters.empty()) {
+      prepared.lowered = lower_for(request, prepared, true);
+    }
+  }
+  if (request.cores > prepared.chip->cores) {
+    throw InputError(fmt::format(
+        "{0} cores are more than the {1} of {2}; -p {3}cores={0} models a chip that has them",
+        request.cores, prepared.chip->cores, prepared.chip->name, kChipPrefix));
+  }
+  check_names(request, prepared);
+  return prepared;
+}
+
+}  // namespace npusim::api

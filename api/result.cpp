@@ -1,0 +1,37 @@
+#include "api/result.h"
+
+#include <array>
+
+namespace npusim::api {
+
+std::string_view name_of(Status status) {
+  constexpr std::array<std::string_view, 4> kNames{"ok", "fault", "mismatch", "invalid"};
+  return kNames[static_cast<size_t>(status)];
+}
+
+traces::RunView Result::view() const {
+  return {program.get(), chip.get(), &simulation, recording.get()};
+}
+
+traces::Variant Result::variant() const {
+  return {.parameters = varied,
+          .failure = failure.substr(0, failure.find('\n')),
+          .cycles = cycles,
+          .time_us = time_us,
+          .run = program ? std::optional(view()) : std::nullopt};
+}
+
+Result invalid_result(std::string failure) {
+  return {.status = Status::invalid, .failure = std::move(failure)};
+}
+
+std::vector<traces::Variant> variants_of(std::span<const Result> results) {
+  std::vector<traces::Variant> variants;
+  variants.reserve(results.size());
+  for (const Result& result : results) {
+    variants.push_back(result.variant());
+  }
+  return variants;
+}
+
+}  // namespace npusim::api

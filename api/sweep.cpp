@@ -1,0 +1,221 @@
+#include "api/sweep.h"
+
+#include <fmt/format.h>
+#include <oneapi/tbb/info.h>
+
+#include <algorithm>
+#include <new>
+
+#include "api/execute.h"
+#include "api/journal.h"
+#include "api/unknown_name.h"
+#include "api/workers.h"
+#include "traces/report.h"
+#include "traces/terminal.h"
+#include "traces/text.h"
+
+namespace npusim::api {
+namespace {
+
+class Sweeper {
+ public:
+  /// With `details_all`, a report draws every point and not only the fastest.
+  Sweeper(const Request& request, const Sweep& plan, bool details_all)
+      : request_(request),
+        plan_(plan),
+        points_(points_of(plan.axes)),
+        results_(points_.size()),
+        files_(request, outputs_),
+        report_(outputs_.open(request.report_file)),
+        csv_(outputs_.open(plan.csv_file)) {
+    if (details_all && points_.size() > kMostCompared) {
+      throw InputError(fmt::format("{} variants are too many to compare (at most {}); use a sweep",
+                                   points_.size(), kMostCompared));
+    }
+    if (request.record || (details_all && report_ != nullptr)) {
+      slices_ = traces::report_slices(points_.size());
+    }
+    shared_.keeps_references = points_.size() > 1;
+    title_ = kernel_of(first_source(), shared_)->name();
+    if (!plan.journal.empty()) {
+      journal_.emplace(plan.journal, request, plan.resume);
+    }
+  }
+
+  std::vector<Result> run() && {
+    run_points();
+    refuse_common_failure();
+    rerun_fastest();
+    write_tables();
+    results_.front().written = outputs_.commit(request_.launch.poll);
+    return std::move(results_);
+  }
+
+ private:
+  /// A kernel may need the macros that are varied in order to compile at all.
+  [[nodiscard]] Request first_source() const {
+    Request request{.source = request_.source, .kernel = request_.kernel};
+    for (const auto& [name, value] : points_.front()) {
+      if (name.starts_with(kDefinePrefix)) {
+        request.set(name, value);
+      }
+    }
+    return request;
+  }
+
+  [[nodiscard]] Request request_at(size_t index) const {
+    Request request = request_;
+    for (const auto& [name, value] : points_[index]) {
+      request.set(name, value);
+    }
+    return request;
+  }
+
+  void run_points() {
+    const auto threads = static_cast<size_t>(
+        request_.launch.threads > 0 ? request_.launch.threads : tbb::info::default_concurrency());
+    const size_t workers = std::min(threads, points_.size());
+    const auto work = [&](size_t index, const std::function<void()>& poll) {
+      results_[index] = run_point(index, static_cast<int>(threads / workers), poll);
+    };
+    run_on_workers(points_.size(), workers, work, [&](size_t finished) {
+      if (plan_.progress) {
+        plan_.progress(finished, points_.size());
+      }
+      if (request_.launch.poll) {
+        request_.launch.poll();
+      }
+    });
+  }
+
+  Result run_point(size_t index, int threads, const std::function<void()>& poll) {
+    Result result;
+    std::string key;
+    try {
+      Request request = request_at(index);
+      request.launch.threads = threads;
+      request.launch.poll = poll;
+      request.launch.print = {};
+      request.launch.listeners.clear();
+      request.dumps.clear();
+      const Prepared prepared = prepare(request, shared_);
+      std::optional<Result> saved;
+      if (journal_) {
+        key = journal_->key_of(request, points_[index], prepared);
+        saved = journal_->find(key);
+      }
+      result = saved ? std::move(*saved) : execute(request, prepared, shared_, slices_);
+      result.resumed = saved.has_value();
+    } catch (const UnknownName&) {
+      throw;
+    } catch (const InputError& error) {
+      result = invalid_result(error.what());
+    } catch (const std::bad_alloc&) {
+      result = invalid_result("out of memory");
+    }
+
+    label(result, index);
+    const bool is_new = journal_ && result.program;
+    if (is_new || plan_.keep == Sweep::Keep::json) {
+      result.saved_json = to_json(result);
+    }
+    if (is_new) {
+      journal_->append(key, result.saved_json);
+    }
+    return trimmed(std::move(result));
+  }
+
+  void label(Result& result, size_t index) const {
+    result.varied = points_[index];
+    for (const auto& [name, value] : result.varied) {
+      set_parameter(result.parameters, name, value);
+    }
+  }
+
+  [[nodiscard]] Result trimmed(Result result) const {
+    if (plan_.keep < Sweep::Keep::outputs) {
+      result.outputs.clear();
+    }
+    if (plan_.keep >= Sweep::Keep::runs) {
+      return result;
+    }
+    return {.status = result.status,
+            .failure = std::move(result.failure),
+            .cycles = result.cycles,
+            .time_us = result.time_us,
+            .varied = std::move(result.varied),
+            .saved_json = plan_.keep == Sweep::Keep::json ? std::move(result.saved_json) : "",
+            .resumed = result.resumed};
+  }
+
+  /// A reason that no varied value changes lies in the call.
+  void refuse_common_failure() const {
+    const std::string& first = results_.front().failure;
+    if (results_.size() > 1 && std::ranges::all_of(results_, [&](const Result& result) {
+          return result.status == Status::invalid && result.failure == first;
+        })) {
+      throw InputError(first);
+    }
+  }
+
+  void rerun_fastest() {
+    const bool needs_recording = report_ != nullptr && slices_ == 0;
+    const bool has_files =
+        files_.trace != nullptr ||
+        std::ranges::any_of(files_.tensors, [](const OutputFile* file) { return file != nullptr; });
+    if (!needs_recording && !has_files && request_.dumps.empty() &&
+        request_.launch.listeners.empty()) {
+      return;
+    }
+    const auto fastest = std::ranges::min_element(results_, {}, [](const Result& result) {
+      return std::pair(result.status != Status::ok, result.time_us);
+    });
+    if (fastest->status != Status::ok) {
+      return;
+    }
+    const auto index = static_cast<size_t>(fastest - results_.begin());
+    const Request request = request_at(index);
+    *fastest = execute(request, prepare(request, shared_), shared_,
+                       needs_recording ? traces::report_slices(1) : slices_, files_);
+    label(*fastest, index);
+  }
+
+  void write_tables() {
+    const std::vector<traces::Variant> variants = variants_of(results_);
+    if (csv_ != nullptr) {
+      outputs_.keep_text(*csv_, traces::sweep_csv(variants),
+                         traces::counted(std::ssize(variants), "point"));
+    }
+    if (report_ != nullptr) {
+      outputs_.keep_text(*report_, traces::html_report(title_, variants), "the report");
+    }
+  }
+
+  const Request& request_;
+  const Sweep& plan_;
+  std::vector<Parameters> points_;
+  std::vector<Result> results_;
+  OutputSet outputs_;
+  RunFiles files_;
+  OutputFile* report_;
+  OutputFile* csv_;
+  std::string title_;
+  int64_t slices_ = 0;
+  SharedWork shared_;
+  std::optional<Journal> journal_;
+};
+
+}  // namespace
+
+std::vector<Result> sweep(const Request& request, const Sweep& plan) {
+  return Sweeper(request, plan, false).run();
+}
+
+std::vector<Result> compare(const Request& request, const Sweep& plan) {
+  Sweep keeping = plan;
+  keeping.keep = std::max(plan.keep, Sweep::Keep::runs);
+  keeping.resume = false;
+  return Sweeper(request, keeping, true).run();
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,90 @@
+#include "api/verify.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace npusim::api {
+namespace {
+
+/// Stays in the host's cache from the reference's stores to the comparison's loads.
+constexpr size_t kChunkBytes = size_t{256} << 10;
+constexpr size_t kLargestKeptReference = SharedWork::kMostBytes / 4;
+
+class ReferenceCheck {
+ public:
+  ReferenceCheck(const Request& request, const Lowered& lowered, const Bound& bound,
+                 SharedWork& shared)
+      : request_(request), lowered_(lowered), shared_(shared) {
+    for (size_t id = 0; id < bound.tensors.size(); ++id) {
+      if (is_supplied(lowered.program->buffers[id].role)) {
+        inputs_.push_back(bound.tensors[id].before.value_or(Tensor()));
+      }
+    }
+  }
+
+  Comparison compare(const std::string& name, const Tensor& actual) {
+    const std::span<const std::byte> bytes = actual.bytes();
+    if (shared_.keeps_references && !lowered_.reference_key.empty() &&
+        bytes.size() <= kLargestKeptReference) {
+      return compare_tensors(actual, kept_reference(name, actual), lowered_.tolerance);
+    }
+    Comparison comparison{.type = actual.type(), .tolerance = lowered_.tolerance};
+    std::vector<std::byte> chunk(std::min(kChunkBytes, bytes.size()));
+    for (size_t done = 0; done < bytes.size(); done += chunk.size()) {
+      chunk.resize(std::min(chunk.size(), bytes.size() - done));
+      lowered_.reference(inputs_, name, comparison.compared, chunk);
+      comparison.add(bytes.subspan(done, chunk.size()), chunk);
+      if (request_.launch.poll) {
+        request_.launch.poll();
+      }
+    }
+    return comparison;
+  }
+
+ private:
+  /// Within one sweep, an input's data follow from its type, its shape and the seed.
+  Tensor kept_reference(const std::string& name, const Tensor& actual) {
+    std::string key =
+        fmt::format("reference {} {}\n{}", request_.seed, name, lowered_.reference_key);
+    for (const Tensor& input : inputs_) {
+      key += '\n' + describe({input.type(), input.shape()});
+    }
+    return shared_.tensors.get(key, actual.bytes().size(), [&] {
+      Tensor expected(actual.type(), actual.shape());
+      if (expected.elements() > 0) {
+        lowered_.reference(inputs_, name, 0, expected.bytes());
+      }
+      return expected;
+    });
+  }
+
+  const Request& request_;
+  const Lowered& lowered_;
+  SharedWork& shared_;
+  std::vector<Tensor> inputs_;
+};
+
+}  // namespace
+
+std::vector<Check> verify(const Request& request, const Lowered& lowered, const Bound& bound,
+                          SharedWork& shared) {
+  ReferenceCheck reference(request, lowered, bound, shared);
+  std::vector<Check> checks;
+  for (size_t id = 0; id < bound.tensors.size(); ++id) {
+    const Buffer& buffer = lowered.program->buffers[id];
+    const BoundTensor& tensor = bound.tensors[id];
+    if (is_returned(buffer.role) && request.verify && lowered.reference) {
+      checks.push_back({buffer.name, "the reference", *tensor.shape,
+                        reference.compare(buffer.name, *tensor.memory)});
+    }
+    if (tensor.expected) {
+      const auto* path = std::get_if<std::string>(&tensor.argument->expected);
+      checks.push_back({buffer.name, path != nullptr ? *path : "the expected tensor", *tensor.shape,
+                        compare_tensors(*tensor.memory, *tensor.expected, request.tolerance)});
+    }
+  }
+  return checks;
+}
+
+}  // namespace npusim::api

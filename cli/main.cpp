@@ -1,0 +1,3 @@
+#include "cli/cli.h"
+
+int main(int argc, char** argv) { return npusim::cli::run_command_line({argv + 1, argv + argc}); }

@@ -1,0 +1,91 @@
+// Parsing a subcommand's arguments.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options/errors.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/value_semantic.hpp>
+
+#include "cli/command.h"
+#include "isa/errors.h"
+
+namespace npusim::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+std::string spelling_of(const po::option_description& option) {
+  return option.canonical_display_name(option.long_name().empty()
+                                           ? po::command_line_style::allow_dash_for_short
+                                           : po::command_line_style::allow_long);
+}
+
+std::vector<po::option> split(const po::options_description& description,
+                              const std::vector<std::string>& arguments) {
+  // An abbreviation that works today would break when an option is added.
+  constexpr int kStyle =
+      po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+  try {
+    return po::command_line_parser(arguments).options(description).style(kStyle).run().options;
+  } catch (const po::unknown_option& error) {
+    std::vector<std::string> valid;
+    for (const auto& option : description.options()) {
+      valid.push_back(spelling_of(*option));
+    }
+    const std::string given = error.get_option_name();
+    throw InputError(unknown_name("option", given.substr(0, given.find('=')), valid));
+  } catch (const po::error& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
+Options& Options::flag(const char* name, const char* help) {
+  description_.add_options()(name, help);
+  return *this;
+}
+
+Options& Options::value(const char* name, const char* placeholder, const char* help) {
+  description_.add_options()(name, po::value<std::string>()->value_name(placeholder), help);
+  return *this;
+}
+
+Options& Options::repeated(const char* name, const char* placeholder, const char* help) {
+  description_.add_options()(name, po::value<std::string>()->value_name(placeholder)->composing(),
+                             help);
+  return *this;
+}
+
+Call Options::parse(const std::vector<std::string>& arguments) const {
+  Call call;
+  for (const po::option& given : split(description_, arguments)) {
+    const std::string value = given.value.empty() ? "" : given.value.front();
+    if (given.position_key >= 0) {
+      call.operands.push_back(value);
+      continue;
+    }
+    const po::option_description& option = description_.find(given.string_key, false);
+    if (!given.value.empty() && (value.empty() || value.starts_with("--"))) {
+      throw InputError(fmt::format("{} needs a value", spelling_of(option)));
+    }
+    if (call.has(given.string_key) && !option.semantic()->is_composing() &&
+        call.get(given.string_key) != value) {
+      throw InputError(fmt::format("{} is given twice", spelling_of(option)));
+    }
+    call.options.emplace_back(given.string_key, value);
+  }
+  return call;
+}
+
+bool Call::has(std::string_view option) const {
+  return api::find_parameter(options, option) != nullptr;
+}
+
+std::string Call::get(std::string_view option) const {
+  const std::string* value = api::find_parameter(options, option);
+  return value != nullptr ? *value : "";
+}
+
+}  // namespace npusim::cli
