@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "api/run.h"
 #include "api/unknown_name.h"
@@ -50,7 +51,18 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Ker
   return inputs;
 }
 
-Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named) {
+/// Raw and text files say too little of themselves, and are read once the output is known.
+TensorHint hint_from_expected(const TensorArgument& argument, SharedWork& shared) {
+  const auto* path = std::get_if<std::string>(&argument.expected);
+  if (path != nullptr && !boost::iends_with(*path, ".npy")) {
+    return {};
+  }
+  const std::optional<Tensor> expected = load(argument.expected, {}, shared);
+  return expected ? TensorHint{expected->type(), expected->shape()} : TensorHint{};
+}
+
+Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named,
+                  SharedWork& shared) {
   Target target{.chip = *prepared.chip,
                 .chip_is_named = chip_is_named,
                 .defaults = request.defaults,
@@ -59,11 +71,10 @@ Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is
   for (size_t i = 0; i < request.tensors.size(); ++i) {
     const TensorArgument& argument = request.tensors[i];
     const std::optional<Tensor>& data = prepared.inputs[i];
-    target.tensors.push_back({.name = argument.name,
-                              .type = data ? data->type() : argument.declared.type,
-                              .shape = data ? data->shape() : argument.declared.shape,
-                              .given = data.has_value(),
-                              .wanted = argument.is_wanted()});
+    const TensorHint known = data ? TensorHint{data->type(), data->shape()}
+                                  : merged(argument.declared, hint_from_expected(argument, shared));
+    target.tensors.push_back(
+        {argument.name, known.type, known.shape, data.has_value(), argument.is_wanted()});
   }
   return prepared.kernel->lower(target);
 }
@@ -139,13 +150,13 @@ Prepared prepare(const Request& request, SharedWork& shared) {
   }
   prepared.chip = chip_of(request, chip, shared);
   prepared.inputs = read_inputs(request, *prepared.kernel, shared);
-  prepared.lowered = lower_for(request, prepared, chip_is_named);
+  prepared.lowered = lower_for(request, prepared, chip_is_named, shared);
 
   const std::string chosen = prepared.lowered.program->chip;
   if (!chip_is_named && !chosen.empty() && chosen != chip && chosen != prepared.chip->name) {
     prepared.chip = chip_of(request, chosen, shared);
     if (!request.chip_parameters.empty()) {
-      prepared.lowered = lower_for(request, prepared, true);
+      prepared.lowered = lower_for(request, prepared, true, shared);
     }
   }
   if (request.cores > prepared.chip->cores) {

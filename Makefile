@@ -1,0 +1,60 @@
+# Each goal installs the packages that it lacks; tools/*-packages.txt list them.
+
+JOBS ?= $(shell nproc)
+CONFIGURE = cmake $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) --preset
+BUILD := cmake --build --parallel $(JOBS) --preset
+CTEST := ctest --parallel $(JOBS) --preset
+
+.PHONY: all configure demo test lint format sanitize asan tsan bench deb clean
+.NOTPARALLEL:
+
+# build/npusim, its C compiler, and the Python package in .venv.
+all: configure
+	$(BUILD) default --target product
+
+configure: .venv/installed-build
+	$(CONFIGURE) default -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" --log-level=WARNING
+
+.venv/installed-%: tools/apt-packages.txt tools/pip-packages.txt tools/install-packages
+	tools/install-packages $*
+	touch $@
+
+demo: all
+	@tools/demo
+
+test: configure .venv/installed-test
+	$(BUILD) default
+	$(CTEST) default
+	.venv/bin/python -m pytest tests
+
+CPP_FILES = git ls-files -z --cached --others --exclude-standard '*.h' '*.cpp'
+
+lint: configure .venv/installed-lint
+	$(CPP_FILES) | xargs -0 clang-format-19 --dry-run --Werror
+	.venv/bin/python tools/check_includes.py .
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy --strict python/npusim tools
+	run-clang-tidy-19 -p build -j $(JOBS) -quiet
+
+format: .venv/installed-build .venv/installed-lint
+	$(CPP_FILES) | xargs -0 clang-format-19 -i
+	.venv/bin/ruff format
+
+sanitize: asan tsan
+
+asan tsan: .venv/installed-build
+	$(CONFIGURE) $@ -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON
+	$(BUILD) $@
+	$(CTEST) $@
+	NPUSIM=build-$@/npusim .venv/bin/python -m pytest tests/cli -m "not unsanitized"
+
+bench: configure
+	$(BUILD) default
+	bench/run
+
+deb: all .venv/installed-test
+	cpack --config build/CPackConfig.cmake -B dist
+
+clean:
+	rm -rf build build-asan build-tsan dist
