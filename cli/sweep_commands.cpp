@@ -48,13 +48,13 @@ api::Sweep read_plan(const Call& call, std::optional<ProgressBar>& bar) {
   return plan;
 }
 
-/// A file in the user's cache that only this command line, from this folder, uses.
+/// A file in the user's cache for sweeps of this kernel over these names, from this folder.
 std::string default_journal(const Call& call) {
   std::string command =
       fmt::format("{} {}", fs::current_path().string(), fmt::join(call.operands, " "));
   for (const auto& [option, value] : call.options) {
     if (option == "vary") {
-      command += ' ' + value;
+      command += ' ' + value.substr(0, value.find('='));
     }
   }
   const char* cache = std::getenv("XDG_CACHE_HOME");

@@ -4,7 +4,7 @@ if(SKBUILD)
 endif()
 
 add_custom_target(product)
-foreach(target npusim_cli npusim_cc npusim_python)
+foreach(target npusim_cli npusim-cc npusim_python)
   if(TARGET ${target})
     add_dependencies(product ${target})
   endif()

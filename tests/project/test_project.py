@@ -1,0 +1,49 @@
+"""The installed tree, and the check on includes."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+CONSUMER = """\
+#include "api/run.h"
+
+int main() {
+  npusim::api::Request request{.source = {.files = {"vadd"}}};
+  request.set("shape", "3x5");
+  const npusim::api::Result result = npusim::api::run(request);
+  return result.checks.at(0).comparison.compared == 15 && result.cycles > 0 ? 0 : 1;
+}
+"""
+CONSUMER_PROJECT = """\
+cmake_minimum_required(VERSION 3.25)
+project(consumer CXX)
+find_package(npusim 0.1 REQUIRED)
+add_executable(consumer consumer.cpp)
+target_link_libraries(consumer npusim::npusim)
+"""
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def test_an_installed_tree_works_after_it_moves(cli):
+    output_of("cmake", "--install", cli.path.parent, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    assert str(prefix) in output_of("ldd", prefix / "bin/npusim")
+    assert json.loads(output_of(prefix / "bin/npusim", "run", "vadd", "--json"))["status"] == "ok"
+
+    Path("consumer.cpp").write_text(CONSUMER)
+    Path("CMakeLists.txt").write_text(CONSUMER_PROJECT)
+    output_of("cmake", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", "out")
+    output_of("out/consumer")
+
+
+def test_an_include_the_wrong_way_is_found(cli):
+    Path("sim").mkdir()
+    Path("sim/a.h").write_text('#include "isa/a.h"\n#include <fmt/a.h>\n#include "api/a.h"\n')
+    check = [sys.executable, cli.root / "tools/check_includes.py", "."]
+    done = subprocess.run(check, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (1, "sim/a.h:3: error: sim/ may not include api/\n")
