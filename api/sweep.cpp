@@ -13,6 +13,7 @@
 #include "traces/report.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
+#include "traces/variants.h"
 
 namespace npusim::api {
 namespace {
@@ -167,17 +168,12 @@ class Sweeper {
         request_.launch.listeners.empty()) {
       return;
     }
-    const auto fastest = std::ranges::min_element(results_, {}, [](const Result& result) {
-      return std::pair(result.status != Status::ok, result.time_us);
-    });
-    if (fastest->status != Status::ok) {
-      return;
+    if (const auto index = traces::fastest_of(variants_of(results_))) {
+      const Request request = request_at(*index);
+      results_[*index] = execute(request, prepare(request, shared_), shared_,
+                                 needs_recording ? traces::report_slices(1) : slices_, files_);
+      label(results_[*index], *index);
     }
-    const auto index = static_cast<size_t>(fastest - results_.begin());
-    const Request request = request_at(index);
-    *fastest = execute(request, prepare(request, shared_), shared_,
-                       needs_recording ? traces::report_slices(1) : slices_, files_);
-    label(*fastest, index);
   }
 
   void write_tables() {
