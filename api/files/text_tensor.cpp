@@ -101,8 +101,8 @@ bool may_group_thousands(std::string_view cell) {
 
 class TableReader {
  public:
-  TableReader(std::string_view text, DType type, const std::optional<Shape>& shape)
-      : text_(text), type_(type), shape_(shape) {}
+  TableReader(std::string_view text, DType type, const std::optional<Shape>& shape, uint32_t& line)
+      : text_(text), type_(type), shape_(shape), line_(line) {}
 
   Tensor read() {
     choose_separator();
@@ -124,8 +124,6 @@ class TableReader {
     const Tensor flat(type_, {count}, data_->data(), data_);
     return flat.reshaped(final_shape(count));
   }
-
-  [[nodiscard]] uint32_t line() const { return line_; }
 
  private:
   struct Doubt {
@@ -254,8 +252,9 @@ class TableReader {
   std::string_view text_;
   DType type_;
   const std::optional<Shape>& shape_;
+  /// The line that an error is about.
+  uint32_t& line_;
   std::shared_ptr<std::vector<std::byte>> data_ = std::make_shared<std::vector<std::byte>>();
-  uint32_t line_ = 1;
   char separator_ = ' ';
 
   uint32_t first_row_line_ = 1;
@@ -278,11 +277,11 @@ class TableReader {
 
 Tensor parse_text_tensor(std::string_view text, const std::string& path, DType type,
                          const std::optional<Shape>& shape) {
-  TableReader reader(text, type, shape);
+  uint32_t line = 1;
   try {
-    return reader.read();
+    return TableReader(text, type, shape, line).read();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", path, reader.line(), error.what()));
+    throw InputError(fmt::format("{}:{}: {}", path, line, error.what()));
   }
 }
 

@@ -1,0 +1,174 @@
+#include "api/files/tensor_file.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "api/files/comparison.h"
+#include "api/files/input_file.h"
+#include "isa/numbers.h"
+#include "tests/formats/refusal.h"
+#include "tests/formats/scratch_folder.h"
+
+using namespace npusim;
+
+namespace {
+
+/// NumPy wrote each sample from arange(24).
+const std::string kSamples = "tests/formats/samples/";
+
+std::vector<double> values_of(const Tensor& tensor) {
+  std::vector<double> values;
+  for (int64_t i = 0; i < tensor.elements(); ++i) {
+    values.push_back(to_double(tensor.type(), tensor.bits_at(i)));
+  }
+  return values;
+}
+
+Tensor decode(std::string content, const std::string& name, const TensorHint& hint = {}) {
+  return decode_tensor(Tensor(DType::u8, {std::ssize(content)}, content.data(), nullptr), name,
+                       hint)
+      .clone();
+}
+
+Tensor from_text(const std::string& text, const std::optional<Shape>& shape = {},
+                 DType type = DType::f64) {
+  return decode(text, "t.csv", {type, shape});
+}
+
+std::string npy_file(const std::string& dictionary, const std::string& data = "") {
+  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(dictionary.size()) + '\0' +
+         dictionary + data;
+}
+
+}  // namespace
+
+TEST_CASE("the stored samples open") {
+  std::vector<double> expected(24);
+  std::iota(expected.begin(), expected.end(), 0);
+  const std::vector<std::tuple<std::string, DType, Shape>> samples{
+      {"v1_float16.npy", DType::f16, {2, 3, 4}},
+      {"v1_bfloat16.npy", DType::bf16, {2, 3, 4}},
+      {"v2_big_endian_int32.npy", DType::i32, {2, 3, 4}},
+      {"v3_fortran_float64.npy", DType::f64, {2, 3, 4}},
+      {"int16.bin", DType::i16, {24}},
+      {"savetxt.txt", DType::u8, {6, 4}},
+      {"table.csv", DType::f32, {6, 4}}};
+  for (const auto& [name, type, shape] : samples) {
+    const Tensor tensor =
+        read_tensor(kSamples + name, name.ends_with(".npy") ? TensorHint{} : TensorHint{type});
+    CHECK(tensor.type() == type);
+    CHECK(tensor.shape() == shape);
+    CHECK(values_of(tensor) == expected);
+  }
+}
+
+TEST_CASE_FIXTURE(ScratchFolder, "a written .npy file has the bytes that NumPy writes") {
+  for (const char* name : {"v1_float16.npy", "v1_bfloat16.npy"}) {
+    write_tensor(path(name), read_tensor(kSamples + name));
+    CHECK(read_text(path(name)) == read_text(kSamples + name));
+  }
+}
+
+TEST_CASE_FIXTURE(ScratchFolder, "random tensors survive every format") {
+  std::mt19937 random(2);
+  for (int type = 0; type < kDTypeCount; ++type) {
+    for (const Shape& shape : std::vector<Shape>{{}, {0}, {1}, {9, 2}, {3, 0}, {2, 3, 5}}) {
+      const Tensor tensor(static_cast<DType>(type), shape);
+      std::ranges::generate(tensor.bytes(), [&] { return static_cast<std::byte>(random()); });
+      for (const char* name : {"t.npy", "t.bin", "t.txt", "t.CSV", "t.tsv"}) {
+        write_tensor(path(name), tensor);
+        const Tensor back = read_tensor(path(name), {tensor.type(), shape});
+        CHECK(back.shape() == shape);
+        CHECK(compare_tensors(back, tensor).matches());
+      }
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(ScratchFolder, "a mapped input is safe from changes and from being the output") {
+  const Tensor original(DType::i32, {1 << 20});
+  std::iota(original.as<int32_t>().begin(), original.as<int32_t>().end(), 0);
+  write_tensor(path("a.npy"), original);
+  read_tensor(path("a.npy")).as<int32_t>()[5] = -1;
+  const Tensor input = read_tensor(path("a.npy"));
+  write_tensor(path("a.npy"), Tensor(DType::i8, {1}));
+  CHECK(std::ranges::equal(input.bytes(), original.bytes()));
+}
+
+TEST_CASE("column-major data of four axes is reordered") {
+  std::string data(2 * 3 * 2 * 20, 0);
+  std::iota(data.begin(), data.end(), 0);
+  const Tensor tensor =
+      decode(npy_file("{'shape': (2L, 3L, 2L, 20L), 'fortran_order': True, 'descr': '|u1'}", data),
+             "a.npy");
+  for (int i = 0; i < 240; ++i) {
+    CHECK(tensor.bits_at(i) == i / 120 + 2 * (i / 40 % 3) + 6 * (i / 20 % 2) + 12 * (i % 20));
+  }
+}
+
+TEST_CASE("a bad binary file gets its cause") {
+  const std::string whole = read_text(kSamples + "v1_float16.npy");
+  for (size_t size = 6; size < whole.size(); ++size) {
+    CHECK_REFUSED(decode(whole.substr(0, size), "a.npy"), "a.npy: the file is cut short");
+  }
+  CHECK_REFUSED(decode(whole + whole, "a.npy"), "more than one array");
+  CHECK_REFUSED(decode("", "a.npy"), "is empty");
+  CHECK_REFUSED(decode("PK\3\4", "a.npz"), "unknown tensor file extension '.npz'");
+  CHECK_REFUSED(decode(npy_file("{'descr': '<c8'}"), "a.npy"), "complex numbers");
+  CHECK_REFUSED(decode(npy_file("{'descr': [('a', '<f4')]}"), "a.npy"), "records");
+  CHECK_REFUSED(decode(npy_file("{'descr': '<f4'}"), "a.npy"), "no valid 'fortran_order'");
+  CHECK_REFUSED(
+      decode(npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (9999999999999,)}"),
+             "a.npy"),
+      "past the limit");
+  CHECK_REFUSED(decode("abc", "a.bin"), "give the tensor's type");
+  CHECK_REFUSED(decode("abc", "a.bin", {DType::f16}), "3 bytes are no whole number of float16");
+  CHECK_REFUSED(decode("abcd", "a.bin", {DType::f16, Shape{3}}),
+                "takes 6 bytes, but the file has 4");
+  CHECK_REFUSED(decode("1.5\n2.5\n", "a.dat", {DType::f16}), "looks like text");
+  CHECK_REFUSED(read_tensor("missing.npy"), "missing.npy: cannot read: No such file");
+  CHECK_REFUSED(read_tensor("tests"), "Is a directory");
+  CHECK_REFUSED(Tensor(DType::u8, {kMostTensorBytes + 1}), "past the limit");
+}
+
+TEST_CASE("text as people and spreadsheets save it gives the clean result") {
+  for (const char* text : {
+           "1.5 -2 3\n4 5 600\n",
+           "\xef\xbb\xbf"
+           "1.5,-2,3\r\n4,5,6E2\r\n",
+           "1.5\t-2\t3\r4\t5\t600",
+           "sep=;\nInput for run 3\n\na;b;c\n1,5;-2;3\n;;\n4;5;600\n",
+           "# made by a script\nx1, x2, x3\n1.5, -2, 3,\n4, 5, 600, # last\n",
+           "\"1,5\",\"-2\",\"3\"\n\"4\",\"5\",\"600\"\n",
+           "[[  1.5  -2.    3. ]\n [  4.    5.  600. ]]\n",
+           ",1.5,\xe2\x88\x92"
+           "2,3,,\n,4,5,600,,\n",
+           "1.5,\t-2,\t3\n4,\t5,\t600\n",
+       }) {
+    INFO(text);
+    CHECK(from_text(text).shape() == Shape{2, 3});
+    CHECK(values_of(from_text(text)) == std::vector<double>{1.5, -2, 3, 4, 5, 600});
+  }
+  CHECK(values_of(from_text("1,234;0,5")) == std::vector{1.234, 0.5});
+  CHECK(from_text("1 2 3\n4\n", Shape{2, 2}).shape() == Shape{2, 2});
+  CHECK(from_text("1,5\n2,5\n", Shape{2, 2}).shape() == Shape{2, 2});
+}
+
+TEST_CASE("doubtful text stops with its line and cause") {
+  CHECK_REFUSED(from_text("1,5\n2,5\n"), "t.csv:1: each row may be two numbers, or one");
+  CHECK_REFUSED(from_text("1,234\n5,678\n", {}, DType::i32), "each row may be two numbers");
+  CHECK_REFUSED(from_text("1;2\n1,234;5\n"), "t.csv:2: in '1,234' the comma may mark");
+  CHECK_REFUSED(from_text("1.234;5,5\n"), "column 2: '5,5' has grouped digits, or another");
+  CHECK_REFUSED(from_text("1,2,3\n4,,6\n"), "t.csv:2: column 2: the cell is empty");
+  CHECK_REFUSED(from_text("1,2,3\n4,5\n"), "t.csv:2: this row has 2 numbers, but line 1 has 3");
+  CHECK_REFUSED(from_text(",0,1\n0,5,6\n"), "remove any index column");
+  CHECK_REFUSED(from_text("l.5 2 3\n4 5 6\n"), "t.csv:1: column 1: 'l.5' is not a number");
+  CHECK_REFUSED(from_text("#N/A\n2\n"), "t.csv:1: column 1: '#N/A' is not a number");
+  CHECK_REFUSED(from_text("1\n2\nTotal\n"), "t.csv:3:");
+  CHECK_REFUSED(from_text("no numbers here\n"), "text but no numbers");
+  CHECK_REFUSED(from_text("1 2 3\n4 5 6\n", Shape{3, 2}), "transpose it");
+  CHECK_REFUSED(from_text("1 2 3\n", Shape{4}), "shape 4 has 4 elements, but the data has 3");
+  CHECK_REFUSED(from_text("1\n300\n", {}, DType::u8),
+                "t.csv:2: column 1: '300' does not fit uint8");
+}
