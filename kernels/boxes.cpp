@@ -45,12 +45,20 @@ Value Boxes::locate(const Value& box, bool in_source) const {
   if (!in_source && are_adjacent_.known() == 1) {
     return box * size_;
   }
-  const Value start = kernel_.variable(DType::i64, in_source ? origin_ : 0);
-  const Value rest = kernel_.variable(DType::i64, box);
+  // Only branches that are decided at run time need variables.
+  const bool is_known = count_.known().has_value();
+  const auto hold = [&](const Value& value) {
+    return is_known ? value : kernel_.variable(DType::i64, value);
+  };
+  const auto update = [&](Value& held, const Value& value) {
+    is_known ? void(held = value) : kernel_.assign(held, value);
+  };
+  Value start = hold(in_source ? origin_ : 0);
+  Value rest = hold(box);
   Value boxes = 1;
   for (const Cut& cut : cuts_) {
     boxes = boxes * cut.steps;
-    const bool is_outermost = boxes.known() && boxes.known() == count_.known();
+    const bool is_outermost = is_known && boxes.known() == count_.known();
     const Value stride =
         in_source ? select(cut.axis.is_reversed, -cut.stride, cut.stride) : cut.stride;
     kernel_.if_then(cut.steps > 1, [&] {
@@ -59,11 +67,11 @@ Value Boxes::locate(const Value& box, bool in_source) const {
       if (cut.length.known() != 1 && are_adjacent_.known() != 1) {
         index = min(index, cut.axis.extent - cut.length);
       }
-      kernel_.assign(start, start + index * stride);
-      kernel_.assign(rest, outer);
+      update(start, start + index * stride);
+      update(rest, outer);
     });
   }
-  return start + 0;
+  return start;
 }
 
 void Boxes::reverse(const Array& to, const Array& from) const {

@@ -165,8 +165,8 @@ void Tiles::for_each(const Stage& load, const Stage& compute, const Stage& store
   // One tile on each core needs no loop, though the cores' tiles may differ in length.
   const int64_t blocks = kernel_.program().grid.blocks;
   const int64_t total = elements_.known().value_or(0);
-  const bool is_single = capacity_ % share_multiple() == 0 && total > (blocks - 1) * capacity_ &&
-                         total <= blocks * capacity_;
+  const bool is_single = total > 0 && capacity_ % share_multiple() == 0 &&
+                         total > (blocks - 1) * capacity_ && total <= blocks * capacity_;
   kernel_.pipeline(is_single ? 1 : ceil_div(mine.count, capacity_), kernel_.slots(),
                    {with_tile(load), with_tile(compute), with_tile(store)}, where);
 }

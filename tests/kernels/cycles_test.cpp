@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "isa/chip_timing.h"
 #include "tests/kernels/harness.h"
 
 namespace npusim::kernel_tests {
@@ -7,15 +8,15 @@ namespace {
 
 /// The least cycles in which the chip's DMA rates can move these bytes.
 double dma_bound(const Chip& chip, double loaded, double stored) {
-  const DmaTiming& dma = chip.timing.dma;
+  const DmaTiming& dma = chip.timing->dma;
   const double loading = loaded / (dma[Path::load].bytes_per_cycle * chip.cores);
   const double storing = stored / (dma[Path::store].bytes_per_cycle * chip.cores);
   const bool one_engine = chip.find_route(kGlobalMemory, chip.vector_memory)->pipe ==
                           chip.find_route(chip.vector_memory, kGlobalMemory)->pipe;
   // Stores that stay in the L2 cache need not reach DRAM.
   const double written =
-      std::max(stored - static_cast<double>(chip.timing.shared.cache_bytes), 0.0);
-  const double dram_bytes_per_cycle = chip.timing.shared.dram_gb_per_s * 1000 / chip.clock_mhz;
+      std::max(stored - static_cast<double>(chip.timing->shared.cache_bytes), 0.0);
+  const double dram_bytes_per_cycle = chip.timing->shared.dram_gb_per_s * 1000 / chip.clock_mhz;
   return std::max(one_engine ? loading + storing : std::max(loading, storing),
                   (loaded + written) / dram_bytes_per_cycle);
 }
