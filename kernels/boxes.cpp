@@ -28,10 +28,10 @@ Boxes::Boxes(Kernel& kernel, const Axes& axes, const Value& room, int rank, int6
     Cut& cut = cuts_[level] = {.axis = axis, .stride = stride, .length = 1, .steps = axis.extent};
     if (level < rank) {
       // The fewest steps that fit, and the shortest box for that many: the overlap stays small.
-      const Value most = select(size_ == stride, floor_div(room, size_), 1);
-      cut.steps = ceil_div(axis.extent, most);
-      cut.length =
-          min(round_up(ceil_div(axis.extent, cut.steps), level == 0 ? multiple : 1), axis.extent);
+      const int64_t unit = level == rank - 1 ? multiple : 1;
+      const Value fitting = select(size_ == stride, min(floor_div(room, size_), axis.extent), 1);
+      cut.steps = ceil_div(axis.extent, max(floor_div(fitting, unit), 1) * unit);
+      cut.length = round_up(ceil_div(axis.extent, cut.steps), unit);
     }
     count_ = count_ * cut.steps;
     size_ = size_ * cut.length;

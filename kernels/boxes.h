@@ -28,8 +28,8 @@ Axes merge_axes(const std::vector<Value>& shape, const Value& reversed_bits);
 /// the last box steps back over its neighbour.
 class Boxes {
  public:
-  /// A box has at most `room` elements, of at most `rank` axes. A part of the innermost axis is a
-  /// multiple of `multiple`, as `room` must be.
+  /// A box has at most `room` elements, along at most `rank` axes. Its extent along the last of
+  /// those is a multiple of `multiple`, for which that axis must be long enough.
   Boxes(Kernel& kernel, const Axes& axes, const Value& room, int rank, int64_t multiple);
 
   [[nodiscard]] const Value& count() const { return count_; }

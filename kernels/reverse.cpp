@@ -17,106 +17,130 @@ namespace npusim {
 namespace {
 
 enum class Method : uint8_t {
-  copy,    ///< Rows keep their order within: DMA alone moves them.
+  copy,    ///< Rows keep their elements' order: DMA alone moves them.
   mirror,  ///< Rows are reversed: the vector unit mirrors a tile of them at once.
-  scalar,  ///< Rows are too short for DMA: the scalar unit reverses a box of many.
+  pixels,  ///< Rows are too short for DMA, so boxes hold many, as a line holds pixels.
 };
 
+/// Shorter rows are not worth a DMA each.
 constexpr int64_t kShortestRowBytes = 32;
-/// Parts of a row are whole lines of global memory, where the tile allows.
-constexpr int64_t kLineBytes = 512;
 
-void reverse_boxes(Kernel& kernel, const Array& x, const Array& y, const Axes& axes,
-                   Method method) {
-  const bool is_scalar = method == Method::scalar;
-  const bool mirrors = method == Method::mirror;
-  const int64_t block = kernel.dma_granule();
-  // With four blocks of room, only a tensor that is shorter than a block has boxes that are.
-  TilePlan plan{
-      .buffers = {"x"}, .multiple = mirrors ? mirror_granule(kernel) : 4 * block, .one_lane = true};
-  const std::string result = method == Method::copy ? "x" : plan.buffers.emplace_back("y");
-  if (mirrors) {
-    plan.scratch = {"scratch"};
+/// A box small enough to give every core one, but of whole lines of global memory.
+Value room_for_box(Kernel& kernel, const Array& x, const Value& most) {
+  const Value share = ceil_div(kernel.elements(x), kernel.cores());
+  return min(round_up(share, kLineBytes / size_of(x.type)), most);
+}
+
+TilePlan plan_for(const Kernel& kernel, Method method, const Value& row) {
+  if (method == Method::copy) {
+    return {.buffers = {"x"}, .one_lane = true};
   }
+  const int64_t longest = row.known().value_or(kShortestRowBytes / size_of(kernel.type()));
+  const int64_t pixels = method == Method::pixels ? flip_room(kernel, longest) : 1;
+  return {.buffers = {"x", "y"},
+          .scratch = {"scratch"},
+          .multiple = std::lcm(mirror_granule(kernel), pixels),
+          .one_lane = true};
+}
+
+/// A tile holds several boxes, each of whole DMA blocks.
+void reverse_by_vector(Kernel& kernel, const Array& x, const Array& y, const Axes& axes,
+                       Method method) {
+  const Value row = axes[0].extent;
+  const TilePlan plan = plan_for(kernel, method, row);
   const Tiles tiles(kernel, kernel.elements(x), plan);
-
-  const int64_t line = std::gcd(tiles.capacity(), kLineBytes / size_of(x.type));
-  const Value room =
-      min(round_up(ceil_div(kernel.elements(x), kernel.cores()), line), tiles.capacity());
-  const Boxes boxes(kernel, axes, room, is_scalar ? kMostReversedRank : 1, line);
-  const Range mine = kernel.share(boxes.count(), 1);
-
-  // DMA moves whole blocks, so a ragged box ends in a block that steps back over the one before.
+  const bool has_pixels = method == Method::pixels;
+  const Value usable = has_pixels ? flip_capacity(kernel, tiles.capacity(), row) : tiles.capacity();
+  const Value room = room_for_box(kernel, x, usable);
+  const Boxes boxes(kernel, axes, room, has_pixels ? 2 : 1, kernel.dma_granule());
   const Value size = boxes.size();
-  const Value pitch = round_up(size, block);
-  const Value is_ragged = block == 1 ? 0 : (pitch != size) & (size > block);
-  const Value head = pitch - is_ragged * block;
-  const Value per_tile =
-      is_scalar ? 1
-                : min(floor_div(tiles.capacity(), pitch), ceil_div(boxes.count(), kernel.cores()));
+  const Range mine = kernel.share(boxes.count(), 1);
+  const Value per_tile = min(floor_div(usable, size), ceil_div(boxes.count(), kernel.cores()));
+
+  // Mirroring a tile also reverses the order of its boxes, so they are loaded from the end.
+  const Value mirrors = has_pixels ? axes[1].is_reversed : Value(method == Method::mirror);
+  const auto first_box = [&](const Value& tile) { return mine.first + tile * per_tile; };
   const auto boxes_in = [&](const Value& tile) {
     return Kernel::piece(mine.count, tile, per_tile);
   };
   const auto span_of = [&](const Value& tile) {
-    return round_up(boxes_in(tile) * pitch, plan.multiple);
+    return round_up(boxes_in(tile) * size, mirror_granule(kernel));
   };
-  const auto each_box = [&](const Value& tile,
-                            const std::function<void(const Value&, const Value&)>& move) {
-    kernel.independent([&] {
-      kernel.for_range(0, is_scalar ? 1 : boxes_in(tile), [&](const Value& index) {
-        move(mine.first + tile * per_tile + index, index * pitch);
-      });
-    });
+  const auto each_box = [&](const Value& tile, const std::function<void(const Value&)>& move) {
+    kernel.independent([&] { kernel.for_range(0, boxes_in(tile), move); });
   };
 
   const auto load = [&](const Value& tile, int slot) {
-    const Array local = tiles.buffer("x", slot);
-    each_box(tile, [&](const Value& box, const Value& place) {
-      const Array source = x + boxes.source(box);
-      if (mirrors) {
-        const Array end = local + (span_of(tile) - place);
-        kernel.copy(end + -head, source + (size - head), head);
-        kernel.if_then(is_ragged, [&] { kernel.copy(end + -pitch, source, block); });
-      } else if (is_scalar) {
-        kernel.copy(local, source, size);
-      } else {
-        kernel.copy(local + place, source, head);
-        kernel.if_then(is_ragged, [&] {
-          kernel.copy(local + (place + head), source + (size - block), block);
-        });
-      }
+    const Array first = tiles.buffer("x", slot) + mirrors * (span_of(tile) - size);
+    const Value step = select(mirrors, -size, size);
+    each_box(tile, [&](const Value& box) {
+      kernel.copy(first + box * step, x + boxes.source(first_box(tile) + box), size);
     });
   };
   const auto compute = [&](const Value& tile, int slot) {
     const Array in = tiles.buffer("x", slot);
-    const Array out = tiles.buffer(result, slot);
-    if (mirrors) {
-      mirror(kernel, out, in, tiles.buffer("scratch"), span_of(tile));
-    } else if (is_scalar) {
-      boxes.reverse(out, in);
-      kernel.for_range(1, is_ragged * block + 1, [&](const Value& back) {
-        kernel.store(out, pitch - back, kernel.load(out, size - back));
-      });
+    const Array out = tiles.buffer("y", slot);
+    const Array scratch = tiles.buffer("scratch");
+    if (!has_pixels) {
+      mirror(kernel, out, in, scratch, span_of(tile));
+      return;
     }
+    const Value pixels = boxes_in(tile) * floor_div(size, row);
+    kernel.if_then(
+        mirrors,
+        [&] {
+          // The mirror reverses each pixel too, which the flip undoes.
+          mirror(kernel, scratch, in, out, span_of(tile));
+          flip_pixels(kernel, out, scratch, in, pixels, row);
+        },
+        [&] { flip_pixels(kernel, out, in, scratch, pixels, row); });
   };
   const auto store = [&](const Value& tile, int slot) {
-    const Array local = tiles.buffer(result, slot);
+    const Array out = tiles.buffer(plan.buffers.back(), slot);
+    const auto one_box = [&](const Value& box) {
+      kernel.copy(y + boxes.target(first_box(tile) + box), out + box * size, size);
+    };
     kernel.if_then(
-        boxes.are_adjacent() & !is_ragged,
-        [&] {
-          kernel.copy(y + (mine.first + tile * per_tile) * size, local, boxes_in(tile) * size);
-        },
-        [&] {
-          each_box(tile, [&](const Value& box, const Value& place) {
-            const Array target = y + boxes.target(box);
-            kernel.copy(target, local + place, head);
-            kernel.if_then(is_ragged, [&] {
-              kernel.copy(target + (size - block), local + (place + head), block);
-            });
-          });
-        });
+        boxes.are_adjacent(),
+        [&] { kernel.copy(y + first_box(tile) * size, out, boxes_in(tile) * size); },
+        [&] { each_box(tile, one_box); });
   };
-  kernel.pipeline(ceil_div(mine.count, per_tile), kernel.slots(is_scalar), {load, compute, store});
+  kernel.pipeline(ceil_div(mine.count, per_tile), kernel.slots(),
+                  {load, method == Method::copy ? Stages::Stage() : compute, store});
+}
+
+/// A tile holds one box, of any axes and any size.
+void reverse_by_scalar(Kernel& kernel, const Array& x, const Array& y, const Axes& axes) {
+  // With four blocks of room, only a tensor that is shorter than a block has a box that is.
+  const int64_t block = kernel.dma_granule();
+  const Tiles tiles(kernel, kernel.elements(x),
+                    {.buffers = {"x", "y"}, .multiple = 4 * block, .one_lane = true});
+  const Boxes boxes(kernel, axes, room_for_box(kernel, x, tiles.capacity()), kMostReversedRank, 1);
+  const Range mine = kernel.share(boxes.count(), 1);
+
+  // DMA moves whole blocks, so a ragged box ends in a block that steps back over the one before.
+  const Value size = boxes.size();
+  const Value whole = round_up(size, block);
+  const Value tail = block == 1 ? 0 : ((whole != size) & (size > block)) * block;
+
+  const auto load = [&](const Value& tile, int slot) {
+    kernel.copy(tiles.buffer("x", slot), x + boxes.source(mine.first + tile), size);
+  };
+  const auto compute = [&](const Value&, int slot) {
+    const Array out = tiles.buffer("y", slot);
+    boxes.reverse(out, tiles.buffer("x", slot));
+    kernel.for_range(1, tail + 1, [&](const Value& back) {
+      kernel.store(out, whole - back, kernel.load(out, size - back));
+    });
+  };
+  const auto store = [&](const Value& tile, int slot) {
+    const Array out = tiles.buffer("y", slot);
+    const Array target = y + boxes.target(mine.first + tile);
+    kernel.copy(target, out, whole - tail);
+    kernel.if_then(tail,
+                   [&] { kernel.copy(target + (size - block), out + (whole - block), block); });
+  };
+  kernel.pipeline(mine.count, kernel.slots(true), {load, compute, store});
 }
 
 int rank_of(const Problem& problem) { return static_cast<int>(problem.inputs[0].shape.size()); }
@@ -145,13 +169,21 @@ Program build(const Problem& problem) {
   const Array y = kernel.output("y", x);
   const Axes axes = axes_of(kernel, problem, x);
   const auto by = [&](Method method) {
-    return [&, method] { reverse_boxes(kernel, x, y, axes, method); };
+    return [&, method] { reverse_by_vector(kernel, x, y, axes, method); };
   };
-  const int64_t shortest_row = std::max(kShortestRowBytes / size_of(x.type), kernel.dma_granule());
+  const auto by_scalar = [&] { reverse_by_scalar(kernel, x, y, axes); };
+  const auto is_long = [&](const Axis& axis) {
+    return axis.extent >= std::max(kShortestRowBytes / size_of(x.type), kernel.dma_granule());
+  };
   kernel.if_then(kernel.elements(x) > 0, [&] {
-    kernel.if_then(kernel.is_scalar() ? 1 : axes[0].extent < shortest_row, by(Method::scalar), [&] {
-      kernel.if_then(axes[0].is_reversed, by(Method::mirror), by(Method::copy));
-    });
+    if (kernel.is_scalar()) {
+      by_scalar();
+      return;
+    }
+    kernel.if_then(
+        is_long(axes[0]),
+        [&] { kernel.if_then(axes[0].is_reversed, by(Method::mirror), by(Method::copy)); },
+        [&] { kernel.if_then(is_long(axes[1]), by(Method::pixels), by_scalar); });
   });
   return kernel.finish();
 }

@@ -12,7 +12,7 @@ constexpr int64_t kSide = 16;
 struct Rows {
   Array base;
   std::function<Value(int64_t row)> block;
-  int64_t step;
+  Value step;
 };
 
 void transpose_blocks(Kernel& kernel, const Rows& to, const Rows& from, const Value& repeats,
@@ -148,8 +148,8 @@ void transpose_planes(Kernel& kernel, const Planes& planes, const Value& pixels,
 }
 
 /// to[i * to_step] = from[i * from_step].
-void move_strided(Kernel& kernel, const Array& to, int64_t to_step, const Array& from,
-                  int64_t from_step, const Value& count) {
+void move_strided(Kernel& kernel, const Array& to, const Value& to_step, const Array& from,
+                  const Value& from_step, const Value& count) {
   const Form form = kernel.chip().form;
   const int size = size_of(to.type);
   if (kernel.is_scalar() || form == Form::block) {
@@ -164,6 +164,49 @@ void move_strided(Kernel& kernel, const Array& to, int64_t to_step, const Array&
                 {{Field::shape, {1, 1, 1, count}},
                  {Field::stride0, {0, 0, 0, to_step}},
                  {Field::stride1, {0, 0, 0, from_step}}});
+  }
+}
+
+/// Unrolled if the count is a constant, so that the body's addresses are too.
+void for_each_channel(Kernel& kernel, const Value& channels,
+                      const std::function<void(const Value&)>& body) {
+  kernel.independent([&] {
+    for (int64_t channel = 0; channel < channels.known().value_or(0); ++channel) {
+      body(channel);
+    }
+    kernel.for_range(0, channels.known() ? 0 : channels, body);
+  });
+}
+
+/// Transposed bytes fill only half of each block.
+int64_t halves_of(DType type) { return size_of(type) == 1 ? 2 : 1; }
+
+/// As transpose_planes(), but the second transpose puts the blocks back in another order.
+void flip_by_transposes(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
+                        const Value& pixels, const Value& channels) {
+  const int64_t halves = halves_of(to.type);
+  const int64_t parts = std::max(size_of(to.type) / 2, 1);
+  const Value groups = ceil_div(pixels, kSide * kernel.dma_granule());
+  const auto flipped = [&](const Value& part) {
+    return part + (channels - 1 - 2 * floor_mod(floor_div(part, parts), channels)) * parts;
+  };
+  for (const bool is_return : {false, true}) {
+    for_each_channel(kernel, channels, [&](const Value& k) {
+      for (int64_t half = 0; half < halves; ++half) {
+        const Value first = (k * halves + half) * kSide;
+        const Rows runs{is_return ? to : from, [&](int64_t row) { return channels * row + k; },
+                        channels * kSide};
+        const Rows elements{
+            scratch, [&](int64_t row) { return is_return ? flipped(first + row) : first + row; },
+            channels * (kSide * halves)};
+        std::vector<Option> options;
+        if (halves == 2) {
+          options.push_back({Field::halves, {is_return ? half : 0, is_return ? 0 : half}});
+        }
+        transpose_blocks(kernel, is_return ? runs : elements, is_return ? elements : runs, groups,
+                         halves == 2 ? DType::u8 : DType::u16, options);
+      }
+    });
   }
 }
 
@@ -201,6 +244,31 @@ void mirror(Kernel& kernel, const Array& to, const Array& from, const Array& scr
     case Form::flat: mirror_flat(kernel, to, from, scratch, count); break;
     case Form::tensor: mirror_lanes(kernel, to, from, scratch, count); break;
   }
+}
+
+int64_t flip_room(const Kernel& kernel, int64_t channels) {
+  return kernel.chip().form == Form::block
+             ? kSide * kernel.dma_granule() * halves_of(kernel.type()) * channels
+             : 1;
+}
+
+Value flip_capacity(const Kernel& kernel, int64_t buffer_elements, const Value& channels) {
+  if (kernel.chip().form != Form::block) {
+    return buffer_elements;
+  }
+  const Value group = kSide * kernel.dma_granule() * channels;
+  return floor_div(buffer_elements / halves_of(kernel.type()), group) * group;
+}
+
+void flip_pixels(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
+                 const Value& pixels, const Value& channels) {
+  if (kernel.chip().form == Form::block) {
+    flip_by_transposes(kernel, to, from, scratch, pixels, channels);
+    return;
+  }
+  for_each_channel(kernel, channels, [&](const Value& channel) {
+    move_strided(kernel, to + (channels - 1 - channel), channels, from + channel, channels, pixels);
+  });
 }
 
 int64_t planes_granule(const Kernel& kernel, int64_t channels) {

@@ -12,6 +12,14 @@ int64_t mirror_granule(const Kernel& kernel);
 void mirror(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
             const Value& count);
 
+/// Buffers of a multiple of this many elements let flip_pixels() take pixels of up to `channels`.
+int64_t flip_room(const Kernel& kernel, int64_t channels);
+/// The elements that flip_pixels() can take in buffers of this size.
+Value flip_capacity(const Kernel& kernel, int64_t buffer_elements, const Value& channels);
+/// Reverses the channels within each pixel. The three buffers are distinct.
+void flip_pixels(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
+                 const Value& pixels, const Value& channels);
+
 /// Pixels of `channels` elements each, and the same as one plane for each channel.
 struct Planes {
   Array interleaved{};

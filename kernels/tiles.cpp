@@ -16,8 +16,6 @@ constexpr int64_t kTileBytes = 32 * 1024;
 constexpr int64_t kLaneBytes = 1024;
 /// DMA to a lane slows down for shorter runs.
 constexpr int64_t kShortestRunBytes = 256;
-/// Cores that keep to whole lines of global memory do not queue for each other's.
-constexpr int64_t kLineBytes = 512;
 
 int64_t rounded_up(int64_t number, int64_t multiple) {
   return (number + multiple - 1) / multiple * multiple;

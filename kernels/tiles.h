@@ -6,6 +6,9 @@
 
 namespace npusim {
 
+/// Cores that keep to whole lines of global memory do not queue for each other's.
+constexpr int64_t kLineBytes = 512;
+
 /// What a kernel keeps in local memory.
 struct TilePlan {
   /// The names of the tile-sized buffers in each slot.
