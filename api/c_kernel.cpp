@@ -1,0 +1,65 @@
+// Kernels in BANG C and tpu-kernel C: compiled once, and bound anew for each lowering.
+
+#include <algorithm>
+
+#include "api/c/binder.h"
+
+namespace npusim::api {
+namespace {
+
+using Convention = frontends::CompiledKernel::Convention;
+
+class CKernel final : public Kernel {
+ public:
+  explicit CKernel(const KernelSource& source) : compilation_(c::compile(source)) {}
+
+  [[nodiscard]] std::string name() const override { return compilation_.kernel.name; }
+  [[nodiscard]] std::string default_chip() const override {
+    return compilation_.kernel.convention == Convention::bang ? "mlu270" : "bm1684x";
+  }
+
+  [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
+    const auto& parameters = entry().parameters;
+    const auto found = std::ranges::find(parameters, tensor, &frontends::Parameter::name);
+    if (found == parameters.end() || found->kind != frontends::Parameter::Kind::pointer ||
+        found->type.empty()) {
+      return {};
+    }
+    return {parse_dtype(found->type)};
+  }
+
+  [[nodiscard]] Lowered lower(const Target& target) const override {
+    Lowered lowered{.notes = compilation_.warnings};
+    Program program = compilation_.kernel.convention == Convention::layer
+                          ? c::bind_layer(compilation_, target, lowered)
+                          : bind_function(target, lowered);
+    program.chip = default_chip();
+    program.grid.blocks = std::max<int64_t>(program.grid.blocks, 1);
+    lowered.program = std::make_shared<const Program>(std::move(program));
+    return lowered;
+  }
+
+ private:
+  [[nodiscard]] const c::Function& entry() const { return compilation_.functions.at("main"); }
+
+  Program bind_function(const Target& target, Lowered& lowered) const {
+    c::Binder binder(compilation_, entry(), target, lowered);
+    for (const frontends::Parameter& parameter : entry().parameters) {
+      binder.bind(parameter);
+    }
+    if (compilation_.kernel.convention == Convention::bang) {
+      c::launch_tasks(binder, target, lowered);
+    }
+    return std::move(binder.call.program);
+  }
+
+  c::Compilation compilation_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source) {
+  return std::make_shared<CKernel>(source);
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,71 @@
+#pragma once
+
+// What npusim-cc tells its caller, as JSON on standard output.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace npusim::frontends {
+
+constexpr int kCompiledVersion = 1;
+
+/// Launch arguments of a BANG C kernel that are not parameters of its entry.
+constexpr std::string_view kGridX = "__grid_x";
+constexpr std::string_view kGridY = "__grid_y";
+constexpr std::string_view kClusterCount = "__cluster_count";
+constexpr std::string_view kClusterCores = "__cluster_cores";
+
+/// A number, an address or an array of them in a struct.
+struct Member {
+  std::string name{};
+  /// NumPy's name of its type.
+  std::string type{};
+  int64_t offset = 0;
+  int64_t count = 1;
+};
+
+struct Parameter {
+  enum class Kind : uint8_t {
+    number,
+    pointer,  ///< To numbers or void, or an integer whose type says that it is a global address.
+    record,   ///< A struct, or a pointer to one; the argument is its address.
+  };
+  /// Also that of its argument, which the program has only if it reads it.
+  std::string name{};
+  Kind kind = Kind::number;
+  /// NumPy's name of the number's type, or that of what it points to; empty if unknown.
+  std::string type{};
+  bool is_const = false;
+  /// Of a record; none if the source does not show them.
+  std::vector<Member> members{};
+  int64_t size = 0;
+};
+
+struct CompiledFunction {
+  std::string assembly{};
+  std::vector<Parameter> parameters{};
+};
+
+struct CompiledKernel {
+  enum class Convention : uint8_t {
+    bang,      ///< "main", launched as a grid of tasks.
+    function,  ///< "main": a registered `f(const void *args)`, or any other C function.
+    layer,     ///< "main" is NAME_global; "reshape" and "local" if the source has them.
+  };
+  int format_version = kCompiledVersion;
+  std::string name{};
+  Convention convention = Convention::bang;
+  /// By role.
+  std::map<std::string, CompiledFunction> functions{};
+  /// Names that may stand for numbers in parameters.
+  std::map<std::string, int64_t> enumerators{};
+};
+
+std::string to_text(const CompiledKernel& kernel);
+/// Throws InputError if the text comes from another version of npusim-cc.
+CompiledKernel parse_compiled_kernel(std::string_view text);
+
+}  // namespace npusim::frontends

@@ -1,0 +1,114 @@
+// npusim-cc [--entry=NAME] [--local] [-IFOLDER] [-DMACRO] -- FILE...
+// Compiles a BANG C or tpu-kernel C kernel and prints a CompiledKernel. npusim starts it.
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <iostream>
+
+#include "frontends/driver/clang.h"
+#include "frontends/ir/unit.h"
+#include "frontends/translate/translate.h"
+#include "isa/assembly/assembly.h"
+#include "isa/errors.h"
+
+namespace npusim::frontends {
+namespace {
+
+struct Options {
+  std::string entry{};
+  bool with_local = false;
+  std::vector<std::string> for_clang{};
+  std::vector<std::string> files{};
+};
+
+Options parse_options(const std::vector<std::string>& words) {
+  Options options;
+  auto word = words.begin();
+  for (; word != words.end() && word->starts_with('-') && *word != "--"; ++word) {
+    if (word->starts_with("--entry=")) {
+      options.entry = word->substr(word->find('=') + 1);
+    } else if (*word == "--local") {
+      options.with_local = true;
+    } else if (word->size() > 2 && (word->starts_with("-I") || word->starts_with("-D"))) {
+      options.for_clang.push_back(*word);
+    } else {
+      throw InputError("npusim-cc: unknown option '" + *word + "'");
+    }
+  }
+  options.files.assign(word != words.end() && *word == "--" ? word + 1 : word, words.end());
+  if (options.files.empty()) {
+    throw InputError("usage: npusim-cc [--entry=NAME] [--local] [-IFOLDER] [-DMACRO] FILE...");
+  }
+  return options;
+}
+
+void print_error(const llvm::DiagnosticInfo* diagnostic, void* /*context*/) {
+  if (diagnostic->getSeverity() == llvm::DS_Error) {
+    llvm::DiagnosticPrinterRawOStream printer(llvm::errs());
+    diagnostic->print(printer);
+    printer << "\n";
+  }
+}
+
+void link_in(llvm::Module& module, const std::string& bitcode, unsigned flags) {
+  const auto file = llvm::MemoryBuffer::getFile(bitcode);
+  auto part = llvm::cantFail(llvm::parseBitcodeFile(**file, module.getContext()));
+  if (llvm::Linker::linkModules(module, std::move(part), flags)) {
+    throw CompileFailed{};
+  }
+}
+
+CompiledKernel compile(const Options& options) {
+  const bool is_bang = llvm::StringRef(options.files[0]).ends_with_insensitive(".mlu");
+  Clang clang(is_bang, options.for_clang);
+  llvm::LLVMContext context;
+  context.setDiagnosticHandlerCallBack(print_error);
+  llvm::Module module("kernel", context);
+  const bool is_instance = options.entry.find('<') != std::string::npos;
+  for (const std::string& file : options.files) {
+    link_in(module, clang.compile(file, is_instance ? options.entry : ""), llvm::Linker::None);
+  }
+
+  Unit unit{.module = &module};
+  CompiledKernel kernel{.convention = is_bang ? CompiledKernel::Convention::bang
+                                              : CompiledKernel::Convention::function};
+  read_annotations(unit);
+  choose_entries(unit, options.entry, options.with_local, kernel);
+  keep_reachable(unit);
+  if (needs_runtime(unit)) {
+    link_in(module, clang.compile_runtime(), llvm::Linker::LinkOnlyNeeded);
+  }
+  optimize(unit);
+  for (auto& [role, entry] : unit.entries) {
+    const bool returns_status = kernel.convention == CompiledKernel::Convention::layer;
+    Program program = translate(unit, *entry.function, returns_status);
+    program.name = kernel.name;
+    entry.compiled.assembly = print(program);
+    kernel.functions[role] = entry.compiled;
+  }
+  return kernel;
+}
+
+}  // namespace
+}  // namespace npusim::frontends
+
+int main(int count, char** words) {
+  using namespace npusim::frontends;
+  try {
+    std::cout << to_text(compile(parse_options({words + 1, words + count}))) << '\n';
+    return 0;
+  } catch (const CompileFailed&) {
+    return 2;
+  } catch (const npusim::InputError& error) {
+    std::cerr << error.what() << '\n';
+    return 2;
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 3;
+  }
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+// How the dialect headers reach the ISA.
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Emits one row of the instruction table. The text is its mnemonic with any type suffixes, its
+/// name operands, and the names of its settings, each with ":N" if it has N values. The arguments
+/// are its other operands, a float as its bits, and then the values of the settings.
+void __npusim(const char* row, ...) __attribute__((nothrow));
+/// The same for a row that writes a register, which it returns.
+unsigned long long __npusim_read(const char* row, ...) __attribute__((nothrow));
+/// The same where the result depends on nothing but the operands and the launch.
+unsigned long long __npusim_compute(const char* row, ...) __attribute__((nothrow, const));
+/// A finding if the compiler can tell that the address is in another memory.
+void __npusim_expect_memory(const void* address, const char* memory, const char* role)
+    __attribute__((nothrow));
+
+#ifdef __cplusplus
+}
+#endif
+
+/// The numbers of npusim's data types and rounding modes.
+// clang-format off
+enum { __npusim_i8, __npusim_u8, __npusim_i16, __npusim_u16, __npusim_i32, __npusim_u32,
+       __npusim_i64, __npusim_u64, __npusim_f16, __npusim_bf16, __npusim_f32, __npusim_f64 };
+enum { __npusim_even, __npusim_away, __npusim_zero, __npusim_floor, __npusim_ceil };
+// clang-format on
+
+/// With no debug information of its own, a wrapper's code belongs to the line that calls it.
+#define __NPUSIM_WRAPPER static inline __attribute__((always_inline, nodebug))
+#define __NPUSIM_IN(memory) __attribute__((annotate("npusim.in." memory)))
+#define __NPUSIM_KERNEL __attribute__((annotate("npusim.kernel"), used))
+#define __NPUSIM_STOP(kind, ...) (__npusim("trap " kind, __VA_ARGS__), __builtin_unreachable())

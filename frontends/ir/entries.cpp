@@ -1,0 +1,313 @@
+// Finds the functions to compile and describes their parameters from the debug information.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Regex.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "frontends/ir/unit.h"
+#include "frontends/translate/emitter.h"
+#include "isa/errors.h"
+
+namespace npusim::frontends {
+namespace {
+
+namespace dwarf = llvm::dwarf;
+using Convention = CompiledKernel::Convention;
+
+bool has_tag(const llvm::DIType* type, unsigned tag) {
+  return type != nullptr && type->getTag() == tag;
+}
+bool is_pointer(const llvm::DIType* type) {
+  return has_tag(type, dwarf::DW_TAG_pointer_type) || has_tag(type, dwarf::DW_TAG_reference_type);
+}
+bool is_record(const llvm::DIType* type) {
+  return has_tag(type, dwarf::DW_TAG_structure_type) || has_tag(type, dwarf::DW_TAG_class_type) ||
+         has_tag(type, dwarf::DW_TAG_union_type);
+}
+const llvm::DIType* pointee(const llvm::DIType* pointer) {
+  return llvm::cast<llvm::DIDerivedType>(pointer)->getBaseType();
+}
+
+/// Whether any typedef or qualifier on the way to the underlying type passes the test.
+template <class Test>
+bool is_spelled(const llvm::DIType* type, Test test) {
+  for (; type != underlying(type); type = pointee(type)) {
+    if (test(*type)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// NumPy's name for a number's or pointer's type; empty for any other.
+std::string number_type(const llvm::DIType* type) {
+  const auto* basic = llvm::dyn_cast_or_null<llvm::DIBasicType>(type);
+  const bool is_enum = has_tag(type, dwarf::DW_TAG_enumeration_type);
+  if ((basic == nullptr && !is_enum && !is_pointer(type)) || type->getSizeInBits() > 64) {
+    return {};
+  }
+  if (basic != nullptr && basic->getEncoding() == dwarf::DW_ATE_float) {
+    return fmt::format("float{}", type->getSizeInBits());
+  }
+  const bool is_signed = is_enum || (basic != nullptr && basic->getSignedness() ==
+                                                             llvm::DIBasicType::Signedness::Signed);
+  return std::string(name_of(integer_type(type->getSizeInBits(), is_signed)));
+}
+
+/// Returns false if some part cannot be described.
+bool add_members(const llvm::DIType* type, const std::string& name, int64_t offset, int64_t count,
+                 std::vector<Member>& members) {
+  type = underlying(type);
+  if (std::string number = number_type(type); !number.empty()) {
+    members.push_back({name, number, offset, count});
+    return true;
+  }
+  const auto* composite = llvm::dyn_cast_or_null<llvm::DICompositeType>(type);
+  if (composite == nullptr || composite->getSizeInBits() == 0 ||
+      has_tag(type, dwarf::DW_TAG_union_type)) {
+    return false;
+  }
+  if (has_tag(type, dwarf::DW_TAG_array_type)) {
+    const llvm::DIType* element = underlying(composite->getBaseType());
+    const auto length = static_cast<int64_t>(type->getSizeInBits() / element->getSizeInBits());
+    return add_members(element, name, offset, count * length, members);
+  }
+  return count == 1 && llvm::all_of(composite->getElements(), [&](const llvm::DINode* node) {
+           const auto* member = llvm::dyn_cast<llvm::DIDerivedType>(node);
+           return member == nullptr || member->isStaticMember() ||
+                  (!member->isBitField() &&
+                   add_members(member->getBaseType(),
+                               name + (name.empty() ? "" : ".") + member->getName().str(),
+                               offset + static_cast<int64_t>(member->getOffsetInBits() / 8), 1,
+                               members));
+         });
+}
+
+/// The struct in `T *p = (T *)parameter;`, or null.
+const llvm::DIType* struct_cast_from(llvm::Value& parameter) {
+  for (llvm::User* load : parameter.users()) {
+    for (llvm::User* user : load->users()) {
+      auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
+      if (store == nullptr || store->getValueOperand() != load) {
+        continue;
+      }
+      for (const auto* record : llvm::findDVRDeclares(store->getPointerOperand())) {
+        const llvm::DIType* type = underlying(record->getVariable()->getType());
+        if (is_pointer(type) && is_record(underlying(pointee(type)))) {
+          return underlying(pointee(type));
+        }
+      }
+    }
+  }
+  return nullptr;
+}
+
+Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage, bool may_be_cast) {
+  Parameter parameter{.name = variable.getName().empty() ? fmt::format("arg{}", variable.getArg())
+                                                         : variable.getName().str()};
+  const llvm::DIType* type = underlying(variable.getType());
+  if (is_pointer(type)) {
+    parameter.kind = Parameter::Kind::pointer;
+    parameter.is_const = is_spelled(pointee(type), [](const llvm::DIType& spelling) {
+      return spelling.getTag() == dwarf::DW_TAG_const_type;
+    });
+    type = underlying(pointee(type));
+    if (type == nullptr && may_be_cast) {
+      parameter.kind = Parameter::Kind::record;
+      type = struct_cast_from(storage);
+    }
+  } else if (is_spelled(variable.getType(), [](const llvm::DIType& spelling) {
+               return spelling.getName() == "__npusim_address";
+             })) {
+    parameter.kind = Parameter::Kind::pointer;
+    return parameter;
+  }
+  parameter.type = number_type(type);
+  if (is_record(type)) {
+    parameter.kind = Parameter::Kind::record;
+    parameter.size = static_cast<int64_t>(type->getSizeInBits() / 8);
+    if (!add_members(type, "", 0, 1, parameter.members)) {
+      parameter.members.clear();
+    }
+  } else if (parameter.kind == Parameter::Kind::number && parameter.type.empty()) {
+    throw_at(variable, "the type of the parameter '" + parameter.name + "' is not supported");
+  }
+  return parameter;
+}
+
+/// Overwrites the parameter with its launch argument, whatever the host's calling convention.
+void read_from_argument(llvm::DbgVariableRecord& record, const Parameter& parameter,
+                        const std::string& role) {
+  llvm::IRBuilder<> builder(record.getMarker()->MarkedInstr);
+  llvm::Value* storage = record.getAddress();
+  const llvm::DIType* type = underlying(record.getVariable()->getType());
+  llvm::Type* held = is_record(type) ? builder.getPtrTy()
+                                     : llvm::cast<llvm::AllocaInst>(storage)->getAllocatedType();
+  auto* read = llvm::Function::Create(
+      llvm::FunctionType::get(held, false), llvm::GlobalValue::ExternalLinkage,
+      fmt::format("{}{}.{}", kArgumentPrefix, parameter.name, role), record.getModule());
+  read->setDoesNotAccessMemory();
+  read->setDoesNotThrow();
+  read->setWillReturn();
+  if (is_record(type)) {
+    const llvm::Align alignment = storage->getPointerAlignment(record.getModule()->getDataLayout());
+    builder.CreateMemCpy(storage, alignment, builder.CreateCall(read), alignment, parameter.size);
+  } else {
+    builder.CreateStore(builder.CreateCall(read), storage);
+  }
+}
+
+void add_entry(Unit& unit, const std::string& role, llvm::Function& source, bool is_bang) {
+  // The source function stays as it is for whatever calls it.
+  llvm::ValueToValueMapTy mapping;
+  Entry& entry = unit.entries[role];
+  entry.function = llvm::CloneFunction(&source, mapping);
+  entry.function->setLinkage(llvm::GlobalValue::ExternalLinkage);
+  entry.function->setComdat(nullptr);
+  std::map<unsigned, llvm::DbgVariableRecord*> declared;
+  for (llvm::Instruction& instruction : llvm::instructions(entry.function)) {
+    for (llvm::DbgVariableRecord& record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
+      if (record.getVariable()->isParameter()) {
+        declared[record.getVariable()->getArg()] = &record;
+      }
+    }
+  }
+  for (const auto& [position, record] : declared) {
+    entry.compiled.parameters.push_back(
+        describe(*record->getVariable(), *record->getAddress(), !is_bang && position == 1));
+    read_from_argument(*record, entry.compiled.parameters.back(), role);
+  }
+}
+
+/// As the user would type it, and in one spelling.
+std::string tidy_name(std::string name) {
+  std::erase(name, ' ');
+  const llvm::Regex half("_Float16");
+  while (half.match(name)) {
+    name = half.sub("half", name);
+  }
+  return name;
+}
+
+using Functions = std::map<std::string, llvm::Function*>;
+
+Functions by_source_name(const std::vector<llvm::Function*>& functions) {
+  Functions named;
+  for (llvm::Function* function : functions) {
+    if (const llvm::DISubprogram* source = function->getSubprogram()) {
+      std::string name = tidy_name(source->getName().str());
+      // Overloads are told apart by their lines.
+      named.emplace(named.contains(name) ? fmt::format("{}:{}", name, source->getLine()) : name,
+                    function);
+    }
+  }
+  return named;
+}
+
+bool is_layer_function(const llvm::Function* function) { return function->arg_size() == 8; }
+
+/// The names among which a missing `--entry` chooses.
+std::vector<std::string> candidates(const Unit& unit, const Functions& defined, bool is_bang) {
+  std::vector<std::string> names;
+  for (const auto& [name, function] : defined) {
+    if (llvm::is_contained(unit.kernels, function)) {
+      names.push_back(name);
+    } else if (name.ends_with("_global") && is_layer_function(function)) {
+      names.push_back(name.substr(0, name.rfind('_')));
+    }
+  }
+  if (names.empty() && !is_bang) {
+    for (const auto& [name, function] : defined) {
+      if (function->hasExternalLinkage() && function->use_empty()) {
+        names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
+/// Also finds a template's only instance by the template's name.
+std::string resolve(const std::string& name, const std::vector<std::string>& names) {
+  std::vector<std::string> matches;
+  std::ranges::copy_if(names, std::back_inserter(matches), [&](const std::string& candidate) {
+    return name.empty() || candidate.starts_with(name + "<");
+  });
+  if (matches.size() > 1) {
+    throw InputError(fmt::format("there are several kernels; choose one with --entry: {}",
+                                 fmt::join(matches, ", ")));
+  }
+  if (names.empty() && name.empty()) {
+    throw InputError("the source defines no kernel; a template needs --entry 'NAME<ARGUMENTS>'");
+  }
+  return matches.empty() ? name : matches[0];
+}
+
+std::map<std::string, int64_t> enumerators_of(const llvm::Module& module) {
+  std::map<std::string, int64_t> values;
+  for (const llvm::DICompileUnit* source : module.debug_compile_units()) {
+    for (const llvm::DICompositeType* type : source->getEnumTypes()) {
+      for (const llvm::DINode* node : type->getElements()) {
+        const auto* enumerator = llvm::cast<llvm::DIEnumerator>(node);
+        values[enumerator->getName().str()] = enumerator->getValue().sextOrTrunc(64).getSExtValue();
+      }
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+const llvm::DIType* underlying(const llvm::DIType* type) {
+  while (llvm::isa_and_nonnull<llvm::DIDerivedType>(type) && !is_pointer(type)) {
+    type = pointee(type);
+  }
+  return type;
+}
+
+void throw_at(const llvm::DIVariable& variable, const std::string& message) {
+  throw InputError(
+      fmt::format("{}:{}: {}", variable.getFilename().str(), variable.getLine(), message));
+}
+
+void choose_entries(Unit& unit, const std::string& name, bool with_local, CompiledKernel& kernel) {
+  const bool is_bang = kernel.convention == Convention::bang;
+  std::vector<llvm::Function*> functions = unit.kernels;
+  if (!is_bang) {
+    const auto all = llvm::make_pointer_range(*unit.module);
+    functions.assign(all.begin(), all.end());
+  }
+  const Functions defined = by_source_name(functions);
+  const std::vector<std::string> names = candidates(unit, defined, is_bang);
+  kernel.name = resolve(tidy_name(name), names);
+  kernel.enumerators = enumerators_of(*unit.module);
+
+  const auto find = [&](const std::string& wanted) {
+    return defined.contains(wanted) ? defined.at(wanted) : nullptr;
+  };
+  std::string main = kernel.name;
+  if (find(main) == nullptr && find(main + "_global") != nullptr) {
+    main += "_global";
+  }
+  if (find(main) == nullptr) {
+    throw InputError(unknown_name("entry", name, names));
+  }
+  add_entry(unit, "main", *find(main), is_bang);
+  if (!is_bang && main.ends_with("_global") && is_layer_function(find(main))) {
+    kernel.convention = Convention::layer;
+    kernel.name = main.substr(0, main.rfind('_'));
+    for (const std::string role : {"reshape", "local"}) {
+      llvm::Function* function = find(kernel.name + "_" + role);
+      if (function != nullptr && (with_local || role != "local")) {
+        add_entry(unit, role, *function, is_bang);
+      }
+    }
+  }
+}
+
+}  // namespace npusim::frontends

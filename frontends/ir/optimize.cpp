@@ -1,0 +1,230 @@
+// Trims and optimises the module without changing which accesses the kernel makes.
+
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+#include <stdexcept>
+
+#include "frontends/ir/unit.h"
+
+namespace npusim::frontends {
+namespace {
+
+/// Not -O2: that would replace loops by formulas and library calls, merge code from different
+/// lines, and branch on values that the source never tests.
+constexpr const char* kPasses =
+    "function(lower-invoke,lower-expect,simplifycfg,sroa),always-inline,globaldce,"
+    "function(sroa,early-cse,simplifycfg),ipsccp,globalopt,"
+    "cgscc(devirt<4>(inline,function-attrs,argpromotion,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg))),ipsccp,globaldce,"
+    "function(sroa,early-cse,lower-constant-intrinsics,correlated-propagation,simplifycfg,"
+    "reassociate,"
+    "loop-mssa(loop-rotate,licm),gvn,sccp,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+    "scalarizer,adce,simplifycfg)";
+
+/// Larger variables stay in memory, which keeps track of its own undefined bytes.
+constexpr uint64_t kLargestInRegisters = 128;
+
+void run_passes(llvm::Module& module, const char* passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module), passes, nullptr, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error != nullptr) {
+    throw std::logic_error(LLVMGetErrorMessage(error));
+  }
+}
+
+using Globals = llvm::SmallPtrSet<const llvm::Constant*, 32>;
+
+void add_reachable(const llvm::Value* value, Globals& reached) {
+  const auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(value);
+  if (constant == nullptr || !reached.insert(constant).second) {
+    return;
+  }
+  for (const llvm::Value* operand : constant->operands()) {
+    add_reachable(operand, reached);
+  }
+  if (const auto* function = llvm::dyn_cast<llvm::Function>(constant)) {
+    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+      for (const llvm::Value* operand : instruction.operands()) {
+        add_reachable(operand, reached);
+      }
+    }
+  }
+}
+
+/// Starts the entry with the C++ initialisers of the variables that it uses.
+void call_initializers(llvm::Function& entry) {
+  const auto is_variable = [](const llvm::Constant* constant) {
+    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(constant);
+    return global != nullptr && !global->isConstant();
+  };
+  Globals used;
+  add_reachable(&entry, used);
+  llvm::IRBuilder<> builder(&entry.front(), entry.front().getFirstNonPHIOrDbgOrAlloca());
+  llvm::DISubprogram* source = entry.getSubprogram();
+  builder.SetCurrentDebugLocation(
+      llvm::DILocation::get(entry.getContext(), source->getLine(), 0, source));
+  // Last to first, since one variable's initialiser may read an earlier variable.
+  for (llvm::Function& function : llvm::reverse(*entry.getParent())) {
+    if (!function.getName().starts_with("__cxx_global_var_init")) {
+      continue;
+    }
+    Globals touched;
+    add_reachable(&function, touched);
+    if (llvm::any_of(touched, [&](auto* one) { return is_variable(one) && used.contains(one); })) {
+      builder.SetInsertPoint(builder.CreateCall(&function));
+      used.insert(touched.begin(), touched.end());
+    }
+  }
+}
+
+/// Whether C may read or copy bits of it that a correct program never sets: those of padding, a
+/// union or a bit-field's neighbours.
+bool has_spare_bits(const llvm::DIType* type) {
+  const auto* composite = llvm::dyn_cast_or_null<llvm::DICompositeType>(underlying(type));
+  if (composite == nullptr || composite->getBaseType() != nullptr) {
+    return composite != nullptr && has_spare_bits(composite->getBaseType());
+  }
+  uint64_t bits = 0;
+  for (const llvm::DINode* node : composite->getElements()) {
+    if (const auto* member = llvm::dyn_cast<llvm::DIDerivedType>(node)) {
+      if (member->isBitField() || has_spare_bits(member->getBaseType())) {
+        return true;
+      }
+      bits += member->getSizeInBits();
+    }
+  }
+  return bits != composite->getSizeInBits();
+}
+
+void store_undefined(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::Value* address) {
+  if (type->isAggregateType()) {
+    const auto count =
+        type->isArrayTy() ? type->getArrayNumElements() : type->getNumContainedTypes();
+    for (unsigned at = 0; at < count; ++at) {
+      store_undefined(builder, type->getContainedType(type->isArrayTy() ? 0 : at),
+                      builder.CreateConstInBoundsGEP2_32(type, address, 0, at));
+    }
+    return;
+  }
+  std::string name(kUndefinedPrefix);
+  llvm::raw_string_ostream(name) << *type;
+  auto* undefined = llvm::cast<llvm::Function>(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, type).getCallee());
+  undefined->setDoesNotAccessMemory();
+  undefined->setDoesNotThrow();
+  undefined->setWillReturn();
+  builder.CreateStore(builder.CreateCall(undefined), address);
+}
+
+/// LLVM would give an uninitialised variable any value that suits it, and so hide the bug.
+void mark_uninitialized(llvm::Function& function) {
+  std::vector<llvm::DbgVariableRecord*> declared;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    for (llvm::DbgVariableRecord& record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
+      if (!record.getVariable()->isParameter() && !record.getVariable()->isArtificial()) {
+        declared.push_back(&record);
+      }
+    }
+  }
+  for (llvm::DbgVariableRecord* record : declared) {
+    auto* local = llvm::dyn_cast_or_null<llvm::AllocaInst>(record->getAddress());
+    if (local == nullptr || local->isArrayAllocation() || local->getName() == "result.ptr") {
+      continue;
+    }
+    const uint64_t size = function.getDataLayout().getTypeAllocSize(local->getAllocatedType());
+    const bool zeroed = has_spare_bits(record->getVariable()->getType());
+    llvm::IRBuilder<> builder(record->getMarker()->MarkedInstr);
+    if (size > kLargestInRegisters) {
+      local->setMetadata(kZeroed, zeroed ? llvm::MDNode::get(local->getContext(), {}) : nullptr);
+    } else if (zeroed) {
+      builder.CreateMemSet(local, builder.getInt8(0), size, local->getAlign());
+    } else {
+      store_undefined(builder, local->getAllocatedType(), local);
+    }
+  }
+}
+
+/// Has the callee copy each struct that it takes by value, so that all arguments are registers.
+void copy_by_value_arguments(llvm::Function& function) {
+  llvm::IRBuilder<> builder(&function.front(), function.front().begin());
+  for (llvm::Argument& argument : function.args()) {
+    if (llvm::Type* type = argument.getParamByValType()) {
+      llvm::AllocaInst* copy = builder.CreateAlloca(type, nullptr, argument.getName());
+      copy->setAlignment(std::max(copy->getAlign(), argument.getParamAlign().valueOrOne()));
+      argument.replaceAllUsesWith(copy);
+      const llvm::Align alignment = function.getDataLayout().getABITypeAlign(type);
+      builder.CreateMemCpy(copy, alignment, &argument, alignment,
+                           function.getDataLayout().getTypeAllocSize(type));
+      argument.removeAttr(llvm::Attribute::ByVal);
+      argument.removeAttr(llvm::Attribute::Alignment);
+    }
+  }
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    for (unsigned at = 0; call != nullptr && at < call->arg_size(); ++at) {
+      call->removeParamAttr(at, llvm::Attribute::ByVal);
+    }
+  }
+}
+
+}  // namespace
+
+void keep_reachable(Unit& unit) {
+  llvm::Module& module = *unit.module;
+  llvm::SmallPtrSet<const llvm::GlobalValue*, 8> roots;
+  for (auto& [role, entry] : unit.entries) {
+    call_initializers(*entry.function);
+    roots.insert(entry.function);
+  }
+  for (const auto& [symbol, placed] : unit.placed) {
+    roots.insert(module.getNamedValue(symbol + ".data"));
+  }
+  for (const char* list :
+       {"llvm.used", "llvm.compiler.used", "llvm.global_ctors", "llvm.global_dtors"}) {
+    if (llvm::GlobalVariable* global = module.getNamedGlobal(list)) {
+      global->eraseFromParent();
+    }
+  }
+  for (llvm::GlobalValue& global : module.global_values()) {
+    if (auto* object = llvm::dyn_cast<llvm::GlobalObject>(&global)) {
+      object->setComdat(nullptr);
+    }
+    if (!global.isDeclaration()) {
+      global.setVisibility(llvm::GlobalValue::DefaultVisibility);
+      global.setLinkage(roots.contains(&global) ? llvm::GlobalValue::ExternalLinkage
+                                                : llvm::GlobalValue::InternalLinkage);
+    }
+  }
+  run_passes(module, "globaldce");
+}
+
+bool needs_runtime(const Unit& unit) {
+  return llvm::any_of(*unit.module, [](const llvm::Function& function) {
+    return function.isDeclaration() && !function.isIntrinsic() &&
+           !function.getName().starts_with("__npusim") && function.getName() != "printf";
+  });
+}
+
+void optimize(Unit& unit) {
+  for (llvm::Function& function : *unit.module) {
+    if (function.isDeclaration()) {
+      continue;
+    }
+    function.addFnAttr("no-builtins");
+    mark_uninitialized(function);
+    copy_by_value_arguments(function);
+    // The runtime's functions are linked in later than keep_reachable() runs.
+    if (function.hasLinkOnceLinkage() || function.hasWeakLinkage()) {
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  }
+  llvm::stripNonLineTableDebugInfo(*unit.module);
+  run_passes(*unit.module, kPasses);
+}
+
+}  // namespace npusim::frontends

@@ -1,0 +1,76 @@
+#pragma once
+
+// The kernel's sources as one LLVM module, and the steps that ready it for translation.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/compiled.h"
+
+namespace llvm {
+class DIType;
+class DIVariable;
+class Function;
+class Module;
+}  // namespace llvm
+
+namespace npusim::frontends {
+
+/// A function with no parameters that reads the launch argument named by the rest of its name.
+constexpr std::string_view kArgumentPrefix = "__npusim_argument_";
+/// A function that returns what an uninitialised variable holds.
+constexpr std::string_view kUndefinedPrefix = "__npusim_undefined_";
+/// Metadata on a local variable whose bytes start as zeros.
+constexpr std::string_view kZeroed = "npusim.zeroed";
+/// What the headers call global memory.
+constexpr std::string_view kGlobalMemoryName = "gdram";
+
+/// A variable in one of the chip's memories. The module keeps only a declaration of it, of no size,
+/// so that no optimisation adds an access to it or reasons from its contents.
+struct Placed {
+  std::string name{};
+  std::string memory{};
+  int64_t size = 0;
+  /// Whether a constant of the same symbol, followed by ".data", holds its first contents.
+  bool has_data = false;
+  bool zeroed = false;
+  std::string file{};
+  uint32_t line = 0;
+};
+
+struct Entry {
+  /// It reads its parameters as launch arguments.
+  llvm::Function* function = nullptr;
+  CompiledFunction compiled{};
+};
+
+struct Unit {
+  llvm::Module* module = nullptr;
+  /// The functions that the source marks as kernels.
+  std::vector<llvm::Function*> kernels{};
+  /// By symbol.
+  std::map<std::string, Placed, std::less<>> placed{};
+  /// By role.
+  std::map<std::string, Entry> entries{};
+};
+
+/// Fills `kernels` and `placed` from the headers' annotations.
+void read_annotations(Unit& unit);
+/// Fills `entries`, and the kernel's name, convention and enumerators. Throws InputError.
+void choose_entries(Unit& unit, const std::string& name, bool with_local, CompiledKernel& kernel);
+/// Removes all that the entries do not reach, such as host code.
+void keep_reachable(Unit& unit);
+/// Whether it calls a function that neither its sources nor the translator define.
+bool needs_runtime(const Unit& unit);
+void optimize(Unit& unit);
+
+/// Without typedefs and qualifiers; null for void.
+const llvm::DIType* underlying(const llvm::DIType* type);
+/// Throws InputError with the variable's file and line.
+[[noreturn]] void throw_at(const llvm::DIVariable& variable, const std::string& message);
+
+}  // namespace npusim::frontends

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "frontends/ir/unit.h"
+#include "isa/program.h"
+
+namespace npusim::frontends {
+
+/// Translates an entry of an optimised unit, and all that it calls. With `returns_status`, a result
+/// other than 0 is a finding. Throws InputError naming the line of a construct that it lacks.
+Program translate(const Unit& unit, const llvm::Function& entry, bool returns_status);
+
+}  // namespace npusim::frontends
