@@ -54,6 +54,8 @@ typedef struct CNctx* CNcontext;
 
 #ifdef __cplusplus
 const char* cnrtGetErrorStr(...);
+CNresult cnGetCtxMaxParallelUnionTasks(...), cnGetCtxConfigParam(...), cnSetCtxConfigParam(...),
+    cnCtxGetCurrent(...), cnCtxGetDevice(...), cnDeviceGetAttribute(...), cnMallocHost(...);
 cnrtRet_t cnrtInit(...), cnrtDestroy(...), cnrtGetLastError(...), cnrtPeekAtLastError(...),
     cnrtGetDeviceCount(...), cnrtGetDevice(...), cnrtSetDevice(...), cnrtGetDeviceHandle(...),
     cnrtSetCurrentDevice(...), cnrtSyncDevice(...), cnrtQueueCreate(...), cnrtCreateQueue(...),

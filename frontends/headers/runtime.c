@@ -113,6 +113,12 @@ DEFINE int putchar(int letter) { return printf("%c", letter); }
 __attribute__((weak)) void *stdout, *stderr;
 DEFINE int fflush(void* file) { return 0; }
 
+/// No value may depend on timing, so the kernel's clock stands still. The profile has the times.
+DEFINE int gettimeofday(long* seconds_and_microseconds, void* zone) {
+  seconds_and_microseconds[0] = seconds_and_microseconds[1] = 0;
+  return 0;
+}
+
 // A heap that never reuses memory.
 
 static __attribute__((aligned(16))) char heap[256 * 1024];
