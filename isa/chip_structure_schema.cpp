@@ -270,6 +270,10 @@ void check_structure(ChipBinder& binder, const Chip& chip) {
                    fmt::format("a repeat has at most {} bytes", kMostLanesInRepeat));
     binder.require(chip.block_bytes <= chip.vector_bytes, {"vector.block_bytes", "vector.bytes"},
                    "a repeat must hold at least one block");
+    binder.require(
+        vector_memory.bank_bytes == 0 || vector_memory.bank_width_bytes == chip.block_bytes,
+        {"vector.block_bytes", "memory." + vector_memory.name + ".bank_width_bytes"},
+        "in block form, the vector memory's bank_width_bytes must equal vector.block_bytes");
   }
 }
 

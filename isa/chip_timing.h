@@ -56,7 +56,7 @@ struct PathTiming {
 
 struct DmaTiming {
   std::array<PathTiming, kPathCount> paths{};
-  int64_t least_cycles = 1;
+  double least_cycles = 1;
   int64_t request_bytes = 1;
   int64_t line_bytes = 512;
   int64_t outstanding_requests = 32;
@@ -81,7 +81,7 @@ struct ChipTiming {
   int64_t launch_cycles = 0;
   int64_t launch_cycles_per_core = 0;
   int64_t flag_cycles = 0;
-  int64_t core_barrier_cycles = 0;
+  int64_t core_barrier_cycles = 1;
   ScalarTiming scalar{};
   /// In the chip's order.
   std::vector<MemoryTiming> memories{};

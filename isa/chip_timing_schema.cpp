@@ -133,7 +133,7 @@ void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
                  "More for each further core.");
   binder.enter("sync");
   binder.declare("flag_cycles", timing.flag_cycles, kCycles, "From a set to the end of its wait.");
-  binder.declare("core_barrier_cycles", timing.core_barrier_cycles, kCycles,
+  binder.declare("core_barrier_cycles", timing.core_barrier_cycles, kSomeCycles,
                  "From the last core's arrival to the release of all.");
   declare_scalar(binder, timing.scalar);
   for (const Memory& memory : chip.memories) {

@@ -2,6 +2,7 @@
 
 // What one instruction costs by itself, before it meets other pipes and cores.
 
+#include <array>
 #include <cstdint>
 
 #include "isa/chip.h"
@@ -11,17 +12,52 @@ namespace npusim {
 
 struct Operation;
 
-/// A core reuses a Cost while the instruction's settings and on-chip addresses stay the same and
-/// its global address stays the same modulo kCostAddressPeriod; it then only updates `address`.
+/// `count` runs of `length` bytes, `stride` apart.
+struct Runs {
+  int64_t length = 0;
+  int64_t stride = 0;
+  int64_t count = 0;
+};
+
+/// A core reuses a Cost while the instruction's settings and on-chip addresses stay the same; it
+/// then only updates `address`.
 struct Cost {
   /// The global address that a transfer starts at.
   int64_t address = 0;
+  int64_t bytes = 0;
+  /// A transfer's bursts, on its off-chip side if it has one.
+  Runs runs{};
+
+  // Work that stays on the chip. The scheduler times the rest, which depends on other cores.
+  /// Until the pipe can start its next instruction, and from then until the result is there.
+  int64_t cycles = 0;
+  int32_t latency = 0;
+  /// The parts of `cycles` that move no data.
+  int32_t startup_cycles = 0;
+  int64_t conflict_cycles = 0;
+  int64_t lanes_used = 0;
+  int64_t lanes_offered = 0;
+  /// As in InstructionTiming.
+  int32_t conflict_offset = 0;
+  std::array<uint8_t, 2> conflict_operands{};
+
+  // A transfer with an end off the chip.
+  /// A Path; 0 for work that stays on the chip.
+  uint8_t path : 2 = 0;
+  bool reads_global : 1 = false;
+  bool writes_global : 1 = false;
+  bool is_cached : 1 = false;
+  bool is_atomic : 1 = false;
+  /// The memory channels that it spreads over.
+  uint8_t channels = 1;
 };
-constexpr int64_t kCostAddressPeriod = 512;
+/// A Cost does not depend on the global address.
+constexpr int64_t kCostAddressPeriod = 1;
 
 Cost operation_cost(const Chip& chip, const Operation& operation);
 
-/// A scalar instruction, without its memory access and as if it did not branch.
+/// A scalar instruction, without its memory access and as if it did not branch. Vector, DMA and sync
+/// instructions cost 0 here: the scheduler charges their issue.
 int64_t scalar_cost(const Chip& chip, const Instruction& instruction);
 int64_t taken_branch_cost(const Chip& chip);
 int64_t scalar_access_cost(const Chip& chip, MemoryId memory, bool is_store);

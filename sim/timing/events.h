@@ -12,11 +12,12 @@
 
 namespace npusim {
 
-enum class StallReason : uint8_t { flag_wait, barrier, core_barrier, queue_full, bandwidth };
-constexpr int kStallReasonCount = 5;
+/// A transfer that waits for shared bandwidth is busy, as the vendors' profilers count it.
+enum class StallReason : uint8_t { flag_wait, barrier, core_barrier, queue_full };
+constexpr int kStallReasonCount = 4;
 using StallCycles = std::array<int64_t, kStallReasonCount>;
 
-/// Busy, stalled and idle add up to the run's cycles.
+/// Busy, stalled and idle add up to the run's cycles. The launch counts as idle.
 struct PipeTiming {
   int64_t busy = 0;
   StallCycles stalled{};
@@ -24,8 +25,11 @@ struct PipeTiming {
 };
 
 struct CoreTiming {
-  /// When its last block ended.
+  /// When its last block ended. Here and in events, the cores start at cycle 0.
   int64_t cycles = 0;
+  /// With a DMA engine busy, and with the vector pipe busy as well.
+  int64_t dma_cycles = 0;
+  int64_t overlap_cycles = 0;
   /// In the chip's order.
   std::vector<PipeTiming> pipes{};
 };
@@ -34,9 +38,17 @@ struct CoreTiming {
 struct InstructionTiming {
   PipeId pipe = kScalarPipe;
   int64_t busy = 0;
+  /// Of the pipe that it held up: a wait's, or the scalar unit at a barrier or a full queue.
   StallCycles stalled{};
-  /// The part of `busy` lost to bank conflicts.
+  /// The parts of `busy` lost to latency and start-up, to other users of DRAM and the cache, and
+  /// to bank conflicts.
+  int64_t startup_cycles = 0;
+  int64_t contention_cycles = 0;
   int64_t conflict_cycles = 0;
+  /// Two memory operands that conflict (0 is the destination), or one twice if its stride is at
+  /// fault; and the bytes to add to the second's address to avoid it, or 0 if that does not help.
+  std::array<uint8_t, 2> conflict_operands{};
+  int64_t conflict_offset = 0;
   int64_t bytes = 0;
   int64_t bursts = 0;
   /// Vector lanes that did work, of those that the repeats offered.
@@ -51,12 +63,15 @@ struct Timing {
   int64_t launch_cycles = 0;
   int64_t global_bytes_read = 0;
   int64_t global_bytes_written = 0;
+  /// The most that the cores used could move, with this run's mix of reads, writes and cache hits.
+  double peak_global_bytes_per_cycle = 0;
   std::vector<CoreTiming> cores{};
   std::vector<InstructionTiming> instructions{};
 };
 
 /// One executed instruction; or a run of scalar instructions, ending at `instruction`, for a
-/// listener that does not ask for each.
+/// listener that does not ask for each. An instruction that overlaps its predecessor on a pipe
+/// starts, here, where that one ends.
 struct InstructionEvent {
   int core = 0;
   PipeId pipe = 0;
@@ -65,7 +80,13 @@ struct InstructionEvent {
   int64_t start = 0;
   int64_t end = 0;
   int64_t bytes = 0;
+  /// The part of `bytes` that crossed global memory.
+  int64_t global_bytes = 0;
   int64_t conflict_cycles = 0;
+  int64_t contention_cycles = 0;
+  /// Whether this is the scalar unit's work up to and including the issue of a vector, DMA or sync
+  /// instruction, which has an event of its own as well.
+  bool is_issue = false;
   /// The values of its operands, then of its settings; empty unless the listener asks for detail.
   std::span<const int64_t> values{};
 };
@@ -75,6 +96,8 @@ struct StallEvent {
   PipeId pipe = 0;
   uint32_t instruction = 0;
   StallReason reason{};
+  /// The pipe whose progress ended the stall; its own at a barrier across cores.
+  PipeId cause = 0;
   int64_t start = 0;
   int64_t end = 0;
 };
@@ -90,7 +113,7 @@ struct FlagEvent {
   int64_t consumed = 0;
 };
 
-/// Each pipe's events arrive in time order, all on the thread that called simulate().
+/// Each pipe's events arrive in time order and do not overlap, all on the thread that called simulate().
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -13,7 +13,7 @@ namespace npusim {
 struct TimedOp {
   enum class Kind : uint8_t {
     scalar,        ///< Only `scalar_cycles`.
-    work,          ///< A vector or DMA instruction on `pipe`, which costs `cost`.
+    work,          ///< A vector or DMA instruction on `pipe`, with the next of Batch::costs.
     set_flag,      ///< On `pipe`, towards `peer`. The k-th set of a flag feeds its k-th wait.
     wait_flag,     ///< On `pipe`, from `peer`. It may precede its set.
     pipe_barrier,  ///< On `pipe`.
@@ -37,11 +37,12 @@ struct TimedOp {
   /// Its operand values in Batch::values, when a listener wants detail.
   uint16_t value_count = 0;
   uint32_t first_value = 0;
-  Cost cost{};
 };
 
 struct Batch {
   std::vector<TimedOp> ops{};
+  /// One for each `work` op, in order.
+  std::vector<Cost> costs{};
   std::vector<int64_t> values{};
 };
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace npusim {
+
+constexpr int64_t divide_up(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit; }
+
+/// To whole cycles. A quotient of rates that is whole but for its last bits stays so.
+constexpr int64_t round_up(double cycles) { return static_cast<int64_t>(cycles + (1 - 1e-6)); }
+
+}  // namespace npusim

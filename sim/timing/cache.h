@@ -1,0 +1,50 @@
+#pragma once
+
+// The L2 cache: which lines of global memory it holds, and which are dirty.
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+
+#include "sim/timing/cost.h"
+
+namespace npusim {
+
+/// Fully associative, write-allocate and write-back. It starts empty, and evicts pages of 64 lines
+/// in the order in which they came.
+class Cache {
+ public:
+  struct Outcome {
+    int64_t missed_lines = 0;
+    int64_t lines_written_back = 0;
+  };
+
+  Cache(int64_t bytes, int64_t line_bytes);
+
+  Outcome access(int64_t address, const Runs& runs, bool is_write);
+
+ private:
+  struct Page {
+    uint64_t present = 0;
+    uint64_t dirty = 0;
+  };
+  struct Recent {
+    int64_t number = -1;
+    Page* page = nullptr;
+  };
+  static constexpr int kRecentBits = 8;
+
+  int64_t touch(int64_t first_line, int64_t last_line, bool is_write);
+  Recent& recent(int64_t number);
+  int64_t evict_oldest();
+
+  int line_shift_;
+  int64_t free_lines_;
+  std::unordered_map<int64_t, Page> pages_{};
+  std::deque<int64_t> arrivals_{};
+  /// Spares most accesses the hash table.
+  std::array<Recent, 1 << kRecentBits> recent_{};
+};
+
+}  // namespace npusim

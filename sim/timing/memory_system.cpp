@@ -1,0 +1,41 @@
+#include "sim/timing/memory_system.h"
+
+namespace npusim {
+namespace {
+
+double cycles_per_byte(const Chip& chip, double gb_per_s) {
+  return chip.clock_mhz / (1000 * gb_per_s);
+}
+
+}  // namespace
+
+MemorySystem::MemorySystem(const Chip& chip)
+    : dma_(chip.timing->dma),
+      request_shift_(std::countr_zero(static_cast<uint64_t>(dma_.request_bytes))),
+      line_shift_(std::countr_zero(static_cast<uint64_t>(dma_.line_bytes))),
+      share_of_request_(1 / static_cast<double>(dma_.outstanding_requests)),
+      share_of_byte_(share_of_request_ / static_cast<double>(dma_.line_bytes)),
+      dram_cycles_per_byte_(cycles_per_byte(chip, chip.timing->shared.dram_gb_per_s)),
+      cache_cycles_per_byte_{cycles_per_byte(chip, chip.timing->shared.cache_read_gb_per_s),
+                             cycles_per_byte(chip, chip.timing->shared.cache_write_gb_per_s)},
+      cache_(chip.timing->shared.cache_bytes, dma_.line_bytes) {
+  std::ranges::transform(dma_.paths, port_cycles_per_byte_.begin(),
+                         [](const PathTiming& path) { return 1 / path.bytes_per_cycle; });
+}
+
+void MemorySystem::report(Timing& timing) const {
+  timing.global_bytes_read = bytes_read_;
+  timing.global_bytes_written = bytes_written_;
+  const int64_t bytes = bytes_read_ + bytes_written_;
+  if (bytes == 0) {
+    timing.peak_global_bytes_per_cycle = 1 / dram_cycles_per_byte_;
+    return;
+  }
+  const double floor =
+      std::max({static_cast<double>(std::min(dram_bytes_, bytes)) * dram_cycles_per_byte_,
+                cache_floor_,
+                std::ranges::max(engine_floor_) / static_cast<double>(timing.cores.size())});
+  timing.peak_global_bytes_per_cycle = static_cast<double>(bytes) / floor;
+}
+
+}  // namespace npusim
