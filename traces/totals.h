@@ -14,8 +14,6 @@ namespace npusim::traces {
 /// Such as "flag wait".
 std::string_view name_of(StallReason reason);
 int64_t sum(const StallCycles& stalled);
-/// Busy, or held back only by the bandwidth that it shares.
-int64_t working(const PipeTiming& pipe);
 
 /// "file:line", and its operator in brackets if it has one.
 std::string place_of(const Program& program, const Location& location);
@@ -26,7 +24,7 @@ struct Counters {
   int64_t executions = 0;
   int64_t busy = 0;
   StallCycles stalled{};
-  int64_t startup_cycles = 0;
+
   int64_t conflict_cycles = 0;
   int64_t dma_bytes = 0;
   int64_t bursts = 0;
@@ -35,6 +33,7 @@ struct Counters {
   /// One bit for each pipe that ran any.
   uint32_t pipes = 0;
 
+  void add(const Counters& other);
   void add(const RunView& run, size_t instruction);
   [[nodiscard]] int64_t cycles() const { return busy + sum(stalled); }
 };

@@ -1,0 +1,90 @@
+#include "traces/report.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "traces/report/run_data.h"
+#include "traces/totals.h"
+#include "traces/variants.h"
+
+namespace npusim::traces {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kReportVersion = 1;
+
+std::string_view page_file(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> files{
+#include "embedded/report_page.inc"
+  };
+  return files.at(name);
+}
+
+/// Recorded ones first, then the fastest.
+std::vector<size_t> detailed_variants(std::span<const Variant> variants) {
+  std::vector<size_t> detailed;
+  for (size_t index = 0; index < variants.size(); ++index) {
+    if (variants[index].run) {
+      detailed.push_back(index);
+    }
+  }
+  std::ranges::stable_sort(detailed, {}, [&](size_t index) {
+    const Variant& variant = variants[index];
+    return std::tuple(variant.run->recording == nullptr, !variant.failure.empty(), variant.time_us);
+  });
+  detailed.resize(std::min(detailed.size(), kMostDetailedVariants));
+  return detailed;
+}
+
+json page_data(std::string_view title, std::span<const Variant> variants) {
+  json rows = json::array();
+  for (const Variant& variant : variants) {
+    json values = json::array();
+    for (const auto& parameter : variant.parameters) {
+      values.push_back(parameter.second);
+    }
+    rows.push_back({{"values", std::move(values)},
+                    {"failure", variant.failure},
+                    {"cycles", variant.cycles},
+                    {"us", variant.time_us}});
+  }
+  const std::vector<size_t> detailed = detailed_variants(variants);
+  for (const size_t index : detailed) {
+    rows[index]["run"] = run_data(*variants[index].run, detailed.size());
+  }
+  const auto fastest = fastest_of(variants);
+  json data{{"format_version", kReportVersion},     {"title", title},
+            {"variants", std::move(rows)},          {"fastest", fastest ? json(*fastest) : json()},
+            {"differences", differences(variants)}, {"parameters", json::array()}};
+  for (size_t index = 0; !variants.empty() && index < variants[0].parameters.size(); ++index) {
+    data["parameters"].push_back(variants[0].parameters[index].first);
+  }
+  for (int reason = 0; reason < kStallReasonCount; ++reason) {
+    data["stallReasons"].push_back(name_of(static_cast<StallReason>(reason)));
+  }
+  return data;
+}
+
+}  // namespace
+
+std::string html_report(std::string_view title, std::span<const Variant> variants) {
+  std::string script;
+  for (const char* name :
+       {"common.js", "timeline.js", "code.js", "charts.js", "variants.js", "main.js"}) {
+    script += page_file(name);
+  }
+  // Users' text reaches the page only as JSON, in which no "<" is left to end the script element.
+  const std::string data = boost::replace_all_copy(
+      page_data(title, variants).dump(-1, ' ', false, json::error_handler_t::replace), "<",
+      "\\u003c");
+  std::string page(page_file("page.html"));
+  boost::replace_first(page, "/*STYLE*/", page_file("style.css"));
+  boost::replace_first(page, "/*SCRIPT*/", script);
+  boost::replace_first(page, "/*DATA*/", data);
+  return page;
+}
+
+}  // namespace npusim::traces

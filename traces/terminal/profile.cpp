@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "traces/source_text.h"
+#include "traces/terminal.h"
+#include "traces/text.h"
+#include "traces/totals.h"
+
+namespace npusim::traces {
+namespace {
+
+constexpr size_t kMostLines = 40;
+constexpr size_t kMostPathLines = 10;
+constexpr size_t kMostSourceBytes = 56;
+
+std::string unless_zero(int64_t number) { return number == 0 ? "" : grouped(number); }
+
+std::string shortened(std::string text) {
+  if (text.size() > kMostSourceBytes) {
+    size_t cut = kMostSourceBytes - 3;
+    while (cut > 0 && (text[cut] & 0xc0) == 0x80) {
+      --cut;
+    }
+    text.replace(cut, std::string::npos, "...");
+  }
+  return text;
+}
+
+std::string pipe_names(const Chip& chip, uint32_t pipes) {
+  std::vector<std::string_view> names;
+  for (size_t pipe = 0; pipe < chip.pipes.size(); ++pipe) {
+    // Nearly every line has some scalar work beside its own.
+    if ((pipes >> pipe & 1) != 0 && (pipe != kScalarPipe || pipes == 1)) {
+      names.push_back(chip.pipes[pipe].name);
+    }
+  }
+  return fmt::to_string(fmt::join(names, ","));
+}
+
+std::string line_table(const RunView& run, SourceText& source) {
+  Table table;
+  table.add_column("line", Table::Align::left);
+  table.add_column("pipe", Table::Align::left);
+  table.add_column("count");
+  table.add_column("busy");
+  for (int reason = 0; reason < kStallReasonCount; ++reason) {
+    table.add_column(std::string(name_of(static_cast<StallReason>(reason))));
+  }
+  for (const char* heading : {"conflicts", "bytes", "vector"}) {
+    table.add_column(heading);
+  }
+  table.add_column("source", Table::Align::left);
+
+  const std::vector<LineTotals> lines = totals_by_line(run);
+  const size_t shown = std::min(lines.size(), kMostLines);
+  for (const auto& [location, counters, costliest] : std::span(lines).first(shown)) {
+    std::vector<std::string> row{place_of(*run.program, location),
+                                 pipe_names(*run.chip, counters.pipes),
+                                 grouped(counters.executions), grouped(counters.busy)};
+    std::ranges::transform(counters.stalled, std::back_inserter(row), unless_zero);
+    row.push_back(unless_zero(counters.conflict_cycles));
+    row.push_back(counters.dma_bytes == 0 ? "" : byte_size(counters.dma_bytes));
+    row.push_back(counters.lanes_offered == 0
+                      ? ""
+                      : percent(ratio(counters.lanes_used, counters.lanes_offered)));
+    row.push_back(shortened(source.line_of(costliest)));
+    table.add_row(std::move(row));
+  }
+  std::string text = "Lines by cycles, busy and stalled, summed over cores\n" + table.text();
+  if (shown < lines.size()) {
+    int64_t rest = 0;
+    for (const LineTotals& line : std::span(lines).subspan(shown)) {
+      rest += line.counters.cycles();
+    }
+    text += fmt::format("and {} more with {}; --report lists them\n", grouped(lines.size() - shown),
+                        counted(rest, "cycle"));
+  }
+  return text;
+}
+
+std::string path_table(const RunView& run, SourceText& source) {
+  const std::vector<PathLine> lines = critical_lines(run);
+  if (lines.empty()) {
+    return "";
+  }
+  const RunTotals totals(run);
+  Table table;
+  table.add_column("line", Table::Align::left);
+  table.add_column("cycles");
+  table.add_column("share");
+  table.add_column("source", Table::Align::left);
+  int64_t rest = totals.slowest.cycles;
+  for (const PathLine& line : std::span(lines).first(std::min(lines.size(), kMostPathLines))) {
+    table.add_row({line.describe(*run.program), grouped(line.cycles),
+                   percent(ratio(line.cycles, totals.slowest.cycles)),
+                   line.scalar ? "" : shortened(source.line_of(line.instruction))});
+    rest -= line.cycles;
+  }
+  if (rest > 0) {
+    table.add_row({"the rest", grouped(rest), percent(ratio(rest, totals.slowest.cycles))});
+  }
+  return fmt::format("\nCritical path of core {}\n{}", totals.slowest_core, table.text());
+}
+
+}  // namespace
+
+std::string profile(const RunView& run) {
+  SourceText source(*run.program);
+  const std::string lines = line_table(run, source);
+  return lines + path_table(run, source);
+}
+
+}  // namespace npusim::traces

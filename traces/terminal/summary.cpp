@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "traces/terminal.h"
+#include "traces/text.h"
+#include "traces/totals.h"
+#include "traces/verdict.h"
+
+namespace npusim::traces {
+namespace {
+
+constexpr size_t kMostCoreRows = 4;
+constexpr size_t kMostOperatorRows = 8;
+
+/// The mean of the cores.
+std::vector<std::string> core_row(std::string label, std::span<const CoreTiming> cores) {
+  int64_t cycles = 0;
+  for (const CoreTiming& core : cores) {
+    cycles += core.cycles;
+  }
+  std::vector<std::string> row{std::move(label), grouped(cycles / std::ssize(cores))};
+  for (size_t pipe = 0; pipe < cores[0].pipes.size(); ++pipe) {
+    int64_t busy = 0;
+    int64_t stalled = 0;
+    for (const CoreTiming& core : cores) {
+      busy += core.pipes[pipe].busy;
+      stalled += sum(core.pipes[pipe].stalled);
+    }
+    row.push_back(fmt::format("  {:>4} /{:>4}", percent(ratio(busy, cycles)),
+                              percent(ratio(stalled, cycles))));
+  }
+  return row;
+}
+
+std::string core_table(const RunView& run) {
+  const std::span cores(run.simulation->timing.cores);
+  Table table;
+  table.add_column("core", Table::Align::left);
+  table.add_column("cycles");
+  for (const Pipe& pipe : run.chip->pipes) {
+    table.add_column(pipe.name);
+  }
+  const auto add_core = [&](size_t core, std::string_view remark) {
+    table.add_row(core_row(fmt::format("{}{}", core, remark), cores.subspan(core, 1)));
+  };
+  if (cores.size() <= kMostCoreRows) {
+    for (size_t core = 0; core < cores.size(); ++core) {
+      add_core(core, "");
+    }
+  } else {
+    add_core(std::ranges::max_element(cores, {}, &CoreTiming::cycles) - cores.begin(),
+             " (slowest)");
+    table.add_row(core_row(fmt::format("mean of {}", cores.size()), cores));
+    add_core(std::ranges::min_element(cores, {}, &CoreTiming::cycles) - cores.begin(),
+             " (fastest)");
+  }
+  std::string text = table.text();
+  return text.insert(text.find('\n'), "  (busy / stalled)");
+}
+
+std::string operator_table(const RunView& run) {
+  std::vector<OperatorTotals> operators = totals_by_operator(run);
+  if (operators.empty()) {
+    return "";
+  }
+  std::ranges::stable_sort(operators, std::greater{},
+                           [](const OperatorTotals& row) { return row.counters.busy; });
+  Table table;
+  table.add_column("operator", Table::Align::left);
+  for (const char* heading : {"instructions", "busy cycles", "DMA"}) {
+    table.add_column(heading);
+  }
+  const size_t shown = std::min(operators.size(), kMostOperatorRows);
+  for (const auto& [scope, counters] : std::span(operators).first(shown)) {
+    table.add_row({scope == 0 ? "(none)" : run.program->strings[scope],
+                   grouped(counters.executions), grouped(counters.busy),
+                   byte_size(counters.dma_bytes)});
+  }
+  if (shown < operators.size()) {
+    table.add_row({fmt::format("and {} more", operators.size() - shown)});
+  }
+  return '\n' + table.text();
+}
+
+}  // namespace
+
+std::string summary(const RunView& run) {
+  const Simulation& simulation = *run.simulation;
+  const Timing& timing = simulation.timing;
+  std::string text = fmt::format("{} on {}: {}, {:.2f} us", printable(run.program->name),
+                                 printable(run.chip->name), counted(timing.cycles, "cycle"),
+                                 microseconds(*run.chip, timing.cycles));
+  if (!simulation.completed) {
+    return text + ", until a fault stopped it\n";
+  }
+  if (timing.launch_cycles > 0) {
+    text += fmt::format(" ({} cycles are the launch)", grouped(timing.launch_cycles));
+  }
+  const InstructionCounts& counts = simulation.instructions;
+  text +=
+      fmt::format("\ninstructions: {} scalar, {} vector, {} DMA, {} sync\n", grouped(counts.scalar),
+                  grouped(counts.vector), grouped(counts.dma), grouped(counts.sync));
+  const Verdict reasons = verdict(run);
+  if (reasons.remarks.empty()) {
+    return text;
+  }
+  text += '\n' + core_table(run) + operator_table(run) + '\n';
+  for (const Remark& remark : reasons.remarks) {
+    text += hanging(fmt::format("{:<10}", remark.topic), remark.text);
+  }
+  return text;
+}
+
+}  // namespace npusim::traces

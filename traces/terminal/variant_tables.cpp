@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "traces/terminal.h"
+#include "traces/text.h"
+#include "traces/totals.h"
+#include "traces/variants.h"
+#include "traces/verdict.h"
+
+namespace npusim::traces {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+/// Parameters and times, then the columns that `details` fills for each valid variant.
+std::string variant_table(std::span<const Variant> variants, const Cells& detail_headings,
+                          const std::function<Cells(const RunView&)>& details) {
+  if (variants.empty()) {
+    return "";
+  }
+  Table table;
+  for (const auto& parameter : variants[0].parameters) {
+    table.add_column(parameter.first, Table::Align::left);
+  }
+  Cells headings{"cycles", "us", "ratio"};
+  headings.insert(headings.end(), detail_headings.begin(), detail_headings.end());
+  for (const std::string& heading : headings) {
+    table.add_column(heading);
+  }
+  table.add_column("", Table::Align::left);
+
+  const auto fastest = fastest_of(variants);
+  for (const Variant& variant : variants) {
+    Cells row;
+    for (const auto& parameter : variant.parameters) {
+      row.push_back(parameter.second);
+    }
+    std::string note = "failed: " + first_line(variant.failure);
+    if (variant.failure.empty()) {
+      const Variant& best = variants[*fastest];
+      row.push_back(grouped(variant.cycles));
+      row.push_back(fmt::format("{:.2f}", variant.time_us));
+      row.push_back(fmt::format("{:.2f}x", ratio(variant.time_us, best.time_us)));
+      if (variant.run && details) {
+        std::ranges::move(details(*variant.run), std::back_inserter(row));
+      }
+      note = &variant == &best ? "<- best" : "";
+    }
+    row.resize(variant.parameters.size() + headings.size());
+    row.push_back(note);
+    table.add_row(std::move(row));
+  }
+  return table.text();
+}
+
+}  // namespace
+
+std::string comparison(std::span<const Variant> variants) {
+  Cells pipes;
+  for (const Variant& variant : variants) {
+    for (size_t pipe = 0; variant.run && pipe < variant.run->chip->pipes.size(); ++pipe) {
+      const std::string& name = variant.run->chip->pipes[pipe].name;
+      if (std::ranges::count(pipes, name) == 0) {
+        pipes.push_back(name);
+      }
+    }
+  }
+  Cells headings = pipes;
+  headings.insert(headings.end(), {"program", "bound by"});
+  std::string text = variant_table(variants, headings, [&](const RunView& run) {
+    const RunTotals totals(run);
+    Cells cells(pipes.size());
+    for (size_t pipe = 0; pipe < totals.executions.size(); ++pipe) {
+      cells[std::ranges::find(pipes, run.chip->pipes[pipe].name) - pipes.begin()] =
+          grouped(totals.executions[pipe]);
+    }
+    cells.push_back(grouped(std::ssize(run.program->instructions)));
+    cells.push_back(verdict(run).bound);
+    return cells;
+  });
+  if (fastest_of(variants)) {
+    text += "(instructions executed by each pipe, and in the program)\n";
+  }
+  for (const std::string& sentence : differences(variants)) {
+    text += '\n' + hanging("", sentence);
+  }
+  return text;
+}
+
+std::string sweep_table(std::span<const Variant> variants) {
+  std::string text = variant_table(variants, {}, {});
+  if (const auto fastest = fastest_of(variants)) {
+    const Variant& best = variants[*fastest];
+    text += fmt::format("\nbest of {}: {}, {}, {:.2f} us\n", grouped(std::ssize(variants)),
+                        printable(label_of(best)), counted(best.cycles, "cycle"), best.time_us);
+  }
+  return text;
+}
+
+std::string sweep_csv(std::span<const Variant> variants) {
+  std::string text;
+  for (size_t column = 0; !variants.empty() && column < variants[0].parameters.size(); ++column) {
+    text += csv_cell(variants[0].parameters[column].first) + ',';
+  }
+  text += "cycles,time_us,best,failure\n";
+  const auto fastest = fastest_of(variants);
+  for (size_t index = 0; index < variants.size(); ++index) {
+    const Variant& variant = variants[index];
+    for (const auto& parameter : variant.parameters) {
+      text += csv_cell(parameter.second) + ',';
+    }
+    text += variant.failure.empty() ? fmt::format("{},{:.4f},{:d},\n", variant.cycles,
+                                                  variant.time_us, index == fastest)
+                                    : fmt::format(",,0,{}\n", csv_cell(variant.failure));
+  }
+  return text;
+}
+
+}  // namespace npusim::traces

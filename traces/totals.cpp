@@ -1,0 +1,176 @@
+#include "traces/totals.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "traces/critical_path.h"
+#include "traces/recording.h"
+#include "traces/text.h"
+
+namespace npusim::traces {
+namespace {
+
+/// A run that was refused before it started has no counters.
+size_t timed_instructions(const RunView& run) {
+  return std::min(run.simulation->timing.instructions.size(), run.simulation->executions.size());
+}
+
+int64_t cycles_of(const InstructionTiming& timing) { return timing.busy + sum(timing.stalled); }
+
+}  // namespace
+
+std::string_view name_of(StallReason reason) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"flag wait", "barrier", "core barrier", "queue full"});
+  static_assert(kNames.size() == kStallReasonCount);
+  return kNames[static_cast<size_t>(reason)];
+}
+
+int64_t sum(const StallCycles& stalled) { return std::reduce(stalled.begin(), stalled.end()); }
+
+std::string place_of(const Program& program, const Location& location) {
+  const std::string place = program.describe(location);
+  return location.scope == 0 ? place : place + " [" + program.strings[location.scope] + "]";
+}
+
+std::string place_of(const Program& program, uint32_t instruction) {
+  return instruction < program.instructions.size()
+             ? place_of(program, program.instructions[instruction].location)
+             : "the end of the program";
+}
+
+void Counters::add(const Counters& other) {
+  executions += other.executions;
+  busy += other.busy;
+  std::ranges::transform(stalled, other.stalled, stalled.begin(), std::plus{});
+  conflict_cycles += other.conflict_cycles;
+  dma_bytes += other.dma_bytes;
+  bursts += other.bursts;
+  lanes_used += other.lanes_used;
+  lanes_offered += other.lanes_offered;
+  pipes |= other.pipes;
+}
+
+void Counters::add(const RunView& run, size_t instruction) {
+  const InstructionTiming& timing = run.simulation->timing.instructions[instruction];
+  const int64_t count = run.simulation->executions[instruction];
+  const bool is_dma =
+      info(run.program->instructions[instruction].opcode).family == Family::transfer;
+  add({.executions = count,
+       .busy = timing.busy,
+       .stalled = timing.stalled,
+       .conflict_cycles = timing.conflict_cycles,
+       .dma_bytes = is_dma ? timing.bytes : 0,
+       .bursts = is_dma ? timing.bursts : 0,
+       .lanes_used = timing.lanes_used,
+       .lanes_offered = timing.lanes_offered,
+       .pipes = count > 0 ? 1U << timing.pipe : 0});
+}
+
+std::vector<LineTotals> totals_by_line(const RunView& run) {
+  const auto& timings = run.simulation->timing.instructions;
+  std::map<std::tuple<StringId, uint32_t, StringId>, size_t> rows;
+  std::vector<LineTotals> lines;
+  for (uint32_t index = 0; index < timed_instructions(run); ++index) {
+    const int64_t count = run.simulation->executions[index];
+    if (count == 0) {
+      continue;
+    }
+    const Location& location = run.program->instructions[index].location;
+    const auto [row, is_new] =
+        rows.try_emplace({location.file, location.line, location.scope}, lines.size());
+    if (is_new) {
+      lines.push_back({.location = location, .costliest = index});
+    }
+    LineTotals& line = lines[row->second];
+    const int64_t most = std::max(line.counters.executions, count);
+    line.counters.add(run, index);
+    line.counters.executions = most;
+    if (cycles_of(timings[index]) > cycles_of(timings[line.costliest])) {
+      line.costliest = index;
+    }
+  }
+  std::ranges::stable_sort(lines, std::greater{},
+                           [](const LineTotals& line) { return line.counters.cycles(); });
+  return lines;
+}
+
+std::vector<OperatorTotals> totals_by_operator(const RunView& run) {
+  std::map<StringId, size_t> rows;
+  std::vector<OperatorTotals> operators;
+  for (size_t index = 0; index < timed_instructions(run); ++index) {
+    const StringId scope = run.program->instructions[index].location.scope;
+    const auto [row, is_new] = rows.try_emplace(scope, operators.size());
+    if (is_new) {
+      operators.push_back({.scope = scope});
+    }
+    operators[row->second].counters.add(run, index);
+  }
+  if (operators.size() == 1 && operators[0].scope == 0) {
+    operators.clear();
+  }
+  return operators;
+}
+
+std::string PathLine::describe(const Program& program) const {
+  return (scalar ? "scalar code up to " : "") + place_of(program, instruction);
+}
+
+std::vector<PathLine> critical_lines(const RunView& run) {
+  if (run.recording == nullptr || run.program->instructions.empty()) {
+    return {};
+  }
+  std::map<std::tuple<StringId, uint32_t, StringId, bool>, size_t> rows;
+  std::vector<PathLine> lines;
+  for (const CriticalPath::Step& step : run.recording->critical_path().steps()) {
+    const Location& location = run.program->instructions[step.instruction].location;
+    const auto [row, is_new] =
+        rows.try_emplace({location.file, location.line, location.scope, step.scalar}, lines.size());
+    if (is_new) {
+      lines.push_back({step.instruction, step.scalar});
+    }
+    lines[row->second].cycles += step.cycles;
+  }
+  std::ranges::stable_sort(lines, std::greater{}, &PathLine::cycles);
+  return lines;
+}
+
+RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
+  const Timing& timing = run.simulation->timing;
+  if (!timing.cores.empty()) {
+    const auto last = std::ranges::max_element(timing.cores, {}, &CoreTiming::cycles);
+    slowest = *last;
+    slowest_core = static_cast<int>(last - timing.cores.begin());
+  }
+  slowest.pipes.resize(run.chip->pipes.size());
+  // Latency keeps a pipe looking busy even when it gets its work no faster than it is issued.
+  if (slowest.pipes[kScalarPipe].busy < 0.9 * slowest.cycles) {
+    busiest_pipe =
+        std::ranges::max_element(slowest.pipes, {}, &PipeTiming::busy) - slowest.pipes.begin();
+  }
+
+  for (size_t index = 0; index < timed_instructions(run); ++index) {
+    const InstructionTiming& counters = timing.instructions[index];
+    executions[counters.pipe] += run.simulation->executions[index];
+    const InstructionInfo& row = info(run.program->instructions[index].opcode);
+    if (row.family == Family::transfer) {
+      dma.add(run, index);
+    } else if (row.is_operation()) {
+      vector.add(run, index);
+      const int64_t work = counters.busy - counters.startup_cycles - counters.conflict_cycles;
+      vector_floor += work * ratio(counters.lanes_used, counters.lanes_offered);
+    } else if (row.family != Family::sync) {
+      scalar.add(run, index);
+    }
+  }
+  vector_floor = ratio(vector_floor, timing.cores.size());
+  global_bytes = timing.global_bytes_read + timing.global_bytes_written;
+  memory_floor = ratio(global_bytes, timing.peak_global_bytes_per_cycle);
+}
+
+double microseconds(const Chip& chip, int64_t cycles) { return cycles / chip.clock_mhz; }
+
+}  // namespace npusim::traces

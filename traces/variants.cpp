@@ -1,0 +1,218 @@
+#include "traces/variants.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "traces/text.h"
+#include "traces/totals.h"
+
+namespace npusim::traces {
+namespace {
+
+constexpr size_t kMostSentences = 4;
+
+/// Each method gives a clause on how `slow` differs from `fast`.
+class Difference {
+ public:
+  Difference(const RunView& slow, const RunView& fast)
+      : slow_run_(slow), fast_run_(fast), slow_(slow), fast_(fast) {}
+
+  [[nodiscard]] std::string cause() const {
+    const Timing& slow = slow_run_.simulation->timing;
+    const Timing& fast = fast_run_.simulation->timing;
+    const double gap = slow_time(slow.cycles) - fast_time(fast.cycles);
+    if (slow_time(slow.launch_cycles) - fast_time(fast.launch_cycles) >= gap / 2) {
+      return fmt::format("its launch takes {:.2f} us against {:.2f}", slow_time(slow.launch_cycles),
+                         fast_time(fast.launch_cycles));
+    }
+    const auto growth = [&](int64_t (*cycles)(const RunView&, const RunTotals&)) {
+      return slow_time(cycles(slow_run_, slow_)) - fast_time(cycles(fast_run_, fast_));
+    };
+    const double scalar = growth(scalar_cycles);
+    const double vector = growth(vector_cycles);
+    const double dma = growth(dma_cycles);
+    const double most = std::max({scalar, vector, dma});
+    if (most < gap / 3) {
+      return waiting();
+    }
+    if (most == scalar) {
+      return busier("scalar unit", scalar_cycles) + scalar_reason();
+    }
+    return most == vector ? busier("vector unit", vector_cycles) + vector_reason()
+                          : busier("DMA", dma_cycles) + dma_reason();
+  }
+
+ private:
+  static int64_t scalar_cycles(const RunView& /*run*/, const RunTotals& totals) {
+    return totals.slowest.pipes[kScalarPipe].busy;
+  }
+  static int64_t vector_cycles(const RunView& run, const RunTotals& totals) {
+    return totals.slowest.pipes[run.chip->vector_pipe].busy;
+  }
+  /// Of the busiest DMA pipe.
+  static int64_t dma_cycles(const RunView& run, const RunTotals& totals) {
+    int64_t most = 0;
+    for (size_t pipe = 1; pipe < totals.slowest.pipes.size(); ++pipe) {
+      if (pipe != run.chip->vector_pipe) {
+        most = std::max(most, totals.slowest.pipes[pipe].busy);
+      }
+    }
+    return most;
+  }
+  static bool well_above(double larger, double smaller) { return larger > 1.2 * smaller; }
+
+  [[nodiscard]] double slow_time(int64_t cycles) const {
+    return microseconds(*slow_run_.chip, cycles);
+  }
+  [[nodiscard]] double fast_time(int64_t cycles) const {
+    return microseconds(*fast_run_.chip, cycles);
+  }
+
+  [[nodiscard]] std::string busier(std::string_view unit,
+                                   int64_t (*cycles)(const RunView&, const RunTotals&)) const {
+    std::string text =
+        fmt::format("its {} works for {} cycles against {}", unit,
+                    grouped(cycles(slow_run_, slow_)), grouped(cycles(fast_run_, fast_)));
+    if (slow_run_.chip->clock_mhz != fast_run_.chip->clock_mhz) {
+      text += fmt::format(", at {:g} MHz against {:g}", slow_run_.chip->clock_mhz,
+                          fast_run_.chip->clock_mhz);
+    }
+    return text;
+  }
+
+  /// Empty unless the slow one has fewer.
+  [[nodiscard]] std::string fewer_cores() const {
+    const size_t slow = slow_run_.simulation->timing.cores.size();
+    const size_t fast = fast_run_.simulation->timing.cores.size();
+    return slow < fast ? fmt::format(", on {} against {}", counted(slow, "core"), fast) : "";
+  }
+
+  [[nodiscard]] std::string scalar_reason() const {
+    if (slow_.scalar.executions > fast_.scalar.executions) {
+      return fmt::format(", running {} against {}",
+                         counted(slow_.scalar.executions, "scalar instruction"),
+                         grouped(fast_.scalar.executions));
+    }
+    return fewer_cores();
+  }
+
+  [[nodiscard]] std::string vector_reason() const {
+    const Counters& slow = slow_.vector;
+    const Counters& fast = fast_.vector;
+    if (slow.busy > fast.busy &&
+        2 * (slow.conflict_cycles - fast.conflict_cycles) >= slow.busy - fast.busy) {
+      return fmt::format(", losing {} to bank conflicts against {}", grouped(slow.conflict_cycles),
+                         grouped(fast.conflict_cycles));
+    }
+    if (well_above(slow.executions, fast.executions)) {
+      return fmt::format(", running {} against {}", counted(slow.executions, "vector instruction"),
+                         grouped(fast.executions));
+    }
+    if (well_above(slow.lanes_offered, fast.lanes_offered)) {
+      return fmt::format(", on {} elements against {}", grouped(slow.lanes_offered),
+                         grouped(fast.lanes_offered));
+    }
+    return fewer_cores();
+  }
+
+  [[nodiscard]] std::string dma_reason() const {
+    const Counters& slow = slow_.dma;
+    const Counters& fast = fast_.dma;
+    if (well_above(slow.dma_bytes, fast.dma_bytes)) {
+      return fmt::format(", moving {} against {}", byte_size(slow.dma_bytes),
+                         byte_size(fast.dma_bytes));
+    }
+    if (std::string cores = fewer_cores(); !cores.empty()) {
+      return cores;
+    }
+    if (well_above(slow.bursts, fast.bursts)) {
+      return fmt::format(", in bursts of {} against {}",
+                         byte_size(ratio(slow.dma_bytes, slow.bursts)),
+                         byte_size(ratio(fast.dma_bytes, fast.bursts)));
+    }
+    const double slow_peak =
+        slow_run_.simulation->timing.peak_global_bytes_per_cycle * slow_run_.chip->clock_mhz / 1000;
+    const double fast_peak =
+        fast_run_.simulation->timing.peak_global_bytes_per_cycle * fast_run_.chip->clock_mhz / 1000;
+    return well_above(fast_peak, slow_peak)
+               ? fmt::format(", with a peak of {:.1f} GB/s against {:.1f}", slow_peak, fast_peak)
+               : "";
+  }
+
+  [[nodiscard]] std::string waiting() const {
+    const auto busiest = [](const RunTotals& totals) {
+      return percent(ratio(totals.slowest.pipes[totals.busiest_pipe].busy, totals.slowest.cycles));
+    };
+    std::string text = fmt::format(
+        "its pipes wait for each other more, so that the busiest works for {} of the time against "
+        "{}",
+        busiest(slow_), busiest(fast_));
+    if (slow_.slowest.overlap_cycles < fast_.slowest.overlap_cycles) {
+      text += fmt::format(", and DMA and compute overlap for {} against {}",
+                          counted(slow_.slowest.overlap_cycles, "cycle"),
+                          grouped(fast_.slowest.overlap_cycles));
+    }
+    return text;
+  }
+
+  const RunView& slow_run_;
+  const RunView& fast_run_;
+  const RunTotals slow_;
+  const RunTotals fast_;
+};
+
+std::string sentence(const Variant& slow, const Variant& fast) {
+  if (slow.time_us == fast.time_us) {
+    return fmt::format("{} takes as long as {}.", label_of(slow), label_of(fast));
+  }
+  const double times = ratio(slow.time_us, fast.time_us);
+  const std::string longer = times >= 1.1 ? fmt::format("{:.2f}x as long as", times)
+                                          : fmt::format("{:.2g}% longer than", (times - 1) * 100);
+  return fmt::format("{} takes {} {}: {}.", label_of(slow), times > 0 ? longer : "longer than",
+                     label_of(fast), Difference(*slow.run, *fast.run).cause());
+}
+
+}  // namespace
+
+std::string label_of(const Variant& variant) {
+  std::string label;
+  for (const auto& [name, value] : variant.parameters) {
+    label += fmt::format("{}{}={}", label.empty() ? "" : " ", name, value);
+  }
+  return label;
+}
+
+std::optional<size_t> fastest_of(std::span<const Variant> variants) {
+  std::optional<size_t> fastest;
+  for (size_t index = 0; index < variants.size(); ++index) {
+    if (variants[index].failure.empty() &&
+        (!fastest || variants[index].time_us < variants[*fastest].time_us)) {
+      fastest = index;
+    }
+  }
+  return fastest;
+}
+
+std::vector<std::string> differences(std::span<const Variant> variants) {
+  const auto fastest = fastest_of(variants);
+  if (!fastest || !variants[*fastest].run) {
+    return {};
+  }
+  std::vector<const Variant*> others;
+  for (const Variant& variant : variants) {
+    if (&variant != &variants[*fastest] && variant.failure.empty() && variant.run) {
+      others.push_back(&variant);
+    }
+  }
+  std::ranges::stable_sort(others, std::greater{}, &Variant::time_us);
+  others.resize(std::min(others.size(), kMostSentences));
+  std::vector<std::string> sentences;
+  for (const Variant* other : others) {
+    sentences.push_back(sentence(*other, variants[*fastest]));
+  }
+  return sentences;
+}
+
+}  // namespace npusim::traces
