@@ -66,6 +66,9 @@ Tensor decode_raw(const Tensor& file, const Format& format, DType type,
                                  name_of(type), format_shape(*shape), tensor_bytes(type, *shape),
                                  size));
   }
+  if (size == 0 && !shape) {
+    throw InputError("the file is empty");
+  }
   if (size % size_of(type) != 0) {
     throw InputError(
         fmt::format("{} bytes are no whole number of {} elements", size, name_of(type)));

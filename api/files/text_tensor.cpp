@@ -15,6 +15,8 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 constexpr size_t kNowhere = std::string_view::npos;
+/// U+2212, as typeset text has it.
+constexpr std::string_view kMinusSign = "\xe2\x88\x92";
 
 /// Without the blanks, quotes and brackets around it.
 std::string_view bare(std::string_view cell) {
@@ -59,12 +61,11 @@ bool marks_a_gap(std::string_view cell) {
 }
 
 bool may_be_data(std::string_view cell) {
+  constexpr std::string_view kFullWidth = "\xef\xbc";
+  cell.remove_prefix(cell.starts_with(kMinusSign) ? kMinusSign.size() : 0);
   const size_t first = cell.find_first_not_of("+-.($");
-  // Past a sign that is not ASCII.
-  const size_t ascii =
-      std::ranges::find_if(cell, [](char c) { return (c & 0x80) == 0; }) - cell.begin();
-  return (first != kNowhere && is_digit(cell[first])) || is_number(cell) ||
-         is_number(cell.substr(ascii)) || marks_a_gap(cell);
+  return (first != kNowhere && is_digit(cell[first])) || cell.starts_with(kFullWidth) ||
+         is_number(cell) || marks_a_gap(cell);
 }
 
 /// The line up to any comment; empty if it holds no cell.
@@ -74,7 +75,8 @@ std::string_view content_of(std::string_view line) {
       !marks_a_gap(line.substr(mark, line.find_first_of(" \t,;\"", mark) - mark))) {
     line = line.substr(0, mark);
   }
-  return line.find_first_not_of(" \t,;|\"[]\x1a") == kNowhere ? "" : line;
+  // A data frame of one column writes "" where a number is missing.
+  return line != "\"\"" && line.find_first_not_of(" \t,;|\"[]\x1a") == kNowhere ? "" : line;
 }
 
 /// A title or a row of column names. A row with one bad cell must not pass for one.
@@ -91,11 +93,11 @@ bool is_heading(std::string_view line) {
          (cells.size() == 1 || !std::all_of(cells.begin() + 1, cells.end(), is_number));
 }
 
-/// Whether a comma could group thousands, as in 1,234.
-bool may_group_thousands(std::string_view cell) {
+/// Whether the mark could group thousands, as in 1,234.
+bool may_group_thousands(std::string_view cell, char mark) {
   cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
-  const size_t comma = cell.find(',');
-  return comma >= 1 && comma <= 3 && cell.front() != '0' && cell.size() == comma + 4 &&
+  const size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.front() != '0' && cell.size() == at + 4 &&
          std::ranges::count_if(cell, is_digit) + 1 == std::ssize(cell);
 }
 
@@ -112,12 +114,12 @@ class TableReader {
       read_row(cells);
       may_be_one_column_ = may_be_one_column_ && reads_as_one_number(row);
     });
-    if (doubt_ && !comma_is_decimal_) {
+    if (doubt_ && !mark_is_decimal_) {
       line_ = doubt_->line;
-      throw InputError(
-          fmt::format("in {} the comma may mark decimals or thousands; write a "
-                      "decimal point, or leave the digits ungrouped",
-                      excerpt(doubt_->cell)));
+      throw InputError(fmt::format(
+          "in {} the '{}' may mark decimals or thousands; leave the digits ungrouped, or use a "
+          "decimal point with commas between the numbers",
+          excerpt(doubt_->cell), mark_));
     }
     line_ = first_row_line_;
     const auto count = static_cast<int64_t>(data_->size() / size_of(type_));
@@ -138,9 +140,10 @@ class TableReader {
     for (line_ = 1; lines.next(); ++line_) {
       const std::string_view row = content_of(lines.text());
       in_table = in_table || (!row.empty() && !is_heading(row));
-      has_heading_ = has_heading_ || (!row.empty() && !in_table);
       if (in_table && !row.empty()) {
         visitor(row);
+      } else if (!row.empty()) {
+        last_heading_ = row;
       }
     }
   }
@@ -158,17 +161,25 @@ class TableReader {
       }
     });
     separator_ = best < kSeparators.size() ? kSeparators[best] : ' ';
-    may_be_one_column_ = separator_ == ',';
+    const bool names_two_columns =
+        last_heading_.find(',') != kNowhere && last_heading_.find(", ") == kNowhere;
+    may_be_one_column_ = separator_ == ',' && !names_two_columns;
   }
 
   [[nodiscard]] bool reads_as_one_number(std::string_view row) const {
-    row = trimmed(row);
-    return is_float(type_) ? row.find_first_not_of("+-0123456789,eE") == kNowhere &&
-                                 std::ranges::count(row, ',') == 1 && !row.ends_with(',')
-                           : may_group_thousands(row);
+    std::string number(trimmed(row));
+    if (!is_float(type_)) {
+      return may_group_thousands(number, ',');
+    }
+    const bool has_decimals = number.find(',') != kNowhere && !number.ends_with(',');
+    std::ranges::replace(number, ',', '.');
+    return has_decimals && is_number(number);
   }
 
   void read_row(const Cells& cells) {
+    if (cells.empty()) {
+      throw InputError("the cell is empty");
+    }
     const auto first = std::ranges::find_if_not(cells, &std::string_view::empty);
     const int64_t columns = cells.end() - first;
     if (rows_++ == 0) {
@@ -202,37 +213,36 @@ class TableReader {
     if (cell.empty()) {
       throw InputError("the cell is empty");
     }
-    std::string respelled;
-    if (constexpr std::string_view kMinusSign = "\xe2\x88\x92"; cell.starts_with(kMinusSign)) {
-      respelled = "-" + std::string(cell.substr(kMinusSign.size()));
+    std::string& number = number_ = cell;
+    if (cell.starts_with(kMinusSign)) {
+      number.replace(0, kMinusSign.size(), "-");
     }
-    const size_t commas = std::ranges::count(cell, ',');
-    has_point_ = has_point_ || cell.find('.') != kNowhere;
-    has_comma_ = has_comma_ || commas != 0;
-    if (commas > 1 || (has_point_ && has_comma_)) {
-      throw InputError(
-          fmt::format("{} has grouped digits, or another decimal mark than the numbers before it",
-                      excerpt(cell)));
-    }
-    if (commas == 1) {
-      respelled = respelled.empty() ? std::string(cell) : respelled;
-      if (!may_group_thousands(respelled)) {
-        comma_is_decimal_ = true;
+    const auto is_mark = [](char c) { return c == '.' || c == ','; };
+    if (const auto mark = std::ranges::find_if(number, is_mark); mark != number.end()) {
+      if ((mark_ != '\0' && mark_ != *mark) || std::any_of(mark + 1, number.end(), is_mark)) {
+        throw InputError(
+            fmt::format("{} has grouped digits, or another decimal mark than the numbers before it",
+                        excerpt(cell)));
+      }
+      mark_ = *mark;
+      // Semicolons come from places where a point groups thousands.
+      if ((mark_ == '.' && separator_ != ';') || !may_group_thousands(number, mark_)) {
+        mark_is_decimal_ = true;
       } else if (!doubt_) {
         doubt_ = {line_, cell};
       }
-      respelled[respelled.find(',')] = '.';
-      if (!is_number(respelled) || (!is_float(type_) && doubt_ && !comma_is_decimal_)) {
-        throw InputError(fmt::format("{} is not a plain number", excerpt(cell)));
+      *mark = '.';
+      if (doubt_ && !mark_is_decimal_ && !is_float(type_)) {
+        throw InputError(fmt::format("{} seems to have grouped digits", excerpt(cell)));
       }
     }
-    return parse_value(type_, respelled.empty() ? cell : respelled);
+    return parse_value(type_, number);
   }
 
   [[nodiscard]] Shape final_shape(int64_t count) const {
     const bool is_table = rows_ > 1 && columns_ > 1 && !is_ragged_;
-    if (count == 0 && has_heading_) {
-      throw InputError("the file has text but no numbers");
+    if (count == 0 && !shape_) {
+      throw InputError("the file has no numbers");
     }
     if (!shape_) {
       if (may_be_one_column_) {
@@ -257,19 +267,21 @@ class TableReader {
   std::shared_ptr<std::vector<std::byte>> data_ = std::make_shared<std::vector<std::byte>>();
   char separator_ = ' ';
 
+  std::string_view last_heading_{};
   uint32_t first_row_line_ = 1;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   /// Empty columns before the table.
   int64_t margin_ = 0;
-  bool has_heading_ = false;
   bool is_ragged_ = false;
 
-  bool has_point_ = false;
-  bool has_comma_ = false;
-  bool comma_is_decimal_ = false;
+  /// The point or comma inside numbers, once one is seen.
+  char mark_ = '\0';
+  bool mark_is_decimal_ = false;
   bool may_be_one_column_ = false;
-  /// The first cell whose comma has two readings.
+  /// Kept between cells to spare an allocation for each.
+  std::string number_{};
+  /// The first cell whose mark has two readings.
   std::optional<Doubt> doubt_{};
 };
 

@@ -72,6 +72,9 @@ Program Assembler::run(std::string_view text) && {
       scanner_ = Scanner(lines.text());
       read_line();
     }
+    if (lines.number() == 0) {
+      throw InputError("the file is empty");
+    }
     link();
     validate(program_);
   } catch (const InvalidProgram& error) {

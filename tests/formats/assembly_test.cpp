@@ -121,6 +121,7 @@ TEST_CASE("an error names file, line, cause and the nearest valid name") {
     CHECK_REFUSED(with_line(line), expected.c_str());
   }
   CHECK_REFUSED(with_line(".loc \"a.py\" 9\nadd r1, r2, 1"), "k.s:5: r2 is read");
+  CHECK_REFUSED(assemble("", "k.s"), "k.s:1: the file is empty");
   CHECK_REFUSED(assemble(".buffer t ub 0 1\n.data t i16 1", "k.s"), "k.s:1: 't' has 1 bytes");
 }
 

@@ -114,6 +114,7 @@ TEST_CASE("a bad binary file gets its cause") {
   }
   CHECK_REFUSED(decode(whole + whole, "a.npy"), "more than one array");
   CHECK_REFUSED(decode("", "a.npy"), "is empty");
+  CHECK_REFUSED(decode("", "a.bin", {DType::u8}), "is empty");
   CHECK_REFUSED(decode("PK\3\4", "a.npz"), "unknown tensor file extension '.npz'");
   CHECK_REFUSED(decode(npy_file("{'descr': '<c8'}"), "a.npy"), "complex numbers");
   CHECK_REFUSED(decode(npy_file("{'descr': [('a', '<f4')]}"), "a.npy"), "records");
@@ -151,6 +152,9 @@ TEST_CASE("text as people and spreadsheets save it gives the clean result") {
     CHECK(values_of(from_text(text)) == std::vector<double>{1.5, -2, 3, 4, 5, 600});
   }
   CHECK(values_of(from_text("1,234;0,5")) == std::vector{1.234, 0.5});
+  CHECK(values_of(from_text("1.234;0.5")) == std::vector{1.234, 0.5});
+  CHECK(from_text("a,b\n1,2\n3,4\n").shape() == Shape{2, 2});
+  CHECK(from_text("1,2\n3,-4\n").shape() == Shape{2, 2});
   CHECK(from_text("1 2 3\n4\n", Shape{2, 2}).shape() == Shape{2, 2});
   CHECK(from_text("1,5\n2,5\n", Shape{2, 2}).shape() == Shape{2, 2});
 }
@@ -158,7 +162,7 @@ TEST_CASE("text as people and spreadsheets save it gives the clean result") {
 TEST_CASE("doubtful text stops with its line and cause") {
   CHECK_REFUSED(from_text("1,5\n2,5\n"), "t.csv:1: each row may be two numbers, or one");
   CHECK_REFUSED(from_text("1,234\n5,678\n", {}, DType::i32), "each row may be two numbers");
-  CHECK_REFUSED(from_text("1;2\n1,234;5\n"), "t.csv:2: in '1,234' the comma may mark");
+  CHECK_REFUSED(from_text("1;2\n1,234;5\n"), "t.csv:2: in '1,234' the ',' may mark");
   CHECK_REFUSED(from_text("1.234;5,5\n"), "column 2: '5,5' has grouped digits, or another");
   CHECK_REFUSED(from_text("1,2,3\n4,,6\n"), "t.csv:2: column 2: the cell is empty");
   CHECK_REFUSED(from_text("1,2,3\n4,5\n"), "t.csv:2: this row has 2 numbers, but line 1 has 3");
@@ -166,7 +170,10 @@ TEST_CASE("doubtful text stops with its line and cause") {
   CHECK_REFUSED(from_text("l.5 2 3\n4 5 6\n"), "t.csv:1: column 1: 'l.5' is not a number");
   CHECK_REFUSED(from_text("#N/A\n2\n"), "t.csv:1: column 1: '#N/A' is not a number");
   CHECK_REFUSED(from_text("1\n2\nTotal\n"), "t.csv:3:");
-  CHECK_REFUSED(from_text("no numbers here\n"), "text but no numbers");
+  CHECK_REFUSED(from_text("no numbers here\n"), "has no numbers");
+  CHECK_REFUSED(from_text("1;2\n3.000;4\n"), "t.csv:2: in '3.000' the '.' may mark");
+  CHECK_REFUSED(from_text("a\n\xef\xbc\x91\n2\n"), "t.csv:2: column 1:");
+  CHECK_REFUSED(from_text("a\n1\n\"\"\n2\n"), "t.csv:3: the cell is empty");
   CHECK_REFUSED(from_text("1 2 3\n4 5 6\n", Shape{3, 2}), "transpose it");
   CHECK_REFUSED(from_text("1 2 3\n", Shape{4}), "shape 4 has 4 elements, but the data has 3");
   CHECK_REFUSED(from_text("1\n300\n", {}, DType::u8),
