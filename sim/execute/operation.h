@@ -61,7 +61,7 @@ struct View {
   int64_t lane_low = 0;
   int64_t lane_high = 0;
   /// What its address had to be a multiple of.
-  int64_t alignment = 1;
+  mutable int64_t alignment = 1;
 };
 
 struct Operation {

@@ -15,10 +15,12 @@ class Reporter;
 
 class Resolver {
  public:
-  Resolver(const Chip& chip, BufferTable& buffers, Reporter& reporter)
-      : chip_(chip), buffers_(buffers), reporter_(reporter) {}
+  /// An `independent` core runs beside others on host threads.
+  Resolver(const Chip& chip, BufferTable& buffers, Reporter& reporter, bool independent)
+      : chip_(chip), buffers_(buffers), reporter_(reporter), independent_(independent) {}
 
   [[nodiscard]] const Chip& chip() const { return chip_; }
+  [[nodiscard]] Reporter& reporter() const { return reporter_; }
 
   /// A setting's value. Outside `least` to `most` it is an operand-range finding, which stops the
   /// run unless the value is merely too wide for its field and `can_go_on`.
@@ -29,11 +31,18 @@ class Resolver {
   /// earlier views stay valid for the first four; reserve `views` for more.
   View& add_view(Operation& operation, uint64_t address, Access access, int element_bytes);
   /// Derives a view's totals from its pieces and checks its bounds. Only then may `host` be read.
-  void seal(View& view);
+  /// An overrun stops the run, unless `can_overrun` and the bytes behind the buffer exist.
+  void seal(View& view, bool can_overrun = false);
+  /// Moves a sealed view to another address. False if that needs resolving or reporting afresh.
+  bool rebind(View& view, uint64_t address);
+  /// Readies a buffer's region for an access. May throw NeedsFixedOrder.
+  void admit(const LiveBuffer& buffer, Access access) const;
 
   /// Each reports a finding unless the rule holds.
   void require_vector_memory(const View& view);
   void require_alignment(const View& view, int64_t bytes);
+  /// For a view whose values become addresses; stops the run.
+  void require_defined(const View& view);
   void require_length_multiple(int64_t bytes, int64_t multiple);
 
   /// Each stops the run with a finding.
@@ -61,9 +70,11 @@ class Resolver {
   const Chip& chip_;
   BufferTable& buffers_;
   Reporter& reporter_;
+  bool independent_;
 };
 
-/// Copies a sealed view's elements to or from a dense array, in the view's order.
+/// Copies a view's elements to or from a dense array, in the view's order. A view without a buffer
+/// needs only `host`, `element_bytes` and `pieces`.
 void gather(const View& view, std::byte* dense);
 void scatter(const View& view, const std::byte* dense);
 

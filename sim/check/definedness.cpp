@@ -1,0 +1,190 @@
+#include "sim/check/definedness.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/execute/structured/structured.h"
+#include "sim/execute/transfers.h"
+#include "sim/execute/walk.h"
+
+namespace npusim {
+namespace {
+
+/// Appends to ascending ranges, joining those that touch.
+void append(std::vector<Range>& ranges, Range range) {
+  if (!ranges.empty() && range.begin <= ranges.back().end) {
+    ranges.back().end = std::max(ranges.back().end, range.end);
+  } else {
+    ranges.push_back(range);
+  }
+}
+
+bool reads_undefined(const View& view) {
+  const ByteSet& defined = view.buffer->region->defined;
+  return view.access != Access::write && !defined.contains(positions_of(view)) &&
+         !std::ranges::all_of(view.spans, [&](const Span& span) {
+           return defined.contains(span.shifted(view.position));
+         });
+}
+
+}  // namespace
+
+BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
+  const Region& region = *buffer.region;
+  const int64_t first = region.defined.find<false>(range);
+  if (!region.spoiled.meets({first, first + 1})) {
+    return buffer.id;
+  }
+  return region.is_shared() ? region.spoil_origin : buffer.origin;
+}
+
+void DefinednessTracker::before(const Operation& operation) {
+  reads_undefined_ = std::ranges::any_of(operation.views, reads_undefined);
+  if (!reads_undefined_) {
+    return;
+  }
+  collect(operation);
+  if (info(operation.opcode).family == Family::structured) {
+    spread_structured(operation);
+  } else {
+    spread(operation);
+  }
+}
+
+void DefinednessTracker::collect(const Operation& operation) {
+  undefined_.assign(operation.views.size(), {});
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    if (!reads_undefined(view)) {
+      continue;
+    }
+    Region& region = *view.buffer->region;
+    // Bytes outside a tensor were reported as such, and need no second finding.
+    const Range inside =
+        view.memory == kGlobalMemory ? Range{0, view.buffer->padded_size} : region.extent();
+    for_each_run(view, [&](Range run, int64_t dense) {
+      region.defined.for_each<false>(run & inside, [&](Range range) {
+        if (undefined_[slot].empty()) {
+          origin_ = origin_of(*view.buffer, range);
+        }
+        region.poison(range);
+        append(undefined_[slot], range.shifted(dense - run.begin));
+      });
+    });
+  }
+}
+
+void DefinednessTracker::spread(const Operation& operation) {
+  const View& destination = operation.views[0];
+  const bool only_moves =
+      (info(operation.opcode).family == Family::transfer && destination.access == Access::write) ||
+      operation.opcode == Opcode::vcopy;
+  std::vector<Range> spoiled;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const int64_t from = only_moves ? 1 : operation.views[slot].element_bytes;
+    const int64_t to = only_moves ? 1 : destination.element_bytes;
+    for (const Range& range : undefined_[slot]) {
+      spoiled.push_back({range.begin / from * to, (range.end + from - 1) / from * to});
+    }
+    undefined_[slot].clear();
+  }
+  std::ranges::sort(spoiled, {}, &Range::begin);
+  for (const Range& range : spoiled) {
+    append(undefined_[0], range);
+  }
+}
+
+void DefinednessTracker::spread_structured(const Operation& operation) {
+  std::vector<std::vector<std::byte>> marks(operation.views.size());
+  for (size_t slot = 0; slot < marks.size(); ++slot) {
+    marks[slot].resize(operation.views[slot].elements * operation.views[slot].element_bytes);
+    for (const Range& range : undefined_[slot]) {
+      std::fill_n(&marks[slot][range.begin], range.size(), std::byte{0xff});
+    }
+    undefined_[slot].clear();
+  }
+  if (const int slot = spread_undefined_structured(operation, marks); slot >= 0) {
+    if (Finding* finding = reporter_.report(FindingKind::uninitialized)) {
+      finding->site.buffer = reporter_.name(operation.views[slot].buffer->id);
+      finding->message = fmt::format("undefined bytes of '{}' decide an address; they began in {}",
+                                     finding->site.buffer, reporter_.origin(origin_));
+      finding->hint = "write every index that the instruction reads, or mask the others";
+    }
+  }
+  for (size_t slot = 0; slot < marks.size(); ++slot) {
+    const auto begin = marks[slot].begin();
+    const auto end = operation.views[slot].access == Access::read ? begin : marks[slot].end();
+    const auto is_marked = [](std::byte mark) { return mark != std::byte{0}; };
+    for (auto first = begin; (first = std::find_if(first, end, is_marked)) != end;) {
+      const auto last = std::find(first, end, std::byte{0});
+      undefined_[slot].push_back({first - begin, last - begin});
+      first = last;
+    }
+  }
+}
+
+void DefinednessTracker::define(Region& region, const Span& span) const {
+  // The writes of independent cores are marked when they have all finished.
+  if (region.is_shared() ? !independent_ && span.bounds().meets(region.extent())
+                         : !region.defined.contains(span.bounds())) {
+    region.defined.add(span);
+  }
+}
+
+void DefinednessTracker::spoil(LiveBuffer& buffer, Range range, BufferId origin) const {
+  Region& region = *buffer.region;
+  range = range & region.extent();
+  if (range.empty()) {
+    return;
+  }
+  if (independent_ && region.is_shared()) {
+    throw NeedsFixedOrder{};
+  }
+  region.defined.remove(range);
+  region.spoiled.add(range);
+  region.spoiler = reporter_.instruction();
+  region.spoil_origin = buffer.origin = origin;
+}
+
+void DefinednessTracker::spoil_results(const View& view, const std::vector<Range>& spoiled) const {
+  auto next = spoiled.begin();
+  for_each_run(view, [&](Range run, int64_t dense) {
+    const Range part{dense, dense + run.size()};
+    for (; next != spoiled.end() && next->begin < part.end; ++next) {
+      spoil(*view.buffer, (*next & part).shifted(run.begin - dense), origin_);
+      if (next->end > part.end) {
+        break;
+      }
+    }
+  });
+}
+
+void DefinednessTracker::after(const Operation& operation) {
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    if (view.access == Access::read) {
+      continue;
+    }
+    Region& region = *view.buffer->region;
+    if (operation.opcode == Opcode::copy_pad && slot == kBurstRemainderView) {
+      for_each_run(view, [&](Range run, int64_t) { region.forget(run); });
+      continue;
+    }
+    for (const Span& span : view.spans) {
+      define(region, span.shifted(view.position));
+    }
+    if (reads_undefined_ && !undefined_[slot].empty()) {
+      spoil_results(view, undefined_[slot]);
+    }
+  }
+}
+
+bool DefinednessTracker::is_spoiled(const Operation& operation, int64_t element) const {
+  const int64_t size = operation.views[0].element_bytes;
+  return reads_undefined_ && std::ranges::any_of(undefined_[0], [&](Range range) {
+           return range.meets({element * size, (element + 1) * size});
+         });
+}
+
+}  // namespace npusim

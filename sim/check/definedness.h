@@ -1,0 +1,47 @@
+#pragma once
+
+// Follows undefined bytes through operations.
+
+#include <vector>
+
+#include "sim/execute/operation.h"
+#include "sim/memory/buffer_table.h"
+#include "sim/reporter.h"
+
+namespace npusim {
+
+class DefinednessTracker {
+ public:
+  DefinednessTracker(Reporter& reporter, bool independent)
+      : reporter_(reporter), independent_(independent) {}
+
+  /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
+  /// and works out which of its results they spoil.
+  void before(const Operation& operation);
+  /// Call after it took effect.
+  void after(const Operation& operation);
+  /// Whether an element of the first view was computed from undefined bytes.
+  [[nodiscard]] bool is_spoiled(const Operation& operation, int64_t element) const;
+
+  /// Marks bytes as written with defined data, or with undefined data that began in `origin`.
+  void define(Region& region, const Span& span) const;
+  void spoil(LiveBuffer& buffer, Range range, BufferId origin) const;
+  /// Where the undefined bytes in this range began.
+  static BufferId origin_of(const LiveBuffer& buffer, Range range);
+
+ private:
+  void collect(const Operation& operation);
+  void spread(const Operation& operation);
+  void spread_structured(const Operation& operation);
+  void spoil_results(const View& view, const std::vector<Range>& spoiled) const;
+
+  Reporter& reporter_;
+  bool independent_;
+  bool reads_undefined_ = false;
+  BufferId origin_ = 0;
+  /// For each view, ascending ranges of its bytes in its own order: first those that are undefined,
+  /// then those that the operation spoils.
+  std::vector<std::vector<Range>> undefined_;
+};
+
+}  // namespace npusim

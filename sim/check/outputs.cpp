@@ -1,0 +1,80 @@
+#include "sim/check/outputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace npusim {
+namespace {
+
+/// Ranges of bytes, of which only the first few are worded.
+class RangeList {
+ public:
+  void add(Range range) {
+    constexpr size_t kShown = 4;
+    bytes_ += range.size();
+    if (++count_ <= kShown) {
+      shown_.push_back(range);
+    }
+  }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] Range first() const { return shown_.front(); }
+  [[nodiscard]] std::string as_elements(int64_t size) const {
+    std::vector<std::string> parts;
+    for (const Range& range : shown_) {
+      const int64_t first = range.begin / size;
+      const int64_t last = (range.end - 1) / size;
+      parts.push_back(first == last ? fmt::to_string(first) : fmt::format("{} to {}", first, last));
+    }
+    if (count_ > shown_.size()) {
+      parts.push_back(fmt::format("and {} more ranges", count_ - shown_.size()));
+    }
+    return fmt::format("elements {} ({} B)", fmt::join(parts, ", "), bytes_);
+  }
+
+ private:
+  std::vector<Range> shown_;
+  size_t count_ = 0;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+void check_output(const Program& program, BufferId output, const Region& region,
+                  Reporter& reporter) {
+  RangeList unwritten;
+  RangeList spoiled;
+  region.defined.for_each<false>({0, region.host_bytes()}, [&](Range undefined) {
+    region.spoiled.for_each<false>(undefined, [&](Range range) { unwritten.add(range); });
+    region.spoiled.for_each<true>(undefined, [&](Range range) {
+      const bool only_stored_back =
+          region.spoil_origin == output &&
+          std::all_of(region.host() + range.begin, region.host() + range.end,
+                      [](std::byte byte) { return byte == kPoison; });
+      if (!only_stored_back) {
+        spoiled.add(range);
+      }
+    });
+  });
+  const Buffer& buffer = program.buffers[output];
+  if (!spoiled.empty()) {
+    reporter.at(region.spoiler);
+    Finding* finding = reporter.report(FindingKind::uninitialized, Severity::warning, output);
+    finding->message = fmt::format("undefined data that began in {} reaches output '{}': {}",
+                                   reporter.origin(region.spoil_origin), buffer.name,
+                                   spoiled.as_elements(size_of(buffer.type)));
+    finding->hint = "write it before it is read, or store fewer bytes";
+    reporter.name_bytes(finding->site, output, spoiled.first());
+  }
+  if (!unwritten.empty()) {
+    reporter.at(buffer.location);
+    Finding* finding = reporter.report(FindingKind::unwritten_output, Severity::warning, output);
+    finding->message = fmt::format("output '{}' is never stored to at {}", buffer.name,
+                                   unwritten.as_elements(size_of(buffer.type)));
+    finding->hint =
+        "check each core's offset, and the remainders of the divisions into cores and tiles";
+    reporter.name_bytes(finding->site, output, unwritten.first());
+  }
+}
+
+}  // namespace npusim

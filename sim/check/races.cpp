@@ -1,0 +1,285 @@
+#include "sim/check/races.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace npusim {
+namespace {
+
+using Kind = Claim::Kind;
+
+constexpr uint32_t logs_of(Kind kind) { return 0xffU << (kMostPipes * static_cast<int>(kind)); }
+constexpr uint32_t logs_of(PipeId pipe) { return 0x010101U << pipe; }
+constexpr uint32_t conflicting_logs(Kind kind) {
+  return kind == Kind::write ? ~0U : ~logs_of(kind);
+}
+
+}  // namespace
+
+RaceChecker::RaceChecker(const Program& program, const Chip& chip, Clocks& clocks,
+                         BufferTable& buffers, Reporter& reporter, bool independent)
+    : chip_(chip),
+      clocks_(clocks),
+      buffers_(buffers),
+      reporter_(reporter),
+      independent_(independent),
+      by_region_(program.buffers.size() + chip.memories.size()) {
+  for (size_t pipe = 0; pipe < chip.pipes.size(); ++pipe) {
+    if (pipe == kScalarPipe || chip.pipes[pipe].ordered) {
+      ordered_logs_ |= logs_of(static_cast<PipeId>(pipe));
+    }
+  }
+}
+
+Kind RaceChecker::kind_of(const Region& region, Access access) const {
+  if (access == Access::atomic || (locked_ && region.is_shared())) {
+    return Kind::atomic;
+  }
+  return access == Access::read ? Kind::read : Kind::write;
+}
+
+/// Calls `visit(record, pipe, kind)` for each unordered access whose bounds meet the span's, each
+/// log's newest first, until it returns false for that log.
+template <class Visit>
+void RaceChecker::for_each_unordered(const Accessor& accessor, const Region& region,
+                                     const Span& span, Kind kind, Visit visit) {
+  // In a fixed order the set of written bytes rules such long searches out.
+  constexpr int kLongestIndependentSearch = 4096;
+  const RegionLogs* logs = by_region_[region.index].get();
+  if (logs == nullptr) {
+    return;
+  }
+  const Range bounds = span.bounds();
+  const uint32_t in_order = logs_of(accessor.pipe) & (region.is_stack ? ~0U : ordered_logs_);
+  uint32_t candidates = logs->used & conflicting_logs(kind) & ~in_order;
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const unsigned index = std::countr_zero(candidates);
+    const auto pipe = static_cast<PipeId>(index % kMostPipes);
+    const auto other_kind = static_cast<Kind>(index / kMostPipes);
+    int64_t known = clocks_.known(accessor.pipe)[pipe];
+    if (pipe == kScalarPipe &&
+        (other_kind == Kind::read || chip_.ordering != Ordering::flags || region.is_stack)) {
+      known = std::max(known, accessor.issued);
+    }
+    const AccessLog& log = logs->logs[index];
+    if (!log.may_conflict(known, bounds) ||
+        (other_kind == Kind::write && region.is_shared() && !independent_ &&
+         region.written.first_within(span).empty())) {
+      continue;
+    }
+    const auto newest = log.records().rbegin();
+    auto record = newest;
+    for (; record != log.records().rend() && record->clock > known; ++record) {
+      if (record->span.bounds().meets(bounds) && !visit(*record, pipe, other_kind)) {
+        break;
+      }
+    }
+    if (independent_ && record - newest > kLongestIndependentSearch && region.is_shared()) {
+      throw NeedsFixedOrder{};
+    }
+  }
+}
+
+void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
+                        Access access) {
+  Region& region = *buffer.region;
+  const bool writes = access != Access::read;
+  const bool overwrites = access == Access::write;
+  if (!overwrites && !region.contested.untouched()) {
+    check_contested(accessor, buffer, span);
+  }
+  bool has_rival = false;
+  for_each_unordered(
+      accessor, region, span, kind_of(region, access),
+      [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
+        const Range shared = first_overlap(rival.span, span);
+        if (shared.empty()) {
+          return true;
+        }
+        if (!overwrites || kind != Kind::write) {
+          report(accessor, buffer, shared, writes, rival, pipe, kind != Kind::read);
+          return false;
+        }
+        has_rival = true;
+        if (pipe == accessor.pipe && pipe != chip_.vector_pipe && region.contested.contains(span)) {
+          return false;
+        }
+        for_each_overlap(rival.span, span, [&](Range range) {
+          watch(buffer, range, rival, pipe);
+          return true;
+        });
+        return rival.span != span && shared != span.bounds();
+      });
+  if (overwrites && !has_rival && !region.contested.untouched()) {
+    region.contested.remove(span);
+  }
+  if (writes && region.is_shared() && !independent_ && !region.written.first_within(span).empty()) {
+    for (int64_t i = 0; i < span.count; ++i) {
+      region.written.for_each<true>(span.run(i), [&](Range range) { watch(buffer, range, {}, 0); });
+    }
+  }
+}
+
+bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access) {
+  const Region& region = *buffer.region;
+  bool quiet = !region.contested.meets(range) &&
+               (access == Access::read || independent_ || !region.written.meets(range));
+  for_each_unordered({}, region, Span::of(range), kind_of(region, access),
+                     [&](const AccessRecord&, PipeId, Kind) { return quiet = false; });
+  return quiet;
+}
+
+void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
+                         Access access, uint32_t slot) {
+  Region& region = *buffer.region;
+  // What lies outside a tensor is padding, or was reported, and belongs to nobody.
+  if (!span.bounds().meets(region.extent())) {
+    return;
+  }
+  auto& logs = by_region_[region.index];
+  if (!logs) {
+    logs = std::make_unique<RegionLogs>();
+    logs->region = &region;
+    in_use_.push_back(logs.get());
+  }
+  const int index = static_cast<int>(kind_of(region, access)) * kMostPipes + accessor.pipe;
+  logs->used |= 1U << index;
+  AccessLog& log = logs->logs[index];
+  if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
+    log.compact(clocks_.horizons(accessor.pipe));
+  }
+  log.add({span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot});
+  if (access != Access::read && region.is_shared() && !independent_) {
+    region.written.add(span);
+  }
+}
+
+void RaceChecker::watch(const LiveBuffer& buffer, Range range, std::optional<AccessRecord> rival,
+                        PipeId pipe) {
+  watches_.push_back({&buffer, range, saved_.size(), rival, pipe});
+  saved_.resize(saved_.size() + range.size());
+  buffer.region->read(range, &saved_[watches_.back().saved_at]);
+}
+
+void RaceChecker::judge_watches(const Accessor& accessor) {
+  const size_t scratch = saved_.size();
+  uint32_t reported = 0;
+  for (const Watch& watch : watches_) {
+    Region& region = *watch.buffer->region;
+    saved_.resize(scratch + watch.range.size());
+    region.read(watch.range, &saved_[scratch]);
+    const std::byte* before = &saved_[watch.saved_at];
+    const std::byte* after = &saved_[scratch];
+    if (std::equal(before, before + watch.range.size(), after)) {
+      continue;
+    }
+    const bool between_loads = watch.rival && watch.rival_pipe == accessor.pipe &&
+                               accessor.pipe != chip_.vector_pipe && !region.is_shared();
+    if (between_loads) {
+      region.contested.add(watch.range);
+      region.contestants = {watch.rival->instruction, accessor.instruction};
+    } else if (!watch.rival) {
+      region.changed.add(watch.range);
+    } else if ((reported & (1U << watch.rival_pipe)) == 0) {
+      reported |= 1U << watch.rival_pipe;
+      report(accessor, *watch.buffer, watch.range, true, *watch.rival, watch.rival_pipe, true);
+    }
+  }
+  watches_.clear();
+  saved_.clear();
+}
+
+void RaceChecker::check_contested(const Accessor& accessor, const LiveBuffer& buffer,
+                                  const Span& span) {
+  const Range range = buffer.region->contested.first_within(span);
+  const auto [first, second] = buffer.region->contestants;
+  Finding* finding =
+      range.empty() ? nullptr : reporter_.report(FindingKind::race, Severity::error, -1);
+  if (finding == nullptr) {
+    return;
+  }
+  const Range offsets = range.shifted(-buffer.position);
+  finding->message =
+      fmt::format("{} reads bytes {} to {} of '{}', which {} and {} both wrote, in no fixed order",
+                  finding->site.mnemonic, offsets.begin, offsets.end, reporter_.name(buffer.id),
+                  reporter_.describe(first), reporter_.describe(second));
+  finding->hint = "put a barrier on their pipe between the two writes";
+  finding->other = reporter_.site(second == accessor.instruction ? first : second);
+  reporter_.name_bytes(finding->site, buffer.id, offsets);
+  reporter_.name_bytes(*finding->other, buffer.id, offsets);
+}
+
+std::string RaceChecker::remedy(PipeId first, PipeId second) const {
+  const std::string& from = chip_.pipes[first].name;
+  const std::string& to = chip_.pipes[second].name;
+  if (first == second) {
+    return fmt::format("put `barrier {}` between them", from);
+  }
+  if (chip_.ordering == Ordering::flags) {
+    return fmt::format(
+        "put `set_flag {0}, {1}, ID` after the earlier one and `wait_flag {0}, {1}, ID` before "
+        "this "
+        "one",
+        from, to);
+  }
+  if (chip_.ordering == Ordering::regions && second != kScalarPipe) {
+    return "end the parallel region between them, or give them separate buffers";
+  }
+  return fmt::format("wait for {0} between them, with `drain {0}` or `barrier all`", from);
+}
+
+void RaceChecker::report(const Accessor& accessor, const LiveBuffer& buffer, Range range,
+                         bool writes, const AccessRecord& rival, PipeId rival_pipe,
+                         bool rival_writes) {
+  Finding* finding = reporter_.report(FindingKind::race, Severity::error, rival.instruction);
+  if (finding == nullptr) {
+    return;
+  }
+  const Range offsets = range.shifted(-buffer.position);
+  finding->message = fmt::format(
+      "{} on {} {} bytes {} to {} of '{}' while {} on {} may still be {} them",
+      finding->site.mnemonic, chip_.pipes[accessor.pipe].name, writes ? "writes" : "reads",
+      offsets.begin, offsets.end, reporter_.name(buffer.id), reporter_.describe(rival.instruction),
+      chip_.pipes[rival_pipe].name, rival_writes ? "writing" : "reading");
+  finding->hint = remedy(rival_pipe, accessor.pipe);
+  finding->other = reporter_.site(rival.instruction);
+  reporter_.name_bytes(finding->site, buffer.id, offsets);
+  reporter_.name_bytes(*finding->other, rival.buffer,
+                       range.shifted(-buffers_[rival.buffer].position));
+}
+
+void RaceChecker::forget_private() {
+  for (RegionLogs* logs : in_use_) {
+    for (; !logs->region->is_shared() && logs->used != 0; logs->used &= logs->used - 1) {
+      logs->logs[std::countr_zero(logs->used)].clear();
+    }
+  }
+}
+
+std::vector<Claim> RaceChecker::take_claims(int core, int64_t block) {
+  forget_private();
+  std::vector<Claim> claims;
+  for (RegionLogs* logs : in_use_) {
+    for (; logs->used != 0; logs->used &= logs->used - 1) {
+      const int index = std::countr_zero(logs->used);
+      AccessLog& log = logs->logs[index];
+      log.compact({});
+      for (const AccessRecord& record : log.records()) {
+        claims.push_back({.region = logs->region,
+                          .span = record.span,
+                          .kind = static_cast<Kind>(index / kMostPipes),
+                          .by_scalar_unit = index % kMostPipes == kScalarPipe,
+                          .instruction = record.instruction,
+                          .buffer = record.buffer,
+                          .buffer_position = buffers_[record.buffer].position,
+                          .core = core,
+                          .block = block});
+      }
+      log.clear();
+    }
+  }
+  return claims;
+}
+
+}  // namespace npusim

@@ -1,0 +1,101 @@
+#pragma once
+
+// Finds accesses of one core that nothing orders.
+
+#include <memory>
+#include <vector>
+
+#include "sim/check/access_log.h"
+#include "sim/check/clocks.h"
+#include "sim/check/core_overlap.h"
+#include "sim/execute/operation.h"
+#include "sim/memory/buffer_table.h"
+#include "sim/reporter.h"
+
+namespace npusim {
+
+/// Who makes an access.
+struct Accessor {
+  PipeId pipe = kScalarPipe;
+  uint32_t instruction = 0;
+  /// The scalar pipe's clock when the instruction was issued.
+  int64_t issued = 0;
+};
+
+class RaceChecker {
+ public:
+  /// An `independent` core runs beside others on host threads, and so leaves shared state alone.
+  RaceChecker(const Program& program, const Chip& chip, Clocks& clocks, BufferTable& buffers,
+              Reporter& reporter, bool independent);
+
+  /// Call before an access takes effect. Overlapping writes are judged by settle().
+  void check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access);
+  /// Call after it took effect: a write that changed no byte raced with nothing.
+  void settle(const Accessor& accessor) {
+    if (!watches_.empty()) {
+      judge_watches(accessor);
+    }
+  }
+  /// Whether check() would have nothing to do for any scalar access within `range`.
+  bool is_quiet(const LiveBuffer& buffer, Range range, Access access);
+  void record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access,
+              uint32_t slot);
+
+  /// Accesses made under the chip-wide lock do not conflict with others made under it.
+  void set_locked(bool locked) { locked_ = locked; }
+  /// While an issued instruction has yet to take effect, scalar accesses after it stay apart from
+  /// those before it.
+  void set_deferring(bool deferring) { deferring_ = deferring; }
+  [[nodiscard]] bool deferring() const { return deferring_; }
+  /// Drops what only this core can race with; call when all its pipes are drained.
+  void forget_private();
+  /// Hands over its accesses to shared regions, and drops everything.
+  std::vector<Claim> take_claims(int core, int64_t block);
+
+ private:
+  static constexpr int kLogKinds = 3;
+
+  struct RegionLogs {
+    Region* region = nullptr;
+    /// A bit for each log that holds anything.
+    uint32_t used = 0;
+    /// By Claim::Kind, then pipe.
+    std::array<AccessLog, size_t{kLogKinds} * kMostPipes> logs;
+  };
+  /// Bytes about to be overwritten, as they were.
+  struct Watch {
+    const LiveBuffer* buffer;
+    Range range;
+    size_t saved_at;
+    /// The unordered write, unless the bytes are only watched for other cores' sake.
+    std::optional<AccessRecord> rival;
+    PipeId rival_pipe;
+  };
+
+  template <class Visit>
+  void for_each_unordered(const Accessor& accessor, const Region& region, const Span& span,
+                          Claim::Kind kind, Visit visit);
+  [[nodiscard]] Claim::Kind kind_of(const Region& region, Access access) const;
+  void check_contested(const Accessor& accessor, const LiveBuffer& buffer, const Span& span);
+  void watch(const LiveBuffer& buffer, Range range, std::optional<AccessRecord> rival, PipeId pipe);
+  void judge_watches(const Accessor& accessor);
+  void report(const Accessor& accessor, const LiveBuffer& buffer, Range range, bool writes,
+              const AccessRecord& rival, PipeId rival_pipe, bool rival_writes);
+  [[nodiscard]] std::string remedy(PipeId first, PipeId second) const;
+
+  const Chip& chip_;
+  Clocks& clocks_;
+  BufferTable& buffers_;
+  Reporter& reporter_;
+  bool independent_;
+  bool locked_ = false;
+  bool deferring_ = false;
+  /// A bit for each log of a pipe that needs no barrier.
+  uint32_t ordered_logs_ = 0;
+  std::vector<std::unique_ptr<RegionLogs>> by_region_;
+  std::vector<RegionLogs*> in_use_;
+  std::vector<Watch> watches_;
+  std::vector<std::byte> saved_;
+};
+
+}  // namespace npusim

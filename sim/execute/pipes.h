@@ -1,0 +1,82 @@
+#pragma once
+
+// Issues instructions to one core's pipes. Each takes effect once its pipe's earlier waits are
+// satisfied, which for most is at once.
+
+#include <functional>
+#include <vector>
+
+#include "sim/execute/operation_unit.h"
+#include "sim/execute/timeline.h"
+
+namespace npusim {
+
+class Pipes {
+ public:
+  /// `after_operation`, if any, is called with each vector or DMA instruction that took effect.
+  Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
+        std::function<void(uint32_t)> after_operation);
+
+  void issue_operation(const DecodedInstruction& instruction);
+  /// Any synchronisation but `core_barrier`.
+  void issue_sync(const DecodedInstruction& instruction);
+  /// Waits for the pipes that hold scalar accesses to the vector memory back.
+  void before_scalar_access();
+  /// Every pipe has finished; stops the run if one never can.
+  void drain_all();
+  void end_block();
+
+  /// Whether some instruction has been issued and has yet to take effect.
+  [[nodiscard]] bool is_blocked() const { return blocked_ != 0; }
+  [[nodiscard]] bool holds_lock() const { return lock_.has_value(); }
+  [[nodiscard]] bool in_parallel() const { return region_.has_value(); }
+
+ private:
+  struct Flag {
+    /// The held clock of each set that took effect and that no wait has consumed.
+    std::vector<uint32_t> raised;
+    /// Sets less waits, in program order.
+    int balance = 0;
+    uint32_t last_set = 0;
+  };
+  struct Queued {
+    enum class Kind : uint8_t { operation, set, wait, barrier, inherit };
+    Kind kind;
+    const DecodedInstruction* instruction = nullptr;
+    /// A flag's index, an operation's place in Batch::costs, or a held clock.
+    size_t index = 0;
+    int64_t issued = 0;
+    std::vector<uint64_t> operands{};
+  };
+
+  [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }
+  void issue_flag(const DecodedInstruction& instruction);
+  size_t flag_index(const DecodedInstruction& instruction);
+  void issue_region(const DecodedInstruction& instruction);
+  void issue_lock(const DecodedInstruction& instruction);
+  void order_after_all(uint32_t instruction);
+  void drain(PipeId pipe);
+  void share_scalar_knowledge();
+
+  void enqueue(PipeId pipe, Queued entry);
+  void resume();
+  bool try_apply(PipeId pipe, const Queued& entry);
+  void run_deferred(const Queued& entry);
+  [[noreturn]] void report_deadlock(std::string_view consequence);
+  [[noreturn]] void report_unsupported(const DecodedInstruction& instruction);
+
+  CoreContext& core_;
+  ScalarUnit& scalar_;
+  Timeline& timeline_;
+  std::function<void(uint32_t)> after_operation_;
+  OperationUnit operations_;
+  std::vector<Flag> flags_;
+  /// A blocked pipe's entries, the unsatisfied wait first.
+  std::array<std::vector<Queued>, kMostPipes> queues_;
+  uint32_t blocked_ = 0;
+  /// The instruction that opened the parallel region, and the one that took the lock.
+  std::optional<uint32_t> region_;
+  std::optional<uint32_t> lock_;
+};
+
+}  // namespace npusim

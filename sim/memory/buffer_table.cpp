@@ -1,0 +1,201 @@
+#include "sim/memory/buffer_table.h"
+
+#include <fmt/format.h>
+
+#include "isa/errors.h"
+#include "sim/reporter.h"
+
+namespace npusim {
+namespace {
+
+constexpr int64_t kFarPastAnyMemory = int64_t{1} << 56;
+
+}  // namespace
+
+BufferTable::BufferTable(const Program& program, const Chip& chip, SharedMemory& shared,
+                         Reporter& reporter, int cluster, bool is_helper)
+    : program_(program),
+      chip_(chip),
+      shared_(shared),
+      reporter_(reporter),
+      cluster_(cluster),
+      is_helper_(is_helper),
+      buffers_(program.buffers.size()),
+      memories_(chip.memories.size()) {}
+
+Region& BufferTable::region_of(MemoryId memory) {
+  const Memory& description = chip_.memories[memory];
+  if (description.scope != Memory::Scope::core) {
+    return shared_.cluster_memory(cluster_, memory);
+  }
+  auto& region = memories_[memory];
+  if (!region) {
+    region = std::make_unique<Region>(description.scope, description.bytes * description.lanes);
+    region->index = buffers_.size() + memory;
+    region->is_stack = description.name == kStackMemory;
+  }
+  return *region;
+}
+
+void BufferTable::locate(LiveBuffer& buffer) {
+  const Buffer& declared = program_.buffers[buffer.id];
+  if (declared.is_tensor()) {
+    const int64_t unit = chip_.tensor_padding_bytes;
+    buffer.region = shared_.tensor(buffer.id).region;
+    buffer.address = shared_.tensor(buffer.id).address;
+    buffer.size = buffer.region->extent().end;
+    buffer.padded_size = unit == 0 ? buffer.size : (buffer.size + unit - 1) / unit * unit + unit;
+    return;
+  }
+  buffer.address = std::clamp<int64_t>(declared.address, 0, kFarPastAnyMemory);
+  buffer.size = std::clamp<int64_t>(declared.size, 0, kFarPastAnyMemory);
+  try {
+    buffer.memory = chip_.memory_id(declared.memory);
+  } catch (const InputError& error) {
+    reporter_.at(declared.location);
+    reporter_.stop(FindingKind::unsupported,
+                   fmt::format("the chip {} lacks this memory: {}", chip_.name, error.what()),
+                   "choose the chip that the kernel was written for with --chip");
+  }
+}
+
+void BufferTable::begin_block() {
+  for (const auto& region : memories_) {
+    if (region) {
+      region->forget(region->extent());
+    }
+  }
+  // All are live before any is opened, so that an overflow lists them all.
+  for (BufferId id = 0; id < buffers_.size(); ++id) {
+    buffers_[id].id = buffers_[id].origin = id;
+    buffers_[id].live = program_.buffers[id].role != Buffer::Role::scoped;
+    if (first_block_) {
+      locate(buffers_[id]);
+    }
+  }
+  first_block_ = false;
+  for (BufferId id = 0; id < buffers_.size(); ++id) {
+    if (const Buffer& declared = program_.buffers[id]; declared.role == Buffer::Role::local) {
+      reporter_.at(declared.location);
+      open(id, declared.address, declared.size);
+    }
+  }
+}
+
+void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
+  const Buffer& declared = program_.buffers[id];
+  LiveBuffer& buffer = buffers_[id];
+  const Memory& memory = chip_.memories[buffer.memory];
+  if (buffer.memory == kGlobalMemory) {
+    reporter_.stop(FindingKind::unsupported,
+                   fmt::format("npusim cannot place '{}' in global memory", declared.name),
+                   "declare it as a workspace tensor");
+  }
+  if (address < 0 || bytes < 0 || address > kFarPastAnyMemory || bytes > kFarPastAnyMemory) {
+    reporter_.stop(
+        FindingKind::operand_range,
+        fmt::format("'{}' is given {} bytes at address {}", declared.name, bytes, address),
+        "check the arithmetic that gives its size and address");
+  }
+  buffer.live = true;
+  buffer.origin = id;
+  buffer.address = buffer.position = address;
+  buffer.size = buffer.padded_size = bytes;
+  buffer.lane_bytes = memory.lanes > 1 ? memory.bytes : 0;
+  if (address + bytes > memory.bytes - memory.reserved_bytes) {
+    report_overflow(buffer, memory.bytes - memory.reserved_bytes);
+  }
+  Placement& placement =
+      placements_.try_emplace(id, Placement{id, buffer.memory, address}).first->second;
+  placement.bytes = std::max(placement.bytes, bytes);
+
+  Region& region = region_of(buffer.memory);
+  buffer.region = &region;
+  // Other cores may already be using a shared buffer when this one opens it.
+  if (region.is_shared() && region.defined.meets({address, address + bytes})) {
+    return;
+  }
+  for (int64_t lane = 0; lane < memory.lanes; ++lane) {
+    const int64_t start = address + lane * memory.bytes;
+    region.forget({start, start + bytes});
+    if (is_helper_ && !region.is_shared() && !region.is_stack) {
+      initialize(region, start, bytes, {.zeroed = true});
+    }
+    if (declared.zeroed || !declared.data.empty()) {
+      initialize(region, start, bytes, declared);
+    }
+  }
+}
+
+void BufferTable::report_overflow(const LiveBuffer& buffer, int64_t capacity) {
+  const Memory& memory = chip_.memories[buffer.memory];
+  if (Finding* finding = reporter_.report(FindingKind::memory_overflow)) {
+    std::vector<std::string> live;
+    int64_t end = 0;
+    for (const LiveBuffer& other : buffers_) {
+      if (other.live && other.memory == buffer.memory) {
+        live.push_back(
+            fmt::format("'{}' {} B at {}", reporter_.name(other.id), other.size, other.address));
+        end = std::max(end, other.address + other.size);
+      }
+    }
+    finding->message = fmt::format(
+        "buffers reach byte {} of {}, {} B past the {} B that kernels may use; live: {}", end,
+        memory.name, end - capacity, capacity, fmt::join(live, ", "));
+    finding->hint = "use smaller tiles or fewer buffers, or end a buffer's scope sooner";
+    reporter_.name_bytes(finding->site, buffer.id, {0, buffer.size});
+  }
+  if (buffer.address + buffer.size > memory.bytes) {
+    reporter_.stop();
+  }
+}
+
+LiveBuffer& BufferTable::at(uint64_t address) {
+  if (LiveBuffer* buffer = find(address)) {
+    return *buffer;
+  }
+  const uint64_t index = tag_of(address) - 1;
+  if (index < buffers_.size()) {
+    reporter_.stop(FindingKind::out_of_bounds,
+                   fmt::format("'{}' is used outside its lifetime", reporter_.name(index)),
+                   "use it only between its alloc and its free");
+  }
+  reporter_.stop(FindingKind::out_of_bounds,
+                 fmt::format("address {:#x} comes from no tensor or buffer", address),
+                 "compute addresses by adding a byte offset to a tensor or buffer");
+}
+
+std::string BufferTable::neighbour(const LiveBuffer& buffer, Range addresses) const {
+  for (const LiveBuffer& other : buffers_) {
+    if (other.live && other.memory == buffer.memory && other.id != buffer.id &&
+        addresses.meets({other.address, other.address + other.size})) {
+      return fmt::format("into '{}'", reporter_.name(other.id));
+    }
+  }
+  const Memory& memory = chip_.memories[buffer.memory];
+  const bool exists =
+      buffer.memory == kGlobalMemory || (addresses.begin >= 0 && addresses.end <= memory.bytes);
+  return exists ? fmt::format("into {} that belongs to no buffer", memory.name)
+                : fmt::format("and out of {}", memory.name);
+}
+
+void BufferTable::report_overrun(const LiveBuffer& buffer, int64_t offset, Range reach,
+                                 bool is_write) {
+  Finding* finding = reporter_.report(FindingKind::out_of_bounds, Severity::error, buffer.id);
+  if (finding == nullptr) {
+    return;
+  }
+  const Range bytes = reach.shifted(buffer.in_lane(offset));
+  const bool before = bytes.begin < 0;
+  const Range excess = bytes & (before ? Range{bytes.begin, 0} : Range{buffer.size, bytes.end});
+  finding->message = fmt::format("{} {} bytes {} to {} of '{}', which has {}{}: {} B {}, {}",
+                                 finding->site.mnemonic, is_write ? "writes" : "reads", bytes.begin,
+                                 bytes.end, reporter_.name(buffer.id), buffer.size,
+                                 buffer.lane_bytes != 0 ? " in each lane" : "", excess.size(),
+                                 before ? "before its start" : "past its end",
+                                 neighbour(buffer, excess.shifted(buffer.address)));
+  finding->hint = "shorten the access or correct its offset, or make the buffer larger";
+  reporter_.name_bytes(finding->site, buffer.id, bytes);
+}
+
+}  // namespace npusim

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "sim/finding.h"
+#include "sim/memory/shared_memory.h"
+
+namespace npusim {
+
+class Reporter;
+
+/// A buffer as one core sees it.
+struct LiveBuffer {
+  BufferId id = 0;
+  bool live = false;
+  MemoryId memory = 0;
+  Region* region = nullptr;
+  /// Of its first byte, in its memory and in its region.
+  int64_t address = 0;
+  int64_t position = 0;
+  int64_t size = 0;
+  /// The size plus a tensor's padding, which a DMA may touch.
+  int64_t padded_size = 0;
+  /// The size of a lane, in a memory with lanes; else 0.
+  int64_t lane_bytes = 0;
+  /// Where the undefined data last written to it began.
+  BufferId origin = 0;
+
+  /// The offset within its lane.
+  [[nodiscard]] int64_t in_lane(int64_t offset) const {
+    return lane_bytes == 0 || offset < 0 ? offset : (position + offset) % lane_bytes - position;
+  }
+  /// Whether the bytes at `offset` lie in it; `reach` is relative to the offset, within a lane.
+  [[nodiscard]] bool holds(int64_t offset, Range reach, bool may_use_padding) const {
+    const int64_t start = in_lane(offset);
+    return start + reach.begin >= 0 && start + reach.end <= (may_use_padding ? padded_size : size);
+  }
+};
+
+/// One core's memories and the buffers in them.
+class BufferTable {
+ public:
+  BufferTable(const Program& program, const Chip& chip, SharedMemory& shared, Reporter& reporter,
+              int cluster, bool is_helper);
+
+  /// Makes the core's memories undefined, and opens the buffers that live for a whole block.
+  void begin_block();
+  void open(BufferId id, int64_t address, int64_t bytes);
+  void close(BufferId id) { buffers_[id].live = false; }
+
+  /// The live buffer that an address came from, or null.
+  LiveBuffer* find(uint64_t address) {
+    const uint64_t index = tag_of(address) - 1;
+    return index < buffers_.size() && buffers_[index].live ? &buffers_[index] : nullptr;
+  }
+  /// The same, but a finding stops the run if there is none.
+  LiveBuffer& at(uint64_t address);
+  LiveBuffer& operator[](BufferId id) { return buffers_[id]; }
+
+  /// Reports an access that the buffer does not hold. `reach` is as in LiveBuffer::holds().
+  void report_overrun(const LiveBuffer& buffer, int64_t offset, Range reach, bool is_write);
+
+  [[nodiscard]] const std::map<BufferId, Placement>& placements() const { return placements_; }
+
+ private:
+  void locate(LiveBuffer& buffer);
+  Region& region_of(MemoryId memory);
+  void report_overflow(const LiveBuffer& buffer, int64_t capacity);
+  [[nodiscard]] std::string neighbour(const LiveBuffer& buffer, Range addresses) const;
+
+  const Program& program_;
+  const Chip& chip_;
+  SharedMemory& shared_;
+  Reporter& reporter_;
+  int cluster_;
+  bool is_helper_;
+  bool first_block_ = true;
+  std::vector<LiveBuffer> buffers_;
+  std::vector<std::unique_ptr<Region>> memories_;
+  std::map<BufferId, Placement> placements_;
+};
+
+}  // namespace npusim

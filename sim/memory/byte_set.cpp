@@ -1,0 +1,176 @@
+#include "sim/memory/byte_set.h"
+
+#include <bit>
+
+namespace npusim {
+namespace {
+
+constexpr uint64_t kAll = ~uint64_t{0};
+constexpr int kWordShift = 6;
+
+/// A bit for each child of 2^shift bytes that the range meets; it lies within one parent.
+uint64_t children(Range range, int shift) {
+  return (kAll << ((range.begin >> shift) & 63)) & (kAll >> (~((range.end - 1) >> shift) & 63));
+}
+
+/// The part of `range` in child `index` of the parent that it lies within.
+Range child_part(Range range, int shift, int index) {
+  const int64_t begin = (((range.begin >> shift) & ~int64_t{63}) + index) << shift;
+  return range & Range{begin, begin + (int64_t{1} << shift)};
+}
+
+int64_t next_boundary(int64_t position, int shift) { return ((position >> shift) + 1) << shift; }
+
+void set_bits(uint64_t& word, uint64_t bits, bool value) {
+  word = value ? word | bits : word & ~bits;
+}
+
+}  // namespace
+
+template <bool kMember>
+int64_t ByteSet::find(Range range) const {
+  const auto some = [](const Summary& summary) { return kMember ? summary.any : ~summary.all; };
+  const auto every = [](const Summary& summary) { return kMember ? summary.all : ~summary.any; };
+  for (Range part{0, kMember ? std::max<int64_t>(range.begin, 0) : range.begin};
+       part.end < range.end;) {
+    part = {part.end, std::min(range.end, next_boundary(part.end, kGroupShift))};
+    const auto index = static_cast<uint64_t>(part.begin) >> kGroupShift;
+    if (index >= groups_.size()) {
+      return kMember ? range.end : part.begin;
+    }
+    const Group& group = groups_[index];
+    for (uint64_t pages = some(group) & children(part, kPageShift); pages != 0;
+         pages &= pages - 1) {
+      const int page_index = std::countr_zero(pages);
+      const Range in_page = child_part(part, kPageShift, page_index);
+      if (((every(group) >> page_index) & 1) != 0) {
+        return in_page.begin;
+      }
+      const Page& page = (*group.pages)[page_index];
+      for (uint64_t words = some(page) & children(in_page, kWordShift); words != 0;
+           words &= words - 1) {
+        const int word_index = std::countr_zero(words);
+        const Range in_word = child_part(in_page, kWordShift, word_index);
+        if (((every(page) >> word_index) & 1) != 0) {
+          return in_word.begin;
+        }
+        const uint64_t word = page.words[word_index];
+        if (const uint64_t bits = (kMember ? word : ~word) & children(in_word, 0); bits != 0) {
+          return (in_word.begin & ~int64_t{63}) + std::countr_zero(bits);
+        }
+      }
+    }
+  }
+  return range.end;
+}
+
+template <bool kMember>
+Range ByteSet::first_of(const Span& span) const {
+  // Skips from one sought byte to the next, so that the runs between them cost nothing.
+  int64_t index = 0;
+  for (Range rest = span.bounds(); (rest.begin = find<kMember>(rest)) < rest.end;) {
+    if (span.run(index).end <= rest.begin && span.run(++index).end <= rest.begin) {
+      index = span.runs_meeting(rest).begin;
+    }
+    const Range run = span.run(index);
+    if (run.begin <= rest.begin) {
+      return {rest.begin, find<!kMember>({rest.begin, run.end})};
+    }
+    rest.begin = run.begin;
+  }
+  return {};
+}
+
+template <bool kMember>
+void ByteSet::assign_in_page(Group& group, Range range) {
+  const uint64_t page_bit = children(range, kPageShift);
+  if (((kMember ? group.all : ~group.any) & page_bit) != 0) {
+    return;
+  }
+  if (!group.pages) {
+    group.pages = std::make_unique_for_overwrite<std::array<Page, 64>>();
+  }
+  Page& page = (*group.pages)[std::countr_zero(page_bit)];
+  if (((group.all | ~group.any) & page_bit) != 0) {
+    page.all = page.any = kMember ? 0 : kAll;
+  }
+  const auto assign_in_word = [&](Range part) {
+    const uint64_t word_bit = children(part, kWordShift);
+    uint64_t& word = page.words[std::countr_zero(word_bit)];
+    if (((page.all | ~page.any) & word_bit) != 0) {
+      word = (page.all & word_bit) != 0 ? kAll : 0;
+    }
+    set_bits(word, children(part, 0), kMember);
+    set_bits(page.all, word_bit, word == kAll);
+    set_bits(page.any, word_bit, word != 0);
+  };
+  const Range whole{std::min(range.end, (range.begin + 63) & ~int64_t{63}),
+                    range.end & ~int64_t{63}};
+  if (range.begin < whole.begin) {
+    assign_in_word({range.begin, whole.begin});
+  }
+  if (!whole.empty()) {
+    set_bits(page.all, children(whole, kWordShift), kMember);
+    set_bits(page.any, children(whole, kWordShift), kMember);
+  }
+  if (whole.begin <= whole.end && whole.end < range.end) {
+    assign_in_word({whole.end, range.end});
+  }
+  set_bits(group.all, page_bit, page.all == kAll);
+  set_bits(group.any, page_bit, page.any != 0);
+}
+
+template <bool kMember>
+void ByteSet::assign(Range range) {
+  range.begin = std::max<int64_t>(range.begin, 0);
+  if (!kMember) {
+    range.end = std::min(range.end, static_cast<int64_t>(groups_.size()) << kGroupShift);
+  }
+  if (range.empty()) {
+    return;
+  }
+  if (const auto last = static_cast<size_t>((range.end - 1) >> kGroupShift);
+      last >= groups_.size()) {
+    groups_.resize(last + 1);
+  }
+  constexpr int64_t kPageMask = (int64_t{1} << kPageShift) - 1;
+  while (!range.empty()) {
+    Group& group = groups_[range.begin >> kGroupShift];
+    Range part{range.begin,
+               std::min(range.end & ~kPageMask, next_boundary(range.begin, kGroupShift))};
+    if ((range.begin & kPageMask) == 0 && !part.empty()) {
+      set_bits(group.all, children(part, kPageShift), kMember);
+      set_bits(group.any, children(part, kPageShift), kMember);
+    } else {
+      part.end = std::min(range.end, next_boundary(range.begin, kPageShift));
+      assign_in_page<kMember>(group, part);
+    }
+    if (group.all == kAll) {
+      group.pages.reset();
+    }
+    range.begin = part.end;
+  }
+}
+
+void ByteSet::add(const Span& span) {
+  for (int64_t i = 0; i < span.count; ++i) {
+    add(span.run(i));
+  }
+}
+
+void ByteSet::remove(const Span& span) {
+  if (meets(span.bounds())) {
+    for (int64_t i = 0; i < span.count; ++i) {
+      remove(span.run(i));
+    }
+  }
+}
+
+template int64_t ByteSet::find<true>(Range) const;
+template int64_t ByteSet::find<false>(Range) const;
+template Range ByteSet::first_of<true>(const Span&) const;
+template Range ByteSet::first_of<false>(const Span&) const;
+template void ByteSet::assign<true>(Range);
+template void ByteSet::assign<false>(Range);
+
+}  // namespace npusim

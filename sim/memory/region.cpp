@@ -1,0 +1,83 @@
+#include "sim/memory/region.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace npusim {
+
+Region::Region(Memory::Scope region_scope, int64_t bytes) : scope(region_scope), size_(bytes) {
+  allocate(bytes);
+}
+
+Region::Region(std::span<std::byte> bound, int64_t bytes, bool read_only)
+    : scope(Memory::Scope::chip), host_(bound), size_(bytes), read_only_(read_only) {}
+
+void Region::allocate(int64_t bytes) {
+  constexpr size_t kCacheLine = 64;
+  size_t space = bytes + kCacheLine;
+  owned_ = std::make_unique_for_overwrite<std::byte[]>(space);
+  void* start = owned_.get();
+  host_ = {static_cast<std::byte*>(std::align(kCacheLine, bytes, start, space)),
+           static_cast<size_t>(bytes)};
+}
+
+void Region::make_writable() {
+  if (read_only_) {
+    const std::span<std::byte> original = host_;
+    allocate(host_bytes());
+    std::ranges::copy(original, host_.begin());
+    read_only_ = false;
+  }
+}
+
+template <class Visit>
+void Region::for_each_chunk(Range range, Visit visit) const {
+  range = range & Range{host_bytes(), size_};
+  if (range.empty()) {
+    return;
+  }
+  const std::scoped_lock lock(chunks_mutex_);
+  for (int64_t base = range.begin / kChunkBytes * kChunkBytes; base < range.end;
+       base += kChunkBytes) {
+    visit(base, range & Range{base, base + kChunkBytes});
+  }
+}
+
+void Region::read(Range range, std::byte* to) const {
+  if (!on_host(range)) {
+    std::fill_n(to, range.size(), kPoison);
+  }
+  if (const Range part = range & Range{0, host_bytes()}; !part.empty()) {
+    std::memmove(to + (part.begin - range.begin), host() + part.begin, part.size());
+  }
+  for_each_chunk(range, [&](int64_t base, Range part) {
+    if (const auto chunk = chunks_.find(base); chunk != chunks_.end()) {
+      std::memcpy(to + (part.begin - range.begin), &chunk->second[part.begin - base], part.size());
+    }
+  });
+}
+
+void Region::write(Range range, const std::byte* from) {
+  if (const Range part = range & Range{0, host_bytes()}; !part.empty()) {
+    std::memmove(host() + part.begin, from + (part.begin - range.begin), part.size());
+  }
+  for_each_chunk(range, [&](int64_t base, Range part) {
+    auto& chunk = chunks_.try_emplace(base, kChunkBytes, kPoison).first->second;
+    std::memcpy(&chunk[part.begin - base], from + (part.begin - range.begin), part.size());
+  });
+}
+
+void Region::poison(Range range) {
+  defined.for_each<false>(range & Range{0, host_bytes()}, [&](Range undefined) {
+    spoiled.for_each<false>(
+        undefined, [&](Range fresh) { std::fill_n(host() + fresh.begin, fresh.size(), kPoison); });
+  });
+}
+
+void Region::forget(Range range) {
+  defined.remove(range);
+  spoiled.remove(range);
+  contested.remove(range);
+}
+
+}  // namespace npusim

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+#include "sim/memory/byte_set.h"
+
+namespace npusim {
+
+/// What undefined memory reads as.
+constexpr std::byte kPoison{0xcd};
+constexpr uint64_t kPoisonBits = 0xcdcdcdcdcdcdcdcd;
+
+/// The bytes of one tensor or one on-chip memory, and what is known about them.
+class Region {
+ public:
+  /// `bytes` of host memory that it owns, all undefined.
+  Region(Memory::Scope region_scope, int64_t bytes);
+  /// A tensor of `bytes`, whose first ones are `bound`; the rest are allocated when written.
+  Region(std::span<std::byte> bound, int64_t bytes, bool read_only);
+
+  /// The bytes that lie at `host()`.
+  [[nodiscard]] int64_t host_bytes() const { return static_cast<int64_t>(host_.size()); }
+  [[nodiscard]] std::byte* host() const { return host_.data(); }
+  [[nodiscard]] bool on_host(Range range) const {
+    return range.begin >= 0 && range.end <= host_bytes();
+  }
+  /// Without a tensor's padding.
+  [[nodiscard]] Range extent() const { return {0, size_}; }
+  [[nodiscard]] bool is_shared() const { return scope != Memory::Scope::core; }
+  [[nodiscard]] bool read_only() const { return read_only_; }
+  /// Moves read-only bytes to a private copy, which changes host().
+  void make_writable();
+
+  /// Any position will do: outside the extent, reads give poison and writes are lost.
+  void read(Range range, std::byte* to) const;
+  void write(Range range, const std::byte* from);
+  /// Fills the bytes that nothing has written. Poison is laid only when such bytes are read.
+  void poison(Range range);
+  /// Makes the bytes undefined, as if nothing had written them.
+  void forget(Range range);
+
+  const Memory::Scope scope;
+  /// Its tensor's BufferId, or else its MemoryId plus the number of buffers.
+  uint32_t index = 0;
+  /// Cores on separate host threads may only read a preloaded region, and only write any other.
+  bool preloaded = false;
+  /// The stack also stands for special registers, which each pipe accesses in order.
+  bool is_stack = false;
+
+  ByteSet defined;
+  /// Of the bytes that are not defined, those written with undefined data.
+  ByteSet spoiled;
+  /// The last store of undefined data, and the buffer where that data began.
+  uint32_t spoiler = 0;
+  BufferId spoil_origin = 0;
+
+  /// Bytes that two unordered loads left in doubt, and the last such pair.
+  ByteSet contested;
+  std::array<uint32_t, 2> contestants{};
+
+  /// In a shared region, the bytes written since the cores last met, and those of them that a
+  /// later write changed.
+  ByteSet written;
+  ByteSet changed;
+
+ private:
+  static constexpr int64_t kChunkBytes = 1 << 16;
+
+  void allocate(int64_t bytes);
+  template <class Visit>
+  void for_each_chunk(Range range, Visit visit) const;
+
+  std::span<std::byte> host_;
+  int64_t size_ = 0;
+  bool read_only_ = false;
+  std::unique_ptr<std::byte[]> owned_;
+  mutable std::mutex chunks_mutex_;
+  std::unordered_map<int64_t, std::vector<std::byte>> chunks_;
+};
+
+}  // namespace npusim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "sim/memory/region.h"
+#include "sim/simulate.h"
+
+namespace npusim {
+
+/// What cores share: the tensors, and each cluster's memories.
+class SharedMemory {
+ public:
+  struct Tensor {
+    Region* region = nullptr;
+    /// In global memory.
+    int64_t address = 0;
+  };
+
+  /// Throws InputError if the bindings do not fit the program.
+  SharedMemory(const Program& program, const Chip& chip, const Launch& launch);
+
+  [[nodiscard]] const Tensor& tensor(BufferId buffer) const { return tensors_[buffer]; }
+  Region& cluster_memory(int cluster, MemoryId memory);
+  std::deque<Region>& regions() { return regions_; }
+
+ private:
+  void bind(BufferId id, const Binding* binding);
+
+  const Program& program_;
+  const Chip& chip_;
+  std::deque<Region> regions_;
+  std::vector<Tensor> tensors_;
+  std::map<std::pair<int, MemoryId>, Region*> cluster_memories_;
+  int64_t next_address_ = 0;
+};
+
+/// Writes a buffer's constant data and zeros at `position`, and marks them defined.
+void initialize(Region& region, int64_t position, int64_t bytes, const Buffer& buffer);
+
+}  // namespace npusim

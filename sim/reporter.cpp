@@ -1,0 +1,100 @@
+#include "sim/reporter.h"
+
+#include <fmt/format.h>
+
+namespace npusim {
+
+void Reporter::at(const Location& declaration) {
+  instruction_ = kAtDeclaration;
+  declaration_ = declaration;
+}
+
+Finding* Reporter::report(FindingKind kind, Severity severity, int64_t variant) {
+  ++reports_;
+  Finding*& finding = seen_[{kind, severity, instruction_, variant}];
+  if (finding != nullptr) {
+    last_ = finding;
+    ++finding->count;
+    return nullptr;
+  }
+  last_ = finding = &findings_.emplace_back(Finding{.kind = kind, .severity = severity});
+  finding->site = instruction_ == kAtDeclaration ? site(declaration_) : site(instruction_);
+  return finding;
+}
+
+void Reporter::stop() {
+  fatal_ = last_;
+  throw RunStopped{};
+}
+
+void Reporter::stop(FindingKind kind, std::string message, std::string hint) {
+  Finding* finding = report(kind, Severity::error, INT64_MIN);
+  finding->message = std::move(message);
+  finding->hint = std::move(hint);
+  stop();
+}
+
+void Reporter::require_support(Opcode opcode, DType type) {
+  const Support support = chip_.support(opcode, type);
+  if (support == Support::extension) {
+    extensions_.emplace(opcode, type);
+  }
+  if (support != Support::missing) {
+    return;
+  }
+  std::vector<std::string_view> types;
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (chip_.support(opcode, static_cast<DType>(i)) != Support::missing) {
+      types.push_back(name_of(static_cast<DType>(i)));
+    }
+  }
+  const std::string_view mnemonic = info(opcode).mnemonic;
+  if (types.empty()) {
+    stop(FindingKind::unsupported, fmt::format("the chip {} lacks {}", chip_.name, mnemonic),
+         "use other instructions, or a chip that has it");
+  }
+  stop(FindingKind::unsupported,
+       fmt::format("the chip {} lacks {} for {}", chip_.name, mnemonic, name_of(type)),
+       fmt::format("convert to a type that it takes: {}", fmt::join(types, ", ")));
+}
+
+Site Reporter::site(const Location& location) const {
+  return {.file = location.file == 0 ? program_.name : program_.strings[location.file],
+          .line = location.line,
+          .core = core_};
+}
+
+Site Reporter::site(uint32_t instruction, int core) const {
+  if (program_.instructions.empty()) {
+    return site(Location{});
+  }
+  // The end of the program counts as its last instruction.
+  const size_t index = std::min<size_t>(instruction, program_.instructions.size() - 1);
+  Site result = site(program_.instructions[index].location);
+  result.core = core;
+  result.instruction = static_cast<int64_t>(index);
+  result.mnemonic = info(program_.instructions[index].opcode).mnemonic;
+  return result;
+}
+
+std::string Reporter::describe(uint32_t instruction) const {
+  const Site where = site(instruction);
+  return fmt::format("{} at {}:{}", where.mnemonic, where.file, where.line);
+}
+
+void Reporter::name_bytes(Site& site, BufferId buffer, Range offsets) const {
+  site.buffer = name(buffer);
+  site.begin = offsets.begin;
+  site.end = offsets.end;
+}
+
+void Reporter::word_overflow(Finding& finding, DType type, const std::string& where) const {
+  finding.message = fmt::format("{} overflows {}{}", finding.site.mnemonic, name_of(type), where);
+  if (type == DType::f16) {
+    finding.message +=
+        chip_.saturates_float16 ? "; this chip saturates at 65504" : "; the largest value is 65504";
+  }
+  finding.hint = "scale the operands down, or compute in a wider type";
+}
+
+}  // namespace npusim

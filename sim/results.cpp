@@ -1,0 +1,102 @@
+#include "sim/results.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+namespace npusim {
+namespace {
+
+/// Folds findings that differ only in their core, or in which copy of a source line they are at.
+class FindingList {
+ public:
+  FindingList(const Launch& launch, std::vector<Finding>& findings)
+      : launch_(launch), findings_(findings) {}
+
+  void add(const Reporter& reporter) {
+    for (const Finding& finding : reporter.findings()) {
+      const Site other = finding.other.value_or(Site{});
+      const std::string key =
+          fmt::format("{} {} {}:{} {} {} {}:{} {}", name_of(finding.kind),
+                      name_of(finding.severity), finding.site.file, finding.site.line,
+                      finding.site.mnemonic, finding.site.buffer, other.file, other.line,
+                      finding.kind == FindingKind::operand_range
+                          ? finding.message.substr(0, finding.message.find(' '))
+                          : "");
+      const bool is_fatal = &finding == reporter.fatal();
+      const auto [entry, is_new] = indices_.try_emplace(key, findings_.size());
+      if (is_new) {
+        findings_.push_back(finding);
+      } else {
+        findings_[entry->second].count += finding.count;
+      }
+      const bool allowed =
+          !is_fatal && std::ranges::find(launch_.allow, finding.kind) != launch_.allow.end();
+      const bool is_error = !allowed && (launch_.strict || finding.severity == Severity::error);
+      if (is_new || is_fatal) {
+        findings_[entry->second].severity = is_error ? Severity::error : Severity::warning;
+      }
+    }
+  }
+
+ private:
+  const Launch& launch_;
+  std::vector<Finding>& findings_;
+  std::map<std::string, size_t> indices_;
+};
+
+std::vector<std::string> extension_notes(const Chip& chip,
+                                         const std::set<std::pair<Opcode, DType>>& used) {
+  std::map<DType, std::vector<std::string_view>> by_type;
+  for (const auto& [opcode, type] : used) {
+    by_type[type].push_back(info(opcode).mnemonic);
+  }
+  std::vector<std::string> notes;
+  for (const auto& [type, mnemonics] : by_type) {
+    notes.push_back(fmt::format("the real {} lacks {} for {}; npusim runs that as an extension",
+                                chip.name, fmt::join(mnemonics, ", "), name_of(type)));
+  }
+  return notes;
+}
+
+}  // namespace
+
+void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Core>>& cores,
+                    const Reporter& reporter, Simulation& simulation) {
+  const std::vector<Instruction>& instructions = run.program.instructions;
+  FindingList findings(run.launch, simulation.findings);
+  std::set<std::pair<Opcode, DType>> extensions;
+  std::map<BufferId, Placement> placements;
+  std::vector<int64_t> scalar_cycles(instructions.size());
+  simulation.executions.resize(instructions.size());
+  for (const auto& core : cores) {
+    const CoreContext& context = core->context();
+    findings.add(context.reporter);
+    extensions.insert(context.reporter.extensions().begin(), context.reporter.extensions().end());
+    placements.insert(context.buffers.placements().begin(), context.buffers.placements().end());
+    core->scalar().add_profile(simulation.executions, scalar_cycles);
+  }
+  findings.add(reporter);
+
+  for (size_t index = 0; index < instructions.size(); ++index) {
+    const InstructionInfo& row = info(instructions[index].opcode);
+    const int64_t count = simulation.executions[index];
+    InstructionCounts& counts = simulation.instructions;
+    if (row.is_operation()) {
+      (row.cost == CostClass::transfer ? counts.dma : counts.vector) += count;
+      continue;
+    }
+    (row.family == Family::sync ? counts.sync : counts.scalar) += count;
+    simulation.timing.instructions[index].busy += scalar_cycles[index];
+    if (count != 0 &&
+        run.chip.support(row.opcode, instructions[index].type) == Support::extension) {
+      extensions.emplace(row.opcode, instructions[index].type);
+    }
+  }
+  simulation.notes = extension_notes(run.chip, extensions);
+  for (const auto& [buffer, placement] : placements) {
+    simulation.placements.push_back(placement);
+  }
+}
+
+}  // namespace npusim

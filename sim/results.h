@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/execute/core.h"
+
+namespace npusim {
+
+/// Sums the cores' findings, notes, counts and placements into a simulation that has its timing.
+/// `reporter` holds the findings that belong to no one core.
+void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Core>>& cores,
+                    const Reporter& reporter, Simulation& simulation);
+
+}  // namespace npusim

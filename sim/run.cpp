@@ -1,0 +1,152 @@
+#include "sim/run.h"
+
+#include <tbb/parallel_for.h>
+
+#include "sim/check/outputs.h"
+#include "sim/results.h"
+
+namespace npusim {
+
+using Status = Core::Status;
+
+Run::Run(const Program& program, const Chip& chip, const Launch& launch,
+         const DecodedProgram& decoded, const Layout& layout, int threads)
+    : context_{program,    chip, launch, decoded, layout, SharedMemory(program, chip, launch),
+               threads > 1},
+      threads_(threads),
+      reporter_(program, chip, -1),
+      overlaps_(chip, reporter_, layout.cluster, layout.group, context_.independent),
+      meetings_(context_, overlaps_),
+      scheduler_(program, chip, layout.cores + layout.helpers, launch.listeners) {
+  context_.snapshots.resize(launch.snapshots.size());
+  context_.snapshot_cores.resize(launch.snapshots.size());
+  for (int index = 0; index < layout.cores + layout.helpers; ++index) {
+    cores_.push_back(std::make_unique<Core>(context_, index));
+  }
+}
+
+Simulation Run::go() {
+  Simulation simulation;
+  try {
+    run_rounds();
+    overlaps_.finish();
+  } catch (const RunStopped&) {
+    // How far the other cores had come would depend on the host's threads.
+    if (context_.independent) {
+      throw NeedsFixedOrder{};
+    }
+    simulation.completed = false;
+    for (const auto& core : cores_) {
+      core->abandon();
+      if (!core->batch().ops.empty()) {
+        scheduler_.submit(core->index(), core->batch());
+      }
+    }
+  }
+  finish_outputs(simulation.completed);
+  simulation.timing = scheduler_.finish();
+  simulation.snapshots = std::move(context_.snapshots);
+  gather_results(context_, cores_, reporter_, simulation);
+  return simulation;
+}
+
+void Run::run_rounds() {
+  // The first steps are short, so that a large run spreads over the threads early.
+  constexpr size_t kFirstOpBudget = 32;
+  const size_t most_ops = context_.independent ? 8192 : 1024;
+  std::vector<Core*> round;
+  for (size_t op_budget = kFirstOpBudget;; op_budget = std::min(4 * op_budget, most_ops)) {
+    round.clear();
+    bool some_wait = false;
+    for (const auto& core : cores_) {
+      some_wait = some_wait || core->status() == Status::at_barrier;
+      if (core->status() == Status::ready || core->status() == Status::computing) {
+        round.push_back(core.get());
+      }
+    }
+    if (round.empty()) {
+      if (some_wait) {
+        meetings_.report_deadlock(cores_, reporter_);
+      }
+      return;
+    }
+    // Who runs next may follow the timing only where values cannot depend on it.
+    const auto is_ahead = [&](const Core* core) { return !scheduler_.wants_more(core->index()); };
+    if (!context_.decoded.order_matters && !std::ranges::all_of(round, is_ahead)) {
+      std::erase_if(round, is_ahead);
+    }
+    if (context_.independent) {
+      step_independently(round, op_budget);
+    } else {
+      step_in_order(round, op_budget);
+    }
+    scheduler_.advance();
+  }
+}
+
+void Run::step_in_order(const std::vector<Core*>& cores, size_t op_budget) {
+  for (Core* core : cores) {
+    // An endless loop reaches the limit on one core, not on each in turn.
+    do {
+      poll();
+      core->step(op_budget);
+    } while (core->status() == Status::computing &&
+             (!context_.decoded.order_matters || !core->may_yield()));
+    collect(*core);
+  }
+}
+
+void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
+  constexpr std::chrono::microseconds kWorthWakingThreads{200};
+  const std::vector<Core*> all = cores;
+  for (size_t width = cores.size(); !cores.empty();
+       width = std::min<size_t>(threads_, cores.size())) {
+    poll();
+    size_t first = 0;
+    for (; first < width && std::chrono::steady_clock::now() - start_ < kWorthWakingThreads;
+         ++first) {
+      cores[first]->step(op_budget);
+    }
+    if (first < width) {
+      tbb::parallel_for(first, width, [&](size_t i) { cores[i]->step(op_budget); });
+    }
+    std::erase_if(cores, [](const Core* core) { return core->status() != Status::computing; });
+  }
+  for (Core* core : all) {
+    collect(*core);
+  }
+}
+
+void Run::collect(Core& core) {
+  for (std::vector<Claim>& claims : core.take_claims()) {
+    overlaps_.add(std::move(claims));
+  }
+  if (core.status() == Status::at_barrier) {
+    meetings_.arrive(core);
+  }
+  scheduler_.submit(core.index(), core.batch());
+  if (core.status() == Status::finished) {
+    scheduler_.close(core.index());
+  }
+}
+
+void Run::poll() const {
+  if (context_.launch.poll) {
+    context_.launch.poll();
+  }
+}
+
+void Run::finish_outputs(bool completed) {
+  for (BufferId id = 0; id < context_.program.buffers.size(); ++id) {
+    const Buffer::Role role = context_.program.buffers[id].role;
+    if (role == Buffer::Role::output || role == Buffer::Role::inout) {
+      Region& region = *context_.memory.tensor(id).region;
+      region.poison(region.extent());
+      if (completed) {
+        check_output(context_.program, id, region, reporter_);
+      }
+    }
+  }
+}
+
+}  // namespace npusim
