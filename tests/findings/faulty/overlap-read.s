@@ -1,0 +1,11 @@
+; One core reads what another writes.
+.cores 2
+.workspace w f16 16
+.buffer a ub 0 32 zeroed
+  special r1, block_id
+  bne r1, 0, read
+  copy.f16 @w, @a, length=1
+read:
+  beq r1, 0, end
+  copy.f16 @a, @w, length=1 ; error core-overlap: core_barrier all
+end:

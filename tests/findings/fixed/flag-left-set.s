@@ -1,0 +1,2 @@
+  set_flag mte2, v, 0
+  wait_flag mte2, v, 0

@@ -1,0 +1,3 @@
+.chip "tests/findings/reserved.toml"
+.buffer tile ub 0 188416
+  vdup.f16 @tile, 0

@@ -1,0 +1,3 @@
+.buffer a ub 0 512 zeroed
+  vdup.f16 @a, 1, bits=(0x5555, 0)
+  vabs.f16 @a+256, @a, bits=(0xaaaa, 0)

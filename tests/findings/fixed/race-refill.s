@@ -1,0 +1,10 @@
+.input x f16 256
+.output y f16 128
+.buffer a ub 0 256
+  copy.f16 @a, @x, length=8
+  set_flag mte2, mte3, 0
+  wait_flag mte2, mte3, 0
+  copy.f16 @y, @a, length=8
+  set_flag mte3, mte2, 0
+  wait_flag mte3, mte2, 0
+  copy.f16 @a, @x+256, length=8

@@ -1,0 +1,4 @@
+.input x f16 1048608
+.buffer a ub 0 64
+  mov r1, 65535
+  copy.f16 @a, @x, bursts=2, length=1, gap=(0, r1)

@@ -1,0 +1,2 @@
+.buffer a ub 0 512
+  vdup.f16 @a, 1, mask=128
