@@ -15,6 +15,16 @@ constexpr uint32_t conflicting_logs(Kind kind) {
   return kind == Kind::write ? ~0U : ~logs_of(kind);
 }
 
+void mark_changes(ByteSet& changed, Range range, const std::byte* before, const std::byte* after) {
+  for (int64_t i = 0; i < range.size(); ++i) {
+    const int64_t first = i;
+    while (i < range.size() && before[i] != after[i]) {
+      ++i;
+    }
+    changed.add(Range{first, i}.shifted(range.begin));
+  }
+}
+
 }  // namespace
 
 RaceChecker::RaceChecker(const Program& program, const Chip& chip, Clocks& clocks,
@@ -114,7 +124,8 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
   if (overwrites && !has_rival && !region.contested.untouched()) {
     region.contested.remove(span);
   }
-  if (writes && region.is_shared() && !independent_ && !region.written.first_within(span).empty()) {
+  if (writes && region.is_shared() && !independent_ && !alone_ &&
+      !region.written.first_within(span).empty()) {
     for (int64_t i = 0; i < span.count; ++i) {
       region.written.for_each<true>(span.run(i), [&](Range range) { watch(buffer, range, {}, 0); });
     }
@@ -124,7 +135,7 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
 bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access) {
   const Region& region = *buffer.region;
   bool quiet = !region.contested.meets(range) &&
-               (access == Access::read || independent_ || !region.written.meets(range));
+               (access == Access::read || independent_ || alone_ || !region.written.meets(range));
   for_each_unordered({}, region, Span::of(range), kind_of(region, access),
                      [&](const AccessRecord&, PipeId, Kind) { return quiet = false; });
   return quiet;
@@ -180,7 +191,7 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
       region.contested.add(watch.range);
       region.contestants = {watch.rival->instruction, accessor.instruction};
     } else if (!watch.rival) {
-      region.changed.add(watch.range);
+      mark_changes(region.changed, watch.range, before, after);
     } else if ((reported & (1U << watch.rival_pipe)) == 0) {
       reported |= 1U << watch.rival_pipe;
       report(accessor, *watch.buffer, watch.range, true, *watch.rival, watch.rival_pipe, true);

@@ -41,6 +41,8 @@ class RaceChecker {
   void record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access,
               uint32_t slot);
 
+  /// Says that no other block runs, so that nobody needs to know which bytes it changes.
+  void set_alone(bool alone) { alone_ = alone; }
   /// Accesses made under the chip-wide lock do not conflict with others made under it.
   void set_locked(bool locked) { locked_ = locked; }
   /// While an issued instruction has yet to take effect, scalar accesses after it stay apart from
@@ -88,6 +90,7 @@ class RaceChecker {
   BufferTable& buffers_;
   Reporter& reporter_;
   bool independent_;
+  bool alone_ = false;
   bool locked_ = false;
   bool deferring_ = false;
   /// A bit for each log of a pipe that needs no barrier.

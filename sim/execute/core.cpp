@@ -29,7 +29,9 @@ Core::Core(RunContext& run, int index)
               ? std::function<void(uint32_t)>{}
               : [this](uint32_t instruction) { take_snapshots(instruction); }),
       steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
-      block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {}
+      block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {
+  context_.races.set_alone(run.layout.blocks == 1);
+}
 
 void Core::step(size_t op_budget) {
   // A few milliseconds, between which the run can be interrupted.

@@ -225,7 +225,6 @@ Handler branch_handler(const Instruction& instruction, Forward forward) {
   return visit_type(instruction.type, [&](auto type) {
     return among<Opcode::seteq, Opcode::setne, Opcode::setlt, Opcode::setle>(
         comparison_of(instruction.opcode), [&](auto comparison) {
-          
           return with_forward<decltype(type)::value>(forward, [](auto from) -> Handler {
             return handler<branch<decltype(comparison)::value, decltype(type)::value, from()>>;
           });

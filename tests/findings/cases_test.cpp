@@ -1,5 +1,5 @@
-// Each file in faulty/ marks its findings as `; SEVERITY KIND: part of the message or hint`. Its twin
-// in fixed/, and each file in silent/, has none.
+// Each file in faulty/ marks its findings as `; SEVERITY KIND: part of the message or hint`. Its
+// twin in fixed/, and each file in silent/, has none.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -100,13 +100,17 @@ TEST_CASE("a run lists every finding that leaves later results meaningful") {
   const Outcome outcome = run_assembly(text);
   CHECK(outcome.completed);
   CHECK(outcome.summary() ==
-        "3: error misaligned\n4: error operand-range\n6: error out-of-bounds\n7: warning flag-misuse\n");
-  CHECK(run_assembly(text, {}, "", {.strict = true, .allow = {FindingKind::misaligned}}).summary() ==
-        "3: warning misaligned\n4: error operand-range\n6: error out-of-bounds\n7: error flag-misuse\n");
+        "3: error misaligned\n4: error operand-range\n6: error out-of-bounds\n7: warning "
+        "flag-misuse\n");
+  CHECK(
+      run_assembly(text, {}, "", {.strict = true, .allow = {FindingKind::misaligned}}).summary() ==
+      "3: warning misaligned\n4: error operand-range\n6: error out-of-bounds\n7: error "
+      "flag-misuse\n");
 }
 
 TEST_CASE("a finding that stops the run cannot be allowed") {
-  const Outcome outcome = run_assembly("wait_flag v, s, 0", {}, "", {.allow = {FindingKind::deadlock}});
+  const Outcome outcome =
+      run_assembly("wait_flag v, s, 0", {}, "", {.allow = {FindingKind::deadlock}});
   CHECK(!outcome.completed);
   CHECK(outcome.summary() == "1: error deadlock\n");
 }

@@ -10,12 +10,14 @@ namespace npusim::test {
 std::string Outcome::summary() const {
   std::string text;
   for (const Finding& finding : findings) {
-    text += fmt::format("{}: {} {}\n", finding.site.line, name_of(finding.severity), name_of(finding.kind));
+    text += fmt::format("{}: {} {}\n", finding.site.line, name_of(finding.severity),
+                        name_of(finding.kind));
   }
   return text;
 }
 
-Outcome run_assembly(const std::string& text, Tensors inputs, const std::string& chip, Launch launch) {
+Outcome run_assembly(const std::string& text, Tensors inputs, const std::string& chip,
+                     Launch launch) {
   const Program program = assemble(text, "test.s");
   Outcome outcome;
   outcome.tensors = std::move(inputs);
@@ -37,7 +39,9 @@ Outcome run_assembly(const std::string& text, Tensors inputs, const std::string&
     launch.cores = 1;
   }
   launch.print = [&](int, std::string_view printed) { outcome.printed += printed; };
-  const std::string name = !chip.empty() ? chip : !program.chip.empty() ? program.chip : "ascend910b";
+  const std::string name = !chip.empty()           ? chip
+                           : !program.chip.empty() ? program.chip
+                                                   : "ascend910b";
   static std::map<std::string, Chip> chips;
   if (!chips.contains(name)) {
     chips.emplace(name, load_chip(name));

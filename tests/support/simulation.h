@@ -37,8 +37,8 @@ struct Outcome : Simulation {
 };
 
 /// Tensors need shapes. An input that is not given holds small numbers, no two neighbours alike.
-/// Without a chip's name it takes the program's, or else ascend910b; and one core unless the program
-/// or the launch says otherwise.
+/// Without a chip's name it takes the program's, or else ascend910b; and one core unless the
+/// program or the launch says otherwise.
 Outcome run_assembly(const std::string& text, Tensors inputs = {}, const std::string& chip = "",
                      Launch launch = {});
 
