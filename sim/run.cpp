@@ -47,6 +47,9 @@ Simulation Run::go() {
   simulation.timing = scheduler_.finish();
   simulation.snapshots = std::move(context_.snapshots);
   gather_results(context_, cores_, reporter_, simulation);
+  for (Listener* listener : context_.launch.listeners) {
+    listener->on_end(simulation.timing);
+  }
   return simulation;
 }
 

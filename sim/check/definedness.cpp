@@ -1,7 +1,5 @@
 #include "sim/check/definedness.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "sim/execute/structured/structured.h"
@@ -104,14 +102,7 @@ void DefinednessTracker::spread_structured(const Operation& operation) {
     }
     undefined_[slot].clear();
   }
-  if (const int slot = spread_undefined_structured(operation, marks); slot >= 0) {
-    if (Finding* finding = reporter_.report(FindingKind::uninitialized)) {
-      finding->site.buffer = reporter_.name(operation.views[slot].buffer->id);
-      finding->message = fmt::format("undefined bytes of '{}' decide an address; they began in {}",
-                                     finding->site.buffer, reporter_.origin(origin_));
-      finding->hint = "write every index that the instruction reads, or mask the others";
-    }
-  }
+  spread_undefined_structured(operation, marks);
   for (size_t slot = 0; slot < marks.size(); ++slot) {
     const auto begin = marks[slot].begin();
     const auto end = operation.views[slot].access == Access::read ? begin : marks[slot].end();

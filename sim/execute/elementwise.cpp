@@ -89,20 +89,7 @@ void resolve_tensor(Resolver& resolver, Operation& operation) {
   }
   add_views(resolver, operation);
   resolve_tensor_pieces(resolver, operation);
-  const View& destination = operation.views[0];
-  for (const View& view : operation.views) {
-    const int64_t lane = view.buffer->lane_bytes;
-    if (lane == 0 || view.address / lane == destination.address / lane) {
-      continue;
-    }
-    if (Finding* finding =
-            resolver.reporter().report(FindingKind::misaligned, Severity::error, -2)) {
-      finding->message =
-          fmt::format("{} has operands that start in lanes {} and {}, but all must start in one",
-                      finding->site.mnemonic, destination.address / lane, view.address / lane);
-      finding->hint = "copy the data across lanes first";
-    }
-  }
+  resolver.require_same_lane(operation);
 }
 
 /// Whether the elements may be taken in any order, and are scattered enough for that to pay.

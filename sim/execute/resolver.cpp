@@ -163,6 +163,22 @@ void Resolver::require_length_multiple(int64_t bytes, int64_t multiple) {
   }
 }
 
+void Resolver::require_same_lane(const Operation& operation) {
+  const View& destination = operation.views[0];
+  for (const View& view : operation.views) {
+    const int64_t lane = view.buffer->lane_bytes;
+    if (lane == 0 || view.address / lane == destination.address / lane) {
+      continue;
+    }
+    if (Finding* finding = reporter_.report(FindingKind::misaligned, Severity::error, -2)) {
+      finding->message =
+          fmt::format("{} has operands that start in lanes {} and {}, but all must start in one",
+                      finding->site.mnemonic, destination.address / lane, view.address / lane);
+      finding->hint = "copy the data across lanes first";
+    }
+  }
+}
+
 void Resolver::require_defined(const View& view) {
   for (const Span& span : view.spans) {
     if (!view.buffer->region->defined.contains(span.shifted(view.position))) {

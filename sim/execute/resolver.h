@@ -20,7 +20,6 @@ class Resolver {
       : chip_(chip), buffers_(buffers), reporter_(reporter), independent_(independent) {}
 
   [[nodiscard]] const Chip& chip() const { return chip_; }
-  [[nodiscard]] Reporter& reporter() const { return reporter_; }
 
   /// A setting's value. Outside `least` to `most` it is an operand-range finding, which stops the
   /// run unless the value is merely too wide for its field and `can_go_on`.
@@ -41,6 +40,7 @@ class Resolver {
   /// Each reports a finding unless the rule holds.
   void require_vector_memory(const View& view);
   void require_alignment(const View& view, int64_t bytes);
+  void require_same_lane(const Operation& operation);
   /// For a view whose values become addresses; stops the run.
   void require_defined(const View& view);
   void require_length_multiple(int64_t bytes, int64_t multiple);
