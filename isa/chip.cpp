@@ -13,8 +13,9 @@ namespace {
 
 template <class Part>
 uint8_t id_of(const std::vector<Part>& parts, std::string_view what, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      parts, [&](const Part& part) { return part.name == name || boost::iequals(part.name, name); });
+  const auto found = std::ranges::find_if(parts, [&](const Part& part) {
+    return part.name == name || boost::iequals(part.name, name);
+  });
   if (found == parts.end()) {
     std::vector<std::string> names(parts.size());
     std::ranges::transform(parts, names.begin(), &Part::name);

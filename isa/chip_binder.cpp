@@ -70,9 +70,9 @@ double ChipBinder::number(std::string_view key, const ChipEntry& entry,
   }
   const double value = whole != nullptr ? static_cast<double>(*whole) : *real;
   if (!(value >= quantity.least && value <= quantity.most)) {
-    fail(key, fmt::format("{} is outside the range {} to {}{}{}", to_toml(entry.value),
-                          quantity.least, quantity.most, quantity.unit.empty() ? "" : " ",
-                          quantity.unit));
+    fail(key,
+         fmt::format("{} is outside the range {} to {}{}{}", to_toml(entry.value), quantity.least,
+                     quantity.most, quantity.unit.empty() ? "" : " ", quantity.unit));
   }
   return value;
 }

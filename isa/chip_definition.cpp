@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <unordered_map>
 
@@ -27,6 +28,7 @@ constexpr std::string_view kExtension = ".toml";
 constexpr std::string_view kFamilySuffix = "_family.toml";
 constexpr uintmax_t kLargestFileBytes = 1 << 18;
 constexpr size_t kMostEntries = 4096;
+constexpr ptrdiff_t kMostDots = 8192;
 constexpr std::array<std::string_view, 4> kOriginNames{"measured", "vendor-stated", "fitted",
                                                        "assumed"};
 
@@ -37,6 +39,9 @@ const EmbeddedFile* find_embedded(const std::string& name) {
 }
 
 ChipDefinition read_builtin(const EmbeddedFile& file);
+
+/// toml++ recurses once for each dot of a key.
+bool nests_too_deeply(std::string_view text) { return std::ranges::count(text, '.') > kMostDots; }
 
 std::optional<ChipEntry::Value> plain_value(const toml::node& node) {
   switch (node.type()) {
@@ -195,11 +200,19 @@ ChipDefinition read_user_file(const std::string& path) {
     throw InputError(fmt::format("cannot read the chip file {}: {}", path, error.message()));
   }
   if (bytes > kLargestFileBytes) {
-    throw InputError(
-        fmt::format("{}: a chip file has at most {} bytes, not {}", path, kLargestFileBytes, bytes));
+    throw InputError(fmt::format("{}: a chip file has at most {} bytes, not {}", path,
+                                 kLargestFileBytes, bytes));
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw InputError(fmt::format("cannot read the chip file {}", path));
+  }
+  const std::string text{std::istreambuf_iterator<char>(file), {}};
+  if (nests_too_deeply(text)) {
+    throw InputError(fmt::format("{}: a chip file has at most {} dots", path, kMostDots));
   }
   try {
-    return FileReader(path, false).read(toml::parse_file(path));
+    return FileReader(path, false).read(toml::parse(text));
   } catch (const toml::parse_error& fault) {
     throw InputError(
         fmt::format("{}:{}: {}", path, fault.source().begin.line, fault.description()));
@@ -248,6 +261,9 @@ ChipDefinition read_chip_definition(const std::string& name_or_path) {
 }
 
 ChipEntry::Value parse_chip_value(std::string_view text) {
+  if (nests_too_deeply(text)) {
+    return std::string(text);
+  }
   try {
     const toml::table document = toml::parse(fmt::format("value = {}", text));
     return plain_value(document.at("value")).value_or(std::string(text));

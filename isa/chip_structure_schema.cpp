@@ -136,8 +136,9 @@ void declare_numbers(ChipBinder& binder, Chip& chip) {
   binder.enter("numbers");
   binder.declare("saturates_float16", chip.saturates_float16,
                  "Whether float16 results clamp to 65504, and NaN becomes 0.");
-  chip.scalar_float16_rounding = binder.parsed(
-      "scalar_float16_rounding", "even", "Of float16 arithmetic on the scalar unit.", parse_rounding);
+  chip.scalar_float16_rounding =
+      binder.parsed("scalar_float16_rounding", "even", "Of float16 arithmetic on the scalar unit.",
+                    parse_rounding);
   chip.atomic_types =
       binder.parsed("atomic_types", "none", "That a copy can add atomically.", parse_types);
 }
@@ -149,14 +150,15 @@ bool only_moves_bits(Opcode opcode) {
 
 void declare_instructions(ChipBinder& binder, Chip& chip) {
   binder.enter("numbers");
-  const TypeSet vector_types = binder.parsed(
-      "vector_types", "all", "That vector and DMA instructions take, if only as extensions.",
-      parse_types);
-  const std::string scalar_types = binder.parsed(
-      "scalar_types", "all", "That the real scalar unit computes with.", [](const std::string& list) {
-        parse_types(list);
-        return list;
-      });
+  const TypeSet vector_types =
+      binder.parsed("vector_types", "all",
+                    "That vector and DMA instructions take, if only as extensions.", parse_types);
+  const std::string scalar_types =
+      binder.parsed("scalar_types", "all", "That the real scalar unit computes with.",
+                    [](const std::string& list) {
+                      parse_types(list);
+                      return list;
+                    });
   binder.enter("instructions");
   for (const InstructionInfo& row : kInstructions) {
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
@@ -192,7 +194,8 @@ void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
                  "gm, and no other memory, has chip scope");
   binder.require(memory.scope != Memory::Scope::cluster || chip.cluster_cores > 0, {"scope"},
                  "cluster scope needs cluster_cores above 0");
-  binder.require(is_global || memory.bytes * memory.lanes <= kLargestLocalMemory, {"bytes", "lanes"},
+  binder.require(is_global || memory.bytes * memory.lanes <= kLargestLocalMemory,
+                 {"bytes", "lanes"},
                  fmt::format("a memory other than gm has at most {} bytes", kLargestLocalMemory));
   binder.require(memory.reserved_bytes < memory.bytes, {"reserved_bytes", "bytes"},
                  "reserved_bytes must be less than bytes");
@@ -200,9 +203,9 @@ void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
                  fmt::format("bytes must be a multiple of the alignment, {}", memory.alignment));
   binder.require(memory.bank_bytes == 0 || memory.bank_bytes >= memory.bank_width_bytes,
                  {"bank_bytes", "bank_width_bytes"}, "a bank must be at least one width large");
-  binder.require(
-      memory.lanes == 1 || (chip.form == Form::tensor && &memory == &chip.memories[chip.vector_memory]),
-      {"lanes"}, "only the vector memory of a tensor-form chip has lanes");
+  binder.require(memory.lanes == 1 ||
+                     (chip.form == Form::tensor && &memory == &chip.memories[chip.vector_memory]),
+                 {"lanes"}, "only the vector memory of a tensor-form chip has lanes");
 }
 
 void check_pipes(ChipBinder& binder, const Chip& chip) {
@@ -254,8 +257,9 @@ void check_structure(ChipBinder& binder, const Chip& chip) {
   const auto stack = std::ranges::find(chip.memories, kStackMemory, &Memory::name);
   binder.require(stack != chip.memories.end() && stack->scope == Memory::Scope::core,
                  {"memory.stack.scope"}, "every chip needs a memory named stack, with core scope");
-  binder.require(local_bytes * chip.cores <= kLargestLocalTotal, {"cores"},
-                 fmt::format("all cores' memories together have at most {} bytes", kLargestLocalTotal));
+  binder.require(
+      local_bytes * chip.cores <= kLargestLocalTotal, {"cores"},
+      fmt::format("all cores' memories together have at most {} bytes", kLargestLocalTotal));
   binder.require(chip.cluster_cores == 0 || chip.cores % chip.cluster_cores == 0,
                  {"cores", "cluster_cores"},
                  fmt::format("cores must be a multiple of cluster_cores, {}", chip.cluster_cores));
@@ -263,7 +267,8 @@ void check_structure(ChipBinder& binder, const Chip& chip) {
                  "the vector memory must have core scope");
   binder.require(chip.vector_pipe != kScalarPipe, {"vector.pipe"},
                  "the first pipe is the scalar unit, and cannot be the vector pipe");
-  binder.require(chip.ordering != Ordering::flags || chip.flags > 0, {"sync.flags", "sync.ordering"},
+  binder.require(chip.ordering != Ordering::flags || chip.flags > 0,
+                 {"sync.flags", "sync.ordering"},
                  "a chip that orders work by flags needs at least one");
   if (chip.form == Form::block) {
     binder.require(chip.vector_bytes <= kMostLanesInRepeat, {"vector.bytes"},

@@ -1,7 +1,7 @@
 #pragma once
 
-// The parameters of the timing model. chip_timing_schema.cpp says what each means, and docs/timing.md
-// gives the formulas.
+// The parameters of the timing model. chip_timing_schema.cpp says what each means, and
+// docs/timing.md gives the formulas.
 
 #include <array>
 #include <cstdint>

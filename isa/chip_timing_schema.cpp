@@ -56,7 +56,8 @@ void declare_vector(ChipBinder& binder, VectorTiming& vector) {
   for (size_t position = 0; position < kClassNames.size(); ++position) {
     const VectorRate rate = declare_rate(binder, kClassNames[position]);
     for (const InstructionInfo& row : kInstructions) {
-      if (static_cast<size_t>(row.cost) == static_cast<size_t>(CostClass::vector_unary) + position) {
+      if (static_cast<size_t>(row.cost) ==
+          static_cast<size_t>(CostClass::vector_unary) + position) {
         vector.rates[static_cast<size_t>(row.opcode)] = rate;
       }
     }

@@ -168,7 +168,8 @@ class CoreTimeline::Stepper {
 
   /// The pipe among these that finishes last.
   [[nodiscard]] PipeId slowest(size_t first, size_t end) const {
-    const PipeState* last = std::ranges::max_element(pipes_ + first, pipes_ + end, {}, &PipeState::done);
+    const PipeState* last =
+        std::ranges::max_element(pipes_ + first, pipes_ + end, {}, &PipeState::done);
     return static_cast<PipeId>(last - pipes_);
   }
 
@@ -301,12 +302,12 @@ class CoreTimeline::Stepper {
   }
 
   /// Instructions complete in order. Returns the cycles that this one adds to its pipe's.
-  int64_t complete(PipeId id, const Slot& slot, int64_t start, int64_t end, int64_t contention) {
+  int64_t complete(PipeId id, const Slot& slot, int64_t began, int64_t end, int64_t contention) {
     PipeState& pipe = pipes_[id];
     const Cost& cost = *slot.cost;
     stall(id, core_.gate_.instruction, StallReason::barrier, core_.gate_.cause,
           std::max(slot.time, pipe.done), core_.gate_.time);
-    start = std::max(start, pipe.done);
+    const int64_t start = std::max(began, pipe.done);
     pipe.done = end = std::max(end, start);
     pipe.totals.busy += end - start;
     core_.overlap_.add(id, start, end);
@@ -317,6 +318,7 @@ class CoreTimeline::Stepper {
     totals.bursts += cost.runs.count;
     if constexpr (kListens) {
       InstructionEvent event = event_of(*slot.op, id, slot.time, start, end);
+      event.began = began;
       event.bytes = cost.bytes;
       event.global_bytes = cost.reads_global || cost.writes_global ? cost.bytes : 0;
       event.conflict_cycles = std::min(end - start, cost.conflict_cycles);
@@ -409,7 +411,13 @@ class CoreTimeline::Stepper {
 
   [[nodiscard]] InstructionEvent event_of(const TimedOp& op, PipeId id, int64_t issue,
                                           int64_t start, int64_t end) const {
-    return {core_.index_, id, op.instruction, issue, start, end};
+    return {.core = core_.index_,
+            .pipe = id,
+            .instruction = op.instruction,
+            .issue = issue,
+            .start = start,
+            .end = end,
+            .began = start};
   }
 
   template <class Event>

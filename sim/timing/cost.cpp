@@ -18,7 +18,8 @@ int64_t tensor_vectors(const Chip& chip, const Operation& operation, int64_t per
   const Memory& memory = chip.memories[chip.vector_memory];
   const auto [n, c, h, w] = operation.shape;
   const int64_t first_lane = operation.views.front().address / memory.bytes;
-  const int64_t vectors = n * divide_up(first_lane + c, memory.lanes) * divide_up(h * w, per_vector);
+  const int64_t vectors =
+      n * divide_up(first_lane + c, memory.lanes) * divide_up(h * w, per_vector);
   // A pooling window reads several elements for each that it writes.
   return vectors * std::max<int64_t>(1, operation.elements / std::max<int64_t>(1, n * c * h * w));
 }
@@ -197,9 +198,9 @@ int64_t scalar_cost(const Chip& chip, const Instruction& instruction) {
   const bool widens = computes_floats && size_of(type) == kNarrowBytes &&
                       chip.support(instruction.opcode, type) != Support::native;
   const int64_t conversions =
-      widens ? timing.convert_cycles * std::ranges::count_if(row.operands, [](char letter) {
-        return letter == 'd' || letter == 'v';
-      })
+      widens ? timing.convert_cycles *
+                   std::ranges::count_if(row.operands,
+                                         [](char letter) { return letter == 'd' || letter == 'v'; })
              : 0;
   switch (row.cost) {
     case CostClass::alu:

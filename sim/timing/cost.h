@@ -56,8 +56,8 @@ constexpr int64_t kCostAddressPeriod = 1;
 
 Cost operation_cost(const Chip& chip, const Operation& operation);
 
-/// A scalar instruction, without its memory access and as if it did not branch. Vector, DMA and sync
-/// instructions cost 0 here: the scheduler charges their issue.
+/// A scalar instruction, without its memory access and as if it did not branch. Vector, DMA and
+/// sync instructions cost 0 here: the scheduler charges their issue.
 int64_t scalar_cost(const Chip& chip, const Instruction& instruction);
 int64_t taken_branch_cost(const Chip& chip);
 int64_t scalar_access_cost(const Chip& chip, MemoryId memory, bool is_store);

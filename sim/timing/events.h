@@ -89,6 +89,8 @@ struct InstructionEvent {
   bool is_issue = false;
   /// The values of its operands, then of its settings; empty unless the listener asks for detail.
   std::span<const int64_t> values{};
+  /// When it really started, if that was before its predecessor ended; else `start`.
+  int64_t began = 0;
 };
 
 struct StallEvent {
@@ -113,7 +115,8 @@ struct FlagEvent {
   int64_t consumed = 0;
 };
 
-/// Each pipe's events arrive in time order and do not overlap, all on the thread that called simulate().
+/// Each pipe's events arrive in time order and do not overlap, all on the thread that called
+/// simulate().
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -31,10 +31,9 @@ void MemorySystem::report(Timing& timing) const {
     timing.peak_global_bytes_per_cycle = 1 / dram_cycles_per_byte_;
     return;
   }
-  const double floor =
-      std::max({static_cast<double>(std::min(dram_bytes_, bytes)) * dram_cycles_per_byte_,
-                cache_floor_,
-                std::ranges::max(engine_floor_) / static_cast<double>(timing.cores.size())});
+  const double floor = std::max(
+      {static_cast<double>(std::min(dram_bytes_, bytes)) * dram_cycles_per_byte_, cache_floor_,
+       std::ranges::max(engine_floor_) / static_cast<double>(timing.cores.size())});
   timing.peak_global_bytes_per_cycle = static_cast<double>(bytes) / floor;
 }
 

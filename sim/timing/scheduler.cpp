@@ -18,7 +18,8 @@ class Agenda {
 
   void set(int core, int64_t due) {
     size_t node = leaves_ + core;
-    uint64_t best = due == CoreTimeline::kNever ? kNone : static_cast<uint64_t>(due) << kCoreBits | core;
+    uint64_t best =
+        due == CoreTimeline::kNever ? kNone : static_cast<uint64_t>(due) << kCoreBits | core;
     for (tree_[node] = best; node > 1; node /= 2) {
       best = std::min(best, tree_[node ^ 1]);
       tree_[node / 2] = best;
@@ -52,7 +53,9 @@ class Scheduler::Engine {
  public:
   Engine(const Program& program, const Chip& chip, int cores, std::span<Listener* const> listeners)
       : instruction_count_(program.instructions.size()),
-        run_{chip, MemorySystem(chip), std::vector<InstructionTiming>(instruction_count_ + 1),
+        run_{chip,
+             MemorySystem(chip),
+             std::vector<InstructionTiming>(instruction_count_ + 1),
              {listeners.begin(), listeners.end()}},
         agenda_(cores) {
     cores_.reserve(cores);
@@ -101,7 +104,8 @@ class Scheduler::Engine {
     timing.cycles += timing.launch_cycles;
     for (CoreTiming& core : timing.cores) {
       for (PipeTiming& pipe : core.pipes) {
-        pipe.idle = timing.cycles - std::accumulate(pipe.stalled.begin(), pipe.stalled.end(), pipe.busy);
+        pipe.idle =
+            timing.cycles - std::accumulate(pipe.stalled.begin(), pipe.stalled.end(), pipe.busy);
       }
     }
     run_.memory.report(timing);
