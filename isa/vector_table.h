@@ -106,6 +106,7 @@
   ROW(vfind_first,      "vfind_first",      "WR",   structured, kVectorTypes,  vector_reduce, "Flat form: the position of the first element that is not 0, or all ones, into a uint32 register.") \
   ROW(vfind_last,       "vfind_last",       "WR",   structured, kVectorTypes,  vector_reduce, "As vfind_first, for the last.") \
   ROW(vgather,          "vgather",          "WRR",  structured, kVectorTypes,  vector_gather, "Block form: each lane reads at the address a plus its uint32 byte offset in b, which is dense. `blk` and `rep` apply to the destination only.") \
+  ROW(vbcb,             "vbcb",             "WR",   structured, kVectorTypes,  vector_shuffle, "Block form: element b of the 8 that a repeat reads from a, densely, fills block b. Ignores `mask`.") \
   ROW(vsequence,        "vsequence",        "Wvv",  structured, kIntegers,     vector_unary, "Tensor form: a + b * i at element i of the h * w of each channel.") \
   ROW(vtranspose,       "vtranspose",       "WR",   structured, kVectorTypes,  vector_shuffle, "Block form: transpose one dense 16x16 tile of 16-bit elements.") \
   ROW(vtranspose2d,     "vtranspose2d",     "WR",   structured, kVectorTypes,  vector_shuffle, "Transpose a dense matrix of `rows` rows, each of `count` elements (block form: `total`).") \
@@ -117,6 +118,8 @@
   ROW(vextract,         "vextract",         "WR",   structured, kVectorFloats, vector_shuffle, "Block form: d[k] = a[8k + `part`], for 16 proposals in each repeat.") \
   ROW(vrpsort16,        "vrpsort16",        "WR",   structured, kVectorFloats, vector_sort, "Block form: sort the 16 proposals of each repeat by element 4, largest first; ties keep their order.") \
   ROW(vmrgsort4,        "vmrgsort4",        "WWRRRR", structured, kVectorFloats, vector_sort, "Block form (destination, numbers taken, four lists): merge sorted proposals; takes `lengths` and `exhaust`. Each repeat moves every address on by all the lengths. The numbers are a register of four uint16.") \
+  ROW(vsort32,          "vsort32",          "WRR",  structured, kVectorFloats, vector_sort, "Block form: sort the 32 scores of a in each repeat, largest first, into 8-byte records: the score, zeros, and at byte 4 its uint32 from b.") \
+  ROW(vmrgsort,         "vmrgsort",         "WWRRRR", structured, kVectorFloats, vector_sort, "As vmrgsort4, for the records of vsort32.") \
   ROW(vpool_sum,        "vpool_sum",        "WRv",  structured, kVectorFloats, vector_reduce_block, "The sum of each `window` times the scalar. Tensor form: `shape` is that of the source. Flat form: an `image` of pixels, each `count` channels.") \
   ROW(vpool_max,        "vpool_max",        "WRv",  structured, kVectorTypes,  vector_reduce_block, "As vpool_sum: the largest value of each window; the scalar fills the `border`.") \
   ROW(vpool_min,        "vpool_min",        "WRv",  structured, kVectorTypes,  vector_reduce_block, "As vpool_max, for the smallest value.") \

@@ -131,6 +131,9 @@ HWY_NOINLINE int64_t store_unusual(const Operation& operation, V result, V worst
 /// An operation whose infinite result for a last argument of 0 is exact, and no overflow.
 template <class Op>
 concept HasPole = Op::kPoleAtZero;
+/// An operation whose infinite results are all exact.
+template <class Op>
+concept NeverOverflows = Op::kNeverOverflows;
 /// An operation whose results are always finite.
 template <class Op>
 concept Bounded = Op::kBounded;
@@ -148,7 +151,7 @@ HWY_INLINE void map_vector(const Op& op, const Operation& operation, std::byte* 
       (causes.add(arguments), ...);
       const int64_t lane = store_unusual<T>(operation, result, causes.worst,
                                             HasPole<Op> ? causes.last : splat<Result>(1), to, count);
-      if (overflow == kNoOverflow && lane >= 0) {
+      if (!NeverOverflows<Op> && overflow == kNoOverflow && lane >= 0) {
         overflow = static_cast<int64_t>(first) + lane;
       }
       return;

@@ -103,7 +103,7 @@ struct Root {
 
 struct InverseRoot : Clamps {
   using Clamps::Clamps;
-  static constexpr bool kPoleAtZero = true;
+  static constexpr bool kNeverOverflows = true;
   HWY_INLINE Floats apply(Floats x) const {
     const Floats result = all(1) / hn::Sqrt(x);
     return clamp ? hn::IfThenZeroElse(x < all(0), hn::IfThenElse(x == all(0), all(4.459e19F), result))
@@ -120,7 +120,7 @@ struct Exp : Clamps {
 
 struct Log : Clamps {
   using Clamps::Clamps;
-  static constexpr bool kPoleAtZero = true;
+  static constexpr bool kNeverOverflows = true;
   HWY_INLINE Floats apply(Floats x) const {
     // x = 2^power * (1 + f), with 1 + f from sqrt(1/2) to sqrt(2).
     const auto subnormal = x < all(0x1p-126F);

@@ -1,0 +1,177 @@
+// clang-format off
+#include "sim/execute/values/targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sim/execute/values/masks.cpp"
+#include <hwy/foreach_target.h>
+// clang-format on
+
+#include <algorithm>
+
+#include "sim/execute/values/masks.h"
+#include "sim/execute/values/operators-inl.h"
+#include "sim/execute/values/words.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npusim::HWY_NAMESPACE {
+namespace {
+
+constexpr size_t kWordBits = 64;
+
+/// The bits from `first`, a multiple of 64, with zeros from `count` on.
+HWY_INLINE uint64_t load_word(const std::byte* bits, size_t first, size_t count) {
+  uint64_t word = 0;
+  if (count - first >= kWordBits) {
+    std::memcpy(&word, bits + first / 8, sizeof word);
+    return word;
+  }
+  std::memcpy(&word, bits + first / 8, (count - first + 7) / 8);
+  return word & ((uint64_t{1} << (count - first)) - 1);
+}
+
+template <class D>
+HWY_INLINE auto to_mask(D d, uint64_t word) {
+  return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&word));
+}
+
+template <class T>
+struct Reader {
+  const std::byte* elements;
+  hn::Vec<TagOf<T>> value;
+
+  HWY_INLINE explicit Reader(Stream stream)
+      : elements(stream.elements), value(hn::Set(TagOf<T>{}, widen(from_register<T>(stream.value)))) {}
+  HWY_INLINE auto at(size_t first, size_t count) const {
+    return elements == nullptr ? value : load<T>(TagOf<T>{}, elements + first * sizeof(T), count);
+  }
+};
+
+template <class Test, class T>
+HWY_INLINE uint64_t compare_word(const Reader<T>& a, const Reader<T>& b, size_t first, size_t count) {
+  constexpr size_t kStep = kLanes<TagOf<T>>;
+  uint64_t word = 0;
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < count; i += kStep) {
+    const size_t lanes = count == kWordBits ? kStep : std::min(kStep, count - i);
+    uint64_t bits = 0;
+    hn::StoreMaskBits(TagOf<T>{}, Test::test(a.at(first + i, lanes), b.at(first + i, lanes)),
+                      reinterpret_cast<uint8_t*>(&bits));
+    word |= bits << i;
+  }
+  return word;
+}
+
+template <class Test, class T>
+void compare_all(Stream left, Stream right, size_t count, std::byte* bits) {
+  const Reader<T> a(left);
+  const Reader<T> b(right);
+  const size_t rest = count % kWordBits;
+  for (size_t first = 0; first < count - rest; first += kWordBits) {
+    const uint64_t word = compare_word<Test>(a, b, first, kWordBits);
+    std::memcpy(bits + first / 8, &word, sizeof word);
+  }
+  if (rest != 0) {
+    const uint64_t word = compare_word<Test>(a, b, count - rest, rest) & ((uint64_t{1} << rest) - 1);
+    std::memcpy(bits + (count - rest) / 8, &word, (rest + 7) / 8);
+  }
+}
+
+template <class T>
+void compare_as(Relation relation, Stream a, Stream b, size_t count, std::byte* bits) {
+  switch (relation) {
+    case Relation::eq: return compare_all<Equal, T>(a, b, count, bits);
+    case Relation::ne: return compare_all<Unequal, T>(a, b, count, bits);
+    case Relation::lt: return compare_all<Less, T>(a, b, count, bits);
+    case Relation::le: return compare_all<AtMost, T>(a, b, count, bits);
+    case Relation::gt: return compare_all<Less, T>(b, a, count, bits);
+    case Relation::ge: return compare_all<AtMost, T>(b, a, count, bits);
+  }
+}
+
+void compare(DType type, Relation relation, Stream a, Stream b, size_t count, std::byte* bits) {
+  visit_type(type, [&](auto constant) {
+    if constexpr (constant() != DType::f64) {
+      compare_as<StorageOf<constant()>>(relation, a, b, count, bits);
+    }
+  });
+}
+
+template <class T>
+void select_as(const std::byte* bits, Stream ones, Stream zeros, size_t count, std::byte* to) {
+  constexpr size_t kStep = kLanes<TagOf<T>>;
+  const Reader<T> a(ones);
+  const Reader<T> b(zeros);
+  for (size_t first = 0; first < count; first += kWordBits) {
+    const uint64_t word = load_word(bits, first, count);
+    for (size_t i = first; i < std::min(first + kWordBits, count); i += kStep) {
+      const size_t lanes = std::min(kStep, count - i);
+      const auto mask = to_mask(TagOf<T>{}, word >> (i - first));
+      store_lanes(hn::IfThenElse(mask, a.at(i, lanes), b.at(i, lanes)), to + i * sizeof(T), lanes);
+    }
+  }
+}
+
+template <class T>
+void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std::byte* to) {
+  // Hosts pack 32-bit lanes far faster than narrower ones.
+  using D = TagOf<std::conditional_t<sizeof(T) < 4, int32_t, T>>;
+  const std::byte* const end = to + count_bits(bits, count) * sizeof(T);
+  for (size_t first = 0; first < count; first += kWordBits) {
+    const uint64_t word = load_word(bits, first, count);
+    for (size_t i = first; i < std::min(first + kWordBits, count); i += kLanes<D>) {
+      const auto mask = to_mask(D{}, word >> (i - first));
+      const auto value = load<T>(D{}, elements + i * sizeof(T), std::min(kLanes<D>, count - i));
+      const size_t room = (end - to) / sizeof(T);
+      store<T>(hn::Compress(value, mask), to, std::min(kLanes<D>, room));
+      to += hn::CountTrue(D{}, mask) * sizeof(T);
+    }
+  }
+}
+
+void select(int size, const std::byte* bits, Stream ones, Stream zeros, size_t count, std::byte* to) {
+  visit_word(size, [&](auto word) { select_as<decltype(word)>(bits, ones, zeros, count, to); });
+}
+
+void pack(int size, const std::byte* bits, const std::byte* elements, size_t count, std::byte* to) {
+  visit_word(size, [&](auto word) { pack_as<decltype(word)>(bits, elements, count, to); });
+}
+
+size_t count_ones(const std::byte* bits, size_t count) {
+  size_t ones = 0;
+  for (size_t first = 0; first < count; first += kWordBits) {
+    ones += __builtin_popcountll(load_word(bits, first, count));
+  }
+  return ones;
+}
+
+}  // namespace
+}  // namespace npusim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npusim {
+
+HWY_EXPORT(compare);
+void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t count,
+                     std::byte* bits) {
+  HWY_DYNAMIC_DISPATCH(compare)(type, relation, a, b, count, bits);
+}
+
+HWY_EXPORT(select);
+void select_by_bits(int element_bytes, const std::byte* bits, Stream ones, Stream zeros,
+                    size_t count, std::byte* destination) {
+  HWY_DYNAMIC_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
+}
+
+HWY_EXPORT(pack);
+void pack_by_bits(int element_bytes, const std::byte* bits, const std::byte* elements, size_t count,
+                  std::byte* destination) {
+  HWY_DYNAMIC_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
+}
+
+HWY_EXPORT(count_ones);
+size_t count_bits(const std::byte* bits, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(count_ones)(bits, count);
+}
+
+}  // namespace npusim
+#endif

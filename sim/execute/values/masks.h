@@ -1,0 +1,35 @@
+#pragma once
+
+// Between dense elements and masks with one bit for each, lowest bit first.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "isa/types.h"
+
+namespace npusim {
+
+/// The numbers are those of the `relation` setting.
+enum class Relation : uint8_t { eq, ne, lt, le, gt, ge };
+
+/// Dense elements, or if there are none, one value for every position.
+struct Stream {
+  const std::byte* elements = nullptr;
+  uint64_t value = 0;
+};
+
+/// Bits past `count` in the last byte are 0.
+void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t count,
+                     std::byte* bits);
+
+void select_by_bits(int element_bytes, const std::byte* bits, Stream ones, Stream zeros,
+                    size_t count, std::byte* destination);
+
+/// Writes the elements whose bit is 1, and nothing after them.
+void pack_by_bits(int element_bytes, const std::byte* bits, const std::byte* elements, size_t count,
+                  std::byte* destination);
+
+/// The one bits among the first `count`.
+size_t count_bits(const std::byte* bits, size_t count);
+
+}  // namespace npusim

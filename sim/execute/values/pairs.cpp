@@ -1,0 +1,93 @@
+// clang-format off
+#include "sim/execute/values/targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sim/execute/values/pairs.cpp"
+#include <hwy/foreach_target.h>
+// clang-format on
+
+#include "sim/execute/values/map-inl.h"
+#include "sim/execute/values/operators-inl.h"
+#include "sim/execute/values/pairs.h"
+#include "sim/execute/values/words.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npusim::HWY_NAMESPACE {
+namespace {
+
+/// Every other element of the source, from element `kFirst`.
+template <int kFirst, class T, class D>
+struct Alternate {
+  const std::byte* elements;
+
+  HWY_INLINE explicit Alternate(const ElementRun& run) : elements(run.sources[0]) {}
+  HWY_INLINE Floats at(size_t first, [[maybe_unused]] size_t count) const {
+    const std::byte* const pairs = elements + 2 * first * sizeof(T);
+#if HWY_TARGET == HWY_SCALAR
+    return load<T>(D{}, pairs + kFirst * sizeof(T), 1);
+#else
+    const size_t in_low = std::min(2 * count, kLanes<D>);
+    const Floats low = load<T>(D{}, pairs, in_low);
+    const Floats high = load<T>(D{}, pairs + in_low * sizeof(T), 2 * count - in_low);
+    return kFirst == 0 ? hn::ConcatEven(D{}, high, low) : hn::ConcatOdd(D{}, high, low);
+#endif
+  }
+};
+template <class T, class D>
+using Even = Alternate<0, T, D>;
+template <class T, class D>
+using Odd = Alternate<1, T, D>;
+
+ElementFunction find(Reduction reduction, DType type) {
+  switch (reduction) {
+    case Reduction::sum: return Uniform<Add, Even, Odd>::floats(type);
+    case Reduction::largest: return Uniform<Larger, Even, Odd>::floats(type);
+    default: return Uniform<Smaller, Even, Odd>::floats(type);
+  }
+}
+
+template <class T>
+void locate_as(const std::byte* elements, size_t groups, size_t size, const std::byte* values,
+               uint32_t* positions) {
+  using D = TagOf<T>;
+  for (size_t group = 0; group < groups; ++group) {
+    const Floats wanted = splat<Floats>(widen(word_at<T>(values, group)));
+    positions[group] = 0;
+    for (size_t i = 0; i < size; i += kLanes<D>) {
+      const Floats value = load<T>(D{}, elements + (group * size + i) * sizeof(T), std::min(kLanes<D>, size - i));
+      const intptr_t lane = hn::FindFirstTrue(D{}, hn::Or(value == wanted, hn::IsNaN(value)));
+      if (lane >= 0) {
+        positions[group] = i + lane;
+        break;
+      }
+    }
+  }
+}
+
+void locate(DType type, const std::byte* elements, size_t groups, size_t size,
+            const std::byte* values, uint32_t* positions) {
+  const auto function = type == DType::f16    ? locate_as<Float16>
+                        : type == DType::bf16 ? locate_as<BFloat16>
+                                              : locate_as<float>;
+  function(elements, groups, size, values, positions);
+}
+
+}  // namespace
+}  // namespace npusim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npusim {
+
+HWY_EXPORT(find);
+ElementFunction find_pair_function(Reduction reduction, DType type) {
+  return HWY_DYNAMIC_DISPATCH(find)(reduction, type);
+}
+
+HWY_EXPORT(locate);
+void find_positions(DType type, const std::byte* elements, size_t groups, size_t size,
+                    const std::byte* values, uint32_t* positions) {
+  HWY_DYNAMIC_DISPATCH(locate)(type, elements, groups, size, values, positions);
+}
+
+}  // namespace npusim
+#endif
