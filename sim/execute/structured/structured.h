@@ -15,6 +15,9 @@ namespace npusim {
 /// read memory, such as indices. The operation's header up to `pipe` is already filled.
 void resolve_structured(Resolver& resolver, Operation& operation);
 
+/// Whether view k is at operand k and depends on no data, so that it may be moved to a new address.
+bool can_reuse_structured(const Operation& operation);
+
 /// Computes the values. Returns the first destination element that overflowed, or -1.
 int64_t execute_structured(const Operation& operation);
 

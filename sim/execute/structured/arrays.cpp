@@ -1,0 +1,96 @@
+#include "sim/execute/structured/arrays.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "sim/execute/resolver.h"
+
+namespace npusim::structured {
+namespace {
+
+/// Global memory may lie in several parts on the host.
+bool is_dense_on_host(const View& view) { return view.contiguous && view.memory != kGlobalMemory; }
+
+bool overlap(const View& a, const View& b) {
+  return a.memory == b.memory && a.address + a.low < b.address + b.high &&
+         b.address + b.low < a.address + a.high;
+}
+
+}  // namespace
+
+std::byte* Arrays::scratch(int64_t bytes) {
+  thread_local std::vector<std::vector<std::byte>> pool;
+  if (scratch_used_ == pool.size()) {
+    pool.emplace_back(1);
+  }
+  std::vector<std::byte>& buffer = pool[scratch_used_++];
+  if (std::cmp_less(buffer.size(), bytes)) {
+    buffer.resize(bytes);
+  }
+  return buffer.data();
+}
+
+const std::byte* Arrays::values(size_t view) {
+  const View& source = operation.views[view];
+  if (is_dense_on_host(source)) {
+    return source.host;
+  }
+  std::byte* const dense = scratch(source.elements * source.element_bytes);
+  gather(source, dense);
+  return dense;
+}
+
+const std::byte* Arrays::read(size_t view) { return tracing() ? marks_[view].data() : values(view); }
+
+std::byte* Arrays::write(size_t view) {
+  const View& destination = operation.views[view];
+  if (tracing()) {
+    return marks_[view].data();
+  }
+  if (is_dense_on_host(destination) && std::ranges::none_of(operation.views, [&](const View& other) {
+        return &other != &destination && overlap(destination, other);
+      })) {
+    return destination.host;
+  }
+  std::byte* const dense = scratch(destination.elements * destination.element_bytes);
+  pending_.emplace_back(view, dense);
+  return dense;
+}
+
+void Arrays::commit() {
+  for (const auto& [view, dense] : pending_) {
+    scatter(operation.views[view], dense);
+  }
+}
+
+const std::byte* Arrays::read_slots(size_t view, uint64_t disabled) {
+  if (is_unmasked(operation)) {
+    return read(view);
+  }
+  std::byte* const slots = scratch(slot_count(operation) * size);
+  fill_elements(slots, slot_count(operation), size, disabled);
+  scatter(view_of_slots(operation, size, operation.block_stride[view], slots), read(view));
+  return slots;
+}
+
+void Arrays::write_slots(size_t view, const Operation& lanes, int64_t block_stride, const std::byte* slots) {
+  const int element_bytes = operation.views[view].element_bytes;
+  if (is_unmasked(lanes)) {
+    std::memcpy(write(view), slots, lanes.elements * element_bytes);
+  } else {
+    gather(view_of_slots(lanes, element_bytes, block_stride, slots), write(view));
+  }
+}
+
+void fill_elements(std::byte* elements, int64_t count, int element_bytes, uint64_t value) {
+  if (count == 0) {
+    return;
+  }
+  std::memcpy(elements, &value, element_bytes);
+  const int64_t bytes = count * element_bytes;
+  for (int64_t done = element_bytes; done < bytes; done *= 2) {
+    std::memcpy(elements + done, elements, std::min(done, bytes - done));
+  }
+}
+
+}  // namespace npusim::structured

@@ -1,0 +1,156 @@
+// Sums and extremes of windows. Both forms are computed with channels innermost, a row of channels
+// at a time.
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "sim/execute/structured/rows.h"
+#include "sim/execute/values/transpose.h"
+
+namespace npusim::structured {
+namespace {
+
+constexpr int64_t kMostPixels = 65535;
+constexpr int64_t kMostWindowWork = int64_t{1} << 32;
+
+/// How windows move along h (0) or w (1).
+struct Axis {
+  int64_t pixels;
+  int64_t window;
+  int64_t step;
+  int64_t dilation;
+  int64_t before;
+  int64_t after;
+
+  Axis(const Operation& operation, size_t axis)
+      : pixels(operation.form == Form::flat ? operation.operands.get(Field::image, 1, axis)
+                                            : operation.operands.get(Field::shape, 1, axis + 2)),
+        window(operation.operands.get(Field::window, 1, axis)),
+        step(operation.operands.get(Field::step, 1, axis)),
+        dilation(operation.operands.get(Field::dilation, 1, axis)),
+        before(operation.operands.get(Field::border, 0, 2 * axis)),
+        after(operation.operands.get(Field::border, 0, 2 * axis + 1)) {}
+
+  [[nodiscard]] int64_t padded() const { return before + pixels + after; }
+  [[nodiscard]] int64_t reach() const { return (window - 1) * dilation + 1; }
+  [[nodiscard]] int64_t outputs() const { return (padded() - reach()) / step + 1; }
+  /// The source pixel of a window's element, or -1 in the border.
+  [[nodiscard]] int64_t pixel(int64_t output, int64_t element) const {
+    const int64_t position = output * step + element * dilation - before;
+    return position >= 0 && position < pixels ? position : -1;
+  }
+};
+
+Axis checked_axis(Setup& setup, size_t index) {
+  for (const Field field : {Field::image, Field::window, Field::step, Field::dilation}) {
+    setup.setting(field, 1, 1, kMostPixels, index);
+  }
+  setup.setting(Field::border, 0, 0, kMostPixels, 2 * index);
+  setup.setting(Field::border, 0, 0, kMostPixels, 2 * index + 1);
+  const Axis axis(setup.operation, index);
+  if (axis.reach() > axis.padded()) {
+    setup.resolver.out_of_range(fmt::format("a window spans {} pixels of an image that has {}", axis.reach(), axis.padded()));
+  }
+  return axis;
+}
+
+void resolve_pool(Setup& setup) {
+  Operation& operation = setup.operation;
+  const bool flat = operation.form == Form::flat;
+  if (!(flat ? setup.flat_count() : setup.tensor_shape())) {
+    return;
+  }
+  const Dimensions source = operation.shape;
+  const int64_t channels = flat ? operation.elements : source[0] * source[1];
+  const Axis h = checked_axis(setup, 0);
+  const Axis w = checked_axis(setup, 1);
+  setup.set_elements({channels, h.outputs(), w.outputs()});
+  setup.set_elements({operation.elements, h.window, w.window}, kMostWindowWork);
+  if (flat) {
+    setup.dense(0, Access::write, h.outputs() * w.outputs() * channels);
+    setup.dense(1, Access::read, h.pixels * w.pixels * channels);
+    return;
+  }
+  operation.shape = {source[0], source[1], h.outputs(), w.outputs()};
+  setup.tensor(0, Access::write, operation.shape);
+  setup.tensor(1, Access::read, source);
+  setup.require_same_lane();
+}
+
+/// Combines each window's pixels in row-major order. A pixel is `channels` elements of `type`.
+int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t border_value,
+                        const std::byte* image, int64_t channels, std::byte* results) {
+  const Axis h(arrays.operation, 0);
+  const Axis w(arrays.operation, 1);
+  const ElementStep combine(arrays.operation, opcode, type, type);
+  const int64_t bytes = channels * size_of(type);
+  std::byte* const border = arrays.scratch(bytes);
+  fill_elements(border, channels, size_of(type), border_value);
+  int64_t overflow = kNoOverflow;
+  for (int64_t output = 0; output < h.outputs() * w.outputs(); ++output) {
+    const auto [y, x] = std::div(output, w.outputs());
+    std::byte* const result = results + output * bytes;
+    for (int64_t i = 0; i < h.window; ++i) {
+      for (int64_t j = 0; j < w.window; ++j) {
+        const int64_t row = h.pixel(y, i);
+        const int64_t column = w.pixel(x, j);
+        const std::byte* const pixel = row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
+        if (i == 0 && j == 0) {
+          std::memcpy(result, pixel, bytes);
+        } else if (const int64_t channel = combine(result, result, pixel, channels);
+                   channel != kNoOverflow && overflow == kNoOverflow) {
+          overflow = output * channels + channel;
+        }
+      }
+    }
+  }
+  return overflow;
+}
+
+int64_t pool_pixels(Arrays& arrays, const std::byte* image, int64_t channels, std::byte* results) {
+  const Operation& operation = arrays.operation;
+  const int64_t inputs = operation.views[1].elements;
+  const int64_t outputs = operation.views[0].elements;
+  if (arrays.tracing()) {
+    combine_windows(arrays, Opcode::vor, marks_type(arrays.size), 0, image, channels, results);
+    mark_groups(results, outputs, arrays.size, results, arrays.size);
+    return kNoOverflow;
+  }
+  if (operation.opcode != Opcode::vpool_sum) {
+    return combine_windows(arrays, operation.opcode == Opcode::vpool_max ? Opcode::vmax : Opcode::vmin,
+                           operation.type, arrays.scalar(2), image, channels, results);
+  }
+  if (operation.type != DType::f32) {
+    std::byte* const widened = arrays.scratch(inputs * 4);
+    ElementStep(operation, Opcode::vconv, DType::f32, operation.type)(widened, image, nullptr, inputs);
+    image = widened;
+  }
+  std::byte* const sums = arrays.scratch(outputs * 4);
+  const int64_t in_sum = combine_windows(arrays, Opcode::vadd, DType::f32, 0, image, channels, sums);
+  const int64_t in_product = ElementStep(operation, Opcode::vconv_scaled, operation.type, DType::f32)(results, sums, nullptr, outputs);
+  return in_sum != kNoOverflow ? in_sum : in_product;
+}
+
+int64_t run_pool(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  if (operation.form == Form::flat) {
+    return pool_pixels(arrays, arrays.read(1), operation.operands.get(Field::count, 0), arrays.write(0));
+  }
+  const int size = arrays.size;
+  const int64_t channels = operation.shape[0] * operation.shape[1];
+  const int64_t pixels = operation.views[1].elements / channels;
+  const int64_t outputs = operation.views[0].elements / channels;
+  std::byte* const image = arrays.scratch(pixels * channels * size);
+  std::byte* const results = arrays.scratch(outputs * channels * size);
+  transpose(size, {arrays.read(1), pixels * size}, channels, pixels, {image, channels * size});
+  const int64_t overflow = pool_pixels(arrays, image, channels, results);
+  transpose(size, {results, channels * size}, outputs, channels, {arrays.write(0), outputs * size});
+  return overflow == kNoOverflow ? kNoOverflow : overflow % channels * outputs + overflow / channels;
+}
+
+}  // namespace
+
+const Row kPool{resolve_pool, run_pool};
+
+}  // namespace npusim::structured

@@ -1,0 +1,31 @@
+#include "sim/execute/structured/rows.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace npusim::structured {
+
+int64_t run_move(Arrays& arrays) {
+  const View& destination = arrays.operation.views[0];
+  std::memcpy(arrays.write(0), arrays.read(1), destination.elements * destination.element_bytes);
+  return kNoOverflow;
+}
+
+ElementStep::ElementStep(const Operation& whole, Opcode opcode, DType type, DType source_type)
+    : operation_{.operands = whole.operands,
+                 .opcode = opcode,
+                 .type = type,
+                 .source_type = source_type,
+                 .saturate = whole.saturate},
+      function_(find_element_function(operation_)) {}
+
+void mark_groups(const std::byte* marks, int64_t groups, int64_t group_bytes, std::byte* results,
+                 int64_t result_bytes) {
+  for (int64_t i = 0; i < groups; ++i) {
+    const bool marked = std::any_of(marks + i * group_bytes, marks + (i + 1) * group_bytes,
+                                    [](std::byte mark) { return mark != std::byte{}; });
+    std::fill_n(results + i * result_bytes, result_bytes, marked ? kMarked : std::byte{});
+  }
+}
+
+}  // namespace npusim::structured
