@@ -41,11 +41,10 @@ bool Setup::masked_repeats(int64_t most) {
 }
 
 bool Setup::unmasked_repeats() {
-  if (operation.operands.has(Field::bits)) {
-    resolver.unsupported(fmt::format("{} takes no `bits`, on any chip", info(operation.opcode).mnemonic));
-  }
   masked_repeats();
   if (!operation.operands.has(Field::total)) {
+    // Bits past the last lane are never looked at.
+    operation.mask.fill(~uint64_t{0});
     operation.elements = slot_count(operation);
   }
   return operation.elements != 0;
