@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "isa/chip_timing.h"
+
 namespace npusim::traces {
 namespace {
 
@@ -13,26 +15,48 @@ constexpr size_t kFewestSpansPerCore = 2048;
 
 }  // namespace
 
-void CriticalPath::begin(int cores, int pipes) {
-  cores_.assign(cores, Core{.pipes = std::vector<std::deque<Span>>(pipes)});
+void CriticalPath::begin(const Chip& chip, int cores) {
+  cores_.assign(cores, Core{.pipes = std::vector<std::deque<Span>>(chip.pipes.size())});
   most_spans_ = std::max(kFewestSpansPerCore, kSpansInAll / std::max(cores, 1));
+  flag_cycles_ = chip.timing->flag_cycles;
 }
 
-void CriticalPath::add(int core, PipeId pipe, const Slice& slice, PipeId cause) {
+void CriticalPath::add(const InstructionEvent& event) {
+  Span span{event.start, event.end, event.start, event.instruction, event.pipe};
+  const FlagEvent& flag = cores_[event.core].awaited[event.pipe];
+  if (event.began < event.start && (event.began == event.issue || event.began == flag.consumed)) {
+    span.began = event.began;
+    span.cause = event.began == event.issue ? kScalarPipe : flag.from;
+  }
+  add_span(event.core, event.pipe, span);
+}
+
+void CriticalPath::add(const StallEvent& event) {
+  add_span(event.core, event.pipe,
+           {event.start, event.end, event.start, event.instruction, event.cause, true,
+            event.reason == StallReason::flag_wait});
+}
+
+void CriticalPath::add(const FlagEvent& event) {
+  if (event.consumed == event.raised + flag_cycles_) {
+    cores_[event.core].awaited[event.to] = event;
+  }
+}
+
+void CriticalPath::add_span(int core, PipeId pipe, Span span) {
   Core& owner = cores_[core];
   std::deque<Span>& spans = owner.pipes[pipe];
-  const bool after_idle = slice.start > (spans.empty() ? 0 : spans.back().end);
-  if (slice.start == slice.end && !after_idle) {
+  span.after_idle = span.start > (spans.empty() ? 0 : spans.back().end);
+  if (span.start == span.end && !span.after_idle) {
     return;
   }
-  spans.push_back(
-      {slice.start, slice.end, slice.instruction, cause, slice.stall.has_value(), after_idle});
+  spans.push_back(span);
   if (++owner.spans > most_spans_) {
     forget_older_half(owner);
   }
 }
 
-void CriticalPath::forget_older_half(Core& core) {
+void CriticalPath::forget_older_half(Core& core) const {
   const auto& longest = *std::ranges::max_element(core.pipes, {}, &std::deque<Span>::size);
   const int64_t until = longest[longest.size() / 2].start;
   settle(core, longest.back().end, until);
@@ -43,7 +67,7 @@ void CriticalPath::forget_older_half(Core& core) {
   }
 }
 
-void CriticalPath::settle(Core& core, int64_t from, int64_t until) {
+void CriticalPath::settle(Core& core, int64_t from, int64_t until) const {
   std::vector<size_t> unvisited(core.pipes.size());
   std::ranges::transform(core.pipes, unvisited.begin(), &std::deque<Span>::size);
   int64_t now = from;
@@ -62,8 +86,8 @@ void CriticalPath::settle(Core& core, int64_t from, int64_t until) {
     if (cycles > 0) {
       core.cycles[uint64_t{instruction} * 2 + scalar] += cycles;
     }
+    hand_overs = to < now ? 0 : hand_overs;
     now = to;
-    hand_overs = 0;
   };
 
   size_t pipe = kScalarPipe;
@@ -82,12 +106,14 @@ void CriticalPath::settle(Core& core, int64_t from, int64_t until) {
       pipe = kScalarPipe;
     } else if (span->end < now) {
       go_back(span->end, waiter, false);
-    } else if (span->cause != pipe && ++hand_overs <= core.pipes.size()) {
-      waiter = span->instruction;
-      pipe = span->cause;
     } else {
       waiter = span->instruction;
-      go_back(span->start, waiter, pipe == kScalarPipe && !span->stalled);
+      if (!span->stalled || span->cause == pipe || ++hand_overs > core.pipes.size()) {
+        go_back(span->began, waiter, pipe == kScalarPipe && !span->stalled);
+      } else if (now == span->end && span->awaits_flag) {
+        go_back(now - flag_cycles_, waiter, false);
+      }
+      pipe = span->cause;
     }
   }
   core.settled = std::max(core.settled, until);

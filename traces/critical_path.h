@@ -4,13 +4,13 @@
 // a stall hands over to the pipe that released it, and an idle pipe to the scalar unit that feeds
 // it.
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <unordered_map>
 #include <vector>
 
 #include "sim/timing/events.h"
-#include "traces/activity.h"
 
 namespace npusim::traces {
 
@@ -23,9 +23,10 @@ class CriticalPath {
     int64_t cycles = 0;
   };
 
-  void begin(int cores, int pipes);
-  /// `cause` is the pipe that ended a stall, and the slice's own pipe otherwise.
-  void add(int core, PipeId pipe, const Slice& slice, PipeId cause);
+  void begin(const Chip& chip, int cores);
+  void add(const InstructionEvent& event);
+  void add(const StallEvent& event);
+  void add(const FlagEvent& event);
   void end(const Timing& timing);
 
   /// The most cycles first. They add up to the slowest core's.
@@ -35,25 +36,33 @@ class CriticalPath {
   struct Span {
     int64_t start = 0;
     int64_t end = 0;
+    /// Before `start` if the work overlapped its predecessor and another pipe had let it begin.
+    int64_t began = 0;
     uint32_t instruction = 0;
+    /// The pipe that let the work begin, or that ended the stall.
     PipeId cause = 0;
     bool stalled = false;
+    bool awaits_flag = false;
     bool after_idle = false;
   };
   struct Core {
     std::vector<std::deque<Span>> pipes{};
+    /// By pipe, the last flag that it had to wait for.
+    std::array<FlagEvent, kMostPipes> awaited{};
     size_t spans = 0;
     /// The path before this cycle is summed in `cycles`, by instruction * 2 + scalar.
     int64_t settled = 0;
     std::unordered_map<uint64_t, int64_t> cycles{};
   };
 
+  void add_span(int core, PipeId pipe, Span span);
   /// Walks back from `from`, and sums the part of the path that lies before `until`.
-  static void settle(Core& core, int64_t from, int64_t until);
-  static void forget_older_half(Core& core);
+  void settle(Core& core, int64_t from, int64_t until) const;
+  void forget_older_half(Core& core) const;
 
   std::vector<Core> cores_;
   size_t most_spans_ = 0;
+  int64_t flag_cycles_ = 0;
   std::vector<Step> steps_;
 };
 

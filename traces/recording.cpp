@@ -15,22 +15,23 @@ Recording::~Recording() = default;
 
 void Recording::on_begin(const Program& /*program*/, const Chip& chip, int cores) {
   activity_->begin(cores, static_cast<int>(chip.pipes.size()));
-  critical_path_->begin(cores, static_cast<int>(chip.pipes.size()));
+  critical_path_->begin(chip, cores);
 }
 
 void Recording::on_instruction(const InstructionEvent& event) {
-  const Slice slice{event.start, event.end, event.instruction};
-  activity_->add(event.core, event.pipe, slice);
-  critical_path_->add(event.core, event.pipe, slice, event.pipe);
+  activity_->add(event.core, event.pipe, {event.start, event.end, event.instruction});
+  critical_path_->add(event);
 }
 
 void Recording::on_stall(const StallEvent& event) {
-  const Slice slice{event.start, event.end, event.instruction, event.reason};
-  activity_->add(event.core, event.pipe, slice);
-  critical_path_->add(event.core, event.pipe, slice, event.cause);
+  activity_->add(event.core, event.pipe, {event.start, event.end, event.instruction, event.reason});
+  critical_path_->add(event);
 }
 
-void Recording::on_flag(const FlagEvent& event) { activity_->add(event); }
+void Recording::on_flag(const FlagEvent& event) {
+  activity_->add(event);
+  critical_path_->add(event);
+}
 
 void Recording::on_end(const Timing& timing) { critical_path_->end(timing); }
 

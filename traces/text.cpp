@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 namespace npusim::traces {
@@ -21,7 +23,10 @@ bool is_number(std::string_view text) {
 
 }  // namespace
 
-std::string grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
+std::string grouped(int64_t number) {
+  // fmt 9 groups a negative number as if it were unsigned.
+  return fmt::format("{}{}", number < 0 ? "-" : "", fmt::group_digits(std::abs(number)));
+}
 
 std::string counted(int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
@@ -84,9 +89,12 @@ std::string hanging(std::string_view head, std::string_view text) {
   const size_t room = kScreenColumns - std::min(head.size(), kScreenColumns / 2);
   std::string result(head);
   while (text.size() > room) {
-    const size_t cut = std::min(text.find(' ', room), text.rfind(' ', room));
+    size_t cut = std::min(text.find(' ', room), text.rfind(' ', room));
     if (cut == std::string_view::npos) {
       break;
+    }
+    if (cut > 0 && std::isdigit(static_cast<unsigned char>(text[cut - 1])) != 0) {
+      cut = std::min(cut, text.rfind(' ', cut - 1));  // A number stays with its unit.
     }
     result += printable(text.substr(0, cut)) + '\n' + std::string(head.size(), ' ');
     text.remove_prefix(cut + 1);

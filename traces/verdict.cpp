@@ -114,7 +114,7 @@ class Judge {
     }
     return brief.executions >= 8 * std::ssize(timing_.cores) &&
            totals_.scalar.executions <= kMostScalarsPerIssue * brief.executions &&
-           std::max(brief.cycles(), brief.busy + totals_.scalar.busy) >= 0.5 * core_cycles_;
+           std::max(brief.busy, totals_.scalar.busy) >= std::max(core_cycles_ / 2, dma_cycles_);
   }
 
   void bound() {
@@ -125,12 +125,13 @@ class Judge {
     if (memory_bound()) {
       verdict_.bound = "memory bandwidth";
       why = "only moving fewer bytes would make it much faster";
-    } else if (!(on_dma && saturated()) && issue_bound()) {
+    } else if (issue_bound()) {
       verdict_.bound = "scalar issue and start-up";
       why = "the vector instructions are many and short";
     } else if (!saturated()) {
       verdict_.bound = "waiting";
-      why = fmt::format("the pipes take turns, and even {}", why);
+      why = fmt::format("the pipes take turns, and the busiest, {}, works for only {} of the time",
+                        name, percent(share_of(pipe)));
     } else if (pipe == kScalarPipe) {
       verdict_.bound = "the scalar unit";
       why += fmt::format(", on {} against {} for the vector unit",
@@ -193,7 +194,7 @@ class Judge {
 
   /// A barrier in a loop that holds the scalar unit while the pipes take turns.
   [[nodiscard]] std::optional<uint32_t> costly_barrier() const {
-    if (saturated() && overlap_share() >= 0.5) {
+    if (saturated()) {
       return std::nullopt;
     }
     return worst([&](uint32_t index, const InstructionTiming& timing) {
@@ -231,10 +232,12 @@ class Judge {
     if (index) {
       const InstructionTiming& timing = timing_.instructions[*index];
       remark("issue",
-             "The {} at {} runs {} times, on {:.3g} vectors each, and uses {} of each vector. Give "
-             "one instruction more of the work.",
-             row_of(*index).mnemonic, place_of(program_, *index), grouped(executions(*index)),
-             repeats_of(*index), percent(ratio(timing.lanes_used, timing.lanes_offered)));
+             "The {} at {} runs {}, with a mean length in vectors of {:.3g}, and uses {} of each "
+             "vector. "
+             "Give one instruction more of the work.",
+             row_of(*index).mnemonic, place_of(program_, *index),
+             counted(executions(*index), "time"), repeats_of(*index),
+             percent(ratio(timing.lanes_used, timing.lanes_offered)));
     }
   }
 

@@ -21,11 +21,9 @@ constexpr int kTickSpacing = 20;
 char mark_of(const Period& period, int64_t cycles) {
   const auto stall = std::ranges::max_element(period.stalled);
   const char stall_mark = kStallMarks[stall - period.stalled.begin()];
-  if (2 * period.busy >= cycles) {
-    return '#';
-  }
   if (period.busy > 0) {
-    return '+';
+    const int64_t tenths = 10 * period.busy / cycles;
+    return tenths >= 9 ? '#' : static_cast<char>('0' + tenths);
   }
   return *stall > 0 ? stall_mark : ' ';
 }
@@ -40,7 +38,7 @@ std::string axis(int64_t begin, int64_t cycles_each, int count) {
 }
 
 std::string legend() {
-  std::string text = "# busy  + busy under half  stalled:";
+  std::string text = "# busy  0-8 tenths busy  stalled:";
   for (int reason = 0; reason < kStallReasonCount; ++reason) {
     text += fmt::format("  {} {}", kStallMarks[reason], name_of(static_cast<StallReason>(reason)));
   }
