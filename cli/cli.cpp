@@ -18,8 +18,8 @@ namespace npusim::cli {
 namespace {
 
 constexpr std::array kCommands{
-    &kRunCommand,   &kLowerCommand,   &kCompareCommand, &kSweepCommand,
-    &kChipsCommand, &kKernelsCommand, &kIsaCommand,
+    &kRunCommand,     &kLowerCommand, &kCompareCommand,  &kSweepCommand, &kChipsCommand,
+    &kKernelsCommand, &kIsaCommand,   &kValidateCommand, &kFitCommand,
 };
 
 std::string usage() {

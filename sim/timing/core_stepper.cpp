@@ -284,7 +284,7 @@ class CoreTimeline::Stepper {
       return false;
     }
     const auto start = static_cast<int64_t>(engine.start);
-    const int64_t end = round_up(engine.end);
+    const int64_t end = std::max(start + 1, round_down(engine.end));
     const int64_t shown = std::max<int64_t>(0, end - std::max(start, pipe.done));
     const int64_t moving = std::min(shown, round_up(engine.moving_cycles));
     const int64_t contention =
