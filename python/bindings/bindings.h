@@ -1,0 +1,31 @@
+#pragma once
+
+// The parts of the module npusim._core. npusim/_core.pyi declares what they define.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+
+#include "api/kernel.h"
+
+namespace npusim::python {
+
+namespace nb = nanobind;
+
+void bind_builder(nb::module_& module);
+void bind_kernel(nb::module_& module);
+void bind_facade(nb::module_& module);
+
+/// Wraps an object that has `name`, `default_chip` and `lower(target)`. Needs the GIL.
+std::shared_ptr<const api::Kernel> wrap_kernel(nb::object kernel);
+
+/// Rethrows a Python InputError as the C++ one, and any other error as it is. Needs the GIL.
+[[noreturn]] void rethrow(const nb::python_error& error);
+
+}  // namespace npusim::python

@@ -1,0 +1,212 @@
+// Requests, runs and results. A run releases the GIL, and takes it only to print or to look for
+// Ctrl-C.
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/variant.h>
+
+#include <chrono>
+#include <ostream>
+
+#include "api/files/output_file.h"
+#include "api/run.h"
+#include "api/sweep.h"
+#include "isa/errors.h"
+#include "python/bindings/bindings.h"
+#include "traces/report.h"
+#include "traces/terminal.h"
+
+namespace npusim::python {
+namespace {
+
+using namespace nb::literals;
+using api::Request;
+using api::Result;
+using Released = nb::call_guard<nb::gil_scoped_release>;
+using Axes = std::vector<std::pair<std::string, std::vector<std::string>>>;
+using Bytes = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+constexpr std::chrono::milliseconds kSignalInterval{20};
+
+void borrow(Tensor* tensor, std::string_view dtype, Shape shape, const Bytes& array) {
+  const DType type = parse_dtype(dtype);
+  if (tensor_bytes(type, shape) != static_cast<int64_t>(array.nbytes())) {
+    throw InputError("the array's bytes do not fit its type and shape");
+  }
+  // The facade never writes to a caller's tensor.
+  void* data = const_cast<void*>(array.data());
+  new (tensor) Tensor(type, std::move(shape), data, std::make_shared<Bytes>(array));
+}
+
+nb::ndarray<nb::numpy, uint8_t> lend(const Tensor& tensor) {
+  const nb::capsule owner(new Tensor(tensor),
+                          [](void* shared) noexcept { delete static_cast<Tensor*>(shared); });
+  return {tensor.bytes().data(), {tensor.bytes().size()}, owner};
+}
+
+void start_request(Request* request) {
+  using Clock = std::chrono::steady_clock;
+  new (request) Request;
+  request->launch.poll = [next = Clock::now() + kSignalInterval]() mutable {
+    if (Clock::now() >= next) {
+      const nb::gil_scoped_acquire held;
+      if (PyErr_CheckSignals() != 0) {
+        throw nb::python_error();
+      }
+      next = Clock::now() + kSignalInterval;
+    }
+  };
+  request->launch.print = [](int /*core*/, std::string_view text) {
+    const nb::gil_scoped_acquire held;
+    const nb::bytes bytes(text.data(), text.size());
+    nb::module_::import_("sys").attr("stdout").attr("write")(
+        bytes.attr("decode")("utf-8", "replace"));
+  };
+}
+
+void set_checks(Request& request, bool strict, const std::vector<std::string>& allow,
+                std::optional<int64_t> limit) {
+  request.launch.strict = strict;
+  for (const std::string& kind : allow) {
+    request.launch.allow.push_back(parse_finding_kind(kind));
+  }
+  request.launch.instruction_limit = limit.value_or(request.launch.instruction_limit);
+}
+
+void declare(Request& request, std::string_view name, std::optional<std::string_view> dtype,
+             std::optional<Shape> shape) {
+  api::TensorArgument& tensor = request.tensor(name);
+  tensor.wanted = true;
+  tensor.declared = {.type = dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt,
+                     .shape = std::move(shape)};
+}
+
+std::vector<api::Axis> to_axes(const Axes& axes) {
+  std::vector<api::Axis> result;
+  for (const auto& [name, values] : axes) {
+    result.push_back({name, values});
+  }
+  return result;
+}
+
+std::vector<Result> sweep(const Request& request, const Axes& axes, bool keep_outputs,
+                          bool compare) {
+  using Keep = api::Sweep::Keep;
+  const api::Sweep plan{.axes = to_axes(axes), .keep = keep_outputs ? Keep::outputs : Keep::json};
+  return compare ? api::compare(request, plan) : api::sweep(request, plan);
+}
+
+std::vector<traces::Variant> variants_of(const std::vector<const Result*>& results) {
+  std::vector<traces::Variant> variants;
+  variants.reserve(results.size());
+  for (const Result* result : results) {
+    variants.push_back(result->variant());
+  }
+  return variants;
+}
+
+traces::RunView whole_run(const Result& result) {
+  if (!result.program) {
+    throw InputError("this result has kept only its figures; run the kernel again");
+  }
+  return result.view();
+}
+
+void bind_request(nb::module_& module) {
+  nb::class_<Request>(module, "Request")
+      .def("__init__", &start_request)
+      .def("set", &Request::set)
+      .def("set_source",
+           [](Request& request, std::vector<std::string> files, std::string entry,
+              std::vector<std::string> include_folders) {
+             request.source.files = std::move(files);
+             request.source.entry = std::move(entry);
+             request.source.include_folders = std::move(include_folders);
+           })
+      .def("set_kernel", [](Request& request,
+                            nb::object kernel) { request.kernel = wrap_kernel(std::move(kernel)); })
+      .def("set_input",
+           [](Request& request, std::string_view name, api::TensorSource data) {
+             request.tensor(name).input = std::move(data);
+           })
+      .def("set_expected",
+           [](Request& request, std::string_view name, api::TensorSource data) {
+             request.tensor(name).expected = std::move(data);
+           })
+      .def("set_alias", [](Request& request, std::string_view output,
+                           std::string input) { request.tensor(output).alias = std::move(input); })
+      .def("declare_output", &declare, "name"_a, "dtype"_a.none(), "shape"_a.none())
+      .def("set_checks", &set_checks, "strict"_a, "allow"_a, "limit"_a.none())
+      .def("set_threads", [](Request& request, int threads) { request.launch.threads = threads; })
+      .def("set_tolerance",
+           [](Request& request, double rtol, double atol) { request.tolerance = {rtol, atol}; })
+      .def("add_dump",
+           [](Request& request, std::string_view text) {
+             request.dumps.push_back(api::parse_dump(text));
+           })
+      .def_rw("verify", &Request::verify)
+      .def_rw("record", &Request::record)
+      .def_rw("trace_file", &Request::trace_file)
+      .def_rw("report_file", &Request::report_file);
+}
+
+void bind_result(nb::module_& module) {
+  nb::class_<Result>(module, "Result")
+      .def_prop_ro("status", [](const Result& result) { return name_of(result.status); })
+      .def_ro("failure", &Result::failure)
+      .def_ro("cycles", &Result::cycles)
+      .def_ro("time_us", &Result::time_us)
+      .def_rw("varied", &Result::varied)
+      .def_rw("parameters", &Result::parameters)
+      .def_prop_ro("outputs", [](const Result& result) { return result.outputs; })
+      .def_prop_ro("dumps", [](const Result& result) { return result.dumps; })
+      .def_prop_ro("has_run", [](const Result& result) { return result.program != nullptr; })
+      .def_prop_ro("has_findings",
+                   [](const Result& result) { return !result.simulation.findings.empty(); })
+      .def("to_json", [](const Result& result) { return to_json(result); })
+      .def("describe",
+           [](const Result& result) {
+             return api::describe_findings(result.simulation.findings) + describe(result);
+           })
+      .def("profile", [](const Result& result) { return traces::profile(whole_run(result)); })
+      .def("timeline", [](const Result& result, int columns) {
+        if (!result.recording) {
+          throw InputError("a timeline needs a run with record=True");
+        }
+        return traces::timeline(whole_run(result), columns);
+      });
+  module.def("from_json", &api::from_json);
+  module.def("invalid_result", &api::invalid_result);
+  using Results = std::vector<const Result*>;
+  module.def("sweep_table",
+             [](const Results& results) { return traces::sweep_table(variants_of(results)); });
+  module.def("sweep_csv",
+             [](const Results& results) { return traces::sweep_csv(variants_of(results)); });
+  module.def("comparison",
+             [](const Results& results) { return traces::comparison(variants_of(results)); });
+  module.def("html_report", [](std::string_view title, const Results& results) {
+    return traces::html_report(title, variants_of(results));
+  });
+}
+
+}  // namespace
+
+void bind_facade(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def("__init__", &borrow)
+      .def_prop_ro("dtype", [](const Tensor& tensor) { return name_of(tensor.type()); })
+      .def_prop_ro("shape", &Tensor::shape)
+      .def("bytes", &lend);
+  bind_request(module);
+  bind_result(module);
+  module.def("write_text", [](const std::string& path, std::string_view text) {
+    OutputFile file(path);
+    file.stream() << text;
+    file.commit();
+  });
+  module.def("run", &api::run, Released());
+  module.def("lower", &api::lower, Released());
+  module.def("sweep", &sweep, Released());
+  module.def("points_of", [](const Axes& axes) { return api::points_of(to_axes(axes)); });
+}
+
+}  // namespace npusim::python

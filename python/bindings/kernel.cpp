@@ -1,0 +1,133 @@
+// Kernels that Python lowers, and what they are told of the chip and the run.
+
+#include <algorithm>
+
+#include "api/run.h"
+#include "isa/assembly/assembly.h"
+#include "python/bindings/bindings.h"
+
+namespace npusim::python {
+namespace {
+
+using namespace nb::literals;
+
+class PythonKernel final : public api::Kernel {
+ public:
+  explicit PythonKernel(nb::object kernel)
+      : name_(nb::cast<std::string>(kernel.attr("name"))),
+        default_chip_(nb::cast<std::string>(kernel.attr("default_chip"))),
+        kernel_(std::move(kernel)) {}
+  PythonKernel(const PythonKernel&) = delete;
+  PythonKernel& operator=(const PythonKernel&) = delete;
+  ~PythonKernel() override {
+    const nb::gil_scoped_acquire held;
+    kernel_.reset();
+  }
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string default_chip() const override { return default_chip_; }
+
+  [[nodiscard]] api::Lowered lower(const api::Target& target) const override {
+    const nb::gil_scoped_acquire held;
+    try {
+      return nb::cast<api::Lowered>(
+          kernel_.attr("lower")(nb::cast(&target, nb::rv_policy::reference)));
+    } catch (const nb::python_error& error) {
+      rethrow(error);
+    }
+  }
+
+ private:
+  std::string name_;
+  std::string default_chip_;
+  nb::object kernel_;
+};
+
+TypeSet types_or_all(const std::optional<std::string>& dtype) {
+  return dtype ? type_bit(parse_dtype(*dtype)) : kAnyType;
+}
+
+std::optional<std::string_view> type_name(const std::optional<DType>& type) {
+  return type ? std::optional(name_of(*type)) : std::nullopt;
+}
+
+int64_t usable_bytes(const Chip& chip, std::string_view name) {
+  const auto memory = std::ranges::find(chip.memories, name, &Memory::name);
+  return memory == chip.memories.end() ? 0 : memory->bytes - memory->reserved_bytes;
+}
+
+void bind_chip(nb::module_& module) {
+  nb::class_<Chip>(module, "Chip")
+      .def("__init__",
+           [](Chip* chip, const std::string& name) { new (chip) Chip(*api::shared_chip(name)); })
+      .def_ro("name", &Chip::name)
+      .def_ro("builtin", &Chip::builtin)
+      .def_ro("cores", &Chip::cores)
+      .def("usable_bytes", &usable_bytes)
+      .def(
+          "has",
+          [](const Chip& chip, std::string_view mnemonic, const std::optional<std::string>& dtype) {
+            const auto row = static_cast<size_t>(parse_opcode(mnemonic));
+            return (chip.native_types[row] & types_or_all(dtype)) != 0;
+          },
+          "mnemonic"_a, "dtype"_a = nb::none())
+      .def(
+          "adds_atomically",
+          [](const Chip& chip, const std::optional<std::string>& dtype) {
+            return (chip.atomic_types & types_or_all(dtype)) != 0;
+          },
+          "dtype"_a = nb::none());
+  module.def("is_mnemonic", [](std::string_view name) {
+    return std::ranges::count(kInstructions, name, &InstructionInfo::mnemonic) != 0;
+  });
+}
+
+void bind_target(nb::module_& module) {
+  using api::Target;
+  using api::TensorInfo;
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_prop_ro("dtype", [](const TensorInfo& tensor) { return type_name(tensor.type); })
+      .def_ro("shape", &TensorInfo::shape)
+      .def_prop_ro("is_input",
+                   [](const TensorInfo& tensor) { return tensor.given || !tensor.wanted; });
+  // Its parts are copies, since a target lives only as long as the call of lower().
+  nb::class_<Target>(module, "Target")
+      .def_prop_ro("chip", [](const Target& target) { return target.chip; })
+      .def_prop_ro("chip_is_stock",
+                   [](const Target& target) {
+                     const std::string& name = target.chip.builtin;
+                     return !name.empty() && api::shared_chip(name).get() == &target.chip;
+                   })
+      .def_ro("chip_is_named", &Target::chip_is_named)
+      .def_prop_ro("tensors", [](const Target& target) { return target.tensors; })
+      .def_prop_ro("dtype", [](const Target& target) { return type_name(target.defaults.type); })
+      .def_prop_ro("shape", [](const Target& target) { return target.defaults.shape; })
+      .def_ro("cores", &Target::cores)
+      .def_ro("parameters", &Target::parameters);
+}
+
+}  // namespace
+
+std::shared_ptr<const api::Kernel> wrap_kernel(nb::object kernel) {
+  return std::make_shared<PythonKernel>(std::move(kernel));
+}
+
+void bind_kernel(nb::module_& module) {
+  bind_chip(module);
+  bind_target(module);
+  nb::class_<Program>(module, "Program").def("assembly", [](const Program& program, bool places) {
+    return print(program, places);
+  });
+  nb::class_<api::Lowered>(module, "Lowered")
+      .def("__init__",
+           [](api::Lowered* lowered, std::shared_ptr<const Program> program,
+              std::vector<std::pair<std::string, Shape>> shapes, std::vector<std::string> notes) {
+             new (lowered) api::Lowered{.program = std::move(program),
+                                        .shapes = std::move(shapes),
+                                        .notes = std::move(notes)};
+           })
+      .def_rw("parameters", &api::Lowered::parameters);
+}
+
+}  // namespace npusim::python

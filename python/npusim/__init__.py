@@ -1,0 +1,19 @@
+"""A cycle-approximate simulator of scratchpad AI accelerators. See docs/python.md."""
+
+from npusim import _core
+from npusim._core import InputError
+from npusim.results import Finding, KernelFault, Result, Results
+from npusim.running import compare, lower, run, sweep
+
+__version__ = _core.VERSION
+__all__ = [
+    "Finding",
+    "InputError",
+    "KernelFault",
+    "Result",
+    "Results",
+    "compare",
+    "lower",
+    "run",
+    "sweep",
+]

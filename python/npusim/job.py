@@ -1,0 +1,158 @@
+"""The arguments that run, lower, compare and sweep share, and the request made from them."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from npusim import _core
+from npusim.arrays import to_tensor
+
+if TYPE_CHECKING:
+    from npusim.tik import Tik
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Kernel: TypeAlias = "Path | Sequence[Path] | Tik | Callable[..., object]"
+
+# Request.set() reads these itself; every other name belongs to the kernel.
+_OWN_NAMES = ("chip", "cores", "shape", "dtype", "seed")
+
+
+@dataclass
+class Job:
+    """docs/python.md describes each field."""
+
+    kernel: Kernel
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    outputs: Mapping[str, Any] | Sequence[str] = ()
+    expect: Mapping[str, Any] = field(default_factory=dict)
+    alias: Mapping[str, str] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    entry: str = ""
+    include: Sequence[Path] = ()
+    threads: int = 0
+    verify: bool = True
+    rtol: float = 0.0
+    atol: float = 0.0
+    strict: bool = False
+    allow: str | Sequence[str] = ()
+    limit: int | None = None
+    dumps: Sequence[str] = ()
+    record: bool = False
+    trace: Path = ""
+    report: Path = ""
+
+    @classmethod
+    def of(
+        cls, kernel: Kernel, inputs: Mapping[str, Any] | None, options: Mapping[str, Any]
+    ) -> Job:
+        """A keyword that is no field is a parameter, as is an input that is one number."""
+        own: dict[str, Any] = {}
+        parameters = dict(options.get("parameters") or {})
+        for name, value in options.items():
+            if value is not None and name != "parameters":
+                (own if name in _FIELDS else parameters)[name] = value
+        tensors: dict[str, Any] = {}
+        for name, value in (inputs or {}).items():
+            is_number = not isinstance(value, np.ndarray) and isinstance(value, numbers.Real)
+            (parameters if is_number else tensors)[name] = value
+        return cls(kernel, tensors, parameters=parameters, **own)
+
+    @property
+    def files(self) -> list[str]:
+        """The kernel's files, or its built-in name; none if it is an object."""
+        if isinstance(self.kernel, (str, os.PathLike)):
+            return [os.fspath(self.kernel)]
+        return (
+            [os.fspath(file) for file in self.kernel] if isinstance(self.kernel, Sequence) else []
+        )
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether the kernel is Python that has yet to be traced."""
+        files = self.files
+        return files[0].lower().endswith(".py") if files else callable(self.kernel)
+
+    def request(self) -> _core.Request:
+        request = _core.Request()
+        self._set_kernel(request)
+        for name, value in self.parameters.items():
+            request.set(name, self.text_of(name, value))
+        for name, value in self.inputs.items():
+            request.set_input(name, _tensor_source(name, value))
+        for name in self.outputs:
+            like = self.outputs[name] if isinstance(self.outputs, Mapping) else None
+            request.declare_output(name, *_type_and_shape(name, like))
+        for name, value in self.expect.items():
+            request.set_expected(name, _tensor_source(name, value))
+        for output, source in self.alias.items():
+            request.set_alias(output, source)
+        for dump in self.dumps:
+            request.add_dump(dump)
+        allow = [self.allow] if isinstance(self.allow, str) else list(self.allow)
+        request.set_checks(self.strict, allow, self.limit)
+        request.set_threads(self.threads)
+        request.set_tolerance(self.rtol, self.atol)
+        request.verify, request.record = self.verify, self.record
+        request.trace_file, request.report_file = os.fspath(self.trace), os.fspath(self.report)
+        return request
+
+    def text_of(self, name: str, value: object) -> str:
+        """A parameter as the command line would spell it."""
+        if isinstance(value, (str, os.PathLike)):
+            return str(os.fspath(value))
+        if name == "dtype":
+            return np.dtype(value).name  # type: ignore[call-overload,no-any-return]
+        if isinstance(value, (np.ndarray, np.generic)):
+            value = value.tolist()
+        if self.is_operator and name not in _OWN_NAMES:
+            return repr(value)
+        if isinstance(value, Iterable):
+            separator = "x" if name == "shape" else ","
+            return separator.join(self.text_of(name, item) for item in value)
+        return str(int(value) if isinstance(value, bool) else value)
+
+    def _set_kernel(self, request: _core.Request) -> None:
+        if self.is_operator:
+            from npusim.vendor.operators import Operator  # noqa: PLC0415 (TIK imports this module)
+
+            source = self.kernel if callable(self.kernel) else self.files[0]
+            request.set_kernel(Operator(source, self.entry))
+        elif files := self.files:
+            request.set_source(files, self.entry, [os.fspath(each) for each in self.include])
+        elif hasattr(self.kernel, "BuildCCE"):
+            request.set_kernel(self.kernel)  # type: ignore[arg-type]
+        else:
+            raise _core.InputError(
+                "a kernel is a built-in name, a file, a built Tik object or a function that builds"
+                f" one, not {self.kernel!r}"
+            )
+
+
+_FIELDS = frozenset(each.name for each in fields(Job))
+
+
+def _tensor_source(name: str, value: Any) -> _core.Tensor | str:
+    return os.fspath(value) if isinstance(value, (str, os.PathLike)) else to_tensor(name, value)
+
+
+def _type_and_shape(name: str, like: Any) -> tuple[str | None, list[int] | None]:
+    """Reads an array to be like, a (dtype, shape) pair, a shape, or None."""
+    if like is None:
+        return None, None
+    if isinstance(like, np.ndarray):
+        return like.dtype.name, list(like.shape)
+    items = list(like) if isinstance(like, (list, tuple)) else [like]
+    if all(isinstance(item, numbers.Integral) for item in items):
+        return None, list(map(int, items))
+    if len(items) != 2:
+        raise _core.InputError(f"output {name!r}: give a shape or (dtype, shape), not {like!r}")
+    dtype, shape = items
+    return dtype if isinstance(dtype, str) else np.dtype(dtype).name, _type_and_shape(name, shape)[
+        1
+    ]

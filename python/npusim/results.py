@@ -1,0 +1,174 @@
+"""What a run gives back. All of it can be pickled."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from npusim import _core
+from npusim.arrays import Array, to_array
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault of the kernel. docs/findings.md explains each kind."""
+
+    kind: str
+    severity: str
+    message: str
+    file: str
+    line: int
+    hint: str = ""
+    count: int = 1
+    buffer: str | None = None
+    core: int | None = None
+    # The second access of a race or an overlap, with the keys that `--json` gives it.
+    other: dict[str, Any] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.severity}: {self.message} [{self.kind}]"
+
+
+class Result:
+    """One run. Printed, it is the command's summary; in a notebook, the HTML report."""
+
+    def __init__(self, native: _core.Result) -> None:
+        self._native = native
+
+    @property
+    def status(self) -> str:
+        """One of "ok", "fault", "mismatch" and "invalid"."""
+        return self._native.status
+
+    @property
+    def failure(self) -> str:
+        """Why the status is not "ok"."""
+        return self._native.failure
+
+    @property
+    def cycles(self) -> int:
+        return self._native.cycles
+
+    @property
+    def time_us(self) -> float:
+        return self._native.time_us
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The point of a sweep, and the kernel's parameters in effect."""
+        return dict(self.data.get("parameters", {}))
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.data.get("notes", []))
+
+    @cached_property
+    def outputs(self) -> dict[str, Array]:
+        return {name: to_array(tensor) for name, tensor in self._native.outputs}
+
+    @cached_property
+    def dumps(self) -> list[Array | None]:
+        """One for each of the run's `dumps`; None if its line never ran."""
+        return [None if tensor is None else to_array(tensor) for tensor in self._native.dumps]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        if self._native.has_run and not self._native.has_findings:
+            return []
+        names = [field.name for field in fields(Finding)]
+        return [
+            Finding(**{name: item[name] for name in names if name in item})
+            for item in self.data.get("findings", [])
+        ]
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        data: dict[str, Any] = json.loads(self._native.to_json())
+        return data
+
+    def profile(self) -> str:
+        """Source lines by cycles."""
+        return self._native.profile()
+
+    def timeline(self, columns: int = 100) -> str:
+        """Pipes against time, for a run with `record=True`."""
+        return self._native.timeline(columns)
+
+    def html(self) -> str:
+        """The report, as one page."""
+        return _core.html_report(str(self.data.get("kernel", "npusim")), [self._native])
+
+    @cached_property
+    def _text(self) -> str:
+        if self._native.has_run:
+            return self._native.describe().rstrip("\n")
+        return "\n".join([*map(str, self.findings), self.failure or f"{self.cycles} cycles"])
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<npusim.Result: {self.status}, {self.cycles} cycles>"
+
+    def _repr_html_(self) -> str:
+        return _framed(self.html())
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {"outputs": self.outputs, "dumps": self.dumps, "_text": self._text}
+        return kept | {"json": self._native.to_json(), "varied": self._native.varied}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._native = _core.from_json(state.pop("json"))
+        self._native.varied = state.pop("varied")
+        self.__dict__.update(state)
+
+
+class Results(list[Result]):
+    """The points of a sweep or a comparison, in the order asked. Printed, it is their table."""
+
+    def __init__(self, results: Iterable[Result] = (), compared: bool = False) -> None:
+        super().__init__(results)
+        self._compared = compared
+
+    def csv(self) -> str:
+        return _core.sweep_csv(self._natives())
+
+    def html(self) -> str:
+        return _core.html_report("comparison" if self._compared else "sweep", self._natives())
+
+    def __str__(self) -> str:
+        table = _core.comparison if self._compared else _core.sweep_table
+        return table(self._natives()).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return _framed(self.html())
+
+    def _natives(self) -> Sequence[_core.Result]:
+        return [result._native for result in self]
+
+
+class KernelFault(Exception):
+    """The run has an error finding, or an output differs from what was expected of it."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+        self.findings = result.findings
+
+    def __str__(self) -> str:
+        errors = [finding for finding in self.findings if finding.severity == "error"]
+        lines = [f"{error}\n  {error.hint}" if error.hint else str(error) for error in errors]
+        return "\n".join(lines) or self.result.failure
+
+
+def _framed(page: str) -> str:
+    """Keeps the report's styles and scripts apart from the notebook's."""
+    return (
+        f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page)}"'
+        ' style="width: 100%; height: 720px; border: 0"></iframe>'
+    )

@@ -1,0 +1,49 @@
+"""Every call that a kernel can record."""
+
+from __future__ import annotations
+
+import re
+
+from npusim.tik import dtypes
+from npusim.tik.expr import Expr, Operand, as_operand
+from npusim.tik.reduction import Reduction
+from npusim.tik.source import TikError
+from npusim.tik.tensor import Tensor
+from npusim.tik.whole import WholeTensor
+
+_CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z])")
+
+
+class Calls(WholeTensor, Reduction):
+    def printf(self, format_string: str, *arg: Operand | Tensor) -> None:
+        """Prints by a C format when the kernel runs; a tensor prints each of its elements."""
+        pieces = _CONVERSION.split(format_string.replace("%%", "\0"))
+        texts = [piece.replace("\0", "%%") for piece in pieces[::2]]
+        conversions = pieces[1::2]
+        if len(conversions) != len(arg):
+            raise TikError(f"the format takes {len(conversions)} values, not {len(arg)}")
+        for text, conversion, value in zip(texts, conversions, arg, strict=False):
+            self._emit("print", "int64", [text])
+            if isinstance(value, Tensor):
+                with self._each_element(value) as (element,):
+                    self._print_value(conversion + " ", element.load(element.dtype))
+            else:
+                self._print_value(conversion, as_operand(value))
+        self._emit("print", "int64", [texts[-1]])
+
+    def set_tiling_params(self, inputs: object, tiling_gm: Tensor) -> None:
+        """Lets the vendor's compiler fold known tiling values. Here the tensor stays an input."""
+
+    def _print_value(self, conversion: str, value: Operand) -> None:
+        bits = Expr(value, "int64")
+        if conversion.rstrip()[-1] in "feg":
+            bits = Expr(value, "float64").reinterpret_cast_to("int64")
+        self._emit("print", "int64", [conversion, bits])
+
+    def _free_bytes_after(self, scope: str, capacity: int) -> int:
+        """What the live tensors of a constant size leave."""
+        for storage in (storage for storages in self._scopes for storage in storages):
+            size = self._view(storage).buffer_size
+            if storage.scope == scope and isinstance(size, int):
+                capacity -= -(-size // dtypes.BLOCK_BYTES) * dtypes.BLOCK_BYTES
+        return capacity

@@ -1,0 +1,92 @@
+"""Turns expressions and tensor views into the builder's values."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from npusim import _core
+from npusim.tik.expr import Expr, Operand, Value
+from npusim.tik.scalar import Element
+from npusim.tik.source import Place, TikError
+from npusim.tik.tensor import Load, Storage, Tensor
+
+Lowered: TypeAlias = _core.Value | int | float
+
+
+class Evaluator:
+    def __init__(self, builder: _core.Builder) -> None:
+        self.builder = builder
+        self.place: Place = ("", 0)
+        # The register of each live scalar, and the address of each live storage.
+        self.live: dict[object, _core.Value] = {}
+        # What the statement has computed, so that a shared subtree is walked once.
+        self._computed: dict[object, Lowered] = {}
+
+    def start_statement(self, place: Place) -> None:
+        self._computed.clear()
+        if place != self.place:
+            self.place = place
+            self.builder.set_location(*place)
+
+    def value(self, operand: Operand) -> Lowered:
+        if not isinstance(operand, Value):
+            return operand
+        result: Lowered | None = self.live.get(operand)
+        if result is None:
+            result = self._computed.get(operand)
+        if result is None:
+            result = self._computed[operand] = self._compute(operand)
+        return result
+
+    def address(self, tensor: Tensor) -> _core.Value:
+        return _core.offset(self.find(tensor.storage), tensor.dtype, self.value(tensor.offset))
+
+    def slot(self, element: Element) -> _core.Value:
+        """The address of a scalar in an array that lies on the stack."""
+        return _core.offset(self.find(element.array), element.dtype, self.value(element.index))
+
+    def find(self, declared: object) -> _core.Value:
+        if declared not in self.live:
+            owner = declared[0] if isinstance(declared, tuple) else declared
+            name = getattr(owner, "name", "this value")
+            if isinstance(owner, Storage) and owner.scope.startswith(("local.L0", "local.L1OUT")):
+                reason = f"npusim lacks the cube unit's memory {owner.scope}, which holds {name}"
+            else:
+                reason = f"{name} is used outside the scope, or the kernel, that declares it"
+            raise TikError(reason, self.place)
+        return self.live[declared]
+
+    def _compute(self, value: Value) -> Lowered:
+        if isinstance(value, Load):
+            return self.builder.load(self.address(value.tensor), value.dtype)
+        if isinstance(value, Element):
+            if value.array.has_run_time_index:
+                return self.builder.load(self.slot(value), value.dtype)
+            return self.find((value.array, value.index))
+        if not isinstance(value, Expr) or not value.operands:
+            return self.find(value)
+        operator = value.operator
+        if operator in ("all", "any"):
+            return self._short_circuit(value)
+        first = self.value(value.operands[0])
+        if operator == "mov":
+            return _core.cast(first, value.dtype)
+        if operator == "reinterpret":
+            return _core.reinterpret(first, value.dtype)
+        if operator == "negate":
+            return _core.apply("seteq", "int64", first, 0)
+        second = self.value(value.operands[1]) if len(value.operands) > 1 else 0
+        return _core.apply(operator, value.operand_type, first, second)
+
+    def _short_circuit(self, condition: Expr) -> Lowered:
+        """A later condition may divide by a value that an earlier one rules out as 0."""
+        first, *others = condition.operands
+        result = self.builder.variable("int64", self.value(first))
+        for other in others:
+            outside = self._computed.copy()
+            undecided = "setne" if condition.operator == "all" else "seteq"
+            self.builder.begin_if(_core.apply(undecided, "int64", result, 0))
+            self.builder.assign(result, self.value(other))
+            self.builder.end()
+            self._computed = outside
+        return result

@@ -1,0 +1,155 @@
+"""The Tik object: it records calls until BuildCCE, and can then be lowered for any chip."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+from npusim import _core
+from npusim.tik import dtypes, platform, scalar, tensor
+from npusim.tik.calls import Calls
+from npusim.tik.debugger import Debugger
+from npusim.tik.lowering import lower
+from npusim.tik.shapes import output_shapes
+from npusim.tik.source import TikError
+
+Argument: TypeAlias = tensor.Tensor | scalar.InputScalar
+Arguments: TypeAlias = Argument | Sequence[Argument] | None
+
+_CUBE_CALLS = r"matmul|conv2d|fixpipe|mmad\w*|load[23]d\w*|col2img|\w+_conv|load_image"
+
+# Called with each kernel that BuildCCE closes, since an entry function need not return it.
+build_listeners: list[Callable[[Tik], None]] = []
+
+
+class Tik(Calls):
+    """A kernel. `npusim.run` takes it once BuildCCE has been called."""
+
+    def __init__(
+        self,
+        profiling: platform.Dprofile | None = None,
+        disable_debug: bool = True,
+        err_msg_level: int = 0,
+        block_size: int = dtypes.BLOCK_BYTES,
+    ) -> None:
+        super().__init__()
+        if block_size != dtypes.BLOCK_BYTES:
+            raise TikError(f"npusim lacks chips with blocks of {block_size} bytes")
+        self.d_profiling = profiling or platform.Dprofile()
+        # The chip that it was traced for, and its cores unless it had them all.
+        self.default_chip = ""
+        self._cores = 0
+        self._lowered: dict[str, tuple[_core.Program, list[str]]] = {}
+
+    @property
+    def tikdb(self) -> Debugger:
+        return Debugger(self)
+
+    @property
+    def name(self) -> str:
+        if self.trace.name is None:
+            raise TikError("the kernel is not built yet; call BuildCCE first")
+        return self.trace.name
+
+    def BuildCCE(
+        self,
+        kernel_name: str,
+        inputs: Arguments,
+        outputs: Arguments,
+        output_files_path: str | None = None,
+        enable_l2: bool = False,
+        config: Mapping[str, object] | None = None,
+        flowtable: Arguments = None,
+        evaluates: object = None,
+        extend_params: object = None,
+    ) -> Tik:
+        """Closes the kernel and names its arguments. It writes no file."""
+        trace = self.trace
+        if self._open:
+            raise TikError("BuildCCE cannot be inside a loop, a branch or a scope")
+        trace.flowtable = _storages(flowtable)
+        trace.inputs = _storages(inputs) + trace.flowtable
+        trace.outputs = _storages(outputs)
+        taken: set[str] = set()
+        for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
+            while storage.name in taken:
+                storage.name += "_"
+            taken.add(storage.name)
+        listed = _items(inputs) + _items(flowtable)
+        trace.input_scalars = [item for item in listed if isinstance(item, scalar.InputScalar)]
+        trace.name = kernel_name
+        choice = platform.current()
+        self.default_chip, self._cores = choice.chip.name, choice.cores
+        if choice.note:
+            trace.note(choice.note)
+        self._lowered.clear()
+        for listener in build_listeners:
+            listener(self)
+        return self
+
+    def get_available_buffer_size(self, buffer_scope: str = tensor.SCOPE_UB) -> int:
+        key = platform.L1_SIZE if buffer_scope == tensor.SCOPE_L1 else platform.UB_SIZE
+        return self._free_bytes_after(buffer_scope, int(platform.get_soc_spec(key)))
+
+    def lower(self, target: _core.Target) -> _core.Lowered:
+        """What the simulator calls. A built-in chip's program is kept for the next run."""
+        chip = target.chip
+        if not target.chip_is_stock:
+            return self.lower_for(chip, target, {})
+        if chip.name not in self._lowered:
+            self._lowered[chip.name] = self._program(chip, {})
+        return self._with_shapes(*self._lowered[chip.name], target, {})
+
+    def lower_for(
+        self, chip: _core.Chip, target: _core.Target, names: Mapping[tensor.Storage, str]
+    ) -> _core.Lowered:
+        """`names` holds the caller's own names for some of the tensors."""
+        return self._with_shapes(*self._program(chip, names), target, names)
+
+    def _program(
+        self, chip: _core.Chip, names: Mapping[tensor.Storage, str]
+    ) -> tuple[_core.Program, list[str]]:
+        cores = min(self._cores, chip.cores) if chip.name == self.default_chip else 0
+        return lower(self.trace, chip, cores, names)
+
+    def _with_shapes(
+        self,
+        program: _core.Program,
+        notes: list[str],
+        target: _core.Target,
+        names: Mapping[tensor.Storage, str],
+    ) -> _core.Lowered:
+        shapes, assumptions = output_shapes(self.trace, target, names)
+        return _core.Lowered(program, list(shapes.items()), notes + assumptions)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_") or name == "trace":
+            raise AttributeError(name)
+        if re.fullmatch(_CUBE_CALLS, name):
+            raise MissingCall(f"npusim lacks the TIK call {name}: it has no cube unit")
+        calls = [call for call in dir(Calls) if not call.startswith("_")]
+        raise MissingCall(f"npusim lacks this call: {_core.unknown_name('TIK call', name, calls)}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_lowered": {}}
+
+
+class MissingCall(TikError, AttributeError):
+    """Also an AttributeError, so that hasattr() works."""
+
+
+def _items(arguments: Arguments) -> list[Argument]:
+    if isinstance(arguments, Sequence):
+        return [item for item in arguments if item is not None]
+    return [] if arguments is None else [arguments]
+
+
+def _storages(arguments: Arguments) -> list[tensor.Storage]:
+    storages = []
+    for item in _items(arguments):
+        if isinstance(item, tensor.Tensor) and item.scope == tensor.SCOPE_GM:
+            storages.append(item.storage)
+        elif not isinstance(item, scalar.InputScalar):
+            raise TikError(f"BuildCCE takes tensors in global memory and InputScalars, not {item}")
+    return storages

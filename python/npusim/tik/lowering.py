@@ -1,0 +1,243 @@
+"""Replays a trace onto the builder, which allocates, synchronises and multiplies buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from npusim import _core
+from npusim.arrays import numpy_type
+from npusim.tik import dtypes, support
+from npusim.tik.evaluation import Evaluator, Lowered
+from npusim.tik.expr import Expr, Integer, Operand, Value
+from npusim.tik.recorder import Settings
+from npusim.tik.scalar import Element, Scalar, ScalarArray
+from npusim.tik.source import TikError
+from npusim.tik.tensor import SCOPE_GM, SCOPE_L1, SCOPE_REGISTER, SCOPE_UB, Load, Storage, Tensor
+from npusim.tik.tensor import product as product_of
+from npusim.tik.trace import Trace
+
+_MEMORIES = {SCOPE_UB: "ub", SCOPE_L1: "l1", SCOPE_REGISTER: "stack"}
+# Kernels for any shape declare tensors of up to 2**63 elements, and touch few.
+_UNBOUNDED_BYTES = 1 << 36
+
+
+@dataclass
+class _Body:
+    declared: list[object] = field(default_factory=list)
+    # How many of the builder's bodies it stands for: each `elif` opens one more.
+    depth: int = 1
+
+
+def lower(
+    trace: Trace, chip: _core.Chip, cores: int, names: Mapping[Storage, str]
+) -> tuple[_core.Program, list[str]]:
+    """The program and remarks on it. `names` replaces the names of some tensors."""
+    lowering = Lowering(trace, chip, cores, names)
+    for kind, place, arguments in trace.statements:
+        lowering.start_statement(place)
+        try:
+            getattr(lowering, kind)(*arguments)
+        except RecursionError:
+            raise TikError("the expression is too deep; keep a part in a Scalar", place) from None
+    return lowering.builder.finish(), [*trace.notes, *lowering.notes.values()]
+
+
+class Lowering(Evaluator):
+    """Has one method for each kind of statement."""
+
+    def __init__(
+        self, trace: Trace, chip: _core.Chip, cores: int, names: Mapping[Storage, str]
+    ) -> None:
+        super().__init__(_core.Builder(trace.name or "", chip))
+        self.notes: dict[object, str] = {}
+        self._trace = trace
+        self._chip = chip
+        self._generation = support.generation_of(chip)
+        self._bodies = [_Body()]
+        fixed = [count for count in trace.block_counts if isinstance(count, int)]
+        # A count that only the running kernel knows is dealt over one block for each core.
+        self._blocks = max(fixed, default=1) if len(fixed) == len(trace.block_counts) else 0
+        self.builder.set_grid(self._blocks, cores)
+        for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
+            self._declare_tensor(storage, names.get(storage, storage.name))
+        for scalar in trace.input_scalars:
+            self.live[scalar] = self.builder.argument(scalar.name, scalar.dtype)
+        if trace.compare_mask is not None:
+            self.start_statement(trace.compare_mask.place)
+            self.allocate(trace.compare_mask)
+        if trace.atomic_mode is not None:
+            self.live[trace.atomic_mode] = self.builder.variable("int64", 0)
+
+    def allocate(self, storage: Storage) -> None:
+        memory = _MEMORIES.get(storage.scope)
+        if memory is not None:
+            # Whole blocks, since even one element is moved and computed on as a block.
+            block = dtypes.BLOCK_BYTES // dtypes.SIZES[storage.dtype]
+            elements = self.value((product_of(storage.shape) + (block - 1)) & -block)
+            shares = self.find(storage.shares) if storage.shares else None
+            buffer = self.builder.buffer(
+                storage.name, storage.dtype, elements, memory, storage.address, shares
+            )
+            self._bind(storage, buffer)
+
+    def declare(self, scalar: Scalar) -> None:
+        self._bind(scalar, self.builder.variable(scalar.dtype))
+
+    def declare_array(self, array: ScalarArray) -> None:
+        if array.has_run_time_index:
+            self._bind(array, self.builder.buffer(array.name, array.dtype, array.length, "stack"))
+        else:
+            for index in range(array.length):
+                self._bind((array, index), self.builder.variable(array.dtype))
+
+    def capture(self, load: Load) -> None:
+        self._check_scalar_access(load.tensor, is_store=False)
+        self._bind(load, self.builder.load(self.address(load.tensor), load.dtype))
+
+    def assign(self, scalar: Scalar, value: Operand) -> None:
+        if isinstance(value, Load):
+            self._check_scalar_access(value.tensor, is_store=False)
+        self._set(scalar, self.value(value))
+
+    def convert(self, scalar: Scalar, value: Value, rounding: str) -> None:
+        self._set(scalar, _core.cast(self.value(value), scalar.dtype, rounding))
+
+    def store(self, tensor: Tensor, value: Operand) -> None:
+        self._check_scalar_access(tensor, is_store=True)
+        self.builder.store(self.address(tensor), tensor.dtype, self.value(value))
+
+    def emit(
+        self,
+        mnemonic: str,
+        dtype: str,
+        source_type: str,
+        rounding: str,
+        operands: Sequence[Tensor | Operand | str],
+        settings: Settings,
+    ) -> None:
+        values = [self._operand(operand) for operand in operands]
+        options = [(name, list(map(self.value, items))) for name, items in settings.items()]
+        self.builder.emit(mnemonic, dtype, source_type, rounding, values, options)
+
+    def copy_out(
+        self, mnemonic: str, dtype: str, operands: Sequence[Tensor], settings: Settings
+    ) -> None:
+        if self._trace.atomic_mode is not None:
+            settings = settings | {"atomic": (self._trace.atomic_mode,)}
+        self.emit(mnemonic, dtype, "int64", "even", operands, settings)
+
+    def check_conversion(self, source: str, destination: str, round_mode: str) -> None:
+        if not support.has_conversion(self._chip, source, destination, round_mode):
+            what = f"a conversion from {source} to {destination} in the mode {round_mode!r}"
+            self._note_extension(what)
+
+    def begin_for(self, index: Expr, first: Integer, stop: Integer, copies: int) -> None:
+        value = self.builder.begin_for(self.value(first), self.value(stop), 1, copies, index.dtype)
+        self._bodies.append(_Body())
+        self._bind(index, value)
+
+    def begin_blocks(self, index: Expr, count: Integer) -> None:
+        block, stop = self.builder.block_id(), self.value(count)
+        if self._blocks:
+            # A loop of one trip, for tik_break to leave.
+            self.builder.begin_for(0, 1, 1, 1, index.dtype)
+            is_full = isinstance(stop, int) and stop == self._blocks
+            self.builder.begin_if(is_full or _core.apply("setlt", "int64", block, stop))
+            value = _core.cast(block, index.dtype)
+        else:
+            value = self.builder.begin_for(block, stop, self.builder.block_count(), 1, index.dtype)
+        self._bodies.append(_Body(depth=2 if self._blocks else 1))
+        self._bind(index, value)
+
+    def begin_if(self, condition: Operand) -> None:
+        self.builder.begin_if(self.value(condition))
+        self._bodies.append(_Body())
+
+    def begin_else(self) -> None:
+        self._forget_body()
+        self.builder.begin_else()
+
+    def begin_elif(self, condition: Operand) -> None:
+        self.builder.begin_if(self.value(condition))
+        self._bodies[-1].depth += 1
+
+    def begin_scope(self, synchronised: bool) -> None:
+        self.builder.begin_scope(synchronised)
+        self._bodies.append(_Body())
+
+    def end(self, kind: str) -> None:
+        self._forget_body()
+        for _ in range(self._bodies.pop().depth):
+            self.builder.end()
+
+    def break_loop(self) -> None:
+        self.builder.break_loop()
+
+    def continue_loop(self) -> None:
+        self.builder.continue_loop()
+
+    def exit(self) -> None:
+        self.builder.exit()
+
+    def _declare_tensor(self, storage: Storage, name: str) -> None:
+        is_input, is_output = storage in self._trace.inputs, storage in self._trace.outputs
+        role = (("workspace", "output"), ("input", "inout"))[is_input][is_output]
+        size = dtypes.SIZES[storage.dtype]
+        shape: list[int] | None = [dim for dim in storage.shape if isinstance(dim, int)]
+        elements = product_of(storage.shape)
+        if not isinstance(elements, int):
+            shape = [_UNBOUNDED_BYTES // size] if role == "workspace" else None
+        elif elements * size > _UNBOUNDED_BYTES:
+            shape = [_UNBOUNDED_BYTES // size]
+        data = b""
+        if storage.init_value is not None and not is_input:
+            data = _initial_bytes(storage)
+        self.start_statement(storage.place)
+        zeroed = storage.is_zeroed and not is_input
+        self.live[storage] = self.builder.tensor(name, role, storage.dtype, shape, data, zeroed)
+
+    def _operand(self, operand: Tensor | Operand | str) -> Lowered:
+        if isinstance(operand, Tensor):
+            return self.address(operand)
+        return self.builder.text(operand) if isinstance(operand, str) else self.value(operand)
+
+    def _set(self, scalar: Scalar, value: Lowered) -> None:
+        if not isinstance(scalar, Element):
+            self.builder.assign(self.find(scalar), value)
+        elif scalar.array.has_run_time_index:
+            self.builder.store(self.slot(scalar), scalar.dtype, value)
+        else:
+            self.builder.assign(self.find((scalar.array, scalar.index)), value)
+
+    def _bind(self, declared: object, value: _core.Value) -> None:
+        self.live[declared] = value
+        self._bodies[-1].declared.append(declared)
+
+    def _forget_body(self) -> None:
+        declared = self._bodies[-1].declared
+        while declared:
+            del self.live[declared.pop()]
+
+    def _check_scalar_access(self, tensor: Tensor, is_store: bool) -> None:
+        if tensor.scope == SCOPE_GM and not self._generation.scalar_gm[is_store]:
+            self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
+
+    def _note_extension(self, what: str) -> None:
+        file, line = self.place
+        self.notes.setdefault(what, f"{file}:{line}: TIK refuses {what} on {self._chip.name}")
+
+
+def _initial_bytes(storage: Storage) -> bytes:
+    elements = product_of(storage.shape)
+    values = np.ravel(storage.init_value)
+    if storage.is_zeroed and not values.any():
+        return b""
+    if not isinstance(elements, int) or storage.dtype == "bfloat16":
+        raise TikError("an init_value needs a constant shape and a NumPy type", storage.place)
+    if values.size not in (1, elements):
+        reason = f"{storage.name} has {elements} elements, and its init_value {values.size}"
+        raise TikError(reason, storage.place)
+    return np.broadcast_to(values, elements).astype(numpy_type(storage.dtype)).tobytes()

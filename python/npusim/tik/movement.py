@@ -1,0 +1,242 @@
+"""Copies, transposes and the sorting of proposals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from npusim.tik.control import Control
+from npusim.tik.expr import Integer, Operand, as_integer
+from npusim.tik.recorder import Settings, integers, scalar_operand, type_of
+from npusim.tik.scalar import Scalar, ScalarArray
+from npusim.tik.source import TikError
+from npusim.tik.tensor import SCOPE_GM, Tensor
+
+ATOMIC_TYPES = ("float32", "float16", "int16", "int32", "int8", "bfloat16")
+_TILE_ELEMENTS = 16 * 16
+_LISTS_OF_VALID_BIT = {3: 2, 7: 3, 15: 4}
+
+
+class Movement(Control):
+    def data_move(
+        self,
+        dst: Tensor,
+        src: Tensor,
+        sid: Integer,
+        nburst: Integer,
+        burst: Integer,
+        src_stride: Integer,
+        dst_stride: Integer,
+        *args: object,
+        **argv: object,
+    ) -> None:
+        """Copies `nburst` runs of `burst` blocks. The strides are the gaps between runs."""
+        self._copy("copy", dst, src, _bursts(nburst, burst, dst_stride, src_stride))
+
+    def tensor_mov(
+        self,
+        dst: Tensor,
+        src: Tensor,
+        block_mode: str,
+        nburst: Integer,
+        burst_len: Integer,
+        dst_stride: Integer,
+        src_stride: Integer,
+        *args: object,
+        **argv: object,
+    ) -> None:
+        if block_mode != "" or any(args) or any(argv.values()):
+            raise TikError("npusim lacks the matrix modes of tensor_mov")
+        self.data_move(dst, src, 0, nburst, burst_len, src_stride, dst_stride)
+
+    def data_move_pad(
+        self,
+        dst: Tensor,
+        src: Tensor,
+        nburst: Integer,
+        burst: Integer,
+        dst_gap: Integer,
+        src_gap: Integer,
+        right_padding: Integer = 0,
+        left_padding: Integer = 0,
+        padding_value: Operand | None = None,
+    ) -> None:
+        """Copies `nburst` runs of `burst` bytes. A gap counts bytes in GM and blocks in UB."""
+        settings = _bursts(nburst, burst, dst_gap, src_gap)
+        pad = integers(left_padding, right_padding)
+        if any(not isinstance(side, int) or side for side in pad):
+            settings["pad"] = pad
+        if padding_value is not None:
+            settings["pad_value"] = (scalar_operand(padding_value, type_of(dst)),)
+        self._copy("copy_pad", dst, src, settings)
+
+    def set_atomic_add(self, mode: Integer | str) -> None:
+        """Until it is set to 0, copies into GM add to what is there."""
+        if isinstance(mode, str):
+            if mode not in ATOMIC_TYPES:
+                raise TikError(f"atomic adds take {', '.join(ATOMIC_TYPES)}, not {mode!r}")
+            mode = ATOMIC_TYPES.index(mode) + 1
+        if self.trace.atomic_mode is None:
+            self.trace.atomic_mode = Scalar(self.trace, "int64", "atomic_mode")
+        self.trace.atomic_mode.set_as(as_integer(mode) != 0)
+
+    def vtranspose(self, dst: Tensor, src: Tensor) -> None:
+        self._emit("vtranspose", type_of(dst, src), (dst, src))
+
+    def vec_trans(
+        self,
+        dst: Tensor,
+        src: Tensor,
+        repeat_times: Integer,
+        dst_rep_stride: Integer,
+        src_rep_stride: Integer,
+    ) -> None:
+        with self.for_range(0, repeat_times) as tile:
+            self.vtranspose(
+                dst.moved(tile * dst_rep_stride * _TILE_ELEMENTS),
+                src.moved(tile * src_rep_stride * _TILE_ELEMENTS),
+            )
+
+    def vnchwconv(
+        self,
+        dst_high_half: bool,
+        src_high_half: bool,
+        dst_list: Sequence[Tensor],
+        src_list: Sequence[Tensor],
+        repeat_times: Integer,
+        dst_rep_stride: Integer,
+        src_rep_stride: Integer,
+        name: str | None = None,
+    ) -> None:
+        """Transposes 16 blocks. A lone repeat adds the strides once, so pass 0 with it."""
+        if len(dst_list) != 16 or len(src_list) != 16:
+            raise TikError("dst_list and src_list must hold 16 tensors each")
+        operands = (*dst_list, *src_list)
+        dtype = type_of(*operands)
+        settings: Settings = {
+            "repeat": integers(repeat_times),
+            "step": integers(dst_rep_stride, src_rep_stride),
+        }
+        if dtype in ("int8", "uint8"):
+            settings["halves"] = integers(dst_high_half, src_high_half)
+        self._emit("vnchwconv", dtype, operands, settings)
+
+    def vec_trans_scatter(
+        self,
+        dst_high_half: bool,
+        src_high_half: bool,
+        dst_list: Sequence[Tensor],
+        src_list: Sequence[Tensor],
+        repeat_times: Integer,
+        dst_rep_stride: Integer,
+        src_rep_stride: Integer,
+    ) -> None:
+        rep = dst_rep_stride, src_rep_stride
+        self.vnchwconv(dst_high_half, src_high_half, dst_list, src_list, repeat_times, *rep)
+
+    def v4dtrans(
+        self, chw2hwc: bool, dst: Tensor, src: Tensor, m_len: Integer, channels: Integer
+    ) -> None:
+        rows, columns = (channels, m_len) if chw2hwc else (m_len, channels)
+        settings: Settings = {"rows": integers(rows), "total": integers(columns)}
+        self._emit("vtranspose2d", type_of(dst, src), (dst, src), settings)
+
+    def vconcat(
+        self, dst: Tensor, src: Tensor, repeat_times: Integer, mode_number: Integer
+    ) -> None:
+        self._proposals("vconcat", dst, src, repeat_times, {"part": integers(mode_number)})
+
+    def vextract(
+        self, dst: Tensor, src: Tensor, repeat_times: Integer, mode_number: Integer
+    ) -> None:
+        self._proposals("vextract", dst, src, repeat_times, {"part": integers(mode_number)})
+
+    def vrpsort16(self, dst: Tensor, src: Tensor, repeat_times: Integer) -> None:
+        self._proposals("vrpsort16", dst, src, repeat_times, {})
+
+    def vmrgsort4(
+        self,
+        dst: Tensor,
+        src_list: Sequence[Tensor],
+        element_lengths: Sequence[Integer],
+        if_exhausted_suspension: bool,
+        valid_bit: int | str,
+        repeat_times: Integer = 1,
+        vms4_sr_scalar_array: ScalarArray | Sequence[Scalar] | None = None,
+    ) -> Tensor:
+        """Returns the register that holds how many proposals each list gave."""
+        bits = int(valid_bit, 2) if isinstance(valid_bit, str) else as_integer(valid_bit)
+        lengths: list[Integer]
+        if not isinstance(bits, int):
+            lengths = [((bits >> k) & 1) * length for k, length in enumerate(element_lengths)]
+        elif bits in _LISTS_OF_VALID_BIT:
+            lengths = list(element_lengths)[: _LISTS_OF_VALID_BIT[bits]]
+        else:
+            raise TikError(f"valid_bit must be 3, 7 or 15, not {valid_bit}")
+        options = if_exhausted_suspension, repeat_times, vms4_sr_scalar_array
+        return self._merge("vmrgsort4", dst, src_list, lengths, *options)
+
+    def vsort32(self, dst: Tensor, src0: Tensor, src1: Tensor, repeat_times: Integer) -> None:
+        settings: Settings = {"repeat": integers(repeat_times)}
+        self._emit("vsort32", type_of(dst, src0), (dst, src0, src1), settings)
+
+    def vmrgsort(
+        self,
+        dst: Tensor,
+        src_list: Sequence[Tensor],
+        element_count_list: Sequence[Integer],
+        if_exhausted_suspension: bool,
+        repeat_times: Integer = 1,
+        vms4_sr_scalar_array: ScalarArray | Sequence[Scalar] | None = None,
+    ) -> Tensor:
+        options = if_exhausted_suspension, repeat_times, vms4_sr_scalar_array
+        return self._merge("vmrgsort", dst, src_list, element_count_list[: len(src_list)], *options)
+
+    def mov_vmrgsort4_sr_to_scalar(
+        self, scalar_list: ScalarArray | Sequence[Scalar], vms4_sr: Tensor
+    ) -> None:
+        for position, scalar in enumerate(scalar_list):
+            scalar.set_as(vms4_sr[position])
+
+    def _merge(
+        self,
+        mnemonic: str,
+        dst: Tensor,
+        lists: Sequence[Tensor],
+        lengths: Sequence[Integer],
+        exhaust: bool,
+        repeat_times: Integer,
+        counts: ScalarArray | Sequence[Scalar] | None,
+    ) -> Tensor:
+        settings: Settings = {
+            "lengths": integers(*lengths, 0, 0, 0)[:4],
+            "exhaust": integers(exhaust),
+            "repeat": integers(repeat_times),
+        }
+        taken = self._special_register("VMS4_SR", "uint16", 4)
+        sources = [*lists, lists[0], lists[0], lists[0]][:4]
+        self._emit(mnemonic, type_of(dst, *sources), (dst, taken, *sources), settings)
+        if counts is not None:
+            self.mov_vmrgsort4_sr_to_scalar(counts, taken)
+        return taken
+
+    def _proposals(
+        self, mnemonic: str, dst: Tensor, src: Tensor, repeat_times: Integer, settings: Settings
+    ) -> None:
+        settings["repeat"] = integers(repeat_times)
+        self._emit(mnemonic, type_of(dst, src), (dst, src), settings)
+
+    def _copy(self, mnemonic: str, dst: Tensor, src: Tensor, settings: Settings) -> None:
+        dtype = "int64" if type_of(dst) == "float64" else dst.dtype
+        type_of(src)
+        if dst.scope == SCOPE_GM:
+            self.trace.add("copy_out", mnemonic, dtype, (dst, src), settings)
+        else:
+            self._emit(mnemonic, dtype, (dst, src), settings)
+
+
+def _bursts(count: Integer, length: Integer, dst_gap: Integer, src_gap: Integer) -> Settings:
+    return {
+        "bursts": integers(count),
+        "length": integers(length),
+        "gap": integers(dst_gap, src_gap),
+    }

@@ -1,0 +1,213 @@
+"""The chip that kernels are traced for, and the queries with which they ask about it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from npusim import _core
+from npusim.tik import dtypes, support, tensor
+from npusim.tik.source import TikError
+
+scope_gm = tensor.SCOPE_GM
+scope_ubuf = tensor.SCOPE_UB
+scope_cbuf = tensor.SCOPE_L1
+scope_reg = tensor.SCOPE_REGISTER
+scope_ca = "local.L0A"
+scope_cb = "local.L0B"
+scope_cc = "local.L0C"
+scope_cbuf_out = "local.L1OUT"
+
+SOC_VERSION = "SOC_VERSION"
+SHORT_SOC_VERSION = "SHORT_SOC_VERSION"
+FULL_SOC_VERSION = "FULL_SOC_VERSION"
+AICORE_TYPE = "AICORE_TYPE"
+CORE_NUM = "CORE_NUM"
+UB_SIZE = "UB_SIZE"
+UB_BLOCK_SIZE = "ubblock_size"
+L1_SIZE = "L1_SIZE"
+L2_SIZE = "L2_SIZE"
+L0A_SIZE = "L0A_SIZE"
+L0B_SIZE = "L0B_SIZE"
+L0C_SIZE = "L0C_SIZE"
+
+# Values of SHORT_SOC_VERSION that kernels compare with.
+ASCEND_310 = "Ascend310"
+ASCEND_310B = "Ascend310B"
+ASCEND_310P = "Ascend310P"
+ASCEND_610 = "Ascend610"
+ASCEND_910 = "Ascend910"
+ASCEND_910B = "Ascend910B"
+AS31XM1 = "AS31XM1"
+BS9SX1A = "BS9SX1A"
+HI3796CV300CS = "Hi3796CV300CS"
+HI3796CV300ES = "Hi3796CV300ES"
+SD3403 = "SD3403"
+
+VECTOR_INST_BLOCK_NUM = dtypes.REPEAT_BYTES // dtypes.BLOCK_BYTES
+VECTOR_INST_BLOCK_WIDTH = dtypes.REPEAT_BYTES
+VECTOR_INST_MAX_REPEAT_TIMES = dtypes.MOST_REPEATS
+ELEMENTS_VECTOR_OP_FP16 = dtypes.REPEAT_BYTES // 2
+C0_SIZE = BLOCK_IN = BLOCK_OUT = BLOCK_REDUCE = 16
+BLOCK_REDUCE_INT8 = 32
+
+# A soc_version's pattern, its chip, and its cores if it has fewer. "Ascend910B" with no digit is
+# a first-generation 910, whereas npusim's own "ascend910b" is the later chip.
+_VERSIONS = (
+    (r"Ascend910B", "ascend910a", 30),
+    (r"(?i)ascend310", "ascend310", 0),
+    (r"(?i)ascend310p\d?|ascend710", "ascend310p", 0),
+    (r"(?i)ascend910(a|proa|premiuma)?", "ascend910a", 0),
+    (r"(?i)ascend910prob", "ascend910a", 30),
+    (r"(?i)ascend910b[34](-1)?", "ascend910b", 40),
+    (r"(?i)ascend910b([12]c?)?", "ascend910b", 0),
+)
+# Not modelled, but their vector unit is of the Ascend 310P's generation.
+_RELATIVES_OF_310P = r"(?i)bs9sx1a\w*|ascend61[05]"
+_PROFILES = {
+    ("v100", "mini"): "Ascend310",
+    ("v100", "cloud"): "Ascend910",
+    ("v200", "aic"): "Ascend310P1",
+    ("v200", "vec"): "Ascend310P1",
+}
+_CUBE_OPERAND_BYTES = 65536
+
+
+@dataclass(frozen=True)
+class Choice:
+    chip: _core.Chip
+    # 0 for all of the chip's.
+    cores: int = 0
+    version: str = ""
+    core_type: str = "AiCore"
+    note: str = ""
+
+
+_choice = Choice(_core.Chip(_core.DEFAULT_CHIP))
+# What the user asked for, which a kernel's own choice does not override.
+_fixed_chip = False
+_fixed_cores = 0
+
+
+def current() -> Choice:
+    return replace(_choice, cores=_fixed_cores) if _fixed_cores else _choice
+
+
+@contextmanager
+def tracing_for(chip: _core.Chip, is_fixed: bool, cores: int = 0) -> Iterator[None]:
+    """Starts from this chip, and afterwards forgets what the kernel chose."""
+    global _choice, _fixed_chip, _fixed_cores
+    before = _choice, _fixed_chip, _fixed_cores
+    _choice, _fixed_chip, _fixed_cores = Choice(chip), is_fixed, cores
+    try:
+        yield
+    finally:
+        _choice, _fixed_chip, _fixed_cores = before
+
+
+def set_current_compile_soc_info(
+    soc_version: str,
+    core_type: str | None = "AiCore",
+    aicore_num: int | str | None = None,
+    l1_fusion: object = None,
+) -> None:
+    """Selects the chip for the whole process, unless the run names its own."""
+    global _choice
+    found = _find(soc_version)
+    if _fixed_chip:
+        if found is None or found.chip.name != _choice.chip.name:
+            note = f"the kernel selects {soc_version}, but was traced for {_choice.chip.name}"
+            _choice = replace(_choice, note=note)
+    elif found is None:
+        raise TikError(
+            f"npusim has no model of the soc_version {soc_version!r}; name Ascend310, Ascend310P3,"
+            " Ascend910A or Ascend910B1 to B4 here, or give the run a chip (--chip)"
+        )
+    else:
+        cores = int(aicore_num or 0) or found.cores
+        _choice = replace(found, core_type=core_type or "AiCore", cores=cores)
+
+
+te_set_version = set_current_compile_soc_info
+
+
+def get_soc_spec(key: str) -> int | str:
+    choice = current()
+    chip, generation = choice.chip, support.generation_of(choice.chip)
+    specification: dict[str, int | str] = {
+        SOC_VERSION: generation.short_version,
+        SHORT_SOC_VERSION: generation.short_version,
+        FULL_SOC_VERSION: choice.version or generation.full_version,
+        AICORE_TYPE: choice.core_type,
+        CORE_NUM: choice.cores or chip.cores,
+        UB_SIZE: chip.usable_bytes("ub"),
+        UB_BLOCK_SIZE: dtypes.BLOCK_BYTES,
+        L1_SIZE: chip.usable_bytes("l1"),
+        L2_SIZE: generation.l2_bytes,
+        L0A_SIZE: _CUBE_OPERAND_BYTES,
+        L0B_SIZE: _CUBE_OPERAND_BYTES,
+        L0C_SIZE: generation.l0c_bytes,
+    }
+    if key not in specification:
+        raise TikError(f"get_soc_spec has no key {key!r}; it has {', '.join(specification)}")
+    return specification[key]
+
+
+def api_check_support(intrinsic: str, dtype: str = "") -> bool:
+    """Whether both the chip and npusim have a call, such as "tik.vdiv"."""
+    return support.has_call(current().chip, intrinsic.rpartition(".")[2], dtype)
+
+
+def intrinsic_check_support(intrinsic: str, dtype: str = "") -> bool:
+    return api_check_support(intrinsic.removeprefix("Intrinsic_"), dtype)
+
+
+def get_bit_len(dtype: str) -> int:
+    digits = re.search(r"\d+", dtype)
+    return int(digits[0]) if digits else 8 * dtypes.SIZES[dtypes.checked(dtype)]
+
+
+def get_soc_name() -> str:
+    return str(get_soc_spec(SHORT_SOC_VERSION))
+
+
+def get_block_size() -> int:
+    return dtypes.BLOCK_BYTES
+
+
+class Dprofile:
+    """The older way to select and query the chip."""
+
+    def __init__(
+        self,
+        ai_core_arch: str | None = None,
+        ai_core_version: str | None = None,
+        ddk_version: str | None = None,
+    ) -> None:
+        if ai_core_arch is not None and ai_core_version is not None:
+            profile = ai_core_arch.lower(), ai_core_version.lower()
+            set_current_compile_soc_info(_PROFILES.get(profile, " ".join(profile)))
+
+    def get_aicore_num(self) -> int:
+        return int(get_soc_spec(CORE_NUM))
+
+    def get_unified_buffer_size(self) -> int:
+        return int(get_soc_spec(UB_SIZE))
+
+    def get_l1_buffer_size(self) -> int:
+        return int(get_soc_spec(L1_SIZE))
+
+    def get_product_name(self) -> str:
+        return support.generation_of(current().chip).product
+
+
+def _find(soc_version: str) -> Choice | None:
+    for pattern, chip, cores in _VERSIONS:
+        if re.fullmatch(pattern, soc_version):
+            return Choice(_core.Chip(chip), cores, "" if soc_version == chip else soc_version)
+    if re.fullmatch(_RELATIVES_OF_310P, soc_version):
+        note = f"npusim has no model of {soc_version}, and takes its relative ascend310p"
+        return Choice(_core.Chip("ascend310p"), version=soc_version, note=note)
+    return None

@@ -1,0 +1,151 @@
+"""The base of the Tik class: declarations, and the recording of one instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from npusim.tik import dtypes, scalar, tensor
+from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, simplified
+from npusim.tik.source import TikError, here
+from npusim.tik.tensor import SCOPE_GM, SCOPE_REGISTER, SCOPE_UB, Storage
+from npusim.tik.trace import Trace
+
+# The first n lanes, or [high 64 bits, low 64 bits].
+Mask: TypeAlias = "Integer | Sequence[Integer]"
+Settings: TypeAlias = "dict[str, Sequence[Operand]]"
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.trace = Trace()
+        # For each open scope, the local tensors that it has declared.
+        self._scopes: list[list[Storage]] = [[]]
+
+    def Tensor(
+        self,
+        dtype: str,
+        shape: Sequence[Integer],
+        scope: str,
+        name: str,
+        enable_buffer_reuse: bool = False,
+        no_reuse_list: object = None,
+        reuse_list: Sequence[tensor.Tensor] | None = None,
+        is_workspace: bool = False,
+        is_atomic_add: bool = False,
+        max_mem_size: int | None = None,
+        init_value: Any = None,
+        is_global_tensor: bool = False,
+        start_addr: int | None = None,
+    ) -> tensor.Tensor:
+        """Declares a tensor. One in local memory lives to the end of the enclosing scope."""
+        if isinstance(shape, (int, Value)):
+            raise TikError(f"the shape of {name} must be a list or a tuple")
+        dims = tuple(simplified(as_integer(dim)) for dim in shape)
+        if any(isinstance(dim, int) and dim < 1 for dim in dims):
+            raise TikError(f"each dimension of {name} must be positive, but its shape is {dims}")
+        if init_value is not None and scope != SCOPE_GM:
+            raise TikError(f"only a tensor in global memory takes an init_value, not {name}")
+        storage = Storage(
+            name,
+            dtypes.checked(dtype),
+            dims or (1,),
+            scope,
+            here(),
+            is_workspace=is_workspace or is_global_tensor,
+            is_zeroed=bool(is_atomic_add),
+            init_value=init_value,
+            address=start_addr,
+            shares=reuse_list[0].storage if reuse_list else None,
+        )
+        if scope == SCOPE_GM:
+            self.trace.tensors.append(storage)
+        else:
+            self.trace.add("allocate", storage)
+            self._scopes[-1].append(storage)
+        return self._view(storage)
+
+    def Scalar(
+        self, dtype: str = "int64", name: str = "reg_buf", init_value: scalar.Source | None = None
+    ) -> scalar.Scalar:
+        result = scalar.Scalar(self.trace, dtype, name)
+        self.trace.add("declare", result)
+        if init_value is not None:
+            result.set_as(init_value)
+        return result
+
+    def ScalarArray(
+        self,
+        dtype: str = "int64",
+        length: int = 1,
+        name: str = "reg_buf",
+        init_value: scalar.Source | Sequence[scalar.Source] | None = None,
+    ) -> scalar.ScalarArray:
+        result = scalar.ScalarArray(self.trace, dtype, length, name)
+        self.trace.add("declare_array", result)
+        if init_value is not None:
+            result.set_as(init_value)
+        return result
+
+    def InputScalar(self, dtype: str = "int64", name: str = "input_scalar") -> scalar.InputScalar:
+        result = scalar.InputScalar(dtype, name)
+        self.trace.input_scalars.append(result)
+        return result
+
+    def _view(self, storage: Storage) -> tensor.Tensor:
+        return tensor.Tensor(self.trace, storage, storage.dtype, 0, storage.shape)
+
+    def _temporary(self, dtype: str, shape: Sequence[Integer]) -> tensor.Tensor:
+        return self.Tensor(dtype, shape, SCOPE_UB, "temporary")
+
+    def _special_register(self, name: str, dtype: str, length: int) -> tensor.Tensor:
+        return self.Tensor(dtype, (length,), SCOPE_REGISTER, name)
+
+    def _emit(
+        self,
+        mnemonic: str,
+        dtype: str,
+        operands: Sequence[tensor.Tensor | Operand | str],
+        settings: Settings | None = None,
+        source_type: str = "int64",
+        rounding: str = "even",
+    ) -> None:
+        """Records an instruction. A text operand is a name, such as a pipe's."""
+        self.trace.add("emit", mnemonic, dtype, source_type, rounding, operands, settings or {})
+
+
+def integers(*values: object) -> tuple[Integer, ...]:
+    return tuple(map(as_integer, values))
+
+
+def lanes(mask: Mask, repeat_times: Integer, mask_mode: str = "normal") -> Settings:
+    """The settings that choose a vector instruction's lanes and repeats."""
+    if mask_mode == "counter":
+        return {"total": integers(mask)}
+    if mask_mode != "normal":
+        raise TikError(f"mask_mode must be 'normal' or 'counter', not {mask_mode!r}")
+    if not isinstance(mask, (list, tuple)):
+        return {"mask": integers(mask), "repeat": integers(repeat_times)}
+    if len(mask) != 2:
+        raise TikError("a mask of bits is a list of two integers: [high 64, low 64]")
+    return {"bits": integers(mask[1], mask[0]), "repeat": integers(repeat_times)}
+
+
+def type_of(*operands: object) -> str:
+    """The one type that these tensors must have."""
+    found = []
+    for operand in operands:
+        if not isinstance(operand, tensor.Tensor):
+            raise TikError(f"expected a Tensor, not {type(operand).__name__}")
+        found.append(operand.dtype)
+    if len(set(found)) > 1:
+        raise TikError(f"the tensors must have one dtype, but have {', '.join(found)}")
+    return found[0]
+
+
+def scalar_operand(value: object, dtype: str) -> Operand:
+    """The scalar of a vector instruction on `dtype`."""
+    operand = as_operand(value)
+    if dtype not in dtypes.FLOATS and isinstance(operand, float) and not operand.is_integer():
+        raise TikError(f"the scalar {operand} is no {dtype}")
+    return operand

@@ -1,0 +1,95 @@
+"""Registers: scalars, arrays of them, and launch arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from npusim.tik import dtypes
+from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, simplified
+from npusim.tik.source import TikError
+from npusim.tik.tensor import Tensor
+from npusim.tik.trace import Trace
+
+Source: TypeAlias = "Operand | Tensor"
+
+
+class Scalar(Value):
+    """A register that lives to the end of its scope, and is undefined until it is set."""
+
+    __slots__ = ("_trace", "name")
+
+    def __init__(self, trace: Trace, dtype: str, name: str) -> None:
+        self._trace = trace
+        self.dtype = dtypes.checked(dtype)
+        self.name = name
+
+    def set_as(self, value: Source, src_offset: Integer | None = None) -> None:
+        """Takes a value as a C cast does, or loads a tensor's first element."""
+        if isinstance(value, Tensor):
+            self._trace.add("assign", self, value.moved(src_offset).load(self.dtype))
+        else:
+            self._trace.add("assign", self, as_operand(value))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class InputScalar(Value):
+    """A launch argument, given as the parameter of its name."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, dtype: str, name: str) -> None:
+        self.dtype = dtypes.checked(dtype)
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Element(Scalar):
+    """One scalar of a ScalarArray."""
+
+    __slots__ = ("array", "index")
+
+    def __init__(self, trace: Trace, array: ScalarArray, index: Integer) -> None:
+        super().__init__(trace, array.dtype, array.name)
+        self.array = array
+        self.index = index
+
+
+class ScalarArray:
+    """Registers if every index is a constant, else a piece of the stack."""
+
+    def __init__(self, trace: Trace, dtype: str, length: int, name: str) -> None:
+        self._trace = trace
+        self.dtype = dtypes.checked(dtype)
+        self.length = length
+        self.name = name
+        self.has_run_time_index = False
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Scalar]:
+        return (self[index] for index in range(self.length))
+
+    def __getitem__(self, index_in: Integer) -> Scalar:
+        index = simplified(as_integer(index_in))
+        if not isinstance(index, int):
+            self.has_run_time_index = True
+            return Element(self._trace, self, index)
+        if not -self.length <= index < self.length:
+            raise TikError(f"index {index} is outside the {self.length} scalars of {self.name}")
+        return Element(self._trace, self, index % self.length)
+
+    def __setitem__(self, index: Integer, value: Source) -> None:
+        self[index].set_as(value)
+
+    def set_as(self, value: Source | Sequence[Source]) -> None:
+        values = value if isinstance(value, Sequence) else [value] * self.length
+        if len(values) != self.length:
+            raise TikError(f"{self.name} has {self.length} scalars, not {len(values)}")
+        for element, item in zip(self, values, strict=True):
+            element.set_as(item)

@@ -1,0 +1,293 @@
+"""The `h_*` calls, which work on whole tensors or slices and so need no masks or strides.
+
+Each expands to the plain calls, one for each contiguous row. An operand whose rows are not
+aligned blocks goes through a temporary, which the scalar unit fills and empties.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from npusim.tik import dtypes
+from npusim.tik.arithmetic import Arithmetic, Call
+from npusim.tik.expr import Integer, Operand, Value, binary, is_multiple, minimum, simplified
+from npusim.tik.movement import Movement
+from npusim.tik.recorder import integers, scalar_operand, type_of
+from npusim.tik.selection import Selection
+from npusim.tik.source import TikError
+from npusim.tik.tensor import SCOPE_GM, Tensor, dense_strides, product
+
+
+def _unary(mnemonic: str) -> Call:
+    def call(self: WholeTensor, dst: Tensor, src: Tensor) -> None:
+        self._apply(mnemonic, dst, src)
+
+    return call
+
+
+def _binary(mnemonic: str, commutes: bool = True) -> Call:
+    def call(
+        self: WholeTensor, dst: Tensor, src0: Tensor | Operand, src1: Tensor | Operand
+    ) -> None:
+        if commutes and not isinstance(src0, Tensor):
+            src0, src1 = src1, src0
+        if mnemonic in ("vadd", "vmul") and isinstance(src0, Tensor):
+            self._apply(mnemonic if isinstance(src1, Tensor) else mnemonic + "s", dst, src0, src1)
+            return
+        with self.new_stmt_scope():
+            self._apply(mnemonic, dst, self._as_tensor(src0, dst), self._as_tensor(src1, dst))
+
+    return call
+
+
+def _reduction(mnemonic: str, combine: str) -> Call:
+    def call(
+        self: WholeTensor, dst: Tensor, src: Tensor, axis: int | Sequence[int] | None = None
+    ) -> None:
+        self._reduce_axes(mnemonic, combine, dst, src, axis)
+
+    return call
+
+
+class WholeTensor(Arithmetic, Movement, Selection):
+    h_add = _binary("vadd")
+    h_mul = _binary("vmul")
+    h_max = _binary("vmax")
+    h_min = _binary("vmin")
+    h_and = _binary("vand")
+    h_or = _binary("vor")
+    h_sub = _binary("vsub", commutes=False)
+    h_div = _binary("vdiv", commutes=False)
+
+    h_abs = _unary("vabs")
+    h_exp = _unary("vexp")
+    h_ln = _unary("vln")
+    h_not = _unary("vnot")
+    h_rec = _unary("vrec")
+    h_relu = _unary("vrelu")
+    h_rsqrt = _unary("vrsqrt")
+    h_sqrt = _unary("vsqrt")
+
+    h_reduce_sum = _reduction("vcadd", "add")
+    h_reduce_max = _reduction("vcmax", "max")
+    h_reduce_min = _reduction("vcmin", "min")
+
+    def h_duplicate(self, dst: Tensor, src: Operand) -> None:
+        self._apply("vdup", dst, src)
+
+    def h_cast(self, dst: Tensor, src: Tensor, round_mode: str) -> None:
+        scale = 1.0 if (type_of(src), type_of(dst)) == ("int32", "float16") else None
+        with self._aligned_rows(dst, src) as (count, (to, source)):
+            self._convert(to, source, round_mode, {"total": (count,)}, scale)
+
+    h_conv = h_cast
+
+    def h_quant(self, dst: Tensor, src: Tensor, deqscale: Operand) -> None:
+        with self._aligned_rows(dst, src) as (count, (to, source)):
+            self._convert(to, source, "", {"total": (count,)}, deqscale)
+
+    def h_cmpv(
+        self, mask_tensor: Tensor, src0: Tensor | Operand, src1: Tensor | Operand, cmp_mode: str
+    ) -> None:
+        """Packs one bit for each element into the mask, for h_sel."""
+        like = src0 if isinstance(src0, Tensor) else src1
+        if not isinstance(like, Tensor) or cmp_mode not in ("LT", "LE", "GT", "GE", "EQ", "NE"):
+            raise TikError("h_cmpv takes a tensor, and one of LT, LE, GT, GE, EQ and NE")
+        with self.new_stmt_scope():
+            left, right = (self._dense(self._as_tensor(side, like)) for side in (src0, src1))
+            operands = (self._whole_mask(mask_tensor), left, right)
+            settings = {"total": integers(like.size)}
+            self._emit(f"vcmp_{cmp_mode.lower()}", type_of(left, right), operands, dict(settings))
+
+    def h_sel(
+        self, dst: Tensor, src0: Tensor | Operand, src1: Tensor | Operand, mask_tensor: Tensor
+    ) -> None:
+        with self.new_stmt_scope():
+            left, right = (self._dense(self._as_tensor(side, dst)) for side in (src0, src1))
+            result = dst if _is_dense(dst) else self._temporary(dst.dtype, dst.shape)
+            bits = self._whole_mask(mask_tensor)
+            lanes = dtypes.REPEAT_BYTES // dtypes.SIZES[type_of(dst, left, right)]
+            # One repeat at a time, since the oldest chips select only by the compare mask.
+            with self.for_range(0, _ceil_div(dst.size, lanes)) as repeat:
+                register = self._compare_mask()
+                words = bits.reinterpret_cast_to("uint64").moved(repeat * (lanes // 64))
+                for word in range(lanes // 64):
+                    register.set_as(words, word, word)
+                to, a, b = (tensor.moved(repeat * lanes) for tensor in (result, left, right))
+                count = minimum(dst.size - repeat * lanes, lanes)
+                self.vec_sel(count, 0, to, register, a, b, 1)
+            if result is not dst:
+                self._copy_elements(dst, result)
+
+    def h_data_move(self, dst: Tensor, src: Tensor) -> None:
+        """Copies exactly the slice's elements, also where they are no whole blocks."""
+        type_of(dst, src)
+        if any(t.scope == SCOPE_GM and not _equal(t.strides[-1], 1) for t in (dst, src)):
+            raise TikError("npusim lacks h_data_move with a step in GM's last dimension")
+        with self._aligned_rows(dst, src) as (count, (to, source)):
+            self._move_row(to, source, count)
+
+    def _move_row(self, dst: Tensor, src: Tensor, count: Integer) -> None:
+        block = dtypes.BLOCK_BYTES // dtypes.SIZES[dst.dtype]
+        blocks, rest = count // block, count % block
+        with self.if_scope(blocks):
+            self.data_move(dst, src, 0, 1, blocks, 0, 0)
+        if is_multiple(count, block):
+            return
+        with self.if_scope(rest):
+            to, source = dst.moved(blocks * block), src.moved(blocks * block)
+            tail = self._temporary(dst.dtype, (block,))
+            self.data_move(tail, to if dst.scope == SCOPE_GM else source, 0, 1, 1, 0, 0)
+            with self.for_range(0, rest) as index:
+                if dst.scope == SCOPE_GM:
+                    tail.set_as(source, index, index)
+                else:
+                    to.set_as(tail, index, index)
+            if dst.scope == SCOPE_GM:
+                self.data_move(to, tail, 0, 1, 1, 0, 0)
+
+    def _apply(self, mnemonic: str, dst: Tensor, *sources: Tensor | Operand) -> None:
+        tensors = [source for source in sources if isinstance(source, Tensor)]
+        dtype = type_of(dst, *tensors)
+        scalars = [scalar_operand(s, dtype) for s in sources if not isinstance(s, Tensor)]
+        with self._aligned_rows(dst, *tensors) as (count, rows):
+            self._emit(mnemonic, dtype, (*rows, *scalars), {"total": (count,)})
+
+    def _reduce_axes(
+        self,
+        mnemonic: str,
+        combine: str,
+        dst: Tensor,
+        src: Tensor,
+        axis: int | Sequence[int] | None,
+    ) -> None:
+        dtype, shape = type_of(dst, src), src.shape
+        given = range(len(shape)) if axis is None else [axis] if isinstance(axis, int) else axis
+        reduced = sorted({position % len(shape) for position in given})
+        kept = [position for position in range(len(shape)) if position not in reduced]
+        _check_sizes(dst, product([shape[position] for position in kept]))
+        with self.new_stmt_scope():
+            results = dst if _is_dense(dst) else self._temporary(dtype, dst.shape)
+            each = _axes(results.reshape([shape[position] for position in kept]), range(len(kept)))
+            with self._each_element(each, _axes(src, kept)) as (result, start):
+                members = _axes(src, reduced).moved(start.offset - src.offset)
+                result.set_as(self._reduce_all(mnemonic, combine, self._dense(members)))
+            if results is not dst:
+                self._copy_elements(dst, results)
+
+    def _reduce_all(self, mnemonic: str, combine: str, src: Tensor) -> Value:
+        lanes = dtypes.REPEAT_BYTES // dtypes.SIZES[src.dtype]
+        repeats, rest = src.size // lanes, src.size % lanes
+        partial = self._temporary(src.dtype, (2,))
+        identity = {"add": 0.0, "max": float("-inf"), "min": float("inf")}[combine]
+        total = self.Scalar("float32", init_value=identity)
+        for mask, count, start in ((lanes, repeats, 0), (rest, 1, repeats * lanes)):
+            with self.if_scope(mask * count):
+                settings = {"mask": integers(mask), "repeat": integers(count), "whole": (1,)}
+                self._emit(mnemonic, src.dtype, (partial, src.moved(start)), dict(settings))
+                total.set_as(binary(combine, total, partial.load(src.dtype)))
+        return total
+
+    @contextmanager
+    def _aligned_rows(self, *tensors: Tensor) -> Iterator[tuple[Integer, list[Tensor]]]:
+        """Loops over the rows of a destination and its sources: their length, and their starts."""
+        dst = tensors[0]
+        for tensor in tensors[1:]:
+            _check_sizes(tensor, dst.size)
+        shape = next((t.shape for t in tensors if not _is_contiguous(t)), [dst.size])
+        views = [t.reshape(shape) if _is_contiguous(t) else _fitted(t, shape) for t in tensors]
+        with self._each_element(*(_axes(view, range(len(shape) - 1)) for view in views)) as starts:
+            rows = [
+                _axes(view, [len(shape) - 1]).moved(start.offset - view.offset)
+                for view, start in zip(views, starts, strict=True)
+            ]
+            usable = [row.scope == SCOPE_GM or _is_dense(row) for row in rows]
+            first = rows[0] if usable[0] else self._temporary(dst.dtype, shape[-1:])
+            others = [
+                r if ok else self._dense(r) for r, ok in zip(rows[1:], usable[1:], strict=True)
+            ]
+            yield shape[-1], [first, *others]
+            if not usable[0]:
+                self._copy_elements(rows[0], first)
+
+    @contextmanager
+    def _each_element(self, *tensors: Tensor) -> Iterator[list[Tensor]]:
+        """Nested loops over the first tensor's shape, in a scope of their own."""
+        with ExitStack() as loops:
+            loops.enter_context(self.new_stmt_scope())
+            elements = list(tensors)
+            for axis, dim in enumerate(tensors[0].shape):
+                if not isinstance(dim, int) or dim != 1:
+                    index = loops.enter_context(self.for_range(0, dim))
+                    elements = [each.moved(index * each.strides[axis]) for each in elements]
+            yield elements
+
+    def _copy_elements(self, dst: Tensor, src: Tensor) -> None:
+        with self._each_element(dst, src) as (to, source):
+            to.set_as(source)
+
+    def _dense(self, tensor: Tensor) -> Tensor:
+        """The tensor, or a copy of it that the vector unit can read in one go."""
+        if _is_dense(tensor):
+            return tensor
+        copy = self._temporary(tensor.dtype, tensor.shape)
+        self._copy_elements(copy, tensor)
+        return copy
+
+    def _as_tensor(self, value: Tensor | Operand, like: Tensor) -> Tensor:
+        if isinstance(value, Tensor):
+            return value
+        filled = self._temporary(like.dtype, like.shape)
+        self.h_duplicate(filled, value)
+        return filled
+
+    def _whole_mask(self, mask: Tensor) -> Tensor:
+        if not _is_dense(mask):
+            raise TikError("npusim lacks masks that are strided or unaligned slices")
+        return mask
+
+
+def _ceil_div(value: Integer, divisor: int) -> Integer:
+    return (value + (divisor - 1)) // divisor
+
+
+def _axes(tensor: Tensor, axes: Sequence[int]) -> Tensor:
+    """The view that spans these axes alone."""
+    shape = tensor.shape
+    return tensor.with_layout([shape[axis] for axis in axes], [tensor.strides[a] for a in axes])
+
+
+def _fitted(tensor: Tensor, shape: Sequence[Integer]) -> Tensor:
+    own = tensor.shape
+    if len(own) != len(shape) or any(_differ(a, b) for a, b in zip(own, shape, strict=True)):
+        raise TikError(f"the slice of {tensor.name} has the shape {own}, not {list(shape)}")
+    return tensor
+
+
+def _differ(left: Integer, right: Integer) -> bool:
+    """Whether the two are certain to differ."""
+    difference = simplified(left - right)
+    return isinstance(difference, int) and difference != 0
+
+
+def _equal(left: Integer, right: Integer) -> bool:
+    """Whether the two are certain to be equal."""
+    difference = simplified(left - right)
+    return isinstance(difference, int) and difference == 0
+
+
+def _is_contiguous(tensor: Tensor) -> bool:
+    shape = tensor.shape
+    layout = zip(shape, tensor.strides, dense_strides(shape), strict=True)
+    return all(_equal(dim, 1) or _equal(stride, dense) for dim, stride, dense in layout)
+
+
+def _is_dense(tensor: Tensor) -> bool:
+    block = dtypes.BLOCK_BYTES // dtypes.SIZES[tensor.dtype]
+    return _is_contiguous(tensor) and is_multiple(tensor.offset, block)
+
+
+def _check_sizes(tensor: Tensor, expected: Integer) -> None:
+    if _differ(tensor.size, expected):
+        raise TikError(f"{tensor.name} has {tensor.size} elements where {expected} are needed")
