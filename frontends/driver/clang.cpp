@@ -125,8 +125,7 @@ std::string Clang::compile(const std::string& source, const std::string& instanc
   std::string text = llvm::MemoryBuffer::getFile(gathered).get()->getBuffer().str();
   blank_launches(text);
   if (!instance.empty() && text.find(instance.substr(0, instance.find('<'))) != std::string::npos) {
-    text += "\n#line 1 \"--entry\"\n__attribute__((used)) static auto __npusim_instance = &" +
-            instance + ";\n";
+    text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + instance + ")\n";
   }
   write_file(gathered, text);
   arguments.push_back(gathered);

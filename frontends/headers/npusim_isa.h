@@ -33,4 +33,6 @@ enum { __npusim_even, __npusim_away, __npusim_zero, __npusim_floor, __npusim_cei
 #define __NPUSIM_WRAPPER static inline __attribute__((always_inline, nodebug))
 #define __NPUSIM_IN(memory) __attribute__((annotate("npusim.in." memory)))
 #define __NPUSIM_KERNEL __attribute__((annotate("npusim.kernel"), used))
+#define __NPUSIM_INSTANCE(...) \
+  __attribute__((annotate("npusim.instance"), used)) static auto __npusim_instance = &__VA_ARGS__;
 #define __NPUSIM_STOP(kind, ...) (__npusim("trap " kind, __VA_ARGS__), __builtin_unreachable())

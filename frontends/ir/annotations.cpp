@@ -14,6 +14,7 @@ namespace npusim::frontends {
 namespace {
 
 constexpr llvm::StringLiteral kKernel = "npusim.kernel";
+constexpr llvm::StringLiteral kInstance = "npusim.instance";
 /// Followed by the memory's name.
 constexpr llvm::StringLiteral kMemory = "npusim.in.";
 /// Followed by the name of a built-in variable.
@@ -84,8 +85,13 @@ void read_global_annotations(Unit& unit) {
     // A function is registered after its definition, so a pointer to it bears the mark.
     auto* function = llvm::dyn_cast_or_null<llvm::Function>(
         global != nullptr && global->hasInitializer() ? global->getInitializer() : value);
-    if (function != nullptr && text == kKernel && !function->isDeclaration()) {
-      unit.kernels.push_back(function);
+    if (function != nullptr && (text == kKernel || text == kInstance)) {
+      if (function->getSubprogram() != nullptr && !llvm::is_contained(unit.kernels, function)) {
+        unit.kernels.push_back(function);
+      }
+      if (text == kInstance && !function->isDeclaration()) {
+        unit.instance = function;
+      }
     } else if (global != nullptr && global->hasInitializer() && text.consume_front(kMemory)) {
       llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
       global->getDebugInfo(described);

@@ -187,10 +187,11 @@ void add_entry(Unit& unit, const std::string& role, llvm::Function& source, bool
 
 /// As the user would type it, and in one spelling.
 std::string tidy_name(std::string name) {
-  std::erase(name, ' ');
-  const llvm::Regex half("_Float16");
-  while (half.match(name)) {
-    name = half.sub("half", name);
+  for (const auto& [spelling, tidy] :
+       {std::pair{"_Float16", "half"}, {" *([<>,*&]) +| +([<>,*&])", "\\1\\2"}}) {
+    for (const llvm::Regex pattern(spelling); pattern.match(name);) {
+      name = pattern.sub(tidy, name);
+    }
   }
   return name;
 }
@@ -284,7 +285,8 @@ void choose_entries(Unit& unit, const std::string& name, bool with_local, Compil
   }
   const Functions defined = by_source_name(functions);
   const std::vector<std::string> names = candidates(unit, defined, is_bang);
-  kernel.name = resolve(tidy_name(name), names);
+  kernel.name = unit.instance != nullptr ? by_source_name({unit.instance}).begin()->first
+                                         : resolve(tidy_name(name), names);
   kernel.enumerators = enumerators_of(*unit.module);
 
   const auto find = [&](const std::string& wanted) {

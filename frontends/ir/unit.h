@@ -52,6 +52,8 @@ struct Unit {
   llvm::Module* module = nullptr;
   /// The functions that the source marks as kernels.
   std::vector<llvm::Function*> kernels{};
+  /// The template's instance that `--entry` names, if it names one.
+  llvm::Function* instance = nullptr;
   /// By symbol.
   std::map<std::string, Placed, std::less<>> placed{};
   /// By role.

@@ -1,0 +1,266 @@
+"""tpu-kernel's calls and its three kinds of entry, against NumPy."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+SHAPE = (2, 70, 3, 5)
+erf = np.vectorize(math.erf)
+
+# What each statement leaves at D. The tensor at A is positive.
+U, B = "&shape, NULL, NULL", "&shape, NULL, NULL, NULL"
+CALLS = {
+    f"tpu_bdc_fp_add(D, A, B, {B}, T)": lambda a, b: a + b,
+    f"tpu_bdc_fp_sub(D, A, B, {B}, T)": lambda a, b: a - b,
+    f"tpu_bdc_fp_mul(D, A, B, {B}, T)": lambda a, b: a * b,
+    f"tpu_bdc_fp32_div(D, B, A, {B})": lambda a, b: b / a,
+    f"tpu_bdc_max(D, A, B, {B}, T)": np.maximum,
+    f"tpu_bdc_and(D, A, B, {B}, T)": lambda a, b: (a.view("u4") & b.view("u4")).view(
+        "f4"
+    ),
+    f"tpu_bdc_fp_C_sub(D, A, two, {U}, T)": lambda a, b: 2 - a,
+    f"tpu_bdc_fp_mul_C(D, A, two, {U}, T)": lambda a, b: 2 * a,
+    f"tpu_bdc_min_C(D, B, (scalar_t){{.u32 = FP_NEG_ONE(T)}}, {U}, T)": lambda a, b: (
+        np.minimum(b, -1)
+    ),
+    f"tpu_bdc_fp32_C_div(D, A, 3, {U})": lambda a, b: 3 / a,
+    f"tpu_bdc_fp32_reciprocal(D, A, {U})": lambda a, b: 1 / a,
+    f"tpu_bdc_neg(D, B, {U}, T)": lambda a, b: -b,
+    f"tpu_bdc_fp_square(D, B, {U}, T)": lambda a, b: b * b,
+    f"tpu_bdc_fp_ceil(D, B, {U}, T)": lambda a, b: np.ceil(b),
+    f"tpu_bdc_set_C(D, two, &shape, NULL, T); tpu_bdc_fp32_mac(D, A, B, {B})": lambda a, b: (
+        2 + a * b
+    ),
+    f"tpu_bdc_cast(W, B, {U}, DT_INT8, T, RM_DOWN); tpu_bdc_cast(D, W, {U}, T, DT_INT8, RM_UP)": (
+        lambda a, b: np.floor(b)
+    ),
+    "tpu_bdc_fp32_rsqrt(D, A, &shape)": lambda a, b: a**-0.5,
+    "tpu_bdc_load_fp32_exp_table(TABLE); tpu_bdc_fp32_exp(D, B, W, W, TABLE, TABLE, &shape)": (
+        lambda a, b: np.exp(b)
+    ),
+    "tpu_bdc_fp32_log(D, A, W, TABLE, &shape)": lambda a, b: np.log(a),
+    "tpu_bdc_fp32_gelu(D, B, W, W, W, W, TABLE, TABLE, TABLE, &shape)": (
+        lambda a, b: b * (1 + erf(b / 2**0.5)) / 2
+    ),
+    "tpu_bdc_greater_select(D, TENSOR_AT(A), TENSOR_AT(B), TENSOR_AT(B), &(variable_t){SCALAR, {two}}, &shape, T, T)": (
+        lambda a, b: np.where(a > b, b, 2)
+    ),
+    f"tpu_bdc_less(D, A, B, two, {B}, T, T)": lambda a, b: 2 * (a < b),
+    "tpu_aligned_stride(&s, 0, &shape, T); s.w = 0; tpu_bdc_cpy(D, B, &shape, NULL, &s, T)": (
+        lambda a, b: b[..., :1]
+    ),
+    "tpu_gdma_compact_S2L(W, p, &(dim4){1, 70, 1, 1}, T); tpu_bdc_fp_scale_bias(D, B, W, W, &shape, T)": (
+        lambda a, b: b * (scale := a.ravel()[:70, None, None]) + scale
+    ),
+    "tpu_bdc_fp_avg_pool2d(D, B, &shape, &(dim2){1, 3}, &(padding_t){0, 0, 2, 0}, &one, &one, T, two)": (
+        lambda a, b: (
+            2 * sum(np.pad(b, [(0, 0)] * 3 + [(k, 0)])[..., :5] for k in range(3))
+        )
+    ),
+    "tpu_gdma_cpy_nc_trans_S2L(D, p, &shape, NULL, NULL, T)": (
+        lambda a, b: a.reshape(70, 2, 3, 5).swapaxes(0, 1)
+    ),
+    "tpu_gdma_cpy_cw_trans_S2L(D, p, &shape, NULL, NULL, T)": (
+        lambda a, b: a.reshape(2, 5, 3, 70).swapaxes(1, 3)
+    ),
+    "tpu_gdma_channel_bcast_S2L(D, p, &shape, NULL, NULL, T)": lambda a, b: a.ravel()[
+        :30
+    ].reshape(2, 1, 3, 5),
+    "tpu_gdma_set_C_local(D, two, &shape, NULL, T)": lambda a, b: 2,
+    "tpu_gdma_system_cpy(L2_SRAM_START_ADDR, q, 2100, T); tpu_gdma_cpy_S2L(D, L2_SRAM_START_ADDR, &shape, NULL, NULL, T)": (
+        lambda a, b: b
+    ),
+}
+
+
+def test_commands(kernels, rng):
+    steps = "\n".join(
+        f"{call}; tpu_gdma_cpy_L2S(y + {row} * 8400, D, {U}, T);"
+        for row, call in enumerate(CALLS)
+    )
+    source = f"""
+        #include "tpu_kernel.h"
+        #define TENSOR_AT(address) &(variable_t){{TENSOR, {{.addr = address}}}}
+        enum {{ A = 0, B = BANK_SIZE, D = 2 * BANK_SIZE, W = 3 * BANK_SIZE, TABLE = 4 * BANK_SIZE }};
+        void calls(global_addr_t p, global_addr_t q, global_addr_t y, data_type_t T) {{
+          dim4 shape = {{2, 70, 3, 5}}, s;
+          const dim2 one = {{1, 1}};
+          const scalar_t two = {{.f32 = 2}};
+          tpu_gdma_cpy_S2L(A, p, {U}, T);
+          tpu_gdma_cpy_S2L(B, q, {U}, T);
+          {steps}
+        }}
+    """
+    a, b = (rng.uniform(low, 2, SHAPE).astype(np.float32) for low in (0.5, -2))
+    run = kernels.c(
+        source, p=a, q=b, y=("float32", f"{len(CALLS)}x2x70x3x5"), T="DT_FP32"
+    )
+    for got, (call, reference) in zip(run.y, CALLS.items(), strict=True):
+        expected = np.broadcast_to(reference(a, b), SHAPE)
+        np.testing.assert_allclose(got, expected, 1e-6, 1e-6, err_msg=call)
+
+
+def test_matrices_and_gathers(kernels, rng):
+    source = """
+        #include "tpu_kernel.h"
+        void kernel(global_addr_t x, global_addr_t rows, global_addr_t same, global_addr_t picked) {
+          tpu_gdma_matrix_S2L(60 * LOCAL_MEM_SIZE, x, 6, 23, 4, 23, DT_INT32);
+          tpu_gdma_matrix_L2S(same, 60 * LOCAL_MEM_SIZE, 6, 23, 4, 23, DT_INT32);
+          const dim4 shape = {1, 1, 3, 23};
+          tpu_gdma_h_gather_S2L(0, x, rows, false, (scalar_t){.s32 = -1}, &shape, 6, NULL, NULL, NULL, DT_INT32);
+          tpu_gdma_cpy_L2S(picked, 0, &shape, NULL, NULL, DT_INT32);
+        }
+    """
+    x = rng.integers(0, 99, (6, 23), dtype=np.int32)
+    rows = np.array([4, 6, 0], np.int32)
+    run = kernels.c(source, x=x, rows=rows, same=None, picked=("int32", "3x23"))
+    np.testing.assert_array_equal(run.same, x)
+    np.testing.assert_array_equal(run.picked, [x[4], np.full(23, -1), x[0]])
+
+
+def test_layouts_and_scalar_casts(kernels):
+    source = """
+        #include "tpu_kernel.h"
+        void helpers(int *y, data_type_t T, rounding_mode_t mode) {
+          const dim4 shape = {2, 66, 3, 7};
+          dim4 *stride = (dim4 *)y;
+          tpu_aligned_stride(stride++, 0, &shape, T);
+          tpu_aligned_stride(stride++, 63, &shape, T);
+          tpu_compact_stride(stride++, 0, &shape);
+          tpu_line_aligned_stride(stride++, 0, &shape, T);
+          tpu_continuous_stride(stride++, &shape);
+          *stride++ = (dim4){tpu_aligned_feature_size(3, 7, T), tpu_get_local_size(&shape, T, 0, true),
+                             tpu_eu_num(DT_BFP16), tpu_bank_index(LOCAL_MEM_SIZE + 3 * BANK_SIZE)};
+          *stride++ = (dim4){tpu_fp_cast((scalar_t){.f32 = 1.0001f}, DT_FP16, T, mode).u16,
+                             tpu_cast((scalar_t){.f32 = 1.0001f}, DT_BFP16, T, mode).u16,
+                             tpu_cast((scalar_t){.f32 = 300}, DT_INT8, T, mode).s8,
+                             tpu_int_cast((scalar_t){.s8 = -3}, DT_INT32, DT_INT8).s32};
+        }
+    """
+    # The strides are those of the vendor's functional model.
+    expected = [
+        [64, 32, 7, 1],
+        [96, 32, 7, 1],
+        [42, 21, 7, 1],
+        [96, 48, 16, 1],
+        [1386, 21, 7, 1],
+    ]
+    expected += [[128, 2 * 2 * 128, 32, 3], [0x3C01, 0x3F81, 127, -3]]
+    run = kernels.c(source, y=("int32", "7x4"), T="DT_FP32", mode="RM_UP")
+    np.testing.assert_array_equal(run.y, expected)
+
+
+REGISTERED = """
+    #include "tpu_kernel.h"
+    typedef struct __attribute__((packed)) {
+      char flag;
+      u64 input, output;
+      int shape[4];
+      float value;
+      int dtype;
+    } api_t;
+    void helper(const void *args) {}
+    void add_value(const void *args) {
+      const api_t *api = args;
+      const dim4 shape = {1, api->shape[0], 1, api->shape[1] + api->shape[2]};
+      const scalar_t value = tpu_cast((scalar_t){.f32 = api->value}, api->dtype, DT_FP32, 0);
+      tpu_initialize();
+      tpu_gdma_cpy_S2L(0, api->input, &shape, NULL, NULL, api->dtype);
+      tpu_bdc_fp_add_C(0, 0, value, &shape, NULL, NULL, api->dtype);
+      tpu_gdma_cpy_L2S(api->output, 0, &shape, NULL, NULL, api->dtype);
+      tpu_poll();
+    }
+    TPUKERNEL_FUNC_REGISTER(add_value);
+"""
+
+
+def test_a_registered_entry_takes_a_typed_list_or_members_by_name(kernels):
+    x = np.arange(12, dtype=np.float16).reshape(3, 4)
+    for name, listed in [
+        ("args", "int8:0,@x,@y,int32[4]:3,4,float32:0.5,int32:DT_FP16"),
+        ("param", "int8:0, x, address:y, int32[4]:3x4, float32:0.5, int32:3"),
+    ]:
+        np.testing.assert_array_equal(
+            kernels.c(REGISTERED, x=x, y=None, **{name: listed}).y, x + 0.5
+        )
+    run = kernels.c(REGISTERED, input=x, output=None, flag=0, value=2)
+    np.testing.assert_array_equal(run.output, x + 2)
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"),
+    [
+        ("int8:0,uint64:0,0,int32[4]:3,4", "it lacks float32 value"),
+        ("int32[20]:0", "the list has 80 bytes, but the struct only 41"),
+        ("int32[1]:1,2", "'2' is more than its array holds"),
+        ("1.5", "'1.5' has no type"),
+        ("flaot32:1", "flaot32"),
+        ("int32:@x", "int32 cannot hold the address of 'x'"),
+    ],
+)
+def test_a_wrong_typed_list_is_refused(kernels, listed, message):
+    assert message in kernels.refusal(
+        kernels.write("k.c", REGISTERED), "-p", f"args={listed}"
+    )
+
+
+LAYER = """
+    #include "bmcompiler_tpulayer_device.h"
+    typedef struct { char status; int rows; } take_t;
+    int take_global(const void *param, int size, const tpu_tensor_t *in, int in_num,
+                    bm_addr_t buffer, bm_size_t buffer_size, tpu_tensor_t *out, int out_num) {
+      const take_t *take = param;
+      const int count = take->rows * in[1].shape[1];
+      tpu_gdma_system_cpy(buffer, in[1].addr, count, in[1].dtype);
+      tpu_gdma_system_cpy(out->addr, buffer, count, in[1].dtype);
+      return take->status;
+    }
+    int take_reshape(const void *param, int size, const tpu_tensor_t *in, int in_num,
+                     tpu_tensor_t *out, int out_num) {
+      TPUKERNEL_ASSERT(in_num == 2 && size == sizeof(take_t));
+      *out = in[1];
+      out->shape[0] = ((const take_t *)param)->rows;
+      return 0;
+    }
+"""
+
+
+def test_a_layer_binds_in_order_and_takes_its_shapes_from_reshape(kernels):
+    second = np.arange(35, dtype=np.int16).reshape(5, 7)
+    tensors = {"z": np.zeros(3, np.float32), "a": second, "y": None}
+    run = kernels.c(LAYER, **tensors, param="int8:0,int32:2", buffer_size=28)
+    assert run.y.dtype == np.int16
+    np.testing.assert_array_equal(run.y, second[:2])
+
+    assert kernels.c(LAYER, **tensors, status=0, rows=2, exit=1).faults == [
+        ("out-of-bounds", 7)
+    ]
+    run = kernels.c(LAYER, **tensors, status=3, rows=2, buffer_size=28, exit=1)
+    assert run["findings"][0]["message"] == "take_global returned 3, not 0"
+    refusal = kernels.refusal("kernel.c", "--shape", 4, "-p", "param=int8:0,int32:2")
+    assert "kernel.c:13: take_reshape failed" in refusal
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((3,), "f4"), ((2, 9, 7, 5), "f2"), ((700_001,), "f4")]
+)
+def test_the_example(kernels, rng, shape, dtype):
+    x = rng.standard_normal(shape).astype(dtype)
+    run = kernels.run(
+        kernels.cli.root / "examples/tpu-kernel/clip.c", x=x, y=None, low=-0.5, high=1
+    )
+    np.testing.assert_array_equal(run.y, x.clip(-0.5, 1))
+
+
+def test_the_vendor_manuals_absadd_runs_as_printed(kernels, rng):
+    manuals = sorted(kernels.cli.root.glob("../shared/seeds/002_*"))
+    if not manuals:
+        pytest.skip("the vendor's manual is not part of the project")
+    listing = re.search(
+        r"#include <inttypes.h>.*?ttype;\s*return 0;\s*}", manuals[0].read_text(), re.S
+    )
+    x = rng.standard_normal((1, 18, 14, 14)).astype(np.float32)
+    run = kernels.c(listing[0], "--entry", "absadd", x=x, y=None, param="float32:1.23")
+    np.testing.assert_array_equal(run.y, abs(x) + np.float32(1.23))
