@@ -98,7 +98,7 @@ def test_too_much_nram(kernels):
 
 def test_an_endless_loop_stays_endless(kernels):
     source = "void spin(int n) {\n  while (n != 0) {}\n}"
-    assert kernels.c(source, "--limit", 1000, n=1, exit=1).faults == [("limit", 2)]
+    assert kernels.c(source, "--instruction-limit", 1000, n=1, exit=1).faults == [("limit", 2)]
 
 
 REFUSALS = {
