@@ -293,7 +293,8 @@ void choose_entries(Unit& unit, const std::string& name, bool with_local, Compil
     return defined.contains(wanted) ? defined.at(wanted) : nullptr;
   };
   std::string main = kernel.name;
-  if (find(main) == nullptr && find(main + "_global") != nullptr) {
+  if (const llvm::Function* global = find(main + "_global");
+      global != nullptr && (find(main) == nullptr || (!is_bang && is_layer_function(global)))) {
     main += "_global";
   }
   if (find(main) == nullptr) {

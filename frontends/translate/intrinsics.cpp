@@ -1,6 +1,7 @@
 // LLVM's intrinsics: C's built-ins, and the idioms that the optimiser recognises.
 
 #include "frontends/translate/translator.h"
+#include "isa/numbers.h"
 
 namespace npusim::frontends {
 namespace {
@@ -80,6 +81,16 @@ auto Translator::math_intrinsic(const llvm::IntrinsicInst& call) -> Parts {
     return {out_.compute(Opcode::bit_or, bits,
                          {out_.compute(Opcode::bit_and, bits, {in[0], number(magnitude)}),
                           out_.compute(Opcode::bit_and, bits, {in[1], number(~magnitude)})})};
+  }
+  // The optimiser makes these of pow().
+  if (id == ir::exp2 || id == ir::exp10) {
+    const auto base = static_cast<int64_t>(from_double(type, id == ir::exp2 ? 2 : 10));
+    return {out_.compute(Opcode::pow, type, {number(base), in[0]})};
+  }
+  if (id == ir::ldexp) {
+    const Operand two = number(static_cast<int64_t>(from_double(type, 2)));
+    const Operand power = out_.convert(type, type_of(call.getArgOperand(1)->getType()), in[1]);
+    return {out_.compute(Opcode::mul, type, {in[0], out_.compute(Opcode::pow, type, {two, power})})};
   }
   if (id == ir::fmuladd) {
     return {

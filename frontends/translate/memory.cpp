@@ -64,6 +64,10 @@ Operand Translator::global_address(const llvm::GlobalVariable& global) {
   if (globals_.contains(&global)) {
     return Operand::address(globals_[&global]);
   }
+  // Only typeid and dynamic_cast would read the C++ library's part of a class's type information.
+  if (global.isDeclaration() && global.getName().starts_with("_ZTVN10__cxxabiv1")) {
+    return number(0);
+  }
   const llvm::GlobalVariable* contents = &global;
   BufferId buffer = 0;
   if (const auto found = unit_.placed.find(global.getName()); found != unit_.placed.end()) {

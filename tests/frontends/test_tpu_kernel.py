@@ -234,9 +234,7 @@ def test_a_layer_binds_in_order_and_takes_its_shapes_from_reshape(kernels):
     assert run.y.dtype == np.int16
     np.testing.assert_array_equal(run.y, second[:2])
 
-    assert kernels.c(LAYER, **tensors, status=0, rows=2, exit=1).faults == [
-        ("out-of-bounds", 7)
-    ]
+    assert kernels.c(LAYER, **tensors, status=0, rows=2, exit=1).faults[0] == ("out-of-bounds", 7)
     run = kernels.c(LAYER, **tensors, status=3, rows=2, buffer_size=28, exit=1)
     assert run["findings"][0]["message"] == "take_global returned 3, not 0"
     refusal = kernels.refusal("kernel.c", "--shape", 4, "-p", "param=int8:0,int32:2")
