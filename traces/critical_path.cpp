@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "isa/chip_timing.h"
-
 namespace npusim::traces {
 namespace {
 
@@ -15,10 +13,10 @@ constexpr size_t kFewestSpansPerCore = 2048;
 
 }  // namespace
 
-void CriticalPath::begin(const Chip& chip, int cores) {
-  cores_.assign(cores, Core{.pipes = std::vector<std::deque<Span>>(chip.pipes.size())});
+void CriticalPath::begin(int cores, size_t pipes, int64_t flag_cycles) {
+  cores_.assign(cores, Core{.pipes = std::vector<std::deque<Span>>(pipes)});
   most_spans_ = std::max(kFewestSpansPerCore, kSpansInAll / std::max(cores, 1));
-  flag_cycles_ = chip.timing->flag_cycles;
+  flag_cycles_ = flag_cycles;
 }
 
 void CriticalPath::add(const InstructionEvent& event) {
@@ -37,11 +35,7 @@ void CriticalPath::add(const StallEvent& event) {
             event.reason == StallReason::flag_wait});
 }
 
-void CriticalPath::add(const FlagEvent& event) {
-  if (event.consumed == event.raised + flag_cycles_) {
-    cores_[event.core].awaited[event.to] = event;
-  }
-}
+void CriticalPath::add(const FlagEvent& event) { cores_[event.core].awaited[event.to] = event; }
 
 void CriticalPath::add_span(int core, PipeId pipe, Span span) {
   Core& owner = cores_[core];

@@ -23,9 +23,10 @@ class CriticalPath {
     int64_t cycles = 0;
   };
 
-  void begin(const Chip& chip, int cores);
+  void begin(int cores, size_t pipes, int64_t flag_cycles);
   void add(const InstructionEvent& event);
   void add(const StallEvent& event);
+  /// Only a flag that its pipe had to wait for.
   void add(const FlagEvent& event);
   void end(const Timing& timing);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "isa/chip_timing.h"
 #include "traces/activity.h"
 #include "traces/critical_path.h"
 
@@ -15,7 +16,8 @@ Recording::~Recording() = default;
 
 void Recording::on_begin(const Program& /*program*/, const Chip& chip, int cores) {
   activity_->begin(cores, static_cast<int>(chip.pipes.size()));
-  critical_path_->begin(chip, cores);
+  flag_cycles_ = chip.timing->flag_cycles;
+  critical_path_->begin(cores, chip.pipes.size(), flag_cycles_);
 }
 
 void Recording::on_instruction(const InstructionEvent& event) {
@@ -29,8 +31,11 @@ void Recording::on_stall(const StallEvent& event) {
 }
 
 void Recording::on_flag(const FlagEvent& event) {
-  activity_->add(event);
-  critical_path_->add(event);
+  // A flag that was up before its wait explains nothing.
+  if (event.consumed == event.raised + flag_cycles_) {
+    activity_->add(event);
+    critical_path_->add(event);
+  }
 }
 
 void Recording::on_end(const Timing& timing) { critical_path_->end(timing); }

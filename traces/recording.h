@@ -15,7 +15,7 @@ class Recording final : public Listener {
  public:
   static constexpr int64_t kDefaultSlices = 200'000;
 
-  /// Past `most_slices`, it keeps each pipe's share of busy and stalled cycles in its stead.
+  /// Past `most_slices`, it keeps each pipe's share of busy and stalled cycles instead.
   explicit Recording(Filter filter = {}, int64_t most_slices = kDefaultSlices);
   ~Recording() override;
 
@@ -32,6 +32,7 @@ class Recording final : public Listener {
  private:
   std::unique_ptr<Activity> activity_;
   std::unique_ptr<CriticalPath> critical_path_;
+  int64_t flag_cycles_ = 0;
 };
 
 }  // namespace npusim::traces

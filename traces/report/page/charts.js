@@ -101,7 +101,7 @@ function memoryCard(memory) {
     return from < to && draw(xOf(from), line * (height + 6), Math.max(1, xOf(to) - xOf(from)));
   });
   const banksPerLine = groups * perLine;
-  const picture = h("svg", { viewBox: `0 0 ${left + span} ${lines * (height + 6)}`, style: "max-width:900px" },
+  const picture = h("svg", { viewBox: `0 0 ${left + span} ${lines * (height + 6)}` },
     Array.from({ length: lines }, (_, line) => h("text", { x: 0, y: line * (height + 6) + 16 },
       bankBytes ? `banks ${line * banksPerLine}–${(line + 1) * banksPerLine - 1}` : "no banks")),
     Array.from({ length: Math.ceil(bytes / rowBytes) }, (_, row) =>
@@ -117,8 +117,8 @@ function memoryCard(memory) {
   const rows = buffers.map(({ name, address, size, start, fill }) =>
     h("tr", {}, cell([swatch(fill), name], "left"), cell(grouped(address)), cell(byteSize(size)), cell(start, "left")));
   const lanes = memory.lanes > 1 ? ` in each of ${memory.lanes} lanes` : "";
-  return card(`memory-${memory.name}`, `${memory.name}: ${byteSize(bytes)}${lanes}`, null, picture,
-    table(["<buffer", "address", "size", bankBytes ? "<starts in" : ""], rows),
+  return card(`memory-${memory.name}`, `${memory.name}: ${byteSize(bytes)}${lanes}`, null,
+    h("div", { class: "pair" }, picture, table(["<buffer", "address", "size", bankBytes ? "<starts in" : ""], rows)),
     bankBytes > 0 && groups > 1 && remark(`Addresses step through the ${groups} banks of a row every ${width} B.`),
     buffers.length < memory.count && remark(`The first ${buffers.length} of ${grouped(memory.count)} buffers.`));
 }

@@ -9,8 +9,8 @@ function markRows(rows, isPicked) {
     if (row.classList.toggle("picked", isPicked(key))) first ??= row;
   }
   const box = first?.closest(".scroll");
-  if (box && (first.offsetTop < box.scrollTop + 30 || first.offsetTop > box.scrollTop + box.clientHeight - 30)) {
-    box.scrollTop = first.offsetTop - box.clientHeight / 3;
+  if (box && (first.offsetTop < box.scrollTop + 30 || first.offsetTop > box.scrollTop + box.clientHeight - 60)) {
+    box.scrollTop = first.offsetTop - box.clientHeight / 2;
   }
 }
 
@@ -84,9 +84,9 @@ function pathCard(run, code) {
   const rows = run.path.map(([place, index, part]) => {
     const pipe = place.startsWith("scalar code") ? 0 : code.instructions.get(index)?.pipe ?? 0;
     return h("tr", { class: "link", onclick: () => code.pickIndex(index) },
-      cell(place, "left"), cell(bar([[part / cycles, colour(pipe)]]), "wide"), cell(percent(part / cycles)));
+      cell(bar([[part / cycles, colour(pipe)]])), cell(percent(part / cycles)), cell(place, "left wide wraps"));
   });
-  return card("path", `Critical path of core ${run.slowestCore}`, null, table(["<line", "", "share"], rows));
+  return card("path", `Critical path of core ${run.slowestCore}`, null, table(["", "share", "<line"], rows));
 }
 
 function operatorCard(run, code) {

@@ -238,7 +238,7 @@ class Timeline {
     const { pen, scale, from } = this;
     const height = this.rowHeight - (this.rowHeight >= 4 ? 2 : 0);
     const columns = Math.ceil(this.width);
-    // Slices narrower than a pixel are summed by column, and drawn as a share of the height.
+    // Where slices crowd, the narrow ones are summed by column, and drawn as a share of the height.
     const shares = [new Float32Array(columns), new Float32Array(columns)];
     const owners = new Array(columns);
     const spread = (left, right, share, stalled, instruction) => {
@@ -254,13 +254,13 @@ class Timeline {
       const right = (track.ends[at] - from) * scale;
       const state = track.slices[3 * at + 2] % STATES;
       const instruction = this.code.instructions.get(Math.floor(track.slices[3 * at + 2] / STATES));
-      if (right - left < (dense ? 4 : 1)) {
+      if (dense && right - left < 4) {
         spread(left, right, 1, state ? 1 : 0, instruction);
         continue;
       }
       const [x, width] = [Math.max(left, -2), Math.min(right, columns + 2) - Math.max(left, -2)];
       this.choose(track, instruction, state);
-      pen.fillRect(GUTTER + x, y, width > 4 ? width - 1 : width, height);
+      pen.fillRect(GUTTER + x, y, width > 4 ? width - 1 : Math.max(width, state ? 0 : 1), height);
       if (width > 30 && height >= 14) {
         const name = track.pipe === 0 ? "scalar" : instruction?.text.split(" ")[0] ?? "";
         const label = state ? report.stallReasons[state - 1] : name;
@@ -289,7 +289,7 @@ class Timeline {
     }
   }
 
-  /** Arrows from sets to their waits, once they are few enough to tell apart. */
+  /** Arrows from sets to the waits that they ended, once they are few enough to tell apart. */
   drawFlags() {
     const { pen, data: { flags } } = this;
     const tops = new Map(this.rows.flatMap((track, row) => (track.pipe ? [] : [[track.core, this.top(row)]])));

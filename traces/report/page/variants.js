@@ -73,7 +73,7 @@ function variantsCard(show) {
   const listed = ranked.length > 12 ? ranked.slice(0, MOST_VARIANT_ROWS) : report.variants;
   const rows = new Map(listed.map((variant) => {
     const { run } = variant;
-    const figures = variant.failure ? h("td", { colspan: 7, class: "left error" }, variant.failure.split("\n")[0]) : [
+    const figures = variant.failure ? h("td", { colspan: 7, class: "left wraps error" }, variant.failure.split("\n")[0]) : [
       cell(bar([[variant.us / longest, variant === best ? "var(--good)" : "var(--accent)"]]), "wide"),
       cell(grouped(variant.cycles)), cell(variant.us.toFixed(2)),
       variant === best ? cell("best", "best") : cell(`${(variant.us / best.us).toFixed(2)}×`),
