@@ -73,11 +73,13 @@ struct Blocks {
   }
   [[nodiscard]] size_t at(size_t operand, Lane lane) const {
     const int width = lanes / 8;
-    return (lane.repeat * rep[operand] + lane.lane / width * blk[operand]) * width + lane.lane % width;
+    return (lane.repeat * rep[operand] + lane.lane / width * blk[operand]) * width +
+           lane.lane % width;
   }
-  [[nodiscard]] std::string line(std::string_view mnemonic, std::string_view operands, size_t count) const {
-    return fmt::format("{}.{} {}, {}, blk=({}), rep=({})", mnemonic, suffix_of(type), operands, settings,
-                       fmt::join(blk.begin(), blk.begin() + count, ", "),
+  [[nodiscard]] std::string line(std::string_view mnemonic, std::string_view operands,
+                                 size_t count) const {
+    return fmt::format("{}.{} {}, {}, blk=({}), rep=({})", mnemonic, suffix_of(type), operands,
+                       settings, fmt::join(blk.begin(), blk.begin() + count, ", "),
                        fmt::join(rep.begin(), rep.begin() + count, ", "));
   }
 };
@@ -112,7 +114,8 @@ uint64_t tree(Opcode opcode, DType type, Values level) {
 TEST_CASE("comparisons write one bit for each lane") {
   constexpr std::array kRelations{"eq", "ne", "lt", "le", "gt", "ge"};
   for_many_blocks([&](Blocks& blocks, unsigned seed) {
-    const DType type = blocks.type = seed % 5 == 4 ? (blocks.lanes == 64 ? DType::i32 : DType::u16) : blocks.type;
+    const DType type = blocks.type =
+        seed % 5 == 4 ? (blocks.lanes == 64 ? DType::i32 : DType::u16) : blocks.type;
     Values a = small_values(type, kElements, 1);
     a[0] = a[19] = from_double(type, NAN);
     const Values b = small_values(type, kElements, 2);
@@ -128,9 +131,11 @@ TEST_CASE("comparisons write one bit for each lane") {
           std::fill_n(&expected[repeat * blocks.rep[0] * blocks.lanes / 8], blocks.lanes / 8, 0);
         }
         for (const Lane lane : blocks.enabled_lanes()) {
-          const uint64_t holds = apply(parse_opcode(fmt::format("v{}", relation)), type, a[blocks.at(1, lane)],
-                                       scalar ? from_double(type, 2) : b[blocks.at(2, lane)]);
-          expected[(lane.repeat * blocks.rep[0] * blocks.lanes + lane.lane) / 8] |= (holds != 0 ? 1 : 0) << lane.lane % 8;
+          const uint64_t holds =
+              apply(parse_opcode(fmt::format("v{}", relation)), type, a[blocks.at(1, lane)],
+                    scalar ? from_double(type, 2) : b[blocks.at(2, lane)]);
+          expected[(lane.repeat * blocks.rep[0] * blocks.lanes + lane.lane) / 8] |=
+              (holds != 0 ? 1 : 0) << lane.lane % 8;
         }
         CHECK(rig["d"] == expected);
       }
@@ -148,14 +153,20 @@ TEST_CASE("selection follows the bits, also those of one repeat in a register") 
       blocks.rep[1] = scalar ? 1 : 0;
       Values expected = small_values(type, kElements, 3);
       Rig rig("ascend910b");
-      rig.local("d", type, expected).local("bits", DType::u8, bits).local("a", type, a).local("b", type, b);
+      rig.local("d", type, expected)
+          .local("bits", DType::u8, bits)
+          .local("a", type, a)
+          .local("b", type, b);
       rig.local("cmpmask", DType::u8, {}, 16, "stack");
       rig.run(scalar ? blocks.line("vsels", "@d, @bits, @a, 7", 3)
-                     : "vmove_mask @cmpmask, @bits\n" + blocks.line("vsel", "@d, @cmpmask, @a, @b", 4));
+                     : "vmove_mask @cmpmask, @bits\n" +
+                           blocks.line("vsel", "@d, @cmpmask, @a, @b", 4));
       for (const Lane lane : blocks.enabled_lanes()) {
         const uint64_t other = scalar ? from_double(type, 7) : b[blocks.at(3, lane)];
         expected[blocks.at(0, lane)] =
-            bit_at(bits, lane.repeat * blocks.rep[1] * blocks.lanes + lane.lane) ? a[blocks.at(2, lane)] : other;
+            bit_at(bits, lane.repeat * blocks.rep[1] * blocks.lanes + lane.lane)
+                ? a[blocks.at(2, lane)]
+                : other;
       }
       CHECK(rig["d"] == expected);
     }
@@ -176,7 +187,9 @@ Values reduced(const Blocks& blocks, const Reduction& row, const Values& a, Valu
   const int results = row.results == 0 ? blocks.lanes / 2 : row.results;
   const int slots = blocks.repeats * blocks.lanes;
   const int size = row.whole ? slots : blocks.lanes / results;
-  const double neutral = row.step == Opcode::vadd ? 0 : row.step == Opcode::vmax ? -HUGE_VAL : HUGE_VAL;
+  const double neutral = row.step == Opcode::vadd   ? 0
+                         : row.step == Opcode::vmax ? -HUGE_VAL
+                                                    : HUGE_VAL;
   for (int group = 0; group < slots / size; ++group) {
     Values lanes(size, from_double(blocks.type, neutral));
     bool any = false;
@@ -205,13 +218,22 @@ TEST_CASE("reductions round at each level of a tree of adjacent pairs") {
     blocks.rep[0] = 1 + seed / 4 % 2;
     std::mt19937 random(seed);
     Values fractions(97);
-    std::ranges::generate(fractions, [&] { return from_double(blocks.type, random() % 20000 / 99.0 - 101); });
+    std::ranges::generate(fractions,
+                          [&] { return from_double(blocks.type, random() % 20000 / 99.0 - 101); });
     Values a(kElements);
     std::ranges::generate(a, [&] { return fractions[random() % fractions.size()]; });
-    for (const Reduction& row : {Reduction{"vcadd", vadd, 1}, {"vcadd", vadd, 1, 0, true}, {"vcmax", vmax, 1, 1},
-                                 {"vcmin", vmin, 1, 2}, {"vcmax", vmax, 1, 0}, {"vcmin", vmin, 1, 1, true},
-                                 {"vcgadd", vadd, 8}, {"vcgmax", vmax, 8}, {"vcgmin", vmin, 8}, {"vcpadd", vadd, 0}}) {
-      const std::string line = blocks.line(row.mnemonic, "@d, @a", 2) + fmt::format(", whole={:d}, index={}", row.whole, row.index);
+    for (const Reduction& row : {Reduction{"vcadd", vadd, 1},
+                                 {"vcadd", vadd, 1, 0, true},
+                                 {"vcmax", vmax, 1, 1},
+                                 {"vcmin", vmin, 1, 2},
+                                 {"vcmax", vmax, 1, 0},
+                                 {"vcmin", vmin, 1, 1, true},
+                                 {"vcgadd", vadd, 8},
+                                 {"vcgmax", vmax, 8},
+                                 {"vcgmin", vmin, 8},
+                                 {"vcpadd", vadd, 0}}) {
+      const std::string line = blocks.line(row.mnemonic, "@d, @a", 2) +
+                               fmt::format(", whole={:d}, index={}", row.whole, row.index);
       const Values before = small_values(blocks.type, 1024, 3);
       Rig rig("ascend910b");
       rig.local("d", blocks.type, before).local("a", blocks.type, a).run(line);
@@ -223,9 +245,12 @@ TEST_CASE("reductions round at each level of a tree of adjacent pairs") {
 TEST_CASE("a float16 sum saturates at each level on a chip that saturates") {
   Values a = numbers(DType::f16, {60000, 60000, -60000, -1000});
   a.resize(128);
-  for (const auto& [chip, sum] : {std::pair{"ascend910a", 65504.0 - 60992}, {"ascend910b", HUGE_VAL}}) {
+  for (const auto& [chip, sum] :
+       {std::pair{"ascend910a", 65504.0 - 60992}, {"ascend910b", HUGE_VAL}}) {
     Rig rig(chip);
-    rig.local("d", DType::f16, {0}).local("a", DType::f16, a).run("vcadd.f16 @d, @a", {FindingKind::numeric_overflow});
+    rig.local("d", DType::f16, {0})
+        .local("a", DType::f16, a)
+        .run("vcadd.f16 @d, @a", {FindingKind::numeric_overflow});
     CHECK(rig["d"] == numbers(DType::f16, {sum}));
   }
 }
@@ -248,8 +273,12 @@ TEST_CASE("vreduce packs the chosen lanes and counts them") {
     for (int pattern = 0; pattern <= 6; ++pattern) {
       Values expected = small_values(type, 1024, 3);
       Rig rig("ascend910b");
-      rig.local("d", type, expected).local("a", type, a).local("bits", DType::u8, bits).local("n", DType::u32, {0}, 0, "stack");
-      rig.run(blocks.line("vreduce", "@d, @n, @a, @bits", 4) + fmt::format(", pattern={}", pattern));
+      rig.local("d", type, expected)
+          .local("a", type, a)
+          .local("bits", DType::u8, bits)
+          .local("n", DType::u32, {0}, 0, "stack");
+      rig.run(blocks.line("vreduce", "@d, @n, @a, @bits", 4) +
+              fmt::format(", pattern={}", pattern));
       uint64_t kept = 0;
       for (int i = 0; i < blocks.total; ++i) {
         const Lane lane{i / blocks.lanes, i % blocks.lanes};
@@ -277,9 +306,11 @@ TEST_CASE("vgather reads at byte offsets, and vbcb fills blocks") {
     rig.local("d", type, before).local("a", type, a).local("offsets", DType::u32, offsets);
     Values expected = before;
     for (const Lane lane : blocks.enabled_lanes()) {
-      expected[blocks.at(0, lane)] = a[1 + offsets[lane.repeat * blocks.lanes + lane.lane] / size_of(type)];
+      expected[blocks.at(0, lane)] =
+          a[1 + offsets[lane.repeat * blocks.lanes + lane.lane] / size_of(type)];
     }
-    CHECK(rig.run(blocks.line("vgather", fmt::format("@d, @a+{}, @offsets", size_of(type)), 3))["d"] == expected);
+    CHECK(rig.run(blocks.line("vgather", fmt::format("@d, @a+{}, @offsets", size_of(type)),
+                              3))["d"] == expected);
 
     expected = before;
     for (int i = 0; i < blocks.total; ++i) {

@@ -28,19 +28,29 @@ template <class T>
 std::optional<T> common(Opcode opcode, T a, T b) {
   using enum Opcode;
   switch (opcode) {
-    case vadd: case vadds: return a + b;
-    case vsub: case vsubs: return a - b;
+    case vadd:
+    case vadds: return a + b;
+    case vsub:
+    case vsubs: return a - b;
     case vrsubs: return b - a;
-    case vmin: case vmins: return b < a || std::isnan(static_cast<Real>(b)) ? b : a;
-    case vmax: case vmaxs: return b > a || std::isnan(static_cast<Real>(b)) ? b : a;
+    case vmin:
+    case vmins: return b < a || std::isnan(static_cast<Real>(b)) ? b : a;
+    case vmax:
+    case vmaxs: return b > a || std::isnan(static_cast<Real>(b)) ? b : a;
     case vboth: return a != 0 && b != 0;
     case veither: return a != 0 || b != 0;
-    case veq: case veqs: return a == b;
-    case vne: case vnes: return a != b;
-    case vlt: case vlts: return a < b;
-    case vle: case vles: return a <= b;
-    case vgt: case vgts: return a > b;
-    case vge: case vges: return a >= b;
+    case veq:
+    case veqs: return a == b;
+    case vne:
+    case vnes: return a != b;
+    case vlt:
+    case vlts: return a < b;
+    case vle:
+    case vles: return a <= b;
+    case vgt:
+    case vgts: return a > b;
+    case vge:
+    case vges: return a >= b;
     case vrelu: return a <= 0 ? 0 : a;
     default: return std::nullopt;
   }
@@ -51,7 +61,8 @@ Wide integer_result(const ElementCase& test, Wide a, Wide b) {
   const int width = 8 * size_of(test.type);
   const int distance = b < 0 || b > width ? width : static_cast<int>(b);
   switch (test.opcode) {
-    case vmul: case vmuls: return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+    case vmul:
+    case vmuls: return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
     case vand: return a & b;
     case vor: return a | b;
     case vxor: return a ^ b;
@@ -69,12 +80,16 @@ Real real_result(const ElementCase& test, Real old, Real a, Real b, Real c) {
   const bool clamp = test.clamp == 1;
   const auto multiply_add = [](float x, float y, float z) { return x * y + z; };
   switch (test.opcode) {
-    case vmul: case vmuls: case vconv_scaled: return a * b;
+    case vmul:
+    case vmuls:
+    case vconv_scaled: return a * b;
     case vconv: return std::ldexp(a, static_cast<int>(test.exponent.value_or(0)));
-    case vdiv: case vdivs: return a / b;
+    case vdiv:
+    case vdivs: return a / b;
     case vrdivs: return b / a;
     case vrec: return 1 / a;
-    case vaxpy: case vmla: return multiply_add(a, b, old);
+    case vaxpy:
+    case vmla: return multiply_add(a, b, old);
     case vmadd: return multiply_add(a, old, b);
     case vmuladd: return multiply_add(a, b, c);
     case vsign: return std::isnan(a) ? a : (a > 0) - (a < 0);
@@ -95,7 +110,8 @@ Real real_result(const ElementCase& test, Real old, Real a, Real b, Real c) {
 
 /// Rounds to odd, so that a second rounding is as good as one. `lost` is what `value` lacks.
 double to_odd(Real value, Real lost) {
-  const auto nearest = static_cast<double>(std::isinf(value) ? value : std::clamp(value, -1e300L, 1e300L));
+  const auto nearest =
+      static_cast<double>(std::isinf(value) ? value : std::clamp(value, -1e300L, 1e300L));
   const Real error = value - nearest + lost;
   const bool exact = !(std::fabs(error) > 0);
   return exact || (to_register(nearest) & 1) != 0
@@ -107,8 +123,10 @@ double to_odd(Real value, Real lost) {
 std::vector<Real> arguments(const ElementCase& test, Real old, Real a, Real b, Real c) {
   using enum Opcode;
   switch (test.opcode) {
-    case vrsubs: case vrdivs: return {b, a};
-    case vaxpy: case vmla: return {a, b, old};
+    case vrsubs:
+    case vrdivs: return {b, a};
+    case vaxpy:
+    case vmla: return {a, b, old};
     case vmadd: return {a, old, b};
     default: break;
   }
@@ -144,8 +162,10 @@ Element float_element(const ElementCase& test, const std::array<uint64_t, 4>& op
   }
   // Half of a value rounds to the top power of two just when the value rounds past the range.
   const Real top = test.type == DType::f16 ? 0x1p15L : 0x1p127L;
-  const Real half = real(test.type, convert(test.type, DType::f64, to_register(odd / 2), test.rounding));
-  const bool accumulates = info(test.opcode).cost == CostClass::vector_ternary || test.opcode == vaxpy;
+  const Real half =
+      real(test.type, convert(test.type, DType::f64, to_register(odd / 2), test.rounding));
+  const bool accumulates =
+      info(test.opcode).cost == CostClass::vector_ternary || test.opcode == vaxpy;
   result.overflowed = std::fabs(half) >= top && (std::isfinite(value) || accumulates) &&
                       std::ranges::all_of(inputs, [](Real x) { return std::isfinite(x); });
   const bool converts = test.opcode == vconv || test.opcode == vconv_scaled;

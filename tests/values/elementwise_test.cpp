@@ -53,8 +53,14 @@ int64_t tolerance(const ElementCase& test) {
   using enum Opcode;
   const bool single = test.type == DType::f32;
   switch (test.opcode) {
-    case vexp: case vln: case vrsqrt: case vsin: case vcos: case verf: return 1;
-    case vtanh: case vsigmoid: return single ? 2 : 1;
+    case vexp:
+    case vln:
+    case vrsqrt:
+    case vsin:
+    case vcos:
+    case verf: return 1;
+    case vtanh:
+    case vsigmoid: return single ? 2 : 1;
     case vgelu: return single ? 6 : 1;
     default: return 0;
   }
@@ -108,7 +114,8 @@ void check(const ElementCase& test, const Columns& columns) {
     other_target = results;
     const uint64_t allowed = tolerance(test);
     for (size_t i = 0; i < results.size(); ++i) {
-      if (std::max(results[i], expected[i].bits) - std::min(results[i], expected[i].bits) > allowed) {
+      if (std::max(results[i], expected[i].bits) - std::min(results[i], expected[i].bits) >
+          allowed) {
         FAIL_CHECK(fmt::format("{:#x} for {:#x}; a {:#x}, b {:#x}", results[i], expected[i].bits,
                                columns[1][i], columns[2][i]));
         return;
@@ -198,8 +205,8 @@ TEST_CASE("each row of one source is right for every float16 and bfloat16") {
 TEST_CASE("float32 transcendentals keep their error bounds, with and without clamp") {
   const Columns columns = single_column(random_values(DType::f32, 30000, 5));
   for (ElementCase test : plain_cases()) {
-    if (test.type == DType::f32 &&
-        (info(test.opcode).cost == CostClass::vector_transcendental || test.opcode == Opcode::vrsqrt)) {
+    if (test.type == DType::f32 && (info(test.opcode).cost == CostClass::vector_transcendental ||
+                                    test.opcode == Opcode::vrsqrt)) {
       check(test, columns);
       test.clamp = 1;
       check(test, mixed_columns(test));
@@ -210,9 +217,9 @@ TEST_CASE("float32 transcendentals keep their error bounds, with and without cla
 TEST_CASE("runs of every short length touch only their elements") {
   for (const DType type : vector_types()) {
     for (size_t count = 0; count <= 67; ++count) {
-      for (const ElementCase& test : {ElementCase{Opcode::vadd, type},
-                                      ElementCase{Opcode::vconv, type, DType::f16},
-                                      ElementCase{Opcode::vconv, type, DType::i64}}) {
+      for (const ElementCase& test :
+           {ElementCase{Opcode::vadd, type}, ElementCase{Opcode::vconv, type, DType::f16},
+            ElementCase{Opcode::vconv, type, DType::i64}}) {
         check(test, random_columns(test, count));
       }
     }
@@ -240,7 +247,8 @@ TEST_CASE("float32 narrows correctly at and beside the ties of 16-bit floats") {
     Values values;
     const uint64_t infinity = from_double(to, HUGE_VAL);
     for (uint64_t bits = 0; bits + 1 < infinity; bits += bits < 1100 ? 1 : 37) {
-      const uint64_t tie = from_double(DType::f32, (to_double(to, bits) + to_double(to, bits + 1)) / 2);
+      const uint64_t tie =
+          from_double(DType::f32, (to_double(to, bits) + to_double(to, bits + 1)) / 2);
       values.insert(values.end(), {tie - 1, tie, tie + 1, tie | 0x80000000});
     }
     for (const ElementCase& test : in_every_mode({Opcode::vconv, to, DType::f32})) {
@@ -271,10 +279,10 @@ TEST_CASE("add, subtract, multiply and round take every rounding mode") {
 }
 
 TEST_CASE("a combination that npusim lacks has no function") {
-  for (const ElementCase& test : {ElementCase{Opcode::vdiv, DType::f32, DType::f32, Rounding::zero},
-                                  ElementCase{Opcode::vmla, DType::f16, DType::f32},
-                                  ElementCase{Opcode::vexp, DType::i32},
-                                  ElementCase{Opcode::vadd, DType::f64}}) {
+  for (const ElementCase& test :
+       {ElementCase{Opcode::vdiv, DType::f32, DType::f32, Rounding::zero},
+        ElementCase{Opcode::vmla, DType::f16, DType::f32}, ElementCase{Opcode::vexp, DType::i32},
+        ElementCase{Opcode::vadd, DType::f64}}) {
     CHECK((find_element_function(Prepared(test).operation) == nullptr));
   }
 }
@@ -290,7 +298,8 @@ TEST_CASE("float16 widens in place from the upper half of its destination") {
   on_each_target([&] {
     std::vector<std::byte> bytes = to_bytes(DType::f16, halves);
     bytes.insert(bytes.begin(), 2 * kCount, std::byte{});
-    Prepared({Opcode::vconv, DType::f32, DType::f16}).run(bytes.data(), {&bytes[2 * kCount]}, kCount);
+    Prepared({Opcode::vconv, DType::f32, DType::f16})
+        .run(bytes.data(), {&bytes[2 * kCount]}, kCount);
     CHECK(from_bytes(DType::f32, bytes.data(), kCount) == expected);
   });
 }

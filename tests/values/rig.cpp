@@ -79,13 +79,15 @@ Values Rig::operator[](const std::string& name) const {
   return from_bytes(data.type, data.after.data(), data.after.size() / size_of(data.type));
 }
 
-std::vector<int64_t> Rig::undefined_after(const std::string& code, const std::string& name, int64_t count) {
+std::vector<int64_t> Rig::undefined_after(const std::string& code, const std::string& name,
+                                          int64_t count) {
   run(code);
   const int size = size_of(data_.at(name).type);
   std::vector<int64_t> undefined;
   for (int64_t i = 0; i < count; ++i) {
-    const Simulation simulation = attempt(fmt::format(
-        "{}\nbarrier all\nld.u{} r9, @{}, {}\nbeq r9, 0, next\nnext:", code, 8 * size, name, i * size));
+    const Simulation simulation =
+        attempt(fmt::format("{}\nbarrier all\nld.u{} r9, @{}, {}\nbeq r9, 0, next\nnext:", code,
+                            8 * size, name, i * size));
     if (std::ranges::count(simulation.findings, FindingKind::uninitialized, &Finding::kind) != 0) {
       undefined.push_back(i);
     }
@@ -106,7 +108,8 @@ Values small_values(DType type, size_t count, unsigned seed) {
 
 Values numbers(DType type, const std::vector<double>& values) {
   Values bits(values.size());
-  std::ranges::transform(values, bits.begin(), [&](double value) { return from_double(type, value); });
+  std::ranges::transform(values, bits.begin(),
+                         [&](double value) { return from_double(type, value); });
   return bits;
 }
 

@@ -26,7 +26,8 @@ class Rig {
   /// A buffer's elements after the last run.
   [[nodiscard]] Values operator[](const std::string& name) const;
   /// The positions, below `count`, of a buffer's elements that are undefined after the code.
-  std::vector<int64_t> undefined_after(const std::string& code, const std::string& name, int64_t count);
+  std::vector<int64_t> undefined_after(const std::string& code, const std::string& name,
+                                       int64_t count);
 
   Chip chip;
 

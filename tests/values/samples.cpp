@@ -43,7 +43,8 @@ Values edge_values(DType type) {
     return values;
   }
   const uint64_t infinity = from_double(type, HUGE_VAL);
-  Values magnitudes{0, 1, infinity - 1, infinity, infinity + 1, sign - 1, from_double(type, 0.5) - 1};
+  Values magnitudes{
+      0, 1, infinity - 1, infinity, infinity + 1, sign - 1, from_double(type, 0.5) - 1};
   for (const double value : {0x1p-25, 0x1p-14, 0.5, 1.0, 1.5, 2.5, 127.5, 255.5, 2049.0, 60000.0,
                              65519.0, 65520.0, 0x1p31, 0x1p32, 0x1p63, 0x1p64, 0x1.ffp127}) {
     magnitudes.push_back(from_double(type, value));

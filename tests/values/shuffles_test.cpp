@@ -23,14 +23,17 @@ Values transposed(const Values& a, size_t rows) {
 
 TEST_CASE("matrices transpose, also in place") {
   const Values tile = random_values(DType::f16, 256, 1);
-  CHECK(Rig("ascend310").local("a", DType::f16, tile).run("vtranspose.f16 @a, @a")["a"] == transposed(tile, 16));
+  CHECK(Rig("ascend310").local("a", DType::f16, tile).run("vtranspose.f16 @a, @a")["a"] ==
+        transposed(tile, 16));
   for (const DType type : {DType::u8, DType::f16, DType::i32, DType::u64}) {
-    for (const auto& [rows, columns] : {std::pair{1, 64}, {3, 32}, {96, 5}, {37, 96}, {64, 83}, {64, 128}}) {
+    for (const auto& [rows, columns] :
+         {std::pair{1, 64}, {3, 32}, {96, 5}, {37, 96}, {64, 83}, {64, 128}}) {
       const Values a = random_values(type, rows * columns, 2);
       const bool flat = rows % 64 == 0 && columns % 64 == 0;
       Rig rig(flat ? "mlu270" : "ascend310p");
       rig.local("d", type, Values(a.size())).local("a", type, a);
-      rig.run(fmt::format("vtranspose2d.{} @d, @a, rows={}, {}={}", suffix_of(type), rows, flat ? "count" : "total", columns));
+      rig.run(fmt::format("vtranspose2d.{} @d, @a, rows={}, {}={}", suffix_of(type), rows,
+                          flat ? "count" : "total", columns));
       CHECK(rig["d"] == transposed(a, rows));
     }
   }
@@ -57,15 +60,17 @@ TEST_CASE("vnchwconv transposes any two lists of blocks") {
   }
   for (const DType type : {DType::i8, DType::f16, DType::u32}) {
     const int width = 32 / size_of(type);
-    for (const auto& [to, from] : {std::pair{ascending, descending}, {scattered, ascending}, {ascending, scattered}}) {
+    for (const auto& [to, from] :
+         {std::pair{ascending, descending}, {scattered, ascending}, {ascending, scattered}}) {
       for (const int repeats : {1, 3}) {
         const int to_half = repeats / 2;
         const Values a = random_values(type, 80 * width, 1);
         Values expected = small_values(type, 80 * width, 2);
         Rig rig("ascend910b");
         rig.local("d", type, expected).local("a", type, a);
-        rig.run(fmt::format("vnchwconv.{} {}{}repeat={}, step=(16, 1), halves=({}, {})", suffix_of(type),
-                            addresses("d", to), addresses("a", from), repeats, to_half, 1 - to_half));
+        rig.run(fmt::format("vnchwconv.{} {}{}repeat={}, step=(16, 1), halves=({}, {})",
+                            suffix_of(type), addresses("d", to), addresses("a", from), repeats,
+                            to_half, 1 - to_half));
         for (int r = repeats == 1 ? 1 : 0; r < std::max(repeats, 2); ++r) {
           for (int i = 0; i < 16; ++i) {
             for (int j = 0; j < std::min(width, 16); ++j) {
@@ -86,8 +91,11 @@ TEST_CASE("vconcat and vextract move one element of each proposal") {
   const Values a = random_values(DType::f16, 48, 1);
   Values proposals = small_values(DType::f16, 8 * a.size(), 2);
   Rig rig("ascend310");
-  rig.local("p", DType::f16, proposals).local("a", DType::f16, a).local("back", DType::f16, Values(48));
-  rig.run("vconcat.f16 @p, @a, repeat=3, part=4\nbarrier v\nvextract.f16 @back, @p, repeat=3, part=4");
+  rig.local("p", DType::f16, proposals)
+      .local("a", DType::f16, a)
+      .local("back", DType::f16, Values(48));
+  rig.run(
+      "vconcat.f16 @p, @a, repeat=3, part=4\nbarrier v\nvextract.f16 @back, @p, repeat=3, part=4");
   for (size_t i = 0; i < a.size(); ++i) {
     proposals[8 * i + 4] = a[i];
   }
@@ -114,9 +122,13 @@ TEST_CASE("proposals sort in sixteens and merge in fours") {
     const Values a = small_values(type, 128 * 8, 1);
     const int list = 16 * 8 * size_of(type);
     Rig rig("ascend310p");
-    rig.local("a", type, a).local("d", type, Values(a.size())).local("n", DType::u16, Values(4), 0, "stack");
-    const std::string sort = fmt::format("vrpsort16.{} @a, @a, repeat=8\nbarrier v\n", suffix_of(type));
-    const std::string merge = fmt::format("vmrgsort4.{} @d, @n, @a, @a+{}, @a+{}, @a+{}, ", suffix_of(type), list, 2 * list, 3 * list);
+    rig.local("a", type, a)
+        .local("d", type, Values(a.size()))
+        .local("n", DType::u16, Values(4), 0, "stack");
+    const std::string sort =
+        fmt::format("vrpsort16.{} @a, @a, repeat=8\nbarrier v\n", suffix_of(type));
+    const std::string merge = fmt::format("vmrgsort4.{} @d, @n, @a, @a+{}, @a+{}, @a+{}, ",
+                                          suffix_of(type), list, 2 * list, 3 * list);
     rig.run(sort + merge + "lengths=(16, 16, 16, 16), repeat=2");
     const Values lists = sorted(type, a, 8, 4, 16);
     CHECK(rig["a"] == lists);
@@ -145,8 +157,14 @@ TEST_CASE("scores sort with their indices into records, which merge") {
       records.insert(records.end(), {scores[i], indices[i]});
     }
     Rig rig("ascend910b");
-    rig.local("a", type, scores).local("i", DType::u32, indices).local("r", DType::u32, {}, 128).local("d", DType::u32, {}, 128);
-    rig.run(fmt::format("vsort32.{0} @r, @a, @i, repeat=2\nbarrier v\nvmrgsort.{0} @d, 0, @r, @r+256, 0, 0, lengths=(32, 32, 0, 0)", suffix_of(type)));
+    rig.local("a", type, scores)
+        .local("i", DType::u32, indices)
+        .local("r", DType::u32, {}, 128)
+        .local("d", DType::u32, {}, 128);
+    rig.run(
+        fmt::format("vsort32.{0} @r, @a, @i, repeat=2\nbarrier v\nvmrgsort.{0} @d, 0, @r, @r+256, "
+                    "0, 0, lengths=(32, 32, 0, 0)",
+                    suffix_of(type)));
     CHECK(rig["r"] == sorted(type, records, 2, 0, 32));
     CHECK(rig["d"] == sorted(type, records, 2, 0, 64));
   }

@@ -18,7 +18,9 @@ using enum FindingKind;
 /// `a` has 100 ones and then undefined elements; `d` and `zeros` are all defined.
 Rig partly_defined(const std::string& chip) {
   Rig rig(chip);
-  rig.local("a", DType::f16, Values(100, 0x3c00), 412).local("d", DType::f16, Values(512)).local("zeros", DType::f16, Values(512));
+  rig.local("a", DType::f16, Values(100, 0x3c00), 412)
+      .local("d", DType::f16, Values(512))
+      .local("zeros", DType::f16, Values(512));
   rig.local("n", DType::u32, {0}, 0, "stack");
   return rig;
 }
@@ -27,7 +29,8 @@ TEST_CASE("a reduction is undefined only where an enabled lane is") {
   Rig rig = partly_defined("ascend910b");
   CHECK(rig.undefined_after("vcadd.f16 @d, @a, mask=100", "d", 2).empty());
   CHECK(rig.undefined_after("vcadd.f16 @d, @a, mask=101", "d", 2) == Positions{0});
-  CHECK(rig.undefined_after("vcmax.f16 @d, @a, mask=16, repeat=3, rep=(1, 3)", "d", 8) == Positions{4, 5});
+  CHECK(rig.undefined_after("vcmax.f16 @d, @a, mask=16, repeat=3, rep=(1, 3)", "d", 8) ==
+        Positions{4, 5});
   CHECK(rig.undefined_after("vcgadd.f16 @d, @a", "d", 10) == Positions{6, 7});
   CHECK(rig.undefined_after("vcpadd.f16 @d, @a, mask=104", "d", 64) == Positions{50, 51});
 }
@@ -52,15 +55,20 @@ TEST_CASE("undefined elements follow transposes, gathers and sorts") {
   rig.run("vgather.f16 @d, @a, @offsets, mask=5", {uninitialized});
   // Every other element of each proposal is undefined, and the scores tie.
   rig.local("p", DType::f16, {}, 128);
-  CHECK(rig.undefined_after("vconcat.f16 @p, @a, part=4\nbarrier v\nvrpsort16.f16 @d, @p", "d", 8) == Positions{0, 1, 2, 3, 5, 6, 7});
+  CHECK(rig.undefined_after("vconcat.f16 @p, @a, part=4\nbarrier v\nvrpsort16.f16 @d, @p", "d",
+                            8) == Positions{0, 1, 2, 3, 5, 6, 7});
 }
 
 TEST_CASE("what is not selected or kept spoils nothing") {
   Rig rig = partly_defined("ascend910b");
   rig.local("bits", DType::u8, Values(13, 0x55), 19);
-  CHECK(rig.undefined_after("vsel.f16 @d, @bits, @a, @zeros, mask=104", "d", 128) == Positions{100, 102});
-  CHECK(rig.undefined_after("vsel.f16 @d, @bits, @zeros, @zeros, mask=106", "d", 128) == Positions{104, 105});
-  CHECK(rig.undefined_after("vcmp_lt.f16 @bits, @a, @zeros\nbarrier v\nvsel.f16 @d, @bits, @zeros, @a", "d", 128) == positions(100, 128));
+  CHECK(rig.undefined_after("vsel.f16 @d, @bits, @a, @zeros, mask=104", "d", 128) ==
+        Positions{100, 102});
+  CHECK(rig.undefined_after("vsel.f16 @d, @bits, @zeros, @zeros, mask=106", "d", 128) ==
+        Positions{104, 105});
+  CHECK(rig.undefined_after(
+            "vcmp_lt.f16 @bits, @a, @zeros\nbarrier v\nvsel.f16 @d, @bits, @zeros, @zeros", "d",
+            128) == positions(104, 128));
   CHECK(rig.undefined_after("vcmp_lt.f16 @bits, @a, @zeros", "bits", 16) == positions(13, 16));
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @a, @a, pattern=3", "d", 40) == positions(25, 32));
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @a, @a, pattern=3", "n", 1).empty());
@@ -71,12 +79,15 @@ TEST_CASE("flat rows depend only on the elements that decide them") {
   Rig rig = partly_defined("mlu270");
   CHECK(rig.undefined_after("vfind_first.f16 @n, @a, count=128", "n", 1).empty());
   CHECK(rig.undefined_after("vcount.f16 @n, @a, count=128", "n", 1) == Positions{0});
-  CHECK(rig.undefined_after("vpool_sum.f16 @d, @a, 1, count=64, image=(1, 2), window=(1, 2)", "d", 70) == positions(36, 64));
+  CHECK(rig.undefined_after("vpool_sum.f16 @d, @a, 1, count=64, image=(1, 2), window=(1, 2)", "d",
+                            70) == positions(36, 64));
 }
 
 TEST_CASE("a bad operand of a structured row is a finding of its kind") {
   Rig rig("ascend910b");
-  rig.local("a", DType::f16, Values(256)).local("d", DType::f16, Values(256)).local("offsets", DType::u32, {0, 511, 512, 0xfffffffe});
+  rig.local("a", DType::f16, Values(256))
+      .local("d", DType::f16, Values(256))
+      .local("offsets", DType::u32, {0, 511, 512, 0xfffffffe});
   rig.run("vcadd.f16 @d+2, @a, repeat=255, rep=(1, 0)");
   rig.run("vcadd.f16 @d, @a, repeat=256, rep=(1, 0)", {operand_range});
   rig.run("vcadd.f16 @d+4, @a, repeat=255, rep=(1, 0)", {out_of_bounds});
@@ -105,14 +116,20 @@ TEST_CASE("a bad operand of a structured row is a finding of its kind") {
 
 TEST_CASE("a gather races only with writes to blocks that it reads") {
   Rig rig("ascend910b");
-  rig.tensor("g", DType::f16, Values(16)).local("a", DType::f16, Values(48)).local("d", DType::f16, Values(16)).local("offsets", DType::u32, {0, 64});
+  rig.tensor("g", DType::f16, Values(16))
+      .local("a", DType::f16, Values(48))
+      .local("d", DType::f16, Values(16))
+      .local("offsets", DType::u32, {0, 64});
   rig.run("copy.f16 @a+32, @g, length=1\nvgather.f16 @d, @a, @offsets, mask=2");
   rig.run("copy.f16 @a+64, @g, length=1\nvgather.f16 @d, @a, @offsets, mask=2", {race});
 }
 
 std::string hostile_line(const InstructionInfo& row, Form form, std::mt19937& random) {
-  constexpr std::array<int64_t, 22> kNumbers{0, 1, 1, 1, 1, 2, 2, 2, 3, 4, 6, 8, 16, 32, 64, 64, 128, 256, 65535, 1LL << 31, -1, INT64_MAX};
-  constexpr std::array kAddresses{"@a", "@a", "@a+64", "@a+4096", "@a+4096", "@b", "@b", "@b+2", "@b+8160", "@g", "@n"};
+  constexpr std::array<int64_t, 22> kNumbers{0,   1,   1,     1,         1,  2,        2,  2,
+                                             3,   4,   6,     8,         16, 32,       64, 64,
+                                             128, 256, 65535, 1LL << 31, -1, INT64_MAX};
+  constexpr std::array kAddresses{"@a", "@a",   "@a+64",   "@a+4096", "@a+4096", "@b",
+                                  "@b", "@b+2", "@b+8160", "@g",      "@n"};
   const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
   std::string line(row.mnemonic);
   for (int i = row.types == kUntyped ? 0 : row.has_source_type() ? 2 : 1; i > 0;) {
@@ -123,19 +140,29 @@ std::string hostile_line(const InstructionInfo& row, Form form, std::mt19937& ra
   }
   const bool tame = random() % 2 == 0;
   for (const char letter : row.operands) {
-    line += fmt::format(" {},", is_memory_operand(letter) ? kAddresses[random() % (tame ? 7 : kAddresses.size())] : "1");
+    line += fmt::format(" {},", is_memory_operand(letter)
+                                    ? kAddresses[random() % (tame ? 7 : kAddresses.size())]
+                                    : "1");
   }
   const auto add = [&](Field field) {
-    std::vector<int64_t> values(field == Field::blk || field == Field::rep ? 2 : info(field).most_values);
-    std::ranges::generate(values, [&] { return kNumbers[random() % (tame ? 17 : kNumbers.size())]; });
+    std::vector<int64_t> values(
+        field == Field::blk || field == Field::rep ? 2 : info(field).most_values);
+    std::ranges::generate(values,
+                          [&] { return kNumbers[random() % (tame ? 17 : kNumbers.size())]; });
     line += fmt::format(" {}=({}),", info(field).name, fmt::join(values, ", "));
   };
   using enum Field;
-  add(form == Form::flat ? count : form == Form::tensor ? shape : random() % 4 == 0 ? total : repeat);
-  const std::vector<Field> by_form = form == Form::block  ? std::vector{mask, bits, blk, rep, halves, lengths, exhaust, pattern, part, whole}
-                                     : form == Form::flat ? std::vector{image}
-                                                          : std::vector{stride0, stride1, stride2, kinds, relation};
-  for (const std::vector<Field>& fields : {by_form, {index, rows, step, window, dilation, border}}) {
+  add(form == Form::flat     ? count
+      : form == Form::tensor ? shape
+      : random() % 4 == 0    ? total
+                             : repeat);
+  const std::vector<Field> by_form =
+      form == Form::block
+          ? std::vector{mask, bits, blk, rep, halves, lengths, exhaust, pattern, part, whole}
+      : form == Form::flat ? std::vector{image}
+                           : std::vector{stride0, stride1, stride2, kinds, relation};
+  for (const std::vector<Field>& fields :
+       {by_form, {index, rows, step, window, dilation, border}}) {
     for (const Field field : fields) {
       if (random() % 4 == 0) {
         add(field);
@@ -152,8 +179,11 @@ TEST_CASE("no operand values take a structured row outside its buffers") {
     const Values guard = random_values(DType::u32, 64, 3);
     Rig rig(chip);
     rig.local("below", DType::u32, guard).local("a", DType::u32, Values(1500, 4), 548);
-    rig.local("between", DType::u32, guard).local("b", DType::u32, small_values(DType::u32, 2048, 1));
-    rig.local("above", DType::u32, guard).local("n", DType::u32, {0, 0}, 2, "stack").tensor("g", DType::u32, Values(300, 2));
+    rig.local("between", DType::u32, guard)
+        .local("b", DType::u32, small_values(DType::u32, 2048, 1));
+    rig.local("above", DType::u32, guard)
+        .local("n", DType::u32, {0, 0}, 2, "stack")
+        .tensor("g", DType::u32, Values(300, 2));
     int completed = 0;
     for (const InstructionInfo& row : kInstructions) {
       for (int round = 0; round < 60 && row.family == Family::structured; ++round) {
@@ -165,7 +195,8 @@ TEST_CASE("no operand values take a structured row outside its buffers") {
           continue;
         }
         for (const char* name : {"below", "between", "above"}) {
-          CHECK(std::ranges::equal(guard, std::span<const uint64_t>(rig[name]).first(guard.size())));
+          CHECK(
+              std::ranges::equal(guard, std::span<const uint64_t>(rig[name]).first(guard.size())));
         }
       }
     }

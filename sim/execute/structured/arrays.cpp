@@ -41,14 +41,17 @@ const std::byte* Arrays::values(size_t view) {
   return dense;
 }
 
-const std::byte* Arrays::read(size_t view) { return tracing() ? marks_[view].data() : values(view); }
+const std::byte* Arrays::read(size_t view) {
+  return tracing() ? marks_[view].data() : values(view);
+}
 
 std::byte* Arrays::write(size_t view) {
   const View& destination = operation.views[view];
   if (tracing()) {
     return marks_[view].data();
   }
-  if (is_dense_on_host(destination) && std::ranges::none_of(operation.views, [&](const View& other) {
+  if (is_dense_on_host(destination) &&
+      std::ranges::none_of(operation.views, [&](const View& other) {
         return &other != &destination && overlap(destination, other);
       })) {
     return destination.host;
@@ -74,7 +77,8 @@ const std::byte* Arrays::read_slots(size_t view, uint64_t disabled) {
   return slots;
 }
 
-void Arrays::write_slots(size_t view, const Operation& lanes, int64_t block_stride, const std::byte* slots) {
+void Arrays::write_slots(size_t view, const Operation& lanes, int64_t block_stride,
+                         const std::byte* slots) {
   const int element_bytes = operation.views[view].element_bytes;
   if (is_unmasked(lanes)) {
     std::memcpy(write(view), slots, lanes.elements * element_bytes);

@@ -34,7 +34,8 @@ class Arrays {
   /// The slots of a view from Setup::lanes().
   const std::byte* read_slots(size_t view, uint64_t disabled);
   /// Writes the enabled slots of a view of these lanes.
-  void write_slots(size_t view, const Operation& lanes, int64_t block_stride, const std::byte* slots);
+  void write_slots(size_t view, const Operation& lanes, int64_t block_stride,
+                   const std::byte* slots);
 
   /// Uninitialised, and valid as long as this object.
   std::byte* scratch(int64_t bytes);

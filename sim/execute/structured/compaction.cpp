@@ -15,13 +15,15 @@ constexpr int kCountBytes = 4;
 
 /// The index of the first byte that is not 0, or `count`.
 int64_t first_set(const std::byte* bytes, int64_t count) {
-  return std::find_if(bytes, bytes + count, [](std::byte byte) { return byte != std::byte{}; }) - bytes;
+  return std::find_if(bytes, bytes + count, [](std::byte byte) { return byte != std::byte{}; }) -
+         bytes;
 }
 
 const std::byte* nonzero_bits(Arrays& arrays, size_t view) {
   const Operation& operation = arrays.operation;
   std::byte* const bits = arrays.scratch((operation.elements + 7) / 8);
-  compare_to_bits(operation.type, Relation::ne, {arrays.values(view)}, {}, operation.elements, bits);
+  compare_to_bits(operation.type, Relation::ne, {arrays.values(view)}, {}, operation.elements,
+                  bits);
   return bits;
 }
 
@@ -96,7 +98,8 @@ int64_t run_pack(Arrays& arrays) {
   if (arrays.tracing()) {
     // From an undecided element on, nothing is known to be in its place.
     const int64_t undecided = first_undecided(arrays);
-    std::fill(results + count_bits(bits, undecided) * arrays.size, results + kept * arrays.size, kMarked);
+    std::fill(results + count_bits(bits, undecided) * arrays.size, results + kept * arrays.size,
+              kMarked);
     number = undecided < operation.elements ? ~0U : 0;
   }
   if (const size_t view = optional_result_view(operation)) {
@@ -132,7 +135,8 @@ int64_t run_search(Arrays& arrays) {
     begin = answer = 8 * byte + std::bit_width(word_at<uint8_t>(bits, byte)) - 1;
   }
   if (arrays.tracing()) {
-    mark_groups(arrays.read(1) + begin * arrays.size, 1, (end - begin) * arrays.size, arrays.write(0), kCountBytes);
+    mark_groups(arrays.read(1) + begin * arrays.size, 1, (end - begin) * arrays.size,
+                arrays.write(0), kCountBytes);
   } else {
     set_word(arrays.write(0), 0, static_cast<uint32_t>(answer));
   }

@@ -25,7 +25,8 @@ OffsetSummary summarize_offsets(const std::byte* offsets, int64_t count) {
   OffsetSummary summary;
   for (int64_t i = 0; i < count; ++i) {
     const auto offset = word_at<uint32_t>(offsets, i);
-    summary = {std::min(summary.least, offset), std::max(summary.most, offset), summary.any_bits | offset};
+    summary = {std::min(summary.least, offset), std::max(summary.most, offset),
+               summary.any_bits | offset};
   }
   return summary;
 }
@@ -61,7 +62,8 @@ void seal_table(Setup& setup, View& table) {
     std::byte* const gap = std::find(run, last, std::byte{});
     const int64_t from = std::max(begin, (run - touched) * kUnit);
     // A misaligned element may end in the next block.
-    const int64_t to = std::min(end, (gap - touched) * kUnit + (summary.any_bits % setup.size != 0 ? setup.size : 0));
+    const int64_t to = std::min(
+        end, (gap - touched) * kUnit + (summary.any_bits % setup.size != 0 ? setup.size : 0));
     table.pieces.push_back({from, 1, {to - from}, {1}});
     run = std::find(gap, last, kMarked);
   }
@@ -73,10 +75,11 @@ void resolve_gather(Setup& setup) {
     return;
   }
   const OperandLimits& limits = setup.chip.limits;
-  setup.lanes(0, Access::write, limits.unary_block_stride, limits.repeat_stride, /*in_lane_order=*/true);
+  setup.lanes(0, Access::write, limits.unary_block_stride, limits.repeat_stride);
   View& table = setup.add(1, Access::read, setup.size, setup.size);
   View& offsets = setup.add(2, Access::read, kIndexBytes);
-  add_packed_pieces(offsets, setup.operation, 1, /*in_lane_order=*/true);
+  offsets.pieces =
+      view_of_slots(setup.operation, kIndexBytes, setup.operation.block_stride[0], nullptr).pieces;
   setup.resolver.seal(offsets);
   setup.resolver.require_defined(offsets);
   seal_table(setup, table);
@@ -101,7 +104,8 @@ int64_t run_gather(Arrays& arrays) {
 }
 
 /// The byte offset of each channel of a tensor, in (n, c) order.
-std::vector<int64_t> channel_offsets(Setup& setup, View view, const Dimensions& shape, const Dimensions& strides) {
+std::vector<int64_t> channel_offsets(Setup& setup, View view, const Dimensions& shape,
+                                     const Dimensions& strides) {
   setup.resolver.add_tensor_pieces(view, {shape[0], shape[1], 1, 1}, strides);
   std::vector<int64_t> offsets;
   for_each_run(view, [&](Range run, int64_t) {
@@ -126,15 +130,19 @@ void seal_indexed(Setup& setup, size_t slot, const Dimensions& shape) {
       const int64_t first = word_at<uint32_t>(indices, begin);
       if (first >= shape[2]) {
         if (view.access == Access::write) {
-          setup.resolver.out_of_range(fmt::format("index {} names no row of the destination, which has {}", first, shape[2]));
+          setup.resolver.out_of_range(fmt::format(
+              "index {} names no row of the destination, which has {}", first, shape[2]));
         }
         continue;
       }
       const int64_t step = end < each ? word_at<uint32_t>(indices, end) - first : 0;
-      for (int64_t next = first + step; end < each && next < shape[2] && word_at<uint32_t>(indices, end) == next; next += step) {
+      for (int64_t next = first + step;
+           end < each && next < shape[2] && word_at<uint32_t>(indices, end) == next; next += step) {
         ++end;
       }
-      view.pieces.push_back({channel + first * pitch, 2, {end - begin, shape[3]},
+      view.pieces.push_back({channel + first * pitch,
+                             2,
+                             {end - begin, shape[3]},
                              {end - begin > 1 ? step * pitch : 0, strides[3] * setup.size}});
     }
     indices += each * kIndexBytes;
@@ -145,7 +153,8 @@ void seal_indexed(Setup& setup, size_t slot, const Dimensions& shape) {
 void resolve_rows(Setup& setup) {
   Operation& operation = setup.operation;
   const bool scatters = operation.opcode == Opcode::scatter_rows;
-  const Dimensions destination = operation.shape = setup.resolver.read_shape(operation, Field::shape);
+  const Dimensions destination = operation.shape =
+      setup.resolver.read_shape(operation, Field::shape);
   Dimensions source = destination;
   source[2] = setup.setting(Field::rows, 1, 0, std::numeric_limits<int32_t>::max());
   const Dimensions& moved = scatters ? source : destination;
@@ -202,9 +211,11 @@ void resolve_atomic_add(Setup& setup) {
   }
   operation.repeats = 1;
   setup.seal(setup.add(0, Access::write, setup.size, setup.size), count);
-  View& target = setup.resolver.add_view(operation, operation.operands[1], Access::atomic, setup.size);
+  View& target =
+      setup.resolver.add_view(operation, operation.operands[1], Access::atomic, setup.size);
   if (target.memory != kGlobalMemory) {
-    setup.resolver.unsupported("the target of an atomic add must be in global memory, on every chip");
+    setup.resolver.unsupported(
+        "the target of an atomic add must be in global memory, on every chip");
   }
   setup.resolver.require_alignment(target, setup.size);
   setup.seal(target, count);
@@ -221,11 +232,13 @@ int64_t run_atomic_add(Arrays& arrays) {
   const std::byte* const old = arrays.read(1);
   std::memcpy(arrays.write(0), old, operation.elements * arrays.size);
   if (!arrays.tracing()) {
-    const ElementStep add(operation, has_source ? Opcode::vadd : Opcode::vadds, operation.type, operation.type);
+    const ElementStep add(operation, has_source ? Opcode::vadd : Opcode::vadds, operation.type,
+                          operation.type);
     return add(arrays.write(1), old, addend, operation.elements);
   }
   if (has_source) {
-    ElementStep(operation, Opcode::vor, DType::u8, DType::u8)(arrays.write(1), old, addend, operation.elements * arrays.size);
+    ElementStep(operation, Opcode::vor, DType::u8, DType::u8)(arrays.write(1), old, addend,
+                                                              operation.elements * arrays.size);
   }
   return kNoOverflow;
 }

@@ -12,7 +12,8 @@ namespace npusim::structured {
 namespace {
 
 int64_t matrix_rows(const Operation& operation) {
-  return operation.opcode == Opcode::vtranspose ? kTileRows : operation.operands.get(Field::rows, 1);
+  return operation.opcode == Opcode::vtranspose ? kTileRows
+                                                : operation.operands.get(Field::rows, 1);
 }
 
 void resolve_transpose_matrix(Setup& setup) {
@@ -65,20 +66,25 @@ void add_tile_rows(Setup& setup, size_t side) {
   for (size_t row = 2; row < kTileRows; ++row) {
     even = even && address(row) - address(row - 1) == address(1) - address(0);
   }
-  const int64_t step = setup.stride(Field::step, 0, setup.chip.limits.unary_block_stride, side) * setup.chip.block_bytes;
+  const int64_t step = setup.stride(Field::step, 0, setup.chip.limits.unary_block_stride, side) *
+                       setup.chip.block_bytes;
   const int64_t elements = tile_row_elements(setup.size);
   const int64_t half = setup.size == 1 ? setup.setting(Field::halves, 0, 0, 1, side) * elements : 0;
   const int64_t rows = even ? kTileRows : 1;
   for (int64_t row = 0; row < kTileRows; row += rows) {
-    setup.seal(setup.add(side * kTileRows + row, side == 0 ? Access::write : Access::read, setup.size),
-               {half + (operation.repeats == 1 ? step : 0), 3, {operation.repeats, rows, elements},
-                {step, even ? pitch : 0, setup.size}});
+    setup.seal(
+        setup.add(side * kTileRows + row, side == 0 ? Access::write : Access::read, setup.size),
+        {half + (operation.repeats == 1 ? step : 0),
+         3,
+         {operation.repeats, rows, elements},
+         {step, even ? pitch : 0, setup.size}});
   }
 }
 
 void resolve_transpose_blocks(Setup& setup) {
   if (setup.size == 8 || setup.chip.block_bytes != 32) {
-    setup.resolver.unsupported("vnchwconv takes 8- to 32-bit elements in 32-byte blocks only, on every chip");
+    setup.resolver.unsupported(
+        "vnchwconv takes 8- to 32-bit elements in 32-byte blocks only, on every chip");
   }
   if (setup.plain_repeats(kTileRows * tile_row_elements(setup.size))) {
     add_tile_rows(setup, 0);
@@ -114,7 +120,8 @@ int64_t run_transpose_blocks(Arrays& arrays) {
   const auto [destination, destination_step] = tile_of<std::byte>(arrays, Access::write);
   const auto [source, source_step] = tile_of<const std::byte>(arrays, Access::read);
   for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
-    transpose_tile(arrays.size, source, repeat * source_step, destination, repeat * destination_step);
+    transpose_tile(arrays.size, source, repeat * source_step, destination,
+                   repeat * destination_step);
   }
   return kNoOverflow;
 }
@@ -131,8 +138,9 @@ void resolve_across_lanes(Setup& setup) {
     const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
     const int64_t lane = setup.operation.views[0].address / memory.bytes;
     if (lane + shape[1] > memory.lanes) {
-      setup.resolver.out_of_range(fmt::format("a broadcast to {} lanes from lane {} passes the last of {}",
-                                              shape[1], lane, memory.lanes));
+      setup.resolver.out_of_range(
+          fmt::format("a broadcast to {} lanes from lane {} passes the last of {}", shape[1], lane,
+                      memory.lanes));
     }
     shape[1] = 1;
   }
@@ -222,7 +230,8 @@ int64_t run_sequence(Arrays& arrays) {
 }  // namespace
 
 const Row kTransposeMatrix{resolve_transpose_matrix, run_transpose_matrix};
-const Row kTransposeBlocks{resolve_transpose_blocks, run_transpose_blocks, /*resolves_each_time=*/true};
+const Row kTransposeBlocks{resolve_transpose_blocks, run_transpose_blocks,
+                           /*resolves_each_time=*/true};
 const Row kCopyLanes{resolve_across_lanes, run_move};
 const Row kTransposeLanes{resolve_across_lanes, run_transpose_lanes};
 const Row kBroadcastLanes{resolve_across_lanes, run_broadcast_lanes};

@@ -50,7 +50,8 @@ Axis checked_axis(Setup& setup, size_t index) {
   setup.setting(Field::border, 0, 0, kMostPixels, 2 * index + 1);
   const Axis axis(setup.operation, index);
   if (axis.reach() > axis.padded()) {
-    setup.resolver.out_of_range(fmt::format("a window spans {} pixels of an image that has {}", axis.reach(), axis.padded()));
+    setup.resolver.out_of_range(fmt::format("a window spans {} pixels of an image that has {}",
+                                            axis.reach(), axis.padded()));
   }
   return axis;
 }
@@ -75,7 +76,7 @@ void resolve_pool(Setup& setup) {
   operation.shape = {source[0], source[1], h.outputs(), w.outputs()};
   setup.tensor(0, Access::write, operation.shape);
   setup.tensor(1, Access::read, source);
-  setup.require_same_lane();
+  setup.resolver.require_same_lane(operation);
 }
 
 /// Combines each window's pixels in row-major order. A pixel is `channels` elements of `type`.
@@ -95,7 +96,8 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
       for (int64_t j = 0; j < w.window; ++j) {
         const int64_t row = h.pixel(y, i);
         const int64_t column = w.pixel(x, j);
-        const std::byte* const pixel = row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
+        const std::byte* const pixel =
+            row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
         if (i == 0 && j == 0) {
           std::memcpy(result, pixel, bytes);
         } else if (const int64_t channel = combine(result, result, pixel, channels);
@@ -118,24 +120,29 @@ int64_t pool_pixels(Arrays& arrays, const std::byte* image, int64_t channels, st
     return kNoOverflow;
   }
   if (operation.opcode != Opcode::vpool_sum) {
-    return combine_windows(arrays, operation.opcode == Opcode::vpool_max ? Opcode::vmax : Opcode::vmin,
+    return combine_windows(arrays,
+                           operation.opcode == Opcode::vpool_max ? Opcode::vmax : Opcode::vmin,
                            operation.type, arrays.scalar(2), image, channels, results);
   }
   if (operation.type != DType::f32) {
     std::byte* const widened = arrays.scratch(inputs * 4);
-    ElementStep(operation, Opcode::vconv, DType::f32, operation.type)(widened, image, nullptr, inputs);
+    ElementStep(operation, Opcode::vconv, DType::f32, operation.type)(widened, image, nullptr,
+                                                                      inputs);
     image = widened;
   }
   std::byte* const sums = arrays.scratch(outputs * 4);
-  const int64_t in_sum = combine_windows(arrays, Opcode::vadd, DType::f32, 0, image, channels, sums);
-  const int64_t in_product = ElementStep(operation, Opcode::vconv_scaled, operation.type, DType::f32)(results, sums, nullptr, outputs);
+  const int64_t in_sum =
+      combine_windows(arrays, Opcode::vadd, DType::f32, 0, image, channels, sums);
+  const int64_t in_product = ElementStep(operation, Opcode::vconv_scaled, operation.type,
+                                         DType::f32)(results, sums, nullptr, outputs);
   return in_sum != kNoOverflow ? in_sum : in_product;
 }
 
 int64_t run_pool(Arrays& arrays) {
   const Operation& operation = arrays.operation;
   if (operation.form == Form::flat) {
-    return pool_pixels(arrays, arrays.read(1), operation.operands.get(Field::count, 0), arrays.write(0));
+    return pool_pixels(arrays, arrays.read(1), operation.operands.get(Field::count, 0),
+                       arrays.write(0));
   }
   const int size = arrays.size;
   const int64_t channels = operation.shape[0] * operation.shape[1];
@@ -146,7 +153,8 @@ int64_t run_pool(Arrays& arrays) {
   transpose(size, {arrays.read(1), pixels * size}, channels, pixels, {image, channels * size});
   const int64_t overflow = pool_pixels(arrays, image, channels, results);
   transpose(size, {results, channels * size}, outputs, channels, {arrays.write(0), outputs * size});
-  return overflow == kNoOverflow ? kNoOverflow : overflow % channels * outputs + overflow / channels;
+  return overflow == kNoOverflow ? kNoOverflow
+                                 : overflow % channels * outputs + overflow / channels;
 }
 
 }  // namespace

@@ -87,8 +87,10 @@ int64_t run_sort_scores(Arrays& arrays) {
   const std::byte* const indices = arrays.read(2);
   std::byte* const records = arrays.write(0);
   for (int64_t start = 0, done = 0; start < arrays.operation.elements; start += kScoresPerRepeat) {
-    for (const int64_t i : sorted_order<kScoresPerRepeat>(keys + start * arrays.size, arrays.size, arrays.size)) {
-      const uint32_t score = arrays.size == 2 ? word_at<uint16_t>(scores, start + i) : word_at<uint32_t>(scores, start + i);
+    for (const int64_t i :
+         sorted_order<kScoresPerRepeat>(keys + start * arrays.size, arrays.size, arrays.size)) {
+      const uint32_t score = arrays.size == 2 ? word_at<uint16_t>(scores, start + i)
+                                              : word_at<uint32_t>(scores, start + i);
       set_word(records, done++, score);
       set_word(records, done++, word_at<uint32_t>(indices, start + i));
     }
@@ -128,9 +130,13 @@ class Merge {
   Counts run(const std::array<const std::byte*, kLists>& records, int64_t repeat, Take take) const {
     constexpr int64_t kEmpty = std::numeric_limits<int64_t>::min();
     Counts taken{};
-    const auto offset = [&](size_t list) { return (repeat * lengths[list] + taken[list]) * record_bytes; };
+    const auto offset = [&](size_t list) {
+      return (repeat * lengths[list] + taken[list]) * record_bytes;
+    };
     const auto head = [&](size_t list) {
-      return taken[list] == lengths[list] ? kEmpty : rank_of(records[list] + offset(list) + score_offset_, size_);
+      return taken[list] == lengths[list]
+                 ? kEmpty
+                 : rank_of(records[list] + offset(list) + score_offset_, size_);
     };
     Counts heads{head(0), head(1), head(2), head(3)};
     for (int64_t left = total(lengths); left > 0; --left) {
@@ -173,7 +179,9 @@ void resolve_merge(Setup& setup) {
   for (size_t list = 0; list < kLists; ++list) {
     if (merge.lengths[list] != 0) {
       setup.seal(setup.add(list + 2, Access::read, setup.size, merge.record_bytes),
-                 {0, 2, {operation.repeats, merge.lengths[list] * elements},
+                 {0,
+                  2,
+                  {operation.repeats, merge.lengths[list] * elements},
                   {records * merge.record_bytes, setup.size}});
     }
   }
@@ -190,7 +198,8 @@ void resolve_merge(Setup& setup) {
 int64_t run_merge(Arrays& arrays) {
   const Merge merge(arrays.operation);
   const auto sources = merge.lists([&](size_t view) { return arrays.read(view); });
-  const auto values = arrays.tracing() ? merge.lists([&](size_t view) { return arrays.values(view); }) : sources;
+  const auto values =
+      arrays.tracing() ? merge.lists([&](size_t view) { return arrays.values(view); }) : sources;
   std::byte* destination = arrays.write(0);
   Merge::Counts taken{};
   for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {

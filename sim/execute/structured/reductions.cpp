@@ -15,8 +15,10 @@ constexpr int64_t kMostWholeRepeats = 4095;
 
 Reduction reduction_of(Opcode opcode) {
   switch (opcode) {
-    case Opcode::vcmax: case Opcode::vcgmax: return Reduction::largest;
-    case Opcode::vcmin: case Opcode::vcgmin: return Reduction::smallest;
+    case Opcode::vcmax:
+    case Opcode::vcgmax: return Reduction::largest;
+    case Opcode::vcmin:
+    case Opcode::vcgmin: return Reduction::smallest;
     default: return Reduction::sum;
   }
 }
@@ -39,7 +41,9 @@ bool is_whole(const Operation& operation) { return operation.operands.get(Field:
 int64_t group_size(const Operation& operation) {
   switch (operation.opcode) {
     case Opcode::vcpadd: return 2;
-    case Opcode::vcgadd: case Opcode::vcgmax: case Opcode::vcgmin: return operation.lanes / kBlocksPerRepeat;
+    case Opcode::vcgadd:
+    case Opcode::vcgmax:
+    case Opcode::vcgmin: return operation.lanes / kBlocksPerRepeat;
     default: return operation.lanes;
   }
 }
@@ -63,9 +67,11 @@ Results fold(Arrays& arrays, const std::byte* elements, int64_t groups, int64_t 
     const int64_t pairs = groups * (size / 2);
     const int64_t pair = pair_up({level, {results.elements}, static_cast<size_t>(pairs), rules});
     if (size % 2 != 0) {
-      std::memcpy(level + pairs * arrays.size, results.elements + 2 * pairs * arrays.size, arrays.size);
+      std::memcpy(level + pairs * arrays.size, results.elements + 2 * pairs * arrays.size,
+                  arrays.size);
     }
-    if (pair != kNoOverflow && (results.overflow == kNoOverflow || pair / (size / 2) < results.overflow)) {
+    if (pair != kNoOverflow &&
+        (results.overflow == kNoOverflow || pair / (size / 2) < results.overflow)) {
       results.overflow = pair / (size / 2);
     }
     results.elements = level;
@@ -93,7 +99,8 @@ Results reduce(Arrays& arrays, const std::byte* elements, int64_t groups, int64_
   visit_word(arrays.size, [&]<class T>(T) {
     for (int64_t i = 0; i < groups; ++i) {
       set_word(results, 2 * i + value_slot, word_at<T>(values.elements, i));
-      set_word(results, 2 * i + 1 - value_slot, static_cast<T>(std::max(positions[i], first_enabled)));
+      set_word(results, 2 * i + 1 - value_slot,
+               static_cast<T>(std::max(positions[i], first_enabled)));
     }
   });
   return {results};
@@ -166,7 +173,8 @@ void resolve_reduce_vectors(Setup& setup) {
     return;
   }
   operation.lanes = static_cast<int>(setup.chip.vector_bytes / setup.size);
-  if (!std::has_single_bit(static_cast<unsigned>(operation.lanes)) || operation.elements % operation.lanes != 0) {
+  if (!std::has_single_bit(static_cast<unsigned>(operation.lanes)) ||
+      operation.elements % operation.lanes != 0) {
     setup.resolver.out_of_range("the count must be whole vectors, each a power of two elements");
   }
   setup.dense(0, Access::write, operation.elements);

@@ -8,7 +8,9 @@
 namespace npusim::structured {
 namespace {
 
-bool has_scalar(const Operation& operation) { return info(operation.opcode).operands.back() == 'v'; }
+bool has_scalar(const Operation& operation) {
+  return info(operation.opcode).operands.back() == 'v';
+}
 
 void add_bits(Setup& setup, size_t position, Access access) {
   const int64_t groups = setup.stride(Field::rep, 1, setup.chip.limits.repeat_stride, position);
@@ -27,7 +29,8 @@ Stream last_source(Arrays& arrays, size_t position) {
 }
 
 /// A bit for each element: whether it is marked in either.
-const std::byte* either_marked(Arrays& arrays, int element_bytes, Stream a, Stream b, int64_t count) {
+const std::byte* either_marked(Arrays& arrays, int element_bytes, Stream a, Stream b,
+                               int64_t count) {
   const int64_t bytes = (count + 7) / 8;
   std::byte* const bits = arrays.scratch(2 * bytes);
   compare_to_bits(marks_type(element_bytes), Relation::ne, a, {}, count, bits);
@@ -87,7 +90,8 @@ int64_t run_compare(Arrays& arrays) {
   const int row = static_cast<int>(operation.opcode) - static_cast<int>(Opcode::vcmp_eq);
   compare_to_bits(operation.type, static_cast<Relation>(row % 6), a, b, count, bits);
   if (!is_unmasked(operation)) {
-    ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, enabled_bits(arrays), bytes);
+    ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, enabled_bits(arrays),
+                                                               bytes);
   }
   return kNoOverflow;
 }
@@ -106,7 +110,8 @@ void resolve_select(Setup& setup) {
 int64_t run_select(Arrays& arrays) {
   const Operation& operation = arrays.operation;
   const int64_t count = slot_count(operation);
-  std::byte* const results = is_unmasked(operation) ? arrays.write(0) : arrays.scratch(count * arrays.size);
+  std::byte* const results =
+      is_unmasked(operation) ? arrays.write(0) : arrays.scratch(count * arrays.size);
   select_by_bits(arrays.size, arrays.values(1), {arrays.read_slots(2, 0)}, last_source(arrays, 3),
                  count, results);
   if (arrays.tracing()) {
@@ -146,12 +151,14 @@ void resolve_compare_select(Setup& setup) {
     }
     const int size = size_of(i < 2 ? operation.source_type : operation.type);
     View& view = setup.add(i + 1, Access::read, size, kind == Kind::channels ? size : 0);
-    setup.require_same_lane();
-    setup.resolver.add_tensor_pieces(view, operation.shape,
-                                     kind == Kind::channels ? Dimensions{0, 1, 0, 0}
-                                                            : setup.resolver.read_strides(operation, operation.views.size() - 1, operation.shape));
+    setup.resolver.add_tensor_pieces(
+        view, operation.shape,
+        kind == Kind::channels
+            ? Dimensions{0, 1, 0, 0}
+            : setup.resolver.read_strides(operation, operation.views.size() - 1, operation.shape));
     setup.resolver.seal(view);
   }
+  setup.resolver.require_same_lane(operation);
 }
 
 int64_t run_compare_select(Arrays& arrays) {

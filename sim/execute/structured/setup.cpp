@@ -30,8 +30,9 @@ bool Setup::set_elements(std::initializer_list<int64_t> factors, int64_t most) {
 bool Setup::masked_repeats(int64_t most) {
   if (chip.vector_bytes != kBlocksPerRepeat * chip.block_bytes || chip.block_bytes < size ||
       !std::has_single_bit(static_cast<uint64_t>(chip.block_bytes))) {
-    resolver.unsupported(fmt::format("npusim has {} only for repeats of 8 blocks, each a power of two",
-                                     info(operation.opcode).mnemonic));
+    resolver.unsupported(
+        fmt::format("npusim has {} only for repeats of 8 blocks, each a power of two",
+                    info(operation.opcode).mnemonic));
   }
   resolver.read_repeats(operation, size, most);
   const int64_t enabled = operation.elements;
@@ -70,7 +71,8 @@ View& Setup::add_register(size_t position, Access access, int element_bytes, int
   View& view = resolver.add_view(operation, operation.operands[position], access, element_bytes);
   if (chip.memories[view.memory].name != kStackMemory) {
     resolver.require_vector_memory(view);
-    resolver.require_alignment(view, alignment != 0 ? alignment : chip.memories[view.memory].alignment);
+    resolver.require_alignment(view,
+                               alignment != 0 ? alignment : chip.memories[view.memory].alignment);
   }
   return view;
 }
@@ -78,7 +80,8 @@ View& Setup::add_register(size_t position, Access access, int element_bytes, int
 View& Setup::add(size_t position, Access access, int element_bytes, int64_t alignment) {
   View& view = resolver.add_view(operation, operation.operands[position], access, element_bytes);
   resolver.require_vector_memory(view);
-  resolver.require_alignment(view, alignment != 0 ? alignment : chip.memories[view.memory].alignment);
+  resolver.require_alignment(view,
+                             alignment != 0 ? alignment : chip.memories[view.memory].alignment);
   return view;
 }
 
@@ -99,13 +102,14 @@ void Setup::dense(size_t position, Access access, int64_t count) {
 }
 
 void Setup::lanes(size_t position, Access access, int64_t most_block_stride,
-                  int64_t most_repeat_stride, bool in_lane_order) {
+                  int64_t most_repeat_stride) {
   const size_t slot = operation.views.size();
-  const int64_t block = operation.block_stride[slot] = stride(Field::blk, 1, most_block_stride, position);
+  const int64_t block = operation.block_stride[slot] =
+      stride(Field::blk, 1, most_block_stride, position);
   const int64_t repeat = operation.repeat_stride[slot] =
       stride(Field::rep, kBlocksPerRepeat, most_repeat_stride, position);
   View& view = add(position, access, size);
-  append_block_pieces({&view, 1}, operation, chip.block_bytes, {block}, {repeat}, in_lane_order);
+  append_block_pieces({&view, 1}, operation, chip.block_bytes, {block}, {repeat}, false);
   resolver.seal(view);
 }
 
@@ -125,17 +129,6 @@ void Setup::tensor(size_t position, Access access, const Dimensions& shape) {
   seal_tensor(shape);
   if ((operation.strided >> position & 1U) == 0) {
     resolver.require_alignment(view, chip.memories[view.memory].alignment);
-  }
-}
-
-void Setup::require_same_lane() {
-  const int64_t lane_bytes = chip.memories[chip.vector_memory].bytes;
-  const int64_t first = operation.views.front().address / lane_bytes;
-  const int64_t last = operation.views.back().address / lane_bytes;
-  if (first != last) {
-    resolver.out_of_range(fmt::format(
-        "the destination starts in lane {} and a source in lane {}; they must start in the same",
-        first, last));
   }
 }
 

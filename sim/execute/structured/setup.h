@@ -18,7 +18,8 @@ class Setup {
       : resolver(tools), operation(resolved), chip(tools.chip()), size(size_of(resolved.type)) {}
 
   int64_t setting(Field field, int64_t fallback, int64_t least, int64_t most, size_t item = 0);
-  /// A stride in blocks. One that is too wide for its field is a finding that does not stop the run.
+  /// A stride in blocks. One that is too wide for its field is a finding that does not stop the
+  /// run.
   int64_t stride(Field field, int64_t fallback, int64_t most, size_t item);
   /// Sets `elements` to the product, and returns whether there is anything to do.
   bool set_elements(std::initializer_list<int64_t> factors, int64_t most = kMostElements);
@@ -41,16 +42,13 @@ class Setup {
 
   /// Each adds and seals a view of the instruction's type.
   void dense(size_t position, Access access, int64_t count);
-  void lanes(size_t position, Access access, int64_t most_block_stride, int64_t most_repeat_stride,
-             bool in_lane_order = false);
+  void lanes(size_t position, Access access, int64_t most_block_stride, int64_t most_repeat_stride);
   void tensor(size_t position, Access access, const Dimensions& shape);
 
   /// Seals a view as a bit for each lane, with repeats `step` bytes apart.
   void seal_bits(View& view, int64_t step);
   /// Gives the last view a tensor's elements, and seals it.
   void seal_tensor(const Dimensions& shape);
-  /// The last view must start in the lane of the first.
-  void require_same_lane();
   /// A second destination that an address of 0 discards. Add it last.
   void optional_result(int element_bytes, int64_t count);
   /// Makes this a transfer from the second view's memory to the first's.

@@ -16,7 +16,8 @@ Operation group_lanes(const Operation& operation, int64_t size) {
     groups.elements = (operation.elements / operation.repeats + size - 1) / size * groups.repeats;
   } else {
     for (int64_t lane = 0; lane < operation.lanes; ++lane) {
-      groups.mask[lane / size / 64] |= (operation.mask[lane / 64] >> lane % 64 & 1) << lane / size % 64;
+      groups.mask[lane / size / 64] |= (operation.mask[lane / 64] >> lane % 64 & 1)
+                                       << lane / size % 64;
     }
     for (const uint64_t word : groups.mask) {
       groups.elements += std::popcount(word) * groups.repeats;
@@ -33,8 +34,9 @@ int first_enabled_lane(const Operation& operation) {
   return 64 * word + std::countr_zero(operation.mask[word]);
 }
 
-void add_packed_pieces(View& view, const Operation& lanes, int64_t step, bool in_lane_order) {
-  append_block_pieces({&view, 1}, lanes, int64_t{lanes.lanes} * view.element_bytes, {1}, {step}, in_lane_order);
+void add_packed_pieces(View& view, const Operation& lanes, int64_t step) {
+  append_block_pieces({&view, 1}, lanes, int64_t{lanes.lanes} * view.element_bytes, {1}, {step},
+                      false);
 }
 
 View view_of_slots(const Operation& lanes, int element_bytes, int64_t block_stride,

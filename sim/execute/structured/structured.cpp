@@ -15,18 +15,28 @@ const Row* block_row(Opcode opcode) {
     return &kCompare;
   }
   switch (opcode) {
-    case vsel: case vsels: return &kSelect;
+    case vsel:
+    case vsels: return &kSelect;
     case vmove_mask: return &kMoveMask;
-    case vcadd: case vcmax: case vcmin: case vcgadd: case vcgmax: case vcgmin: case vcpadd: return &kReduceLanes;
+    case vcadd:
+    case vcmax:
+    case vcmin:
+    case vcgadd:
+    case vcgmax:
+    case vcgmin:
+    case vcpadd: return &kReduceLanes;
     case vreduce: return &kPackLanes;
     case vgather: return &kGather;
     case vbcb: return &kBroadcastBlocks;
-    case vtranspose: case vtranspose2d: return &kTransposeMatrix;
+    case vtranspose:
+    case vtranspose2d: return &kTransposeMatrix;
     case vnchwconv: return &kTransposeBlocks;
-    case vconcat: case vextract: return &kProposalPart;
+    case vconcat:
+    case vextract: return &kProposalPart;
     case vrpsort16: return &kSortProposals;
     case vsort32: return &kSortScores;
-    case vmrgsort4: case vmrgsort: return &kMerge;
+    case vmrgsort4:
+    case vmrgsort: return &kMerge;
     default: return nullptr;
   }
 }
@@ -34,13 +44,22 @@ const Row* block_row(Opcode opcode) {
 const Row* flat_row(Opcode opcode) {
   using enum Opcode;
   switch (opcode) {
-    case vcadd: case vcmax: case vcmin: return &kReduceAll;
-    case vcgadd: case vcgmax: case vcgmin: return &kReduceVectors;
+    case vcadd:
+    case vcmax:
+    case vcmin: return &kReduceAll;
+    case vcgadd:
+    case vcgmax:
+    case vcgmin: return &kReduceVectors;
     case vcollect: return &kCollect;
-    case vcount: case vfind_first: case vfind_last: return &kSearch;
+    case vcount:
+    case vfind_first:
+    case vfind_last: return &kSearch;
     case vtranspose2d: return &kTransposeMatrix;
-    case vpool_sum: case vpool_max: case vpool_min: return &kPool;
-    case atomic_add: case atomic_adds: return &kAtomicAdd;
+    case vpool_sum:
+    case vpool_max:
+    case vpool_min: return &kPool;
+    case atomic_add:
+    case atomic_adds: return &kAtomicAdd;
     default: return nullptr;
   }
 }
@@ -53,7 +72,9 @@ const Row* tensor_row(Opcode opcode) {
     case vcopy_lanes: return &kCopyLanes;
     case vtranspose_lanes: return &kTransposeLanes;
     case vbroadcast_lanes: return &kBroadcastLanes;
-    case vpool_sum: case vpool_max: case vpool_min: return &kPool;
+    case vpool_sum:
+    case vpool_max:
+    case vpool_min: return &kPool;
     case gather_rows: return &kGatherRows;
     case scatter_rows: return &kScatterRows;
     default: return nullptr;
@@ -74,7 +95,8 @@ void resolve_structured(Resolver& resolver, Operation& operation) {
   const InstructionInfo& row_info = info(operation.opcode);
   const Row* row = find_row(operation);
   if (row == nullptr) {
-    resolver.unsupported(fmt::format("npusim has no {} form of {}", name_of(operation.form), row_info.mnemonic));
+    resolver.unsupported(
+        fmt::format("npusim has no {} form of {}", name_of(operation.form), row_info.mnemonic));
   }
   if (operation.rounding != Rounding::even) {
     resolver.unsupported(fmt::format("npusim has no rounding modes for {}", row_info.mnemonic));
@@ -96,11 +118,10 @@ int64_t execute_structured(const Operation& operation) {
   return overflow;
 }
 
-int spread_undefined_structured(const Operation& operation,
-                                std::span<std::vector<std::byte>> undefined) {
+void spread_undefined_structured(const Operation& operation,
+                                 std::span<std::vector<std::byte>> undefined) {
   Arrays arrays(operation, undefined);
   find_row(operation)->run(arrays);
-  return -1;
 }
 
 }  // namespace npusim

@@ -24,8 +24,7 @@ int64_t execute_structured(const Operation& operation);
 /// Called before execute_structured() when some byte that it reads is undefined. `undefined` has,
 /// for each view, a byte for each of its bytes in the view's order: not 0 where undefined. Those
 /// of views that are only written start as 0. Updates those of the written views.
-/// Returns a view whose undefined bytes decide an address, or -1.
-int spread_undefined_structured(const Operation& operation,
-                                std::span<std::vector<std::byte>> undefined);
+void spread_undefined_structured(const Operation& operation,
+                                 std::span<std::vector<std::byte>> undefined);
 
 }  // namespace npusim

@@ -126,7 +126,8 @@ ElementFunction find(const Operation& operation) {
     case Opcode::vrelu: return Uniform<Relu, A>::numbers(type);
     case Opcode::vround: return Uniform<RoundWhole, A>::floats(type);
     case Opcode::vneg:
-      return is_float(type) ? Uniform<FlipSignBit, A>::words(type) : Uniform<Negate, A>::words(type);
+      return is_float(type) ? Uniform<FlipSignBit, A>::words(type)
+                            : Uniform<Negate, A>::words(type);
     case Opcode::vabs:
       if (is_float(type)) {
         return Uniform<ClearSignBit, A>::words(type);
@@ -145,7 +146,9 @@ HWY_AFTER_NAMESPACE();
 namespace npusim {
 
 HWY_EXPORT(find);
-ElementFunction find_arithmetic(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(find)(operation); }
+ElementFunction find_arithmetic(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(find)(operation);
+}
 
 }  // namespace npusim
 #endif

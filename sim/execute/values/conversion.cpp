@@ -27,8 +27,7 @@ struct ToInteger : Rounds {
   using Rounds::Rounds;
   HWY_INLINE auto apply(Floats a) const {
     // Both this conversion and the store saturate.
-    return hn::ConvertTo(hn::RebindToSigned<D>{},
-                         hn::IfThenElseZero(a == a, round_whole(a, mode)));
+    return hn::ConvertTo(hn::RebindToSigned<D>{}, hn::IfThenElseZero(a == a, round_whole(a, mode)));
   }
 };
 
@@ -36,8 +35,10 @@ struct ToInteger : Rounds {
 template <class To, class From>
 int64_t convert_integers(const ElementRun& run) {
   using Limits = std::numeric_limits<From>;
-  constexpr auto kLeast = static_cast<From>(std::max<int64_t>(Limits::min(), std::numeric_limits<To>::min()));
-  constexpr auto kMost = static_cast<From>(std::min<uint64_t>(Limits::max(), std::numeric_limits<To>::max()));
+  constexpr auto kLeast =
+      static_cast<From>(std::max<int64_t>(Limits::min(), std::numeric_limits<To>::min()));
+  constexpr auto kMost =
+      static_cast<From>(std::min<uint64_t>(Limits::max(), std::numeric_limits<To>::max()));
   constexpr size_t kBatch = 64;
   for (size_t first = 0; first < run.count; first += kBatch) {
     const bool whole = run.count - first >= kBatch;
@@ -104,7 +105,9 @@ HWY_AFTER_NAMESPACE();
 namespace npusim {
 
 HWY_EXPORT(find);
-ElementFunction find_conversion(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(find)(operation); }
+ElementFunction find_conversion(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(find)(operation);
+}
 
 }  // namespace npusim
 #endif

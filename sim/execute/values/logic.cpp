@@ -105,7 +105,9 @@ HWY_AFTER_NAMESPACE();
 namespace npusim {
 
 HWY_EXPORT(find);
-ElementFunction find_logic(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(find)(operation); }
+ElementFunction find_logic(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(find)(operation);
+}
 
 }  // namespace npusim
 #endif

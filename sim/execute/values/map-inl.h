@@ -149,8 +149,8 @@ HWY_INLINE void map_vector(const Op& op, const Operation& operation, std::byte* 
     if (HWY_UNLIKELY(!hn::AllTrue(d, hn::Abs(result) < splat<Result>(Format<T>::kOverflow)))) {
       Causes<Result> causes{hn::Zero(d), hn::Zero(d)};
       (causes.add(arguments), ...);
-      const int64_t lane = store_unusual<T>(operation, result, causes.worst,
-                                            HasPole<Op> ? causes.last : splat<Result>(1), to, count);
+      const int64_t lane = store_unusual<T>(
+          operation, result, causes.worst, HasPole<Op> ? causes.last : splat<Result>(1), to, count);
       if (!NeverOverflows<Op> && overflow == kNoOverflow && lane >= 0) {
         overflow = static_cast<int64_t>(first) + lane;
       }
@@ -225,7 +225,9 @@ struct Uniform {
     return is_float(type) ? floats(type) : integers(type);
   }
   /// For an operation that is the same on signed and unsigned integers.
-  static ElementFunction wrapping(DType type) { return is_float(type) ? floats(type) : words(type); }
+  static ElementFunction wrapping(DType type) {
+    return is_float(type) ? floats(type) : words(type);
+  }
 };
 
 }  // namespace npusim::HWY_NAMESPACE

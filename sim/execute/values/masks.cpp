@@ -5,9 +5,10 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
+#include "sim/execute/values/masks.h"
+
 #include <algorithm>
 
-#include "sim/execute/values/masks.h"
 #include "sim/execute/values/operators-inl.h"
 #include "sim/execute/values/words.h"
 
@@ -39,14 +40,16 @@ struct Reader {
   hn::Vec<TagOf<T>> value;
 
   HWY_INLINE explicit Reader(Stream stream)
-      : elements(stream.elements), value(hn::Set(TagOf<T>{}, widen(from_register<T>(stream.value)))) {}
+      : elements(stream.elements),
+        value(hn::Set(TagOf<T>{}, widen(from_register<T>(stream.value)))) {}
   HWY_INLINE auto at(size_t first, size_t count) const {
     return elements == nullptr ? value : load<T>(TagOf<T>{}, elements + first * sizeof(T), count);
   }
 };
 
 template <class Test, class T>
-HWY_INLINE uint64_t compare_word(const Reader<T>& a, const Reader<T>& b, size_t first, size_t count) {
+HWY_INLINE uint64_t compare_word(const Reader<T>& a, const Reader<T>& b, size_t first,
+                                 size_t count) {
   constexpr size_t kStep = kLanes<TagOf<T>>;
   uint64_t word = 0;
   HWY_UNROLL(4)
@@ -70,7 +73,8 @@ void compare_all(Stream left, Stream right, size_t count, std::byte* bits) {
     std::memcpy(bits + first / 8, &word, sizeof word);
   }
   if (rest != 0) {
-    const uint64_t word = compare_word<Test>(a, b, count - rest, rest) & ((uint64_t{1} << rest) - 1);
+    const uint64_t word =
+        compare_word<Test>(a, b, count - rest, rest) & ((uint64_t{1} << rest) - 1);
     std::memcpy(bits + (count - rest) / 8, &word, (rest + 7) / 8);
   }
 }
@@ -127,7 +131,8 @@ void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std
   }
 }
 
-void select(int size, const std::byte* bits, Stream ones, Stream zeros, size_t count, std::byte* to) {
+void select(int size, const std::byte* bits, Stream ones, Stream zeros, size_t count,
+            std::byte* to) {
   visit_word(size, [&](auto word) { select_as<decltype(word)>(bits, ones, zeros, count, to); });
 }
 

@@ -5,9 +5,10 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
+#include "sim/execute/values/pairs.h"
+
 #include "sim/execute/values/map-inl.h"
 #include "sim/execute/values/operators-inl.h"
-#include "sim/execute/values/pairs.h"
 #include "sim/execute/values/words.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -53,7 +54,8 @@ void locate_as(const std::byte* elements, size_t groups, size_t size, const std:
     const Floats wanted = splat<Floats>(widen(word_at<T>(values, group)));
     positions[group] = 0;
     for (size_t i = 0; i < size; i += kLanes<D>) {
-      const Floats value = load<T>(D{}, elements + (group * size + i) * sizeof(T), std::min(kLanes<D>, size - i));
+      const Floats value =
+          load<T>(D{}, elements + (group * size + i) * sizeof(T), std::min(kLanes<D>, size - i));
       const intptr_t lane = hn::FindFirstTrue(D{}, hn::Or(value == wanted, hn::IsNaN(value)));
       if (lane >= 0) {
         positions[group] = i + lane;

@@ -8,8 +8,8 @@ namespace npusim {
 
 enum class Reduction : uint8_t { sum, largest, smallest };
 
-/// One level of a tree: result i comes from elements 2i and 2i + 1 of the run's source, which may be
-/// its destination. Null unless the type is a vector float.
+/// One level of a tree: result i comes from elements 2i and 2i + 1 of the run's source, which may
+/// be its destination. Null unless the type is a vector float.
 ElementFunction find_pair_function(Reduction reduction, DType type);
 
 /// For each group of `size` elements, the first position of the group's entry in `values`, or of a

@@ -70,8 +70,7 @@ struct Exponential {
 HWY_INLINE Exponential split_exp(Floats x) {
   const Whole power = nearest_product(x, std::numbers::log2e_v<float>);
   const Floats r = fused(power.real, all(-kLn2Rest), fused(power.real, all(-kLn2), x));
-  const Floats series =
-      polynomial(r, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720, 1.F / 5040);
+  const Floats series = polynomial(r, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720, 1.F / 5040);
   return {power.integer, fused(r * r, series, r)};
 }
 
@@ -106,8 +105,9 @@ struct InverseRoot : Clamps {
   static constexpr bool kNeverOverflows = true;
   HWY_INLINE Floats apply(Floats x) const {
     const Floats result = all(1) / hn::Sqrt(x);
-    return clamp ? hn::IfThenZeroElse(x < all(0), hn::IfThenElse(x == all(0), all(4.459e19F), result))
-                 : result;
+    return clamp
+               ? hn::IfThenZeroElse(x < all(0), hn::IfThenElse(x == all(0), all(4.459e19F), result))
+               : result;
   }
 };
 
@@ -160,8 +160,9 @@ struct Erf {
   static HWY_INLINE Floats apply(Floats x) {
     const Floats a = hn::Min(hn::Abs(x), all(4));
     // A least-squares fit of erf(a) / a - 1 below 1.
-    const Floats series = polynomial(a * a, 0.128379167F, -0.37612626F, 0.112835824F, -0.0268536918F,
-                                     0.00518810051F, -0.000800819718F, 7.84726581e-05F);
+    const Floats series =
+        polynomial(a * a, 0.128379167F, -0.37612626F, 0.112835824F, -0.0268536918F, 0.00518810051F,
+                   -0.000800819718F, 7.84726581e-05F);
     const Floats far = all(1) - times_exp(scaled_erfc(a), hn::Neg(a * a));
     return keep_nan(x, hn::CopySign(hn::IfThenElse(a < all(1), fused(a, series, a), far), x));
   }
@@ -224,7 +225,8 @@ struct Sine {
     const auto moderate = a < all(kLargeAngle);
     const Whole n = nearest_product(hn::IfThenElseZero(moderate, a), 0.63661977F);
     Angle angle{n.integer, fused(n.real, all(-0x1.921fb6p0F), a)};
-    angle.rest = fused(n.real, all(0x1.ee59dap-50F), fused(n.real, all(0x1.777a5cp-25F), angle.rest));
+    angle.rest =
+        fused(n.real, all(0x1.ee59dap-50F), fused(n.real, all(0x1.777a5cp-25F), angle.rest));
     if (HWY_UNLIKELY(!hn::AllTrue(TagOf<float>{}, moderate))) {
       angle = reduce_large(a, angle);
     }
@@ -267,7 +269,9 @@ HWY_AFTER_NAMESPACE();
 namespace npusim {
 
 HWY_EXPORT(find);
-ElementFunction find_transcendental(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(find)(operation); }
+ElementFunction find_transcendental(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(find)(operation);
+}
 
 }  // namespace npusim
 #endif

@@ -60,7 +60,8 @@ struct Scale {
 
   static HWY_NOINLINE double of(const Operation& operation) {
     if (operation.opcode == Opcode::vconv) {
-      const int64_t power = std::clamp<int64_t>(operation.operands.get(Field::exponent, 0), -64, 64);
+      const int64_t power =
+          std::clamp<int64_t>(operation.operands.get(Field::exponent, 0), -64, 64);
       return std::bit_cast<double>((1023 + power) << 52);
     }
     const uint64_t bits = operation.operands[2];
@@ -161,7 +162,9 @@ HWY_AFTER_NAMESPACE();
 namespace npusim {
 
 HWY_EXPORT(find);
-ElementFunction find_wide(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(find)(operation); }
+ElementFunction find_wide(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(find)(operation);
+}
 
 }  // namespace npusim
 #endif
