@@ -30,10 +30,34 @@ int64_t measure(const Argument& argument, const Shape& shape) {
   return axis >= 0 && axis < rank ? shape[static_cast<size_t>(axis)] : 1;
 }
 
-uint64_t parse(const Argument& argument, const std::string& text, const Bound& bound) {
+uint64_t value_of(const Argument& argument, const Request& request, const Lowered& lowered,
+                  const Bound& bound) {
+  const Shape shape = argument.source == Argument::Source::user
+                          ? Shape{}
+                          : bound.tensors[argument.tensor].shape.value();
+  if (!takes_parameter(argument)) {
+    return whole_number(argument, measure(argument, shape));
+  }
+  for (const Parameters* parameters : {&lowered.parameters, &request.parameters}) {
+    if (const std::string* text = find_parameter(*parameters, argument.name)) {
+      return parse_argument(argument, *text, shape.size());
+    }
+  }
+  if (!argument.fallback) {
+    throw InputError(fmt::format("parameter '{0}' is missing; give -p {0}=VALUE", argument.name));
+  }
+  if (argument.source == Argument::Source::axes && *argument.fallback >> shape.size() != 0) {
+    throw InputError(fmt::format("the program's own '{0}' do not fit shape {1}; give -p {0}=AXES",
+                                 argument.name, format_shape(shape)));
+  }
+  return *argument.fallback;
+}
+
+}  // namespace
+
+uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank) {
   if (argument.source == Argument::Source::axes) {
-    const auto rank = static_cast<int>(bound.tensors[argument.tensor].shape.value().size());
-    return npusim::Parameters{{{argument.name, text}}}.axes(argument.name, rank);
+    return npusim::Parameters{{{argument.name, text}}}.axes(argument.name, static_cast<int>(rank));
   }
   try {
     return parse_value(argument.type, text);
@@ -41,24 +65,6 @@ uint64_t parse(const Argument& argument, const std::string& text, const Bound& b
     throw InputError(fmt::format("parameter '{}': {}", argument.name, error.what()));
   }
 }
-
-uint64_t value_of(const Argument& argument, const Request& request, const Lowered& lowered,
-                  const Bound& bound) {
-  if (argument.source != Argument::Source::user && argument.source != Argument::Source::axes) {
-    return whole_number(argument, measure(argument, bound.tensors[argument.tensor].shape.value()));
-  }
-  for (const Parameters* parameters : {&lowered.parameters, &request.parameters}) {
-    if (const std::string* text = find_parameter(*parameters, argument.name)) {
-      return parse(argument, *text, bound);
-    }
-  }
-  if (!argument.fallback) {
-    throw InputError(fmt::format("parameter '{0}' is missing; give -p {0}=VALUE", argument.name));
-  }
-  return *argument.fallback;
-}
-
-}  // namespace
 
 std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
                                      const Bound& bound) {

@@ -65,18 +65,16 @@ class Binder {
                                    name_of(buffer.type), name_of(*type)));
     }
 
-    const auto& shapes = prepared_.lowered.shapes;
-    const auto lowered =
-        std::ranges::find_if(shapes, [&](const auto& named) { return named.first == buffer.name; });
+    const Shape* lowered = shape_in(prepared_.lowered, buffer.name);
     if (tensor.before) {
       tensor.shape = tensor.before->shape();
     } else if (argument.declared.shape) {
       tensor.shape = argument.declared.shape;
     } else {
-      tensor.shape = lowered != shapes.end() ? lowered->second : buffer.shape;
+      tensor.shape = lowered != nullptr ? *lowered : buffer.shape;
     }
-    if (lowered != shapes.end()) {
-      require_same_size(buffer, *tensor.shape, lowered->second);
+    if (lowered != nullptr) {
+      require_same_size(buffer, *tensor.shape, *lowered);
     } else if (buffer.shape && element_count(*tensor.shape) < element_count(*buffer.shape)) {
       bound_.notes.push_back(fmt::format("'{}' is {} in the kernel, but only {} is given",
                                          buffer.name, format_shape(*buffer.shape),
@@ -235,6 +233,12 @@ class Binder {
 };
 
 }  // namespace
+
+const Shape* shape_in(const Lowered& lowered, std::string_view tensor) {
+  const auto found =
+      std::ranges::find(lowered.shapes, tensor, &std::pair<std::string, Shape>::first);
+  return found == lowered.shapes.end() ? nullptr : &found->second;
+}
 
 Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork& shared) {
   return Binder(request, prepared, shared).bind();

@@ -36,6 +36,15 @@ Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork&
 std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
                                      const Bound& bound);
 
+/// Register bits of a parameter's text; `rank` is that of the tensor whose axes it may list.
+uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank);
+
+/// Null if the lowering gives none.
+const Shape* shape_in(const Lowered& lowered, std::string_view tensor);
+
+constexpr bool takes_parameter(const Argument& argument) {
+  return argument.source == Argument::Source::user || argument.source == Argument::Source::axes;
+}
 constexpr bool is_returned(Buffer::Role role) {
   return role == Buffer::Role::output || role == Buffer::Role::inout;
 }

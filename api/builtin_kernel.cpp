@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/binding.h"
 #include "api/kernel.h"
 #include "api/unknown_name.h"
 #include "kernels/operator.h"
@@ -22,13 +23,14 @@ class OperatorKernel final : public Kernel {
         operator_.pose(target.chip, input_types(target), given(target), target.cores));
     const std::vector<TensorType> outputs = operator_.infer(*problem);
 
-    Lowered lowered{.program = std::make_shared<Program>(operator_.global(*problem))};
+    Lowered lowered;
     for (size_t i = 0; i < operator_.inputs.size(); ++i) {
       lowered.shapes.emplace_back(operator_.inputs[i], problem->inputs[i].shape);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
       lowered.shapes.emplace_back(operator_.outputs[i], outputs[i].shape);
     }
+    lowered.program = program_for(*problem, lowered);
     lowered.reference_key =
         fmt::format("{} {} {} {}", operator_.name, target.chip.name, target.chip.saturates_float16,
                     name_of(target.chip.scalar_float16_rounding));
@@ -46,6 +48,20 @@ class OperatorKernel final : public Kernel {
   }
 
  private:
+  /// The parameters become its arguments' defaults, so that its assembly alone repeats the run.
+  [[nodiscard]] std::shared_ptr<Program> program_for(const Problem& problem,
+                                                     const Lowered& lowered) const {
+    auto program = std::make_shared<Program>(operator_.global(problem));
+    for (Argument& argument : program->arguments) {
+      if (takes_parameter(argument)) {
+        const Shape* shape = shape_in(lowered, program->buffers.at(argument.tensor).name);
+        argument.fallback = parse_argument(argument, problem.parameters.text(argument.name),
+                                           shape != nullptr ? shape->size() : 0);
+      }
+    }
+    return program;
+  }
+
   [[nodiscard]] std::map<std::string, std::string> given(const Target& target) const {
     std::vector<std::string> valid;
     valid.reserve(operator_.parameters.size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "api/binding.h"
 #include "api/run.h"
 #include "api/unknown_name.h"
 #include "isa/chip_parameters.h"
@@ -99,7 +100,7 @@ void check_names(const Request& request, const Prepared& prepared) {
     names.push_back(name);
   }
   for (const Argument& argument : program.arguments) {
-    if (argument.source == Argument::Source::user || argument.source == Argument::Source::axes) {
+    if (takes_parameter(argument)) {
       names.push_back(argument.name);
     }
   }

@@ -134,7 +134,7 @@ def test_a_finding_prints_as_a_compilers_does(cli, kernel):
 
 def test_a_race_shows_both_sides_and_can_be_allowed(cli, kernel):
     name = kernel(
-        ".npusim 1\n.blocks 1\n.input x f16 128\n.local tile ub 0 256\n"
+        ".npusim 1\n.blocks 1\n.input x f16 128\n.buffer tile ub 0 256\n"
         "  copy.f16 @tile, @x, length=8\n  vabs.f16 @tile, @tile\n"
     )
     text = cli("run", name, exit=1).stderr

@@ -77,6 +77,18 @@ def test_one_dynamic_program_runs_many_shapes(cli):
     assert "100002" in cli("run", "k.s", *FILES, exit=2).stderr
 
 
+def test_a_lowered_program_keeps_its_parameters_as_defaults(cli):
+    options = ["--shape", "2x3x4", "--dtype", "int32", "-p", "tiling=dynamic", "-p", "axes=2"]
+    Path("k.s").write_text(cli("lower", "reverse", *options).stdout)
+    files = ["--in", "x=a.npy", "--out", "y=c.npy"]
+    a, _ = save_inputs((3, 5, 7), "int32")
+    for parameters, axes in [([], 2), (["-p", "axes=0,1"], (0, 1))]:
+        cli("run", "k.s", *files, *parameters)
+        assert_same_bits(np.load("c.npy"), np.flip(a, axes))
+    save_inputs((3, 5), "int32")
+    assert "give -p axes=" in cli("run", "k.s", *files, exit=2).stderr
+
+
 def test_results_do_not_depend_on_threads(cli):
     options = ["run", "vadd", "--chip", "ascend910b", "--shape", "1000003", "-p", "tile=2048"]
     results = [cli.json(*options, "--threads", n, "--out", f"z={n}.npy") for n in (1, 2, 7)]
@@ -186,7 +198,7 @@ def test_expect_and_its_tolerances(cli):
 
 def test_dump_saves_a_buffer_after_a_line(cli, kernel):
     name = kernel(
-        ".npusim 1\n.blocks 1\n.local tile ub 0 8 type i32\n"
+        ".npusim 1\n.blocks 1\n.buffer tile ub 0 8 type i32\n"
         "  st.i32 @tile, 0, 1\n  st.i32 @tile, 4, 2\n  st.i32 @tile, 0, 3\n"
     )
     cli("run", name, "--dump", "tile@5=a.npy", "--dump", "tile@kernel.s:6=b.npy")
