@@ -1,0 +1,12 @@
+# Each source is one program. Only these, the native side of each ratio, are built for this host.
+find_package(Threads REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_custom_target(benchmarks)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_compile_options(bench_${name} PRIVATE -O3 -march=native)
+  target_compile_definitions(bench_${name} PRIVATE HWY_WANT_AVX3_DL)
+  target_link_libraries(bench_${name} PRIVATE npusim fmt::fmt hwy::hwy Threads::Threads)
+  add_dependencies(benchmarks bench_${name})
+endforeach()
