@@ -18,22 +18,43 @@ struct Case {
 };
 
 void reverse_tensor(const Tensor& x, const Tensor& result, bool last_axis) {
-  reverse(x.as<uint16_t>().data(), result.as<uint16_t>().data(), x.shape()[0], x.shape()[1], last_axis);
+  reverse(x.as<uint16_t>().data(), result.as<uint16_t>().data(), x.shape()[0], x.shape()[1],
+          last_axis);
 }
 
 const std::vector<Case> kCases{
-    {"vadd", "", {4, 1024}, {1 << 24}, [](const Tensor& x, const Tensor& y, const Tensor& result) {
+    {"vadd",
+     "",
+     {4, 1024},
+     {1 << 24},
+     [](const Tensor& x, const Tensor& y, const Tensor& result) {
        add(x.as<Half>().data(), y.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
-    {"absadd", "", {1, 18, 14, 14}, {1 << 24}, [](const Tensor& x, const Tensor&, const Tensor& result) {
+    {"absadd",
+     "",
+     {1, 18, 14, 14},
+     {1 << 24},
+     [](const Tensor& x, const Tensor&, const Tensor& result) {
        absadd(x.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
-    {"split-sub-concat", "", {1, 32, 32, 3}, {7, 672, 1280, 3}, [](const Tensor& x, const Tensor&, const Tensor& result) {
+    {"split-sub-concat",
+     "",
+     {1, 32, 32, 3},
+     {7, 672, 1280, 3},
+     [](const Tensor& x, const Tensor&, const Tensor& result) {
        subtract_means(x.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
-    {"reverse", "0", {16, 256}, {4096, 4096},
-     [](const Tensor& x, const Tensor&, const Tensor& result) { reverse_tensor(x, result, false); }},
-    {"reverse", "1", {16, 256}, {4096, 4096},
+    {"reverse",
+     "0",
+     {16, 256},
+     {4096, 4096},
+     [](const Tensor& x, const Tensor&, const Tensor& result) {
+       reverse_tensor(x, result, false);
+     }},
+    {"reverse",
+     "1",
+     {16, 256},
+     {4096, 4096},
      [](const Tensor& x, const Tensor&, const Tensor& result) { reverse_tensor(x, result, true); }},
 };
 
@@ -47,7 +68,10 @@ void run_case(const Case& job, const std::string& chip) {
       return timed([&] { job.native(x, y, result); })();
     };
     for (const std::string tiling : {"static", "dynamic", "scalar"}) {
-      api::Request request{.source = {.files = {job.kernel}}, .chip = chip, .verify = false, .launch = {.threads = 1}};
+      api::Request request{.source = {.files = {job.kernel}},
+                           .chip = chip,
+                           .verify = false,
+                           .launch = {.threads = 1}};
       request.set("tiling", tiling);
       if (!job.axes.empty()) {
         request.set("axes", job.axes);
@@ -56,7 +80,8 @@ void run_case(const Case& job, const std::string& chip) {
       if (job.kernel == "vadd") {
         request.tensor("y").input = y;
       }
-      const auto seconds = best_seconds({simulated(request), native}, is_large && tiling == "scalar" ? 1 : 5);
+      const auto seconds =
+          best_seconds({simulated(request), native}, is_large && tiling == "scalar" ? 1 : 5);
       if (!is_large) {
         fmt::print(" {:.0f} us |", seconds[0] * 1e6);
       } else if (tiling == "scalar") {
@@ -75,7 +100,8 @@ void run_case(const Case& job, const std::string& chip) {
 int main(int argc, char** argv) {
   using namespace npusim::bench;
   table("Built-in kernels in float16: 16M elements against native code, and 4K elements",
-        {"kernel", "chip", "static", "dynamic", "scalar", "small static", "small dynamic", "small scalar"});
+        {"kernel", "chip", "static", "dynamic", "scalar", "small static", "small dynamic",
+         "small scalar"});
   for (const Case& job : kCases) {
     for (const std::string chip : {"ascend310", "ascend910b", "bm1684x", "mlu270"}) {
       if (argc < 2 || (job.kernel + job.axes + chip).find(argv[1]) != std::string::npos) {

@@ -55,8 +55,9 @@ void staged(std::array<const T*, kInputs> inputs, T* output, size_t count, Compu
 
 template <class T>
 void add(const T* x, const T* y, T* z, size_t count) {
-  staged<T, 2>({x, y}, z, count,
-               [](const auto& tiles, size_t i) { return hn::Add(load(&tiles[0][i]), load(&tiles[1][i])); });
+  staged<T, 2>({x, y}, z, count, [](const auto& tiles, size_t i) {
+    return hn::Add(load(&tiles[0][i]), load(&tiles[1][i]));
+  });
 }
 
 template <class T>
@@ -86,7 +87,8 @@ void reverse(const T* x, T* y, size_t rows, size_t width, bool last_axis) {
     if (last_axis) {
       std::reverse_copy(tiles[0].begin(), tiles[0].begin() + width, tiles[1].begin());
     }
-    std::memcpy(y + (last_axis ? row : rows - 1 - row) * width, tiles[last_axis ? 1 : 0].data(), width * sizeof(T));
+    std::memcpy(y + (last_axis ? row : rows - 1 - row) * width, tiles[last_axis ? 1 : 0].data(),
+                width * sizeof(T));
   }
 }
 

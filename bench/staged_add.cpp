@@ -13,7 +13,8 @@ namespace {
 constexpr int64_t kElements = 1 << 24;
 
 api::Request vadd(const Tensor& x, const Tensor& y, int threads) {
-  api::Request request{.source = {.files = {"vadd"}}, .verify = false, .launch = {.threads = threads}};
+  api::Request request{
+      .source = {.files = {"vadd"}}, .verify = false, .launch = {.threads = threads}};
   request.tensor("x").input = x;
   request.tensor("y").input = y;
   return request;
@@ -37,23 +38,28 @@ void compare(DType type, const std::string& qemu) {
     return [&, threads] {
       const Tensor z(type, x.shape());  // Fresh, as the simulator's output is.
       const size_t share = kElements / threads;
-      const auto part = [&](size_t i) { add(&x.as<T>()[i * share], &y.as<T>()[i * share], &z.as<T>()[i * share], share); };
+      const auto part = [&](size_t i) {
+        add(&x.as<T>()[i * share], &y.as<T>()[i * share], &z.as<T>()[i * share], share);
+      };
       return timed([&] {
         const std::jthread other = threads == 2 ? std::jthread(part, 1) : std::jthread();
         part(0);
       })();
     };
   };
-  const auto seconds = best_seconds({simulated(vadd(x, y, 1)), native(1), simulated(vadd(x, y, 2)), native(2)}, 15);
+  const auto seconds =
+      best_seconds({simulated(vadd(x, y, 1)), native(1), simulated(vadd(x, y, 2)), native(2)}, 15);
   const auto rate = [](double time) { return kElements / time / 1e6; };
   const double emulated = qemu.empty() ? NAN : qemu_seconds(qemu, type);
-  fmt::print("| {} | {:.0f} | {:.0f} | {:.0f} | {:.2f}x | {:.0f}x | {:.2f}x | {:.2f}x |\n", name_of(type),
-             rate(seconds[0]), rate(seconds[1]), rate(emulated), seconds[1] / seconds[0], emulated / seconds[0],
-             seconds[0] / seconds[2], seconds[1] / seconds[3]);
+  fmt::print("| {} | {:.0f} | {:.0f} | {:.0f} | {:.2f}x | {:.0f}x | {:.2f}x | {:.2f}x |\n",
+             name_of(type), rate(seconds[0]), rate(seconds[1]), rate(emulated),
+             seconds[1] / seconds[0], emulated / seconds[0], seconds[0] / seconds[2],
+             seconds[1] / seconds[3]);
 }
 
 void small_tiles() {
-  table("vadd with 256-byte tiles", {"chip", "tiling", "million vector and DMA instructions a second"});
+  table("vadd with 256-byte tiles",
+        {"chip", "tiling", "million vector and DMA instructions a second"});
   const Tensor x = sample(DType::f16, {kElements});
   for (const char* chip : {"ascend310", "ascend910b"}) {
     for (const char* tiling : {"static", "dynamic"}) {
@@ -63,7 +69,8 @@ void small_tiles() {
       api::Result result;
       const double seconds = best_seconds({simulated(request, &result)})[0];
       const InstructionCounts& counts = result.simulation.instructions;
-      fmt::print("| {} | {} | {:.1f} |\n", chip, tiling, static_cast<double>(counts.vector + counts.dma) / seconds / 1e6);
+      fmt::print("| {} | {} | {:.1f} |\n", chip, tiling,
+                 static_cast<double>(counts.vector + counts.dma) / seconds / 1e6);
     }
   }
 }
@@ -75,7 +82,8 @@ int main(int argc, char** argv) {
   using namespace npusim;
   const std::string qemu = fmt::format("{}", fmt::join(argv + 1, argv + argc, " "));
   bench::table("Staged add of 16M elements, in million elements a second",
-               {"type", "npusim", "native", "QEMU", "of native", "of QEMU", "gain of 2 threads", "native's gain"});
+               {"type", "npusim", "native", "QEMU", "of native", "of QEMU", "gain of 2 threads",
+                "native's gain"});
   bench::compare<hwy::float16_t>(DType::f16, qemu);
   bench::compare<float>(DType::f32, qemu);
   bench::small_tiles();

@@ -157,8 +157,8 @@ void OperationUnit::resolve(PreparedOperation& prepared, const DecodedInstructio
   prepared.cost = operation_cost(chip, operation);
 
   // A structured operation's views may depend on its data, and a finding is counted each time.
-  if (row.family != Family::structured && operation.elements != 0 &&
-      core_.reporter.reports() == earlier_reports) {
+  if ((row.family != Family::structured || can_reuse_structured(operation)) &&
+      operation.elements != 0 && core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
     prepared.settings.clear();
     for (const Register setting : instruction.variable_settings) {
