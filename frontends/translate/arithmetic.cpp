@@ -55,11 +55,9 @@ auto Translator::compute(const llvm::User& operation, unsigned opcode) -> Parts 
     case Ir::Select: {
       const Operand condition = value(operation.getOperand(0));
       Parts chosen;
-      for (const auto [a, b, leaf] :
-           llvm::zip(parts(operation.getOperand(1)), parts(operation.getOperand(2)),
-                     leaves(operation.getType()))) {
-        const DType type = type_of(leaf.type, !is_wanted_unsigned(operation));
-        chosen.push_back(out_.compute(Opcode::select, type, {condition, a, b}));
+      for (const auto [a, b] :
+           llvm::zip(parts(operation.getOperand(1)), parts(operation.getOperand(2)))) {
+        chosen.push_back(out_.select(condition, a, b));
       }
       return chosen;
     }

@@ -93,6 +93,19 @@ Operand Emitter::convert(DType to, DType from, Operand value, Rounding rounding)
   return result;
 }
 
+Operand Emitter::select(Operand condition, Operand if_true, Operand if_false) {
+  const Operand result = compute(Opcode::select, DType::i64, {condition, if_true, if_false});
+  // It passes a register on whole, so the result fits wherever both choices do.
+  for (const unsigned bits : {32, 31, 16, 15, 8, 7, 1}) {
+    for (const bool is_signed : {true, false}) {
+      if (is_extended(if_true, bits, is_signed) && is_extended(if_false, bits, is_signed)) {
+        ranges_.back() = {bits, is_signed};
+      }
+    }
+  }
+  return result;
+}
+
 Operand Emitter::add(Operand a, Operand b) {
   if (is_number(a)) {
     std::swap(a, b);

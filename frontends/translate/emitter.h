@@ -38,6 +38,7 @@ class Emitter {
   Operand compute(Opcode opcode, DType type, std::vector<Operand> sources,
                   Rounding rounding = Rounding::even);
   Operand convert(DType to, DType from, Operand value, Rounding rounding = Rounding::even);
+  Operand select(Operand condition, Operand if_true, Operand if_false);
   Operand add(Operand a, Operand b);
   Operand scale(Operand value, int64_t factor);
   /// The low bits of a value, extended to 64.

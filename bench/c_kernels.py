@@ -1,0 +1,91 @@
+"""Times the C front end: compiling, and simulating scalar loops against the host's own build.
+
+Usage: python bench/c_kernels.py [path/to/npusim]
+"""
+
+import ctypes
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[1]
+ELEMENTS = 1 << 16
+ROUNDS = 200
+REPEATS = 5
+
+# Each is the body of `void loop(const int *x, int *y, int n)`, run ROUNDS times.
+LOOPS = {
+    "hash": "unsigned h = r; for (int i = 0; i < n; ++i) h = (h ^ i) * 16777619u + (h >> 7); *y = h;",
+    "modulo switch": """for (int i = 0; i < n; ++i) switch ((i + r) % 3) {
+        case 0: y[i] = 123; break; case 1: y[i] = x[i]; break; default: y[i] = -r; }""",
+    "prefix sum": "int s = r; for (int i = 0; i < n; ++i) y[i] = s += x[i];",
+    "float dot": "float s = r; for (int i = 0; i < n; ++i) s += x[i] * 0.25f; *y = s;",
+    "histogram": """int bins[256] = {0}; for (int i = 0; i < n; ++i) ++bins[x[i] & 255];
+        *y = bins[r];""",
+    "column sums": """for (int j = 0; j < 256; ++j) { int s = r;
+        for (int i = 0; i < n / 256; ++i) s += x[i * 256 + j]; y[j] = s; }""",
+    "branches": """int c = 0; for (int i = 0; i < n; ++i) if (x[i] & 1 << r % 8) y[c++] = i;""",
+}
+
+
+def shortest(measure: Callable[[], float]) -> float:
+    return min(measure() for _ in range(REPEATS))
+
+
+def wall_seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def time_loop(npusim: Path, folder: Path, name: str, body: str) -> None:
+    source = folder / f"{name}.c"
+    source.write_text(
+        "void loop(const int *x, int *y, int n) {"
+        f" for (int r = 0; r < {ROUNDS}; ++r) {{ {body} __asm__ volatile(\"\" ::: \"memory\"); }} }}"
+    )
+    x = np.random.default_rng(0).integers(0, 1000, ELEMENTS, dtype=np.int32)
+    y = np.zeros_like(x)
+    np.save(folder / "x.npy", x)
+    library = source.with_suffix(".so")
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
+    loop = ctypes.CDLL(str(library)).loop
+    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (x, y)]
+    native = shortest(lambda: wall_seconds(lambda: loop(*pointers, ELEMENTS)))
+    np.save(folder / "expected.npy", y)
+    np.save(folder / "y.npy", np.zeros_like(y))
+
+    def simulate() -> float:
+        options = f"--in x=x.npy --in y=y.npy --expect y=expected.npy -p n={ELEMENTS} --json"
+        command = [str(npusim), "run", str(source), *options.split()]
+        report = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
+        return float(json.loads(report)["host"]["simulate_seconds"])
+
+    print(f"{name:16} {native / shortest(simulate):.2f}x native")
+
+
+def time_compile(npusim: Path, source: Path) -> None:
+    command = [npusim.with_name("npusim-cc"), source]
+    seconds = shortest(
+        lambda: wall_seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    )
+    print(f"{source.name:16} compiles in {seconds:.2f} s")
+
+
+def main() -> None:
+    npusim = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build" / "npusim").resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, body in LOOPS.items():
+            time_loop(npusim, Path(folder), name, body)
+    time_compile(npusim, ROOT / "examples/bang/leaky_relu.mlu")
+    time_compile(npusim, ROOT / "examples/tpu-kernel/clip.c")
+
+
+if __name__ == "__main__":
+    main()
