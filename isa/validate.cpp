@@ -273,6 +273,11 @@ class Validator {
                       "tensor form, and count= the flat form)",
                       field.name, name_of(*rule.form), row.mnemonic, name_of(instruction.form())));
     }
+    if (setting.field == Field::total && rule.form &&
+        (instruction.find(Field::repeat) || instruction.find(Field::mask) ||
+         instruction.find(Field::bits))) {
+      fail("total decides the repeats and the mask, so it cannot go with repeat, mask or bits");
+    }
     const int64_t least = rule.by_axis ? field.most_values : 1;
     const int64_t most = rule.by_operand ? std::ranges::count_if(row.operands, is_memory_operand)
                                          : field.most_values;

@@ -104,6 +104,7 @@ TEST_CASE("an error names file, line, cause and the nearest valid name") {
       {"vabs.f16 @tile, @tile, length=2", "vabs has no setting length"},
       {"vabs.f16 @tile, @tile, rep=(8, 8, 8)", "rep of vabs takes 1 to 2 values, not 3"},
       {"vabs.f16 @tile, @tile, shape=(8, 8)", "shape of vabs takes 4 values, not 2"},
+      {"vabs.f16 @tile, @tile, total=8, mask=2", "total decides the repeats and the mask"},
       {"mov r1, 1, repeat=2", "mov has no setting repeat"},
       {"mov r4194304, 1", "'r4194304' is past the last register"},
       {"mov r1, @x+8796093022208", "a constant byte offset must be from"},
