@@ -213,13 +213,13 @@ class Validator {
     return false;
   }
 
-  void check_type(const InstructionInfo& row, DType type) const {
-    if (row.types == kUntyped && type != DType::i64) {
+  void check_type(const InstructionInfo& row, TypeSet types, DType type) const {
+    if (types == kUntyped && type != DType::i64) {
       fail(fmt::format("{} takes no type", row.mnemonic));
     }
-    if (row.types != kUntyped && !contains(row.types, type)) {
+    if (types != kUntyped && !contains(types, type)) {
       fail(fmt::format("{} does not take {}; its types are {}", row.mnemonic, suffix_of(type),
-                       suffixes_of(row.types)));
+                       suffixes_of(types)));
     }
   }
 
@@ -251,10 +251,12 @@ class Validator {
       check_setting(instruction, setting);
     }
     if (!given[static_cast<size_t>(Field::type)]) {
-      check_type(row, instruction.type);
+      check_type(row, row.types, instruction.type);
     }
     if (row.has_source_type() && !given[static_cast<size_t>(Field::source_type)]) {
-      check_type(row, instruction.source_type);
+      // A conversion's row lists what it gives; it reads any vector type.
+      check_type(row, row.cost == CostClass::vector_convert ? kVectorTypes : row.types,
+                 instruction.source_type);
     }
   }
 

@@ -54,6 +54,9 @@ TEST_CASE("operands take the type of their place") {
   CHECK(cvt.rounding == Rounding::zero);
   CHECK(cvt.operands[1].value == 0x40000000);
 
+  CHECK(with_line("vconv_scaled.f16.i32 @tile, @tile, 2").instructions[1].source_type ==
+        DType::i32);
+
   const auto last_value = [](const std::string& line) {
     const Instruction instruction = with_line(line).instructions[1];
     return (instruction.settings.empty() ? instruction.operands
