@@ -73,7 +73,7 @@ def sweep_on(
 def _run_points(packed: bytes, points: Sequence[Point]) -> list[Result]:
     parcel: _Parcel = pickle.loads(packed)
     with tempfile.TemporaryDirectory(prefix="npusim-") as folder:
-        copies = _Copies(parcel, os.path.join(folder, "root"))
+        copies = _Copies(parcel, os.path.join(os.path.realpath(folder), "root"))
         job = copies.job()
         return [copies.restored(_run_point(job, point, copies, parcel)) for point in points]
 

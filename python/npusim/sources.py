@@ -18,7 +18,7 @@ def files_of(job: Job, chips: Sequence[str]) -> list[Path]:
     tensors = [*job.inputs.values(), *job.expect.values()]
     data = [Path(item) for item in [*tensors, *chips] if isinstance(item, (str, os.PathLike))]
     pending = [Path(file) for file in job.files if Path(file).suffix]
-    folders = [*(file.absolute().parent for file in pending), *map(Path, job.include)]
+    folders = [*(file.parent.resolve() for file in pending), *map(Path, job.include)]
     sources: dict[str, Path] = {}
     while pending:
         file = pending.pop()
@@ -30,8 +30,8 @@ def files_of(job: Job, chips: Sequence[str]) -> list[Path]:
 
 def impl_folder(kernel_file: Path) -> Path:
     """The folder that an operator's file knows as the package `impl`."""
-    folders = Path(os.path.abspath(kernel_file)).parents
-    return next((folder for folder in list(folders)[:2] if folder.name == "impl"), folders[0])
+    folder = kernel_file.parent.resolve()
+    return folder.parent if folder.name != "impl" == folder.parent.name else folder
 
 
 def _includes(file: Path, folders: Sequence[Path]) -> Iterator[Path]:

@@ -101,6 +101,11 @@ def test_a_dynamic_input_is_a_list_and_an_optional_one_may_be_absent(operator):
     assert_array_equal(result.outputs["y"], FACTOR)
 
 
+def test_an_operator_may_declare_less_than_it_was_told_of(operator):
+    edit(operator, 'factor["shape"]', "(1,)")
+    assert_array_equal(npusim.run(operator, {"p": DATA, "q": FACTOR}).outputs["c_gm"], DATA * 2)
+
+
 def test_the_command_runs_the_file_as_it_is(operator, cli):
     np.save("data.npy", DATA)
     np.save("factor.npy", FACTOR)

@@ -127,6 +127,16 @@ def test_extremes_and_their_positions(name):
     assert (whole[0], whole.view("uint16")[1]) == (value(x), position(x))
 
 
+def test_cnt_index_is_the_extreme_of_all_repeats_and_its_position():
+    x = np.random.default_rng(0).permutation(384).astype("float16")
+    bench = Bench()
+    kernel, source, pairs = bench.kernel, bench.ub(x), bench.zeros("float16", 16)
+    high, low = ([kernel.Scalar(t) for t in ("float16", "int32", "int32")] for _ in range(2))
+    kernel.vcmax(128, pairs, source, 3, 2, 1, 8, max_cnt_index=high)
+    kernel.vcmin(128, pairs, source, 3, 1, 1, 8, index_low=True, min_cnt_index=low)
+    assert bench.values("float32", *high[:2], *low[:2]) == [383, x.argmax(), 0, x.argmin()]
+
+
 def test_vec_reduce_add_takes_more_than_255_repeats():
     x = whole_numbers("float32", 300 * 64)
     bench = Bench()

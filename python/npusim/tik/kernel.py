@@ -92,35 +92,18 @@ class Tik(Calls):
         key = platform.L1_SIZE if buffer_scope == tensor.SCOPE_L1 else platform.UB_SIZE
         return self._free_bytes_after(buffer_scope, int(platform.get_soc_spec(key)))
 
-    def lower(self, target: _core.Target) -> _core.Lowered:
+    def lower(self, target: _core.Target, chip: _core.Chip | None = None) -> _core.Lowered:
         """What the simulator calls. A built-in chip's program is kept for the next run."""
-        chip = target.chip
-        if not target.chip_is_stock:
-            return self.lower_for(chip, target, {})
-        if chip.name not in self._lowered:
-            self._lowered[chip.name] = self._program(chip, {})
-        return self._with_shapes(*self._lowered[chip.name], target, {})
-
-    def lower_for(
-        self, chip: _core.Chip, target: _core.Target, names: Mapping[tensor.Storage, str]
-    ) -> _core.Lowered:
-        """`names` holds the caller's own names for some of the tensors."""
-        return self._with_shapes(*self._program(chip, names), target, names)
-
-    def _program(
-        self, chip: _core.Chip, names: Mapping[tensor.Storage, str]
-    ) -> tuple[_core.Program, list[str]]:
-        cores = min(self._cores, chip.cores) if chip.name == self.default_chip else 0
-        return lower(self.trace, chip, cores, names)
-
-    def _with_shapes(
-        self,
-        program: _core.Program,
-        notes: list[str],
-        target: _core.Target,
-        names: Mapping[tensor.Storage, str],
-    ) -> _core.Lowered:
-        shapes, assumptions = output_shapes(self.trace, target, names)
+        is_kept = chip is None and target.chip_is_stock
+        chip = chip or target.chip
+        lowered = self._lowered.get(chip.name) if is_kept else None
+        if lowered is None:
+            cores = min(self._cores, chip.cores) if chip.name == self.default_chip else 0
+            lowered = lower(self.trace, chip, cores)
+            if is_kept:
+                self._lowered[chip.name] = lowered
+        program, notes = lowered
+        shapes, assumptions = output_shapes(self.trace, target)
         return _core.Lowered(program, list(shapes.items()), notes + assumptions)
 
     def __getattr__(self, name: str) -> NoReturn:

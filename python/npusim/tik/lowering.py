@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,11 +31,9 @@ class _Body:
     depth: int = 1
 
 
-def lower(
-    trace: Trace, chip: _core.Chip, cores: int, names: Mapping[Storage, str]
-) -> tuple[_core.Program, list[str]]:
-    """The program and remarks on it. `names` replaces the names of some tensors."""
-    lowering = Lowering(trace, chip, cores, names)
+def lower(trace: Trace, chip: _core.Chip, cores: int) -> tuple[_core.Program, list[str]]:
+    """The program, and remarks on it."""
+    lowering = Lowering(trace, chip, cores)
     for kind, place, arguments in trace.statements:
         lowering.start_statement(place)
         try:
@@ -48,9 +46,7 @@ def lower(
 class Lowering(Evaluator):
     """Has one method for each kind of statement."""
 
-    def __init__(
-        self, trace: Trace, chip: _core.Chip, cores: int, names: Mapping[Storage, str]
-    ) -> None:
+    def __init__(self, trace: Trace, chip: _core.Chip, cores: int) -> None:
         super().__init__(_core.Builder(trace.name or "", chip))
         self.notes: dict[object, str] = {}
         self._trace = trace
@@ -62,7 +58,7 @@ class Lowering(Evaluator):
         self._blocks = max(fixed, default=1) if len(fixed) == len(trace.block_counts) else 0
         self.builder.set_grid(self._blocks, cores)
         for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
-            self._declare_tensor(storage, names.get(storage, storage.name))
+            self._declare_tensor(storage)
         for scalar in trace.input_scalars:
             self.live[scalar] = self.builder.argument(scalar.name, scalar.dtype)
         if trace.compare_mask is not None:
@@ -182,7 +178,7 @@ class Lowering(Evaluator):
     def exit(self) -> None:
         self.builder.exit()
 
-    def _declare_tensor(self, storage: Storage, name: str) -> None:
+    def _declare_tensor(self, storage: Storage) -> None:
         is_input, is_output = storage in self._trace.inputs, storage in self._trace.outputs
         role = (("workspace", "output"), ("input", "inout"))[is_input][is_output]
         size = dtypes.SIZES[storage.dtype]
@@ -197,7 +193,9 @@ class Lowering(Evaluator):
             data = _initial_bytes(storage)
         self.start_statement(storage.place)
         zeroed = storage.is_zeroed and not is_input
-        self.live[storage] = self.builder.tensor(name, role, storage.dtype, shape, data, zeroed)
+        self.live[storage] = self.builder.tensor(
+            storage.name, role, storage.dtype, shape, data, zeroed
+        )
 
     def _operand(self, operand: Tensor | Operand | str) -> Lowered:
         if isinstance(operand, Tensor):

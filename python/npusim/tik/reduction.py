@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from npusim.tik import dtypes
 from npusim.tik.arithmetic import Call, strides
+from npusim.tik.control import Control
 from npusim.tik.expr import Integer
 from npusim.tik.recorder import Mask, Recorder, Settings, lanes, type_of
+from npusim.tik.scalar import Scalar
 from npusim.tik.source import TikError
 from npusim.tik.tensor import Tensor
 
@@ -44,7 +49,7 @@ def _each_repeat(mnemonic: str) -> Call:
 
 def _extreme_of_each_repeat(mnemonic: str) -> Call:
     def call(
-        self: Recorder,
+        self: Control,
         mask: Mask,
         dst: Tensor,
         src: Tensor,
@@ -54,16 +59,38 @@ def _extreme_of_each_repeat(mnemonic: str) -> Call:
         src_rep_stride: Integer,
         stride_unit: int = 0,
         index_low: bool = False,
-        max_cnt_index: object = None,
-        min_cnt_index: object = None,
+        max_cnt_index: Sequence[Scalar] | None = None,
+        min_cnt_index: Sequence[Scalar] | None = None,
     ) -> None:
-        if max_cnt_index is not None or min_cnt_index is not None:
-            raise TikError(f"npusim lacks the cnt_index result of {mnemonic}")
         settings = lanes(mask, repeat_times) | {"index": (2 if index_low else 1,)}
         steps = dst_rep_stride, src_blk_stride, src_rep_stride
         _reduce(self, mnemonic, (dst, src), settings, steps, stride_unit)
+        if results := max_cnt_index or min_cnt_index:
+            self.trace.note(
+                f"the cnt_index of {mnemonic} is timed as a scalar loop over its results"
+            )
+            with self.new_stmt_scope():
+                pairs = dst.with_layout((repeat_times, 2), (2 * dst_rep_stride, 1))
+                _pick_extreme(self, mnemonic == "vcmax", pairs, int(index_low), results)
 
     return call
+
+
+def _pick_extreme(
+    tik: Control, is_max: bool, pairs: Tensor, value_column: int, results: Sequence[Scalar]
+) -> None:
+    """Sets the extreme of all repeats and, if there is a scalar for it, its position."""
+    lanes_of_repeat = dtypes.REPEAT_BYTES // dtypes.SIZES[pairs.dtype]
+    positions = pairs.reinterpret_cast_to(f"uint{8 * dtypes.SIZES[pairs.dtype]}")
+    best = tik.Scalar("int32", init_value=0)
+    with tik.for_range(1, pairs.shape[0]) as repeat:
+        new, old = pairs[repeat, value_column], pairs[best, value_column]
+        with tik.if_scope(new > old if is_max else new < old):
+            best.set_as(repeat)
+    results[0].set_as(pairs[best, value_column])
+    if len(results) > 1:
+        lane = positions[best, 1 - value_column].load(positions.dtype)
+        results[1].set_as(best * lanes_of_repeat + lane)
 
 
 def _extreme_of_all(mnemonic: str) -> Call:
@@ -83,7 +110,7 @@ def _extreme_of_all(mnemonic: str) -> Call:
     return call
 
 
-class Reduction(Recorder):
+class Reduction(Control):
     vcadd = _each_repeat("vcadd")
     vcpadd = _each_repeat("vcpadd")
     vcgadd = _each_repeat("vcgadd")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 
 from npusim import _core
 from npusim.tik.evaluation import Evaluator
@@ -12,14 +11,12 @@ from npusim.tik.tensor import Storage
 from npusim.tik.trace import Trace
 
 
-def output_shapes(
-    trace: Trace, target: _core.Target, names: Mapping[Storage, str]
-) -> tuple[dict[str, list[int]], list[str]]:
+def output_shapes(trace: Trace, target: _core.Target) -> tuple[dict[str, list[int]], list[str]]:
     """The shapes by name, and a note on each that had to be assumed."""
     known = {info.name: info.shape for info in target.tensors if info.shape is not None}
     shapes, notes = {}, []
     for output in trace.outputs:
-        name = names.get(output, output.name)
+        name = output.name
         if output in trace.inputs:
             continue
         if name in known:
@@ -30,7 +27,7 @@ def output_shapes(
             shapes[name] = computed
             continue
         # An input that is declared alike, and given shorter, tells the shape of this run.
-        alike = [names.get(s, s.name) for s in trace.inputs if _constant_shape(s) == declared]
+        alike = [each.name for each in trace.inputs if _constant_shape(each) == declared]
         given = [(math.prod(known[other]), other) for other in alike if other in known]
         if given:
             elements, largest = max(given)

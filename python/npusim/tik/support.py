@@ -87,6 +87,7 @@ def has_conversion(chip: _core.Chip, source: str, destination: str, round_mode: 
 
 
 def has_call(chip: _core.Chip, call: str, dtype: str) -> bool:
+    call = call.replace("vbitsort32", "vsort32")
     if not hasattr(Calls, call):
         return False
     generation = generation_of(chip)
