@@ -27,24 +27,24 @@ test: configure .venv/installed-test
 	$(CTEST) default
 	.venv/bin/python -m pytest tests
 
-CPP_FILES = git ls-files -z --cached --others --exclude-standard '*.h' '*.cpp'
+CPP_FILES = $(shell find $(filter-out build% dist/,$(wildcard */)) -name '*.h' -o -name '*.cpp')
 
 lint: configure .venv/installed-lint
-	$(CPP_FILES) | xargs -0 clang-format-19 --dry-run --Werror
+	@clang-format-19 --dry-run --Werror $(CPP_FILES)
 	.venv/bin/python tools/check_includes.py .
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy --strict python/npusim tools
-	run-clang-tidy-19 -p build -j $(JOBS) -quiet
+	run-clang-tidy-19 -p build -j $(JOBS) -quiet '^(?!.*/site-packages/)'
 
 format: .venv/installed-build .venv/installed-lint
-	$(CPP_FILES) | xargs -0 clang-format-19 -i
+	@clang-format-19 -i $(CPP_FILES)
 	.venv/bin/ruff format
 
 sanitize: asan tsan
 
 asan tsan: .venv/installed-build
-	$(CONFIGURE) $@ -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON
+	$(CONFIGURE) $@
 	$(BUILD) $@
 	$(CTEST) $@
 	NPUSIM=build-$@/npusim .venv/bin/python -m pytest tests/cli -m "not unsanitized"
