@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "traces/text.h"
 #include "traces/totals.h"
+#include "traces/verdict.h"
 
 namespace npusim::traces {
 namespace {
@@ -28,14 +28,17 @@ class Difference {
                          fast_time(fast.launch_cycles));
     }
     const auto growth = [&](int64_t (*cycles)(const RunView&, const RunTotals&)) {
-      return slow_time(cycles(slow_run_, slow_)) - fast_time(cycles(fast_run_, fast_));
+      const int64_t busy = cycles(slow_run_, slow_);
+      const double added = slow_time(busy) - fast_time(cycles(fast_run_, fast_));
+      // Far more added work than lost time was hidden behind another pipe, and explains nothing.
+      return added > 3 * gap && 2 * busy < slow_.slowest.cycles ? 0 : added;
     };
     const double scalar = growth(scalar_cycles);
     const double vector = growth(vector_cycles);
     const double dma = growth(dma_cycles);
     const double most = std::max({scalar, vector, dma});
     if (most < gap / 3) {
-      return waiting();
+      return gap < 0.02 * fast_time(fast.cycles) && same_bound() ? hidden() : waiting();
     }
     if (most == scalar) {
       return busier("scalar unit", scalar_cycles) + scalar_reason();
@@ -139,6 +142,17 @@ class Difference {
     return well_above(fast_peak, slow_peak)
                ? fmt::format(", with a peak of {:.1f} GB/s against {:.1f}", slow_peak, fast_peak)
                : "";
+  }
+
+  [[nodiscard]] bool same_bound() const {
+    return verdict(slow_run_).bound == verdict(fast_run_).bound;
+  }
+
+  [[nodiscard]] std::string hidden() const {
+    const int64_t extra = slow_.scalar.executions - fast_.scalar.executions;
+    return fmt::format(
+        "both are bound by {}{}", verdict(slow_run_).bound,
+        extra > 0 ? ", which hides most of its " + counted(extra, "extra scalar instruction") : "");
   }
 
   [[nodiscard]] std::string waiting() const {

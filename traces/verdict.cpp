@@ -22,6 +22,8 @@ constexpr double kWorthNoting = 0.1;
 constexpr double kFewRepeats = 4;
 /// With more scalar instructions for each vector one, they are work and not bookkeeping.
 constexpr double kMostScalarsPerIssue = 32;
+/// For each core: about one tile's worth.
+constexpr int64_t kFewOperations = 6;
 constexpr size_t kLinesNamed = 3;
 
 std::string rounded(double number) { return grouped(std::llround(number)); }
@@ -88,6 +90,9 @@ class Judge {
   [[nodiscard]] double share_of(PipeId pipe) const {
     return ratio(totals_.slowest.pipes[pipe].busy, cycles_);
   }
+  [[nodiscard]] int64_t operations() const {
+    return totals_.vector.executions + totals_.dma.executions;
+  }
   [[nodiscard]] bool memory_bound() const { return totals_.memory_floor >= kSaturated * cycles_; }
   [[nodiscard]] bool saturated() const {
     return memory_bound() || share_of(totals_.busiest_pipe) >= kSaturated;
@@ -128,13 +133,17 @@ class Judge {
     } else if (issue_bound()) {
       verdict_.bound = "scalar issue and start-up";
       why = "the vector instructions are many and short";
+    } else if (!saturated() && operations() <= kFewOperations * std::ssize(timing_.cores)) {
+      verdict_.bound = "latency";
+      why = fmt::format("its {} cannot keep the pipes full",
+                        counted(operations(), "vector and DMA instruction"));
     } else if (!saturated()) {
       verdict_.bound = "waiting";
       why = fmt::format("the pipes take turns, and the busiest, {}, works for only {} of the time",
                         name, percent(share_of(pipe)));
     } else if (pipe == kScalarPipe) {
       verdict_.bound = "the scalar unit";
-      why += fmt::format(", on {} against {} for the vector unit",
+      why += fmt::format(", running {} against {} on the vector unit",
                          counted(totals_.scalar.executions, "instruction"),
                          grouped(totals_.vector.executions));
     } else if (on_dma) {
@@ -179,7 +188,8 @@ class Judge {
       return;
     }
     const std::string advice =
-        !saturated() && overlap_share() < 0.5 && !costly_barrier()
+        !saturated() && cycles_ > timing_.launch_cycles && overlap_share() < 0.5 &&
+                !costly_barrier()
             ? " Double buffering, over two tiles a core or more, lets them run together."
             : "";
     if (overlap_cycles_ == 0) {

@@ -126,10 +126,11 @@ def test_a_bad_filter_leaves_an_existing_trace_whole(cli):
     assert Path("t.json").read_text() == "old"
 
 
-def test_a_deadlock_leaves_a_whole_trace(cli):
-    Path("k.s").write_text(BARRIER.read_text().replace("set_flag mte3, mte2, r1", ""))
+def test_a_fault_leaves_a_whole_trace_of_what_ran_before_it(cli):
+    Path("k.s").write_text(BARRIER.read_text().replace("y f16 131072", "y f16 8192"))
     cli("run", "k.s", "--trace", "t.json", exit=1)
-    assert any(event.get("name") == "vexp" for event in events_of("t.json"))
+    # y holds two tiles, so the third store is the fault.
+    assert sum(event.get("name") == "vexp" for event in events_of("t.json")) == 3
 
 
 def test_names_and_operators_stay_text(cli):

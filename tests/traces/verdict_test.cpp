@@ -125,6 +125,23 @@ TEST_CASE("a scalar loop is bound by the scalar unit") {
   CHECK(text(run.remark("bound")) == has("10,001 instructions"));
 }
 
+TEST_CASE("one short tile is bound by latency") {
+  const RecordedRun run(replace_first_copy(
+      replace_first_copy(slow_example("barrier"), "262144", "1"), "barrier all", ""));
+  CHECK(verdict(run.view()).bound == "latency");
+}
+
+TEST_CASE("scalar work that hides behind other work is not blamed for a difference") {
+  const std::string assembly =
+      ".npusim 1\n.cores 1\n.buffer tile ub 0 65280 zeroed\n"
+      "vexp.f16 @tile, @tile, repeat=255\n";
+  // One instruction delays the vexp; the 200 after it run in its shadow.
+  const RecordedRun slow(replace_first_copy(assembly, "vexp", "mov r0, 0\nvexp") +
+                         "next: add r0, r0, 1\nblt r0, 100, next");
+  CHECK(text(difference(slow, RecordedRun(assembly))) ==
+        has("both are bound by the vector unit, which hides most of its 201 extra scalar"));
+}
+
 TEST_CASE("no run beats its roofline") {
   for (unsigned seed = 0; seed < 30; ++seed) {
     const RecordedRun run(random_pipeline(seed, 20));
