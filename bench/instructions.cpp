@@ -1,6 +1,8 @@
 // Times each family of vector instruction through simulate(), with checks and timing on, against a
 // native loop over the same operands. An argument keeps only the rows whose name contains it.
 
+#define HWY_COMPILE_ONLY_STATIC
+
 #include <fmt/format.h>
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
@@ -172,11 +174,19 @@ std::vector<Case> elementwise_cases() {
        [] { each<int32_t>(kFloats, [](int i) { return a32[i]; }); }},
       {"convert int32 to int8", "vconv.i8.i32 @d, @i, repeat=128", kFloats,
        [=] { each<int8_t>(kFloats, [=](int i) { return std::clamp(integers[i], -128, 127); }); }},
-      {"convert int32 to float16, scaled", "vconv_scaled.f16.i32 @d, @i, 0.5, repeat=128", kFloats,
+      {"convert int32 to float16, scaled",
+       "vconv_scaled.f16.f16 @d, @i, 0.5, repeat=128, source_type=i32", kFloats,
        [=] {
          to_halves(kFloats, [=](int i) {
            return hn::ConvertTo(kTag, hn::LoadU(hn::ScalableTag<int32_t>{}, integers + i)) *
                   hn::Set(kTag, 0.5F);
+         });
+       }},
+      {"convert int32 to float16", "vconv_scaled.f16.f16 @d, @i, 1, repeat=128, source_type=i32",
+       kFloats,
+       [=] {
+         to_halves(kFloats, [=](int i) {
+           return hn::ConvertTo(kTag, hn::LoadU(hn::ScalableTag<int32_t>{}, integers + i));
          });
        }},
       {"convert float32 to int64", "vconv.i64.f32.zero @d, @a, repeat=128", kFloats / 2,
@@ -239,6 +249,16 @@ std::vector<Case> structured_cases() {
        [] {
          reduce_repeats([](auto a, auto b) { return hn::Max(a, b); },
                         [](auto v) { return hn::MaxOfLanes(kTag, v); });
+         for (int repeat = 0; repeat < 128; ++repeat) {
+           uint64_t equal = 0;
+           for (int i = 0; i < 64; i += kLanes) {
+             uint64_t part = 0;
+             hn::StoreMaskBits(kTag, floats(64 * repeat + i) == hn::Set(kTag, d32[repeat]),
+                               reinterpret_cast<uint8_t*>(&part));
+             equal |= part << i;
+           }
+           d16[256 + repeat] = std::countr_zero(equal);
+         }
        }},
       {"sum of pairs", "vcpadd.f32 @d, @a, repeat=128", kFloats,
        [] { each<float>(kFloats / 2, [](int i) { return a32[2 * i] + a32[2 * i + 1]; }); }},

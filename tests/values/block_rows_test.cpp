@@ -269,6 +269,7 @@ TEST_CASE("vreduce packs the chosen lanes and counts them") {
     const DType type = blocks.type;
     const Values bits = random_values(DType::u8, 512, seed);
     const Values a = random_values(type, kElements, 1);
+    const bool counts = blocks.settings.starts_with("total");
     blocks.rep[3] = seed % 3;
     for (int pattern = 0; pattern <= 6; ++pattern) {
       Values expected = small_values(type, 1024, 3);
@@ -282,7 +283,7 @@ TEST_CASE("vreduce packs the chosen lanes and counts them") {
       uint64_t kept = 0;
       for (int i = 0; i < blocks.total; ++i) {
         const Lane lane{i / blocks.lanes, i % blocks.lanes};
-        if (pattern == 0 ? bit_at(bits, lane.repeat * blocks.rep[3] * 256 + lane.lane)
+        if (pattern == 0 ? bit_at(bits, counts ? i : lane.repeat * blocks.rep[3] * 256 + lane.lane)
                          : (pattern <= 2 ? i % 2 == pattern - 1 : i % 4 == pattern - 3)) {
           expected[kept++] = a[blocks.at(2, lane)];
         }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sim/execute/resolver.h"
+#include "sim/execute/values/masks.h"
 
 namespace npusim::structured {
 namespace {
@@ -15,6 +16,12 @@ bool is_dense_on_host(const View& view) { return view.contiguous && view.memory 
 bool overlap(const View& a, const View& b) {
   return a.memory == b.memory && a.address + a.low < b.address + b.high &&
          b.address + b.low < a.address + a.high;
+}
+
+void repeat_bytes(std::byte* bytes, int64_t period, int64_t count) {
+  for (int64_t done = period; done < count; done *= 2) {
+    std::memcpy(bytes + done, bytes, std::min(done, count - done));
+  }
 }
 
 }  // namespace
@@ -67,11 +74,33 @@ void Arrays::commit() {
   }
 }
 
+const std::byte* Arrays::enabled_bits() {
+  const int64_t width = operation.lanes / 8;
+  std::byte* const bits = scratch(width * operation.repeats);
+  std::memcpy(bits, operation.mask.data(), width);
+  repeat_bytes(bits, width, width * operation.repeats);
+  if (operation.operands.has(Field::total)) {
+    for (int64_t lane = operation.elements; lane < slot_count(operation); ++lane) {
+      bits[lane / 8] &= ~(std::byte{1} << lane % 8);
+    }
+  }
+  return bits;
+}
+
 const std::byte* Arrays::read_slots(size_t view, uint64_t disabled) {
   if (is_unmasked(operation)) {
     return read(view);
   }
   std::byte* const slots = scratch(slot_count(operation) * size);
+  const View& source = operation.views[view];
+  if (!tracing() && operation.block_stride[view] == 1 && source.position >= 0 &&
+      (operation.repeats == 1 || operation.repeat_stride[view] == kBlocksPerRepeat)) {
+    // The memory is laid out as the slots are, up to the last enabled one.
+    const int64_t present = source.high / size;
+    select_by_bits(size, enabled_bits(), {source.host}, {.value = disabled}, present, slots);
+    fill_elements(slots + source.high, slot_count(operation) - present, size, disabled);
+    return slots;
+  }
   fill_elements(slots, slot_count(operation), size, disabled);
   scatter(view_of_slots(operation, size, operation.block_stride[view], slots), read(view));
   return slots;
@@ -92,10 +121,7 @@ void fill_elements(std::byte* elements, int64_t count, int element_bytes, uint64
     return;
   }
   std::memcpy(elements, &value, element_bytes);
-  const int64_t bytes = count * element_bytes;
-  for (int64_t done = element_bytes; done < bytes; done *= 2) {
-    std::memcpy(elements + done, elements, std::min(done, bytes - done));
-  }
+  repeat_bytes(elements, element_bytes, count * element_bytes);
 }
 
 }  // namespace npusim::structured

@@ -31,6 +31,8 @@ class Arrays {
   std::byte* write(size_t view);
   void commit();
 
+  /// A bit for each slot.
+  const std::byte* enabled_bits();
   /// The slots of a view from Setup::lanes().
   const std::byte* read_slots(size_t view, uint64_t disabled);
   /// Writes the enabled slots of a view of these lanes.

@@ -60,7 +60,10 @@ void resolve_pack_lanes(Setup& setup) {
   setup.lanes(2, Access::read, limits.binary_block_stride, limits.repeat_stride);
   if (pattern == 0) {
     const int64_t blocks = setup.stride(Field::rep, 1, limits.repeat_stride, 3);
-    setup.seal_bits(setup.add(3, Access::read, 1), blocks * setup.chip.block_bytes);
+    // With `total` the bits are dense, whatever their stride.
+    const bool dense = setup.operation.operands.has(Field::total);
+    setup.seal_bits(setup.add(3, Access::read, 1),
+                    dense ? setup.operation.lanes / 8 : blocks * setup.chip.block_bytes);
   }
   seal_kept(setup);
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "sim/execute/structured/rows.h"
+#include "sim/execute/values/pairs.h"
 #include "sim/execute/values/words.h"
 #include "sim/execute/walk.h"
 
@@ -15,29 +16,13 @@ namespace {
 constexpr int kIndexBytes = 4;
 constexpr size_t kIndexView = 2;
 
-struct OffsetSummary {
-  uint32_t least = ~0U;
-  uint32_t most = 0;
-  uint32_t any_bits = 0;
-};
-
-OffsetSummary summarize_offsets(const std::byte* offsets, int64_t count) {
-  OffsetSummary summary;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto offset = word_at<uint32_t>(offsets, i);
-    summary = {std::min(summary.least, offset), std::max(summary.most, offset),
-               summary.any_bits | offset};
-  }
-  return summary;
-}
-
 /// Gives the table the blocks that the offsets touch: as exact as anything that can race with it.
 void seal_table(Setup& setup, View& table) {
   Arrays arrays(setup.operation);
   const std::byte* const offsets = arrays.values(kIndexView);
   const int64_t count = setup.operation.elements;
-  const OffsetSummary summary = summarize_offsets(offsets, count);
-  if (summary.any_bits % setup.size != 0) {
+  const OffsetSummary summary = summarize_offsets(offsets, count, setup.size);
+  if (!summary.aligned) {
     View element = table;
     for (int64_t i = 0; element.address % setup.size == 0; ++i) {
       element.address = table.address + word_at<uint32_t>(offsets, i);
@@ -55,6 +40,7 @@ void seal_table(Setup& setup, View& table) {
   std::byte* const touched = arrays.scratch(end / kUnit + 2);
   std::byte* const last = touched + (end - 1) / kUnit + 1;
   std::fill(touched + begin / kUnit, last, std::byte{});
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) {
     touched[word_at<uint32_t>(offsets, i) / kUnit] = kMarked;
   }
@@ -62,8 +48,7 @@ void seal_table(Setup& setup, View& table) {
     std::byte* const gap = std::find(run, last, std::byte{});
     const int64_t from = std::max(begin, (run - touched) * kUnit);
     // A misaligned element may end in the next block.
-    const int64_t to = std::min(
-        end, (gap - touched) * kUnit + (summary.any_bits % setup.size != 0 ? setup.size : 0));
+    const int64_t to = std::min(end, (gap - touched) * kUnit + (summary.aligned ? 0 : setup.size));
     table.pieces.push_back({from, 1, {to - from}, {1}});
     run = std::find(gap, last, kMarked);
   }
@@ -96,6 +81,7 @@ int64_t run_gather(Arrays& arrays) {
   const std::byte* const offsets = arrays.values(kIndexView);
   std::byte* const results = arrays.write(0);
   visit_word(arrays.size, [=, count = arrays.operation.elements]<class T>(T) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       set_word(results, i, word_at<T>(elements + word_at<uint32_t>(offsets, i), 0));
     }

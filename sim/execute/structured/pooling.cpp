@@ -89,21 +89,28 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
   std::byte* const border = arrays.scratch(bytes);
   fill_elements(border, channels, size_of(type), border_value);
   int64_t overflow = kNoOverflow;
-  for (int64_t output = 0; output < h.outputs() * w.outputs(); ++output) {
-    const auto [y, x] = std::div(output, w.outputs());
-    std::byte* const result = results + output * bytes;
-    for (int64_t i = 0; i < h.window; ++i) {
-      for (int64_t j = 0; j < w.window; ++j) {
-        const int64_t row = h.pixel(y, i);
-        const int64_t column = w.pixel(x, j);
-        const std::byte* const pixel =
-            row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
-        if (i == 0 && j == 0) {
-          std::memcpy(result, pixel, bytes);
-        } else if (const int64_t channel = combine(result, result, pixel, channels);
-                   channel != kNoOverflow && overflow == kNoOverflow) {
-          overflow = output * channels + channel;
+  const int64_t rows = h.outputs();
+  const int64_t columns = w.outputs();
+  for (int64_t y = 0; y < rows; ++y) {
+    for (int64_t x = 0; x < columns; ++x) {
+      std::byte* const result = results + (y * columns + x) * bytes;
+      const std::byte* so_far = nullptr;
+      for (int64_t i = 0; i < h.window; ++i) {
+        for (int64_t j = 0; j < w.window; ++j) {
+          const int64_t row = h.pixel(y, i);
+          const int64_t column = w.pixel(x, j);
+          const std::byte* const pixel =
+              row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
+          const int64_t channel =
+              so_far == nullptr ? kNoOverflow : combine(result, so_far, pixel, channels);
+          so_far = so_far == nullptr ? pixel : result;
+          if (channel != kNoOverflow && overflow == kNoOverflow) {
+            overflow = (y * columns + x) * channels + channel;
+          }
         }
+      }
+      if (so_far != result) {
+        std::memcpy(result, so_far, bytes);
       }
     }
   }

@@ -146,8 +146,10 @@ int64_t run_reduce_lanes(Arrays& arrays) {
   const int64_t size = is_whole(operation) ? slot_count(operation) : group_size(operation);
   const Results results = reduce(arrays, arrays.read_slots(1, neutral_element(arrays)),
                                  slot_count(operation) / size, size, first_enabled_lane(operation));
-  if (is_whole(operation)) {
-    std::memcpy(arrays.write(0), results.elements, result_bytes(operation));
+  const View& destination = operation.views[0];
+  if (destination.elements == slot_count(operation) / size) {
+    std::memcpy(arrays.write(0), results.elements,
+                destination.elements * destination.element_bytes);
   } else {
     arrays.write_slots(0, group_lanes(operation, size), 1, results.elements);
   }

@@ -6,8 +6,13 @@
 namespace npusim::structured {
 
 int64_t run_move(Arrays& arrays) {
-  const View& destination = arrays.operation.views[0];
-  std::memcpy(arrays.write(0), arrays.read(1), destination.elements * destination.element_bytes);
+  std::byte* const destination = arrays.write(0);
+  const View& source = arrays.operation.views[1];
+  if (arrays.tracing()) {
+    std::memcpy(destination, arrays.read(1), source.elements * source.element_bytes);
+  } else {
+    gather(source, destination);
+  }
   return kNoOverflow;
 }
 

@@ -1,7 +1,5 @@
 // Comparisons that give bits, and selection by bits.
 
-#include <cstring>
-
 #include "sim/execute/structured/rows.h"
 #include "sim/execute/values/masks.h"
 
@@ -45,21 +43,6 @@ void mark_where(const std::byte* bits, int element_bytes, int64_t count, std::by
   select_by_bits(element_bytes, bits, {.value = ~uint64_t{0}}, {marks}, count, marks);
 }
 
-const std::byte* enabled_bits(Arrays& arrays) {
-  const Operation& operation = arrays.operation;
-  const int64_t width = operation.lanes / 8;
-  std::byte* const bits = arrays.scratch(width * operation.repeats);
-  for (int64_t repeat = 0; repeat < operation.repeats; ++repeat) {
-    std::memcpy(bits + repeat * width, operation.mask.data(), width);
-  }
-  if (operation.operands.has(Field::total)) {
-    for (int64_t lane = operation.elements; lane < slot_count(operation); ++lane) {
-      bits[lane / 8] &= ~(std::byte{1} << lane % 8);
-    }
-  }
-  return bits;
-}
-
 void resolve_compare(Setup& setup) {
   if (setup.masked_repeats()) {
     add_bits(setup, 0, Access::write);
@@ -81,7 +64,7 @@ int64_t run_compare(Arrays& arrays) {
     // Bytes are the unit of definedness. Marking one for a single lane would blame the defined
     // neighbours of a tile's padding, so it takes all of its enabled lanes.
     const std::byte* const marked = either_marked(arrays, arrays.size, a, b, count);
-    const std::byte* const enabled = enabled_bits(arrays);
+    const std::byte* const enabled = arrays.enabled_bits();
     for (int64_t i = 0; i < bytes; ++i) {
       bits[i] = marked[i] == enabled[i] ? marked[i] : std::byte{};
     }
@@ -90,7 +73,7 @@ int64_t run_compare(Arrays& arrays) {
   const int row = static_cast<int>(operation.opcode) - static_cast<int>(Opcode::vcmp_eq);
   compare_to_bits(operation.type, static_cast<Relation>(row % 6), a, b, count, bits);
   if (!is_unmasked(operation)) {
-    ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, enabled_bits(arrays),
+    ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, arrays.enabled_bits(),
                                                                bytes);
   }
   return kNoOverflow;

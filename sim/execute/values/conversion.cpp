@@ -87,9 +87,6 @@ ElementFunction find_pair(Rounding mode) {
 }
 
 ElementFunction find(const Operation& operation) {
-  if (operation.opcode != Opcode::vconv || operation.operands.has(Field::exponent)) {
-    return nullptr;
-  }
   return visit_type(operation.type, [&](auto to) {
     return visit_type(operation.source_type, [&](auto from) {
       return find_pair<StorageOf<decltype(to)::value>, StorageOf<from()>>(operation.rounding);

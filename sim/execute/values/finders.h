@@ -10,9 +10,13 @@ namespace npusim {
 ElementFunction find_arithmetic(const Operation& operation);
 ElementFunction find_logic(const Operation& operation);
 ElementFunction find_transcendental(const Operation& operation);
-/// vconv without `exponent`, where every source value is a float32 or both types are integers.
+/// A conversion without its scale, where every source value is a float32 or both types are
+/// integers.
 ElementFunction find_conversion(const Operation& operation);
 /// Conversions and directed arithmetic that go through float64.
 ElementFunction find_wide(const Operation& operation);
+
+/// What a conversion multiplies by before it rounds.
+double conversion_scale(const Operation& operation);
 
 }  // namespace npusim

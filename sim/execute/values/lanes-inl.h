@@ -33,11 +33,18 @@ using Floats = hn::Vec<TagOf<float>>;
 template <class D>
 constexpr size_t kLanes = hn::MaxLanes(D{});
 
+/// AVX-512 masks its accesses, which is cheaper than a branch on a count that varies.
+template <class D>
+HWY_INLINE bool is_whole(size_t count) {
+  return HWY_TARGET != HWY_SCALAR && (HWY_TARGET != HWY_AVX3 || __builtin_constant_p(count)) &&
+         count == kLanes<D>;
+}
+
 /// Loads `count` lanes, zeroes the others, and touches no byte beyond.
 template <class D>
 HWY_INLINE hn::Vec<D> load_lanes(D d, const std::byte* from, size_t count) {
   using T = hn::TFromD<D>;
-  if (HWY_TARGET != HWY_SCALAR && count == kLanes<D>) {
+  if (is_whole<D>(count)) {
     return hn::LoadU(d, reinterpret_cast<const T*>(from));
   }
 #if HWY_TARGET == HWY_AVX3
@@ -53,7 +60,7 @@ template <class V>
 HWY_INLINE void store_lanes(V value, std::byte* to, size_t count) {
   using D = hn::DFromV<V>;
   using T = hn::TFromD<D>;
-  if (HWY_TARGET != HWY_SCALAR && count == kLanes<D>) {
+  if (is_whole<D>(count)) {
     hn::StoreU(value, D{}, reinterpret_cast<T*>(to));
     return;
   }
@@ -128,6 +135,16 @@ HWY_INLINE auto to_floats(V doubles) {
 #else
   return hn::DemoteTo(floats, doubles);
 #endif
+}
+
+constexpr size_t kWordBits = 64;
+
+/// One bit for each lane, lowest first.
+template <class D>
+HWY_INLINE uint64_t mask_bits(D d, hn::Mask<D> mask) {
+  uint64_t bits = 0;
+  hn::StoreMaskBits(d, mask, reinterpret_cast<uint8_t*>(&bits));
+  return bits;
 }
 
 /// Every lane holds the value.

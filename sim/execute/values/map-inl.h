@@ -160,18 +160,53 @@ HWY_INLINE void map_vector(const Op& op, const Operation& operation, std::byte* 
   store<T>(result, to, count);
 }
 
+/// Stores `kCount` whole vectors, unless a result is beyond T's finite range; one test serves all.
+template <Float T, class D, size_t kCount, class Op, class... Input>
+HWY_INLINE bool map_finite(const Op& op, std::byte* destination, size_t first,
+                           const Input&... inputs) {
+  const hn::Rebind<int32_t, D> words;
+  hn::Vec<hn::Rebind<float, D>> results[kCount];
+  // As integers, magnitudes keep their order, and NaNs come last.
+  auto largest = hn::Zero(words);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kCount; ++i) {
+    results[i] = op.apply(inputs.at(first + i * kLanes<D>, kLanes<D>)...);
+    const auto magnitude = hn::BitCast(words, hn::Abs(results[i]));
+    largest = i == 0 ? magnitude : hn::Max(largest, magnitude);
+  }
+  if (!hn::AllTrue(words, largest < hn::Set(words, std::bit_cast<int32_t>(Format<T>::kOverflow)))) {
+    return false;
+  }
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kCount; ++i) {
+    store<T>(results[i], destination + (first + i * kLanes<D>)*sizeof(T), kLanes<D>);
+  }
+  return true;
+}
+
 template <class T, class D, class Op, class... Input>
 HWY_INLINE int64_t map_inputs(const ElementRun& run, const Op op, const Input... inputs) {
   const Operation& operation = *run.operation;
   std::byte* const destination = run.destination;
-  const size_t rest = run.count % kLanes<D>;
-  const size_t whole = run.count - rest;
+  const size_t count = run.count;
   int64_t overflow = kNoOverflow;
-  for (size_t i = 0; i < whole; i += kLanes<D>) {
-    map_vector<T>(op, operation, destination, i, kLanes<D>, overflow, inputs.at(i, kLanes<D>)...);
-  }
-  if (rest != 0) {
-    map_vector<T>(op, operation, destination, whole, rest, overflow, inputs.at(whole, rest)...);
+  for (size_t i = 0; i < count; i += kLanes<D>) {
+    // The inner loops call nothing, so their constants stay in registers.
+    if constexpr (HWY_TARGET != HWY_SCALAR && Float<T> && !Bounded<Op>) {
+      constexpr size_t kVectors = HWY_TARGET == HWY_AVX3 && std::is_empty_v<Op> ? 4 : 2;
+      while (i + kVectors * kLanes<D> <= count &&
+             map_finite<T, D, kVectors>(op, destination, i, inputs...)) {
+        i += kVectors * kLanes<D>;
+      }
+    } else if constexpr (HWY_TARGET != HWY_SCALAR) {
+      for (; i + kLanes<D> <= count; i += kLanes<D>) {
+        store<T>(op.apply(inputs.at(i, kLanes<D>)...), destination + i * sizeof(T), kLanes<D>);
+      }
+    }
+    if (i < count) {
+      const size_t lanes = HWY_TARGET == HWY_SCALAR ? 1 : std::min(kLanes<D>, count - i);
+      map_vector<T>(op, operation, destination, i, lanes, overflow, inputs.at(i, lanes)...);
+    }
   }
   return overflow;
 }

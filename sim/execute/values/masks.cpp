@@ -16,8 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace npusim::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kWordBits = 64;
-
 /// The bits from `first`, a multiple of 64, with zeros from `count` on.
 HWY_INLINE uint64_t load_word(const std::byte* bits, size_t first, size_t count) {
   uint64_t word = 0;
@@ -52,13 +50,10 @@ HWY_INLINE uint64_t compare_word(const Reader<T>& a, const Reader<T>& b, size_t 
                                  size_t count) {
   constexpr size_t kStep = kLanes<TagOf<T>>;
   uint64_t word = 0;
-  HWY_UNROLL(4)
+#pragma GCC unroll 4
   for (size_t i = 0; i < count; i += kStep) {
     const size_t lanes = count == kWordBits ? kStep : std::min(kStep, count - i);
-    uint64_t bits = 0;
-    hn::StoreMaskBits(TagOf<T>{}, Test::test(a.at(first + i, lanes), b.at(first + i, lanes)),
-                      reinterpret_cast<uint8_t*>(&bits));
-    word |= bits << i;
+    word |= mask_bits(TagOf<T>{}, Test::test(a.at(first + i, lanes), b.at(first + i, lanes))) << i;
   }
   return word;
 }
@@ -100,17 +95,28 @@ void compare(DType type, Relation relation, Stream a, Stream b, size_t count, st
 }
 
 template <class T>
-void select_as(const std::byte* bits, Stream ones, Stream zeros, size_t count, std::byte* to) {
+HWY_INLINE void select_word(uint64_t word, const Reader<T>& a, const Reader<T>& b, size_t first,
+                            size_t count, std::byte* to) {
   constexpr size_t kStep = kLanes<TagOf<T>>;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; i += kStep) {
+    const size_t lanes = count == kWordBits ? kStep : std::min(kStep, count - i);
+    store_lanes(hn::IfThenElse(to_mask(TagOf<T>{}, word >> i), a.at(first + i, lanes),
+                               b.at(first + i, lanes)),
+                to + (first + i) * sizeof(T), lanes);
+  }
+}
+
+template <class T>
+void select_as(const std::byte* bits, Stream ones, Stream zeros, size_t count, std::byte* to) {
   const Reader<T> a(ones);
   const Reader<T> b(zeros);
-  for (size_t first = 0; first < count; first += kWordBits) {
-    const uint64_t word = load_word(bits, first, count);
-    for (size_t i = first; i < std::min(first + kWordBits, count); i += kStep) {
-      const size_t lanes = std::min(kStep, count - i);
-      const auto mask = to_mask(TagOf<T>{}, word >> (i - first));
-      store_lanes(hn::IfThenElse(mask, a.at(i, lanes), b.at(i, lanes)), to + i * sizeof(T), lanes);
-    }
+  const size_t whole = count - count % kWordBits;
+  for (size_t first = 0; first < whole; first += kWordBits) {
+    select_word(word_at<uint64_t>(bits + first / 8, 0), a, b, first, kWordBits, to);
+  }
+  if (whole != count) {
+    select_word(load_word(bits, whole, count), a, b, whole, count - whole, to);
   }
 }
 

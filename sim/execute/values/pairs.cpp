@@ -47,21 +47,36 @@ ElementFunction find(Reduction reduction, DType type) {
 }
 
 template <class T>
+HWY_INLINE uint64_t matches(const std::byte* elements, size_t count, Floats wanted) {
+  const Floats value = load<T>(TagOf<T>{}, elements, count);
+  return mask_bits(TagOf<T>{}, hn::Or(value == wanted, hn::IsNaN(value)));
+}
+
+template <class T>
 void locate_as(const std::byte* elements, size_t groups, size_t size, const std::byte* values,
                uint32_t* positions) {
   using D = TagOf<T>;
   for (size_t group = 0; group < groups; ++group) {
     const Floats wanted = splat<Floats>(widen(word_at<T>(values, group)));
-    positions[group] = 0;
-    for (size_t i = 0; i < size; i += kLanes<D>) {
-      const Floats value =
-          load<T>(D{}, elements + (group * size + i) * sizeof(T), std::min(kLanes<D>, size - i));
-      const intptr_t lane = hn::FindFirstTrue(D{}, hn::Or(value == wanted, hn::IsNaN(value)));
-      if (lane >= 0) {
-        positions[group] = i + lane;
-        break;
+    const std::byte* const first = elements + group * size * sizeof(T);
+    // Where the position lies is unpredictable, so branch only once for each word of lanes.
+    uint64_t word = 0;
+    size_t start = 0;
+    for (; word == 0 && start < size; start += kWordBits) {
+      if (size - start >= kWordBits) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kWordBits; i += kLanes<D>) {
+          word |= matches<T>(first + (start + i) * sizeof(T), kLanes<D>, wanted) << i;
+        }
+      } else {
+        for (size_t i = 0; start + i < size; i += kLanes<D>) {
+          word |= matches<T>(first + (start + i) * sizeof(T), std::min(kLanes<D>, size - start - i),
+                             wanted)
+                  << i;
+        }
       }
     }
+    positions[group] = start - kWordBits + std::countr_zero(word);
   }
 }
 
@@ -71,6 +86,22 @@ void locate(DType type, const std::byte* elements, size_t groups, size_t size,
                         : type == DType::bf16 ? locate_as<BFloat16>
                                               : locate_as<float>;
   function(elements, groups, size, values, positions);
+}
+
+OffsetSummary summarize(const std::byte* offsets, size_t count, uint32_t alignment) {
+  using D = TagOf<uint32_t>;
+  auto least = hn::Set(D{}, ~0U);
+  auto most = hn::Zero(D{});
+  auto any_bits = hn::Zero(D{});
+  for (size_t i = 0; i < count; i += kLanes<D>) {
+    const size_t lanes = std::min(kLanes<D>, count - i);
+    const auto value = load_lanes(D{}, offsets + i * sizeof(uint32_t), lanes);
+    least = hn::Min(least, hn::IfThenElse(hn::FirstN(D{}, lanes), value, least));
+    most = hn::Max(most, value);
+    any_bits = hn::Or(any_bits, value);
+  }
+  return {hn::GetLane(hn::MinOfLanes(D{}, least)), hn::GetLane(hn::MaxOfLanes(D{}, most)),
+          hn::AllTrue(D{}, hn::And(any_bits, hn::Set(D{}, alignment - 1)) == hn::Zero(D{}))};
 }
 
 }  // namespace
@@ -89,6 +120,11 @@ HWY_EXPORT(locate);
 void find_positions(DType type, const std::byte* elements, size_t groups, size_t size,
                     const std::byte* values, uint32_t* positions) {
   HWY_DYNAMIC_DISPATCH(locate)(type, elements, groups, size, values, positions);
+}
+
+HWY_EXPORT(summarize);
+OffsetSummary summarize_offsets(const std::byte* offsets, size_t count, uint32_t alignment) {
+  return HWY_DYNAMIC_DISPATCH(summarize)(offsets, count, alignment);
 }
 
 }  // namespace npusim

@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps of a reduction over dense floats.
+// The steps of reductions over dense elements.
 
 #include "sim/execute/values/elementwise.h"
 
@@ -16,5 +16,12 @@ ElementFunction find_pair_function(Reduction reduction, DType type);
 /// NaN.
 void find_positions(DType type, const std::byte* elements, size_t groups, size_t size,
                     const std::byte* values, uint32_t* positions);
+
+struct OffsetSummary {
+  uint32_t least = 0;
+  uint32_t most = 0;
+  bool aligned = true;
+};
+OffsetSummary summarize_offsets(const std::byte* offsets, size_t count, uint32_t alignment);
 
 }  // namespace npusim

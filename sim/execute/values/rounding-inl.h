@@ -24,7 +24,7 @@ HWY_INLINE V nearest_whole(V value) {
 
 /// The modes that no host has an instruction for.
 template <class V>
-HWY_NOINLINE V round_whole_by_fraction(V value, Rounding mode) {
+HWY_INLINE V round_whole_by_fraction(V value, Rounding mode) {
   const V half = splat<V>(0.5);
   const V zero = splat<V>(0);
   const V whole = hn::Trunc(value);

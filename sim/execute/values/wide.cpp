@@ -55,28 +55,18 @@ struct WideSource : A<T, D> {
 struct Scale {
   Doubles value;
 
-  HWY_INLINE explicit Scale(const ElementRun& run) : value(splat<Doubles>(of(*run.operation))) {}
+  HWY_INLINE explicit Scale(const ElementRun& run)
+      : value(splat<Doubles>(conversion_scale(*run.operation))) {}
   HWY_INLINE Doubles at(size_t /*first*/, size_t /*count*/) const { return value; }
-
-  static HWY_NOINLINE double of(const Operation& operation) {
-    if (operation.opcode == Opcode::vconv) {
-      const int64_t power =
-          std::clamp<int64_t>(operation.operands.get(Field::exponent, 0), -64, 64);
-      return std::bit_cast<double>((1023 + power) << 52);
-    }
-    const uint64_t bits = operation.operands[2];
-    switch (operation.type) {
-      case DType::f16: return widen(from_register<Float16>(bits));
-      case DType::bf16: return widen(from_register<BFloat16>(bits));
-      default: return from_register<float>(bits);
-    }
-  }
 };
 
 /// Rounds to To, in lanes that store<To>() takes.
 template <class To>
 HWY_INLINE auto round_to(Doubles value, Rounding mode) {
   if constexpr (Float<To>) {
+    if (std::is_same_v<To, float> && mode == Rounding::even) {
+      return to_floats(value);
+    }
     return to_floats(round_to_precision<To>(value, mode));
   } else {
     using Limits = std::numeric_limits<To>;
@@ -102,7 +92,7 @@ struct Product : Rounds {
 };
 
 /// The sum, with its last bit set if it is inexact; a second rounding is then as good as one.
-HWY_NOINLINE Doubles sum_to_odd(Doubles a, Doubles b, Rounding mode) {
+HWY_INLINE Doubles sum_to_odd(Doubles a, Doubles b, Rounding mode) {
   const hn::RebindToSigned<D> integers;
   // Only when rounding down do opposite numbers cancel to -0.
   const Doubles sum = mode == Rounding::floor ? hn::Neg(hn::Neg(a) - b) : a + b;
