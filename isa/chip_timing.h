@@ -30,18 +30,25 @@ struct MemoryTiming {
 };
 
 struct VectorRate {
-  /// For each vector, of elements up to 16 bits wide and of wider ones.
-  double narrow_cycles = 1;
-  double wide_cycles = 1;
+  /// For each vector, and for each instruction.
+  double cycles = 1;
   int64_t setup_cycles = 0;
 };
+
+/// For elements up to 16 bits wide, then for wider ones.
+using VectorRates = std::array<VectorRate, 2>;
 
 struct VectorTiming {
   int64_t latency_cycles = 0;
   int64_t least_cycles = 1;
   int64_t read_write_conflict_cycles = 1;
+  int64_t partial_block_cycles = 0;
   /// By opcode.
-  std::array<VectorRate, kInstructions.size()> rates{};
+  std::array<VectorRates, kInstructions.size()> rates{};
+
+  [[nodiscard]] const VectorRate& rate(Opcode opcode, DType type, DType source_type) const {
+    return rates[static_cast<size_t>(opcode)][size_of(type) > 2 || size_of(source_type) > 2];
+  }
 };
 
 /// Copies are timed by which of their ends lie off the chip.

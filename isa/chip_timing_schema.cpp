@@ -33,16 +33,18 @@ void declare_scalar(ChipBinder& binder, ScalarTiming& scalar) {
   binder.declare("sync_cycles", scalar.sync_cycles, kCycles, "Issuing a flag or a barrier.");
 }
 
-VectorRate declare_rate(ChipBinder& binder, const std::string& group) {
-  VectorRate rate;
+VectorRates declare_rates(ChipBinder& binder, const std::string& group) {
+  VectorRates rates;
+  auto& [narrow, wide] = rates;
   binder.enter("vector." + group);
-  binder.declare("narrow_cycles", rate.narrow_cycles, kCyclesPerVector,
+  binder.declare("narrow_cycles", narrow.cycles, kCyclesPerVector,
                  "For each vector of elements up to 16 bits wide.");
-  binder.declare("wide_cycles", rate.wide_cycles, kCyclesPerVector,
-                 "For each vector of wider elements.");
-  binder.declare("setup_cycles", rate.setup_cycles, kCycles,
-                 "For each instruction, and not overlapped with the next.");
-  return rate;
+  binder.declare("narrow_setup_cycles", narrow.setup_cycles, kCycles,
+                 "For each such instruction, and not overlapped with the next.");
+  binder.declare("wide_cycles", wide.cycles, kCyclesPerVector, "For each vector of wider elements.");
+  binder.declare("wide_setup_cycles", wide.setup_cycles, kCycles,
+                 "For each such instruction, and not overlapped with the next.");
+  return rates;
 }
 
 void declare_vector(ChipBinder& binder, VectorTiming& vector) {
@@ -53,8 +55,10 @@ void declare_vector(ChipBinder& binder, VectorTiming& vector) {
                  "From one instruction's start to the next one's.");
   binder.declare("read_write_conflict_cycles", vector.read_write_conflict_cycles, kCycles,
                  "More for each vector that is read and written in one bank.");
+  binder.declare("partial_block_cycles", vector.partial_block_cycles, kCycles,
+                 "More for a comparison whose bits end part of the way through a block.");
   for (size_t position = 0; position < kClassNames.size(); ++position) {
-    const VectorRate rate = declare_rate(binder, kClassNames[position]);
+    const VectorRates rate = declare_rates(binder, kClassNames[position]);
     for (const InstructionInfo& row : kInstructions) {
       if (static_cast<size_t>(row.cost) ==
           static_cast<size_t>(CostClass::vector_unary) + position) {
@@ -66,7 +70,7 @@ void declare_vector(ChipBinder& binder, VectorTiming& vector) {
     if (std::ranges::find(kClassNames, group) != kClassNames.end()) {
       continue;
     }
-    const VectorRate rate = declare_rate(binder, group);
+    const VectorRates rate = declare_rates(binder, group);
     if (!binder.has("instructions")) {
       binder.fail_section(unknown_name("class of vector instructions", group, kClassNames) +
                           "; a new one needs `instructions`");

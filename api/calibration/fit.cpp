@@ -63,7 +63,8 @@ class Search {
   Chip run(std::string_view source) {
     const std::vector<Knob> start = knobs_;
     best_ = error_of(knobs_);
-    for (double step = 1; step > kFinestStep; step /= 2) {
+    // Long steps first, to cross ranges in which another cost hides a parameter.
+    for (double step = kLongestStep; step > kFinestStep; step /= 2) {
       while (move_one(step) || move_two(step)) {
       }
     }
@@ -77,6 +78,7 @@ class Search {
   }
 
  private:
+  static constexpr double kLongestStep = 4;
   static constexpr double kFinestStep = 0.005;
 
   double error_of(const std::vector<Knob>& knobs) {
@@ -119,7 +121,7 @@ class Search {
 
   bool move_one(double step) {
     bool has_moved = false;
-    for (size_t i = 0; i < knobs_.size(); ++i) {
+    for (size_t i = knobs_.size(); i-- > 0;) {
       has_moved |= accept(moved(knobs_, i, step)) || accept(moved(knobs_, i, -step));
     }
     return has_moved;
@@ -163,14 +165,19 @@ Cases training_cases(const InstructionCases& rebuilt, Wanted wanted) {
   return cases;
 }
 
-/// The vector rows whose instructions are in the class that has this set-up parameter.
+/// The vector rows whose cycles this set-up parameter adds to.
 Cases cases_of_class(const InstructionCases& rebuilt, const Chip& chip, const std::string& setup) {
-  const double now = knob_of(chip, setup).value;
-  const Chip probe = with_knob(chip, {setup, now == 0 ? 1.0 : 0.0}, "");
+  const Chip probe = with_knob(chip, {setup, knob_of(chip, setup).value == 0 ? 1.0 : 0.0}, "");
   return training_cases(rebuilt, [&](const InstructionCase& test) {
-    const auto row = static_cast<size_t>(test.opcode);
-    return !test.row.is_transfer() && probe.timing->vector.rates[row].setup_cycles !=
-                                          chip.timing->vector.rates[row].setup_cycles;
+    if (test.row.is_transfer()) {
+      return false;
+    }
+    const Instruction& instruction = test.program.instructions.front();
+    const auto setup_on = [&](const Chip& on) {
+      const DType source = info(instruction.opcode).has_source_type() ? instruction.source_type : instruction.type;
+      return on.timing->vector.rate(instruction.opcode, instruction.type, source).setup_cycles;
+    };
+    return setup_on(probe) != setup_on(chip);
   });
 }
 
@@ -212,19 +219,20 @@ Chip fit_to_rows(const Chip& start, const Measurements& measurements, const Poll
       chip = Search(chip, names, std::move(cases), poll).run(source);
     }
   };
-  // The floor and the rates hide each other in short instructions, so each is fitted around the
-  // other.
+  // The floor and the rates hide each other in short instructions, so the floor is fitted twice.
   const auto fit_floor = [&] {
     fit({"vector.least_cycles"}, training_cases(rebuilt, [](const InstructionCase& test) {
           return !test.row.is_transfer() && test.row.size == 1;
         }));
   };
   fit_floor();
+  fit({"vector.partial_block_cycles"}, training_cases(rebuilt, [](const InstructionCase& test) {
+        return test.row.instruction.starts_with("vcmp");
+      }));
   constexpr std::string_view kSetup = "setup_cycles";
   for (const ChipParameter& parameter : chip_parameters(start)) {
     if (parameter.name.ends_with(kSetup)) {
-      const std::string group = parameter.name.substr(0, parameter.name.size() - kSetup.size());
-      fit({parameter.name, group + "narrow_cycles", group + "wide_cycles"},
+      fit({parameter.name, parameter.name.substr(0, parameter.name.size() - kSetup.size()) + "cycles"},
           cases_of_class(rebuilt, chip, parameter.name));
     }
   }

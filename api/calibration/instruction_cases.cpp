@@ -17,7 +17,7 @@ namespace npusim::calibration {
 namespace {
 
 /// Where the vendor's names are not npusim's.
-const std::map<std::string, std::string, std::less<>> kMnemonics{{"vectordup", "vdup"},
+const std::map<std::string, std::string, std::less<>> kMnemonics{{"vectordup", "vdup"}, {"vbrcb", "vbcb"},
                                                                  {"vcmp", "vcmp_lt"},
                                                                  {"vcmpv", "vcmp_lt"},
                                                                  {"vcmpvs", "vcmps_lt"},
@@ -68,11 +68,17 @@ std::string streaming_program(const Measurement& row, const InstructionInfo& ins
       operands.push_back(fmt::format("@all+{}", placed++ * pitch + offset));
     }
   }
+  // The vendor's vcmp leaves its bits in a register, where vcmpv stores them.
+  if (row.instruction == "vcmp") {
+    operands.front() = "@bits";
+  }
   const std::string line = fmt::format("{}.{}{}{} {}, repeat={}\n", instruction.mnemonic,
                                        suffix_of(type), instruction.has_source_type() ? "." : "",
                                        instruction.has_source_type() ? suffix_of(source_type) : "",
                                        fmt::join(operands, ", "), row.size);
-  return fmt::format(".cores 1\n.buffer all {} 0 {} zeroed\n{}{}{}", memory.name, placed * pitch,
+  // A gather's offsets may be twice as long as its other operands.
+  const int64_t bytes = std::min((placed + 1) * pitch, memory.bytes - memory.reserved_bytes);
+  return fmt::format(".cores 1\n.buffer all {} 0 {} zeroed\n.buffer bits stack 0 8192\n{}{}{}", memory.name, bytes,
                      line, line, line);
 }
 
@@ -83,14 +89,15 @@ std::optional<InstructionCase> vector_case(const Measurement& row, const Chip& c
     const InstructionInfo& instruction = info(parse_opcode(mnemonic));
     const DType source_type = parse_dtype(row.dtypes.substr(0, row.dtypes.find('_')));
     const DType type = parse_dtype(row.dtypes.substr(row.dtypes.rfind('_') + 1));
+    // A row does not say how long the lists of a sort were.
     if (!instruction.is_operation() || instruction.cost == CostClass::transfer ||
+ instruction.cost == CostClass::vector_sort ||
         chip.support(instruction.opcode, type) == Support::missing ||
         (type != source_type && !instruction.has_source_type())) {
       return std::nullopt;
     }
     return InstructionCase{
-        row, instruction.opcode,
-        assemble(streaming_program(row, instruction, type, source_type, chip), "benchmark")};
+        row, assemble(streaming_program(row, instruction, type, source_type, chip), "benchmark")};
   } catch (const InputError&) {
     return std::nullopt;
   }

@@ -18,8 +18,7 @@ using Poll = std::function<void()>;
 
 struct InstructionCase {
   Measurement row{};
-  /// A vector row's instruction, and a program that streams it.
-  Opcode opcode = Opcode::copy;
+  /// For a vector row: a program that streams its instruction.
   Program program{};
 
   /// In the unit of Measurement::time.

@@ -51,11 +51,18 @@ BankUse tensor_bank_use(const Chip& chip, const Operation& operation, int64_t pe
   return use;
 }
 
+/// Whether a comparison has to read its last block back, to merge its bits into it.
+bool merges_bits(const Chip& chip, const Operation& operation) {
+  const View& bits = operation.views.front();
+  return operation.opcode >= Opcode::vcmp_eq && operation.opcode <= Opcode::vcmps_ge &&
+         bits.memory == chip.vector_memory && bits.high % chip.block_bytes != 0;
+}
+
 Cost vector_cost(const Chip& chip, const Operation& operation) {
   const VectorTiming& timing = chip.timing->vector;
-  const VectorRate& rate = timing.rates[static_cast<size_t>(operation.opcode)];
   const int widest = std::max(size_of(operation.type), size_of(operation.source_type));
-  const double unit_cycles = widest <= kNarrowBytes ? rate.narrow_cycles : rate.wide_cycles;
+  const VectorRate& rate = timing.rate(operation.opcode, operation.type, operation.source_type);
+  const double unit_cycles = rate.cycles;
   const int64_t per_vector = chip.vector_bytes >> std::countr_zero(static_cast<unsigned>(widest));
 
   int64_t vectors =
@@ -73,10 +80,12 @@ Cost vector_cost(const Chip& chip, const Operation& operation) {
   }
 
   const int64_t work = round_up(unit_cycles * static_cast<double>(vectors));
-  const int64_t unhindered = std::max(timing.least_cycles, work + rate.setup_cycles);
+  const int64_t setup =
+      rate.setup_cycles + (merges_bits(chip, operation) ? timing.partial_block_cycles : 0);
+  const int64_t unhindered = std::max(timing.least_cycles, work + setup);
   Cost cost;
   cost.bytes = operation.elements * size_of(operation.type);
-  cost.cycles = std::max(unhindered, round_up(banks.cycles) + rate.setup_cycles);
+  cost.cycles = std::max(unhindered, round_up(banks.cycles) + setup);
   cost.conflict_cycles = cost.cycles - unhindered;
   cost.conflict_operands = banks.operands;
   cost.conflict_offset = banks.offset;
