@@ -13,6 +13,15 @@ endforeach()
 # Relative, so that an installed tree can move.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(npusim_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+# One path serves the build tree too. To rewrite it on installing, CMake would pad it with an empty
+# entry, which makes the loader search the current folder.
+foreach(target npusim_cli npusim-cc)
+  if(TARGET ${target})
+    get_target_property(installed ${target} INSTALL_RPATH)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN;${installed}"
+                          BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endforeach()
 install(TARGETS npusim_cli)
 install(TARGETS npusim EXPORT npusim)
 install(DIRECTORY isa sim kernels traces api DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npusim

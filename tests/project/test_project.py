@@ -41,6 +41,14 @@ def test_an_installed_tree_works_after_it_moves(cli):
     output_of("out/consumer")
 
 
+def test_no_library_loads_from_the_current_folder(cli):
+    for name in ("libc.so.6", "libstdc++.so.6", "libfmt.so.9", "libnpusim.so"):
+        Path(name).write_text("not a library")
+    cli("run", "vadd")
+    Path("empty.mlu").write_text("__mlu_entry__ void empty() {}\n")
+    cli("run", "empty.mlu")
+
+
 def test_an_include_the_wrong_way_is_found(cli):
     Path("sim").mkdir()
     Path("sim/a.h").write_text('#include "isa/a.h"\n#include <fmt/a.h>\n#include "api/a.h"\n')
