@@ -20,15 +20,15 @@ Axes merge_axes(const std::vector<Value>& shape, const Value& reversed_bits) {
   return axes;
 }
 
-Boxes::Boxes(Kernel& kernel, const Axes& axes, const Value& room, int rank, int64_t multiple)
+Boxes::Boxes(Kernel& kernel, const Axes& axes, const Value& room, const std::vector<int64_t>& units)
     : kernel_(kernel) {
   Value stride = 1;
   for (int level = 0; level < kMostReversedRank; ++level) {
     const Axis& axis = axes[level];
     Cut& cut = cuts_[level] = {.axis = axis, .stride = stride, .length = 1, .steps = axis.extent};
-    if (level < rank) {
+    if (level < std::ssize(units)) {
       // The fewest steps that fit, and the shortest box for that many: the overlap stays small.
-      const int64_t unit = level == rank - 1 ? multiple : 1;
+      const int64_t unit = units[level];
       const Value fitting = select(size_ == stride, min(floor_div(room, size_), axis.extent), 1);
       cut.steps = ceil_div(axis.extent, max(floor_div(fitting, unit), 1) * unit);
       cut.length = round_up(ceil_div(axis.extent, cut.steps), unit);

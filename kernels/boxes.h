@@ -28,9 +28,9 @@ Axes merge_axes(const std::vector<Value>& shape, const Value& reversed_bits);
 /// the last box steps back over its neighbour.
 class Boxes {
  public:
-  /// A box has at most `room` elements, along at most `rank` axes. Its extent along the last of
-  /// those is a multiple of `multiple`, for which that axis must be long enough.
-  Boxes(Kernel& kernel, const Axes& axes, const Value& room, int rank, int64_t multiple);
+  /// A box has at most `room` elements. It extends along one axis for each of `units`, by a
+  /// multiple of that unit, for which the axis must be long enough.
+  Boxes(Kernel& kernel, const Axes& axes, const Value& room, const std::vector<int64_t>& units);
 
   [[nodiscard]] const Value& count() const { return count_; }
   [[nodiscard]] const Value& size() const { return size_; }

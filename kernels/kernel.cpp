@@ -88,10 +88,7 @@ int Kernel::slots(bool uses_scalar_unit) const {
 }
 
 Value Kernel::cores(Where where) {
-  if (!is_static() || program().grid.blocks != 0) {
-    return block_count(where);
-  }
-  return problem_.cores != 0 ? problem_.cores : chip().cores;
+  return is_static() && program().grid.blocks == 0 ? Value(most_cores()) : block_count(where);
 }
 
 Array Kernel::input(const std::string& name, Where where) {

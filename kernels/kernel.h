@@ -31,7 +31,10 @@ class Kernel : public Builder {
   [[nodiscard]] bool is_scalar() const { return parameters().text("tiling") == "scalar"; }
   /// The sets of buffers for Builder::pipeline(), given whether its stages use the scalar unit.
   [[nodiscard]] int slots(bool uses_scalar_unit = false) const;
-  /// The cores that may work.
+  /// The cores that it is built for, and those of the launch.
+  [[nodiscard]] int most_cores() const {
+    return problem_.cores != 0 ? problem_.cores : chip().cores;
+  }
   Value cores(Where where = {});
 
   /// Declares the problem's next input.

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
+#include "isa/chip_timing.h"
 #include "isa/errors.h"
 #include "kernels/boxes.h"
 #include "kernels/builtin.h"
@@ -17,13 +17,19 @@ namespace npusim {
 namespace {
 
 enum class Method : uint8_t {
-  copy,    ///< Rows keep their elements' order: DMA alone moves them.
-  mirror,  ///< Rows are reversed: the vector unit mirrors a tile of them at once.
-  pixels,  ///< Rows are too short for DMA, so boxes hold many, as a line holds pixels.
+  copy,    ///< Long rows that keep their elements' order: DMA alone moves them.
+  rows,    ///< Shorter ones: a box holds many, and local copies reverse their order.
+  mirror,  ///< Rows that are reversed: the vector unit mirrors a tile of them at once.
+  pixels,  ///< Rows under a block, as pixels are: a box holds many, and each is flipped.
 };
 
-/// Shorter rows are not worth a DMA each.
 constexpr int64_t kShortestRowBytes = 32;
+
+/// The elements that a transfer needs to reach all channels of global memory.
+int64_t long_row(const Kernel& kernel) {
+  const DmaTiming& dma = kernel.chip().timing->dma;
+  return dma.channels * dma.channel_bytes / size_of(kernel.type());
+}
 
 /// A box small enough to give every core one, but of whole lines of global memory.
 Value room_for_box(Kernel& kernel, const Array& x, const Value& most) {
@@ -35,11 +41,15 @@ TilePlan plan_for(const Kernel& kernel, Method method, const Value& row) {
   if (method == Method::copy) {
     return {.buffers = {"x"}, .one_lane = true};
   }
-  const int64_t longest = row.known().value_or(kShortestRowBytes / size_of(kernel.type()));
-  const int64_t pixels = method == Method::pixels ? flip_room(kernel, longest) : 1;
+  if (method == Method::rows) {
+    return {
+        .buffers = {"x", "y"}, .least = row.known().value_or(long_row(kernel)), .one_lane = true};
+  }
+  const int64_t channels = row.known().value_or(kShortestRowBytes / size_of(kernel.type()));
   return {.buffers = {"x", "y"},
           .scratch = {"scratch"},
-          .multiple = std::lcm(mirror_granule(kernel), pixels),
+          .multiple = mirror_granule(kernel),
+          .least = method == Method::pixels ? flip_room(kernel, channels) : 1,
           .one_lane = true};
 }
 
@@ -52,19 +62,22 @@ void reverse_by_vector(Kernel& kernel, const Array& x, const Array& y, const Axe
   const bool has_pixels = method == Method::pixels;
   const Value usable = has_pixels ? flip_capacity(kernel, tiles.capacity(), row) : tiles.capacity();
   const Value room = room_for_box(kernel, x, usable);
-  const Boxes boxes(kernel, axes, room, has_pixels ? 2 : 1, kernel.dma_granule());
+  const int64_t block = kernel.dma_granule();
+  const Boxes boxes = has_pixels               ? Boxes(kernel, axes, max(room, row), {1, block})
+                      : method == Method::rows ? Boxes(kernel, axes, max(room, row), {1, 1})
+                                               : Boxes(kernel, axes, room, {block});
   const Value size = boxes.size();
   const Range mine = kernel.share(boxes.count(), 1);
   const Value per_tile = min(floor_div(usable, size), ceil_div(boxes.count(), kernel.cores()));
 
   // Mirroring a tile also reverses the order of its boxes, so they are loaded from the end.
-  const Value mirrors = has_pixels ? axes[1].is_reversed : Value(method == Method::mirror);
+  const Value mirrors = has_pixels ? axes[1].is_reversed : Value(method != Method::copy);
   const auto first_box = [&](const Value& tile) { return mine.first + tile * per_tile; };
   const auto boxes_in = [&](const Value& tile) {
     return Kernel::piece(mine.count, tile, per_tile);
   };
   const auto span_of = [&](const Value& tile) {
-    return round_up(boxes_in(tile) * size, mirror_granule(kernel));
+    return round_up(boxes_in(tile) * size, plan.multiple);
   };
   const auto each_box = [&](const Value& tile, const std::function<void(const Value&)>& move) {
     kernel.independent([&] { kernel.for_range(0, boxes_in(tile), move); });
@@ -80,6 +93,10 @@ void reverse_by_vector(Kernel& kernel, const Array& x, const Array& y, const Axe
   const auto compute = [&](const Value& tile, int slot) {
     const Array in = tiles.buffer("x", slot);
     const Array out = tiles.buffer("y", slot);
+    if (method == Method::rows) {
+      flip_rows(kernel, out, in, boxes_in(tile) * floor_div(size, row), row);
+      return;
+    }
     const Array scratch = tiles.buffer("scratch");
     if (!has_pixels) {
       mirror(kernel, out, in, scratch, span_of(tile));
@@ -115,7 +132,8 @@ void reverse_by_scalar(Kernel& kernel, const Array& x, const Array& y, const Axe
   const int64_t block = kernel.dma_granule();
   const Tiles tiles(kernel, kernel.elements(x),
                     {.buffers = {"x", "y"}, .multiple = 4 * block, .one_lane = true});
-  const Boxes boxes(kernel, axes, room_for_box(kernel, x, tiles.capacity()), kMostReversedRank, 1);
+  const Boxes boxes(kernel, axes, room_for_box(kernel, x, tiles.capacity()),
+                    std::vector<int64_t>(kMostReversedRank, 1));
   const Range mine = kernel.share(boxes.count(), 1);
 
   // DMA moves whole blocks, so a ragged box ends in a block that steps back over the one before.
@@ -175,15 +193,18 @@ Program build(const Problem& problem) {
   const auto is_long = [&](const Axis& axis) {
     return axis.extent >= std::max(kShortestRowBytes / size_of(x.type), kernel.dma_granule());
   };
+  const auto kept_rows = [&] {
+    const Value row = axes[0].extent;
+    const Value is_aligned = floor_mod(row, kernel.dma_granule()) == 0;
+    kernel.if_then(is_aligned & (row < long_row(kernel)) & (axes[1].extent > 1), by(Method::rows),
+                   by(Method::copy));
+  };
+  const auto long_rows = [&] {
+    kernel.if_then(axes[0].is_reversed, by(Method::mirror), kept_rows);
+  };
+  const auto short_rows = [&] { kernel.if_then(is_long(axes[1]), by(Method::pixels), by_scalar); };
   kernel.if_then(kernel.elements(x) > 0, [&] {
-    if (kernel.is_scalar()) {
-      by_scalar();
-      return;
-    }
-    kernel.if_then(
-        is_long(axes[0]),
-        [&] { kernel.if_then(axes[0].is_reversed, by(Method::mirror), by(Method::copy)); },
-        [&] { kernel.if_then(is_long(axes[1]), by(Method::pixels), by_scalar); });
+    kernel.is_scalar() ? by_scalar() : kernel.if_then(is_long(axes[0]), long_rows, short_rows);
   });
   return kernel.finish();
 }

@@ -30,23 +30,6 @@ void transpose_blocks(Kernel& kernel, const Rows& to, const Rows& from, const Va
   kernel.emit(Opcode::vnchwconv, type, addresses, options);
 }
 
-/// Reverses the order of rows that are `width` elements long.
-void flip_rows(Kernel& kernel, const Array& to, const Array& from, const Value& rows,
-               const Value& width) {
-  const Value bytes = width * size_of(to.type);
-  const Value last = to.address + (rows - 1) * bytes;
-  const auto move_row = [&](const Value& offset) {
-    const Array target{last - offset, to.type};
-    const Array source{from.address + offset, to.type};
-    if (kernel.chip().form == Form::tensor) {
-      kernel.vector(Opcode::vcopy, target, {source}, width);
-    } else {
-      kernel.copy(target, source, width);
-    }
-  };
-  kernel.independent([&] { kernel.for_range(0, rows * bytes, move_row, {.step = bytes}); });
-}
-
 /// Seen as 16 rows of `squares` blocks, the data has three axes to reverse. Address lists do the
 /// rows and the elements of a block, and copies do the squares.
 void mirror_blocks(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
@@ -227,6 +210,24 @@ void move_planes(Kernel& kernel, const Planes& planes, const Value& pixels, bool
 }
 
 }  // namespace
+
+void flip_rows(Kernel& kernel, const Array& to, const Array& from, const Value& rows,
+               const Value& width) {
+  const Value bytes = width * size_of(to.type);
+  const Value last = to.address + (rows - 1) * bytes;
+  const auto move_row = [&](const Value& offset) {
+    const Array target{last - offset, to.type};
+    const Array source{from.address + offset, to.type};
+    if (kernel.chip().form == Form::tensor) {
+      const bool is_aligned = floor_mod(bytes, kernel.chip().vector_bytes).known() == 0;
+      is_aligned ? kernel.vector(Opcode::vcopy, target, {source}, width)
+                 : move_strided(kernel, target, 1, source, 1, width);
+    } else {
+      kernel.copy(target, source, width);
+    }
+  };
+  kernel.independent([&] { kernel.for_range(0, rows * bytes, move_row, {.step = bytes}); });
+}
 
 int64_t mirror_granule(const Kernel& kernel) {
   switch (kernel.chip().form) {

@@ -6,13 +6,17 @@
 
 namespace npusim {
 
+/// Reverses the order of rows that are `width` elements long: whole DMA blocks.
+void flip_rows(Kernel& kernel, const Array& to, const Array& from, const Value& rows,
+               const Value& width);
+
 /// The elements that mirror() takes a multiple of.
 int64_t mirror_granule(const Kernel& kernel);
 /// to[i] = from[count - 1 - i]. The three buffers are distinct.
 void mirror(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
             const Value& count);
 
-/// Buffers of a multiple of this many elements let flip_pixels() take pixels of up to `channels`.
+/// Buffers of this many elements let flip_pixels() take pixels of up to `channels`.
 int64_t flip_room(const Kernel& kernel, int64_t channels);
 /// The elements that flip_pixels() can take in buffers of this size.
 Value flip_capacity(const Kernel& kernel, int64_t buffer_elements, const Value& channels);

@@ -14,6 +14,8 @@ namespace {
 /// Enough to hide a transfer's start-up, and small enough for the host's cache.
 constexpr int64_t kTileBytes = 32 * 1024;
 constexpr int64_t kLaneBytes = 1024;
+/// More cores than this use up the shared bandwidth with a quarter of that, which simulates faster.
+constexpr int kManyCores = 16;
 /// DMA to a lane slows down for shorter runs.
 constexpr int64_t kShortestRunBytes = 256;
 
@@ -35,6 +37,7 @@ Tiles::Tiles(Kernel& kernel, const Value& elements, TilePlan plan, Where where)
     const int64_t needed = std::min(rounded_up(share, share_multiple()), *max(elements, 1).known());
     capacity_ = std::min(capacity_, rounded_up(needed, granule()));
   }
+  capacity_ = std::max(capacity_, rounded_up(plan_.least, granule()));
   width_ = width_for(capacity_);
   for (const auto& [name, layout] : arrange(capacity_ > largest(false))) {
     std::vector<Array>& slots = buffers_[name];
@@ -126,8 +129,8 @@ int64_t Tiles::choose_capacity() const {
                         (has_lanes() ? memory.lanes : 1),
                     memory.name, kernel_.chip().name, remedy));
   };
-  if (most == 0) {
-    refuse(granule(), "no smaller tile is valid");
+  if (most < plan_.least) {
+    refuse(rounded_up(plan_.least, granule()), "no smaller tile is valid");
   }
   if (kernel_.parameters().text("tile") != "auto") {
     const int64_t wanted = kernel_.parameters().integer("tile", INT64_MIN, INT64_MAX);
@@ -136,8 +139,13 @@ int64_t Tiles::choose_capacity() const {
     }
     return rounded_up(kernel_.parameters().integer("tile", 1, most), granule());
   }
-  const int64_t bytes = has_lanes() ? kLaneBytes * memory.lanes : kTileBytes;
-  const int64_t wanted = plan_.preferred != 0 ? plan_.preferred : bytes / size_of(kernel_.type());
+  const int64_t size = size_of(kernel_.type());
+  int64_t wanted = (has_lanes() ? kLaneBytes * memory.lanes : kTileBytes) / size;
+  if (kernel_.most_cores() > kManyCores) {
+    wanted /= 4;
+  } else if (plan_.preferred != 0) {
+    wanted = plan_.preferred;
+  }
   const int64_t fitting = std::min(wanted, largest(false));
   return std::max(fitting / share_multiple() * share_multiple(), granule());
 }

@@ -19,6 +19,8 @@ struct TilePlan {
   int64_t taken_bytes = 0;
   /// A tile, its start, and its part in each lane are multiples of this many elements.
   int64_t multiple = 1;
+  /// A smaller `tile` is raised to this many elements.
+  int64_t least = 1;
   /// Elements for `tile=auto`, if they fit; 0 leaves it to the chip.
   int64_t preferred = 0;
   /// Bytes between buffers. By default, neighbours start in opposite halves of the bank groups.

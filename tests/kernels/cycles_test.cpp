@@ -1,32 +1,14 @@
 #include <algorithm>
 
-#include "isa/chip_timing.h"
 #include "tests/kernels/harness.h"
 
 namespace npusim::kernel_tests {
 namespace {
 
-/// The least cycles in which the chip's DMA rates can move these bytes.
-double dma_bound(const Chip& chip, double loaded, double stored) {
-  const DmaTiming& dma = chip.timing->dma;
-  const double loading = loaded / (dma[Path::load].bytes_per_cycle * chip.cores);
-  const double storing = stored / (dma[Path::store].bytes_per_cycle * chip.cores);
-  const bool one_engine = chip.find_route(kGlobalMemory, chip.vector_memory)->pipe ==
-                          chip.find_route(chip.vector_memory, kGlobalMemory)->pipe;
-  // Stores that stay in the L2 cache need not reach DRAM.
-  const double written =
-      std::max(stored - static_cast<double>(chip.timing->shared.cache_bytes), 0.0);
-  const double dram_bytes_per_cycle = chip.timing->shared.dram_gb_per_s * 1000 / chip.clock_mhz;
-  return std::max(one_engine ? loading + storing : std::max(loading, storing),
-                  (loaded + written) / dram_bytes_per_cycle);
-}
-
 TEST_CASE("large static kernels reach 85% of the DMA bound") {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"vadd", "16777216"},
-      {"absadd", "33554432"},
-      {"reverse", "1024x32768"},
-      {"split-sub-concat", "16x672x1280x3"}};
+      {"vadd", "16777216"},     {"absadd", "16777216"},   {"reverse", "512x32771"},
+      {"reverse", "4096x4096"}, {"reverse", "32768x512"}, {"split-sub-concat", "8x672x1280x3"}};
   for (const std::string& chip : builtin_chip_names()) {
     for (const auto& [kernel, shape] : cases) {
       const api::Parameters settings{{"chip", chip}, {"shape", shape}, {"dtype", "float16"}};
@@ -34,10 +16,11 @@ TEST_CASE("large static kernels reach 85% of the DMA bound") {
       asked.verify = false;
       const api::Result result = api::run(asked);
       const auto bytes = static_cast<double>(result.outputs.at(0).second.bytes().size());
-      const double bound = dma_bound(*result.chip, kernel == "vadd" ? 2 * bytes : bytes, bytes);
       const Timing& timing = result.simulation.timing;
+      const double bound = (kernel == "vadd" ? 3 : 2) * bytes / timing.peak_global_bytes_per_cycle;
       INFO(command(kernel, settings));
       CHECK(result.simulation.findings.empty());
+      CHECK(std::ssize(timing.cores) == result.chip->cores);
       CHECK(bound / static_cast<double>(timing.cycles - timing.launch_cycles) >= 0.85);
     }
   }
