@@ -150,18 +150,23 @@ void Kernel::vector(Opcode opcode, const Array& to, const std::vector<Array>& fr
 
 void Kernel::scalar_loop(Opcode opcode, const Array& to, const std::vector<Array>& from,
                          const Value& count, const std::optional<Value>& scalar, Where where) {
-  // Through float32, a 16-bit result is rounded as the vector unit rounds it.
-  const DType wide = is_float(to.type) && opcode != Opcode::vcopy ? DType::f32 : to.type;
+  // Through float32, a 16-bit result is rounded as the vector unit rounds it. Its sign is just a
+  // bit.
+  const bool is_half = is_float(to.type) && size_of(to.type) == 2;
+  const bool clears_sign = is_half && opcode == Opcode::vabs;
+  const DType stored = clears_sign ? DType::u16 : to.type;
+  const DType wide = is_half && !clears_sign && opcode != Opcode::vcopy ? DType::f32 : stored;
   const auto element = [&](const Value& offset) {
     std::vector<Value> values;
     for (const Array& source : from) {
-      values.push_back(cast(emit(Opcode::ld, to.type, {source.address, offset}, {}, where), wide));
+      values.push_back(cast(emit(Opcode::ld, stored, {source.address, offset}, {}, where), wide));
     }
     if (scalar) {
       values.push_back(cast(cast(*scalar, to.type), wide));
     }
-    const Value result = apply(scalar_twin(opcode), values.front(), values.back());
-    emit(Opcode::st, to.type, {to.address, offset, result}, {}, where);
+    const Value result = clears_sign ? values[0] & 0x7fff
+                                     : apply(scalar_twin(opcode), values.front(), values.back());
+    emit(Opcode::st, stored, {to.address, offset, result}, {}, where);
   };
   for_range(0, count * size_of(to.type), element, {.step = size_of(to.type)}, where);
 }

@@ -14,8 +14,9 @@ namespace {
 /// Enough to hide a transfer's start-up, and small enough for the host's cache.
 constexpr int64_t kTileBytes = 32 * 1024;
 constexpr int64_t kLaneBytes = 1024;
-/// More cores than this use up the shared bandwidth with a quarter of that, which simulates faster.
+/// More cores than this use up the shared bandwidth with less local memory, which simulates faster.
 constexpr int kManyCores = 16;
+constexpr int64_t kManyCoresLocalBytes = 48 * 1024;
 /// DMA to a lane slows down for shorter runs.
 constexpr int64_t kShortestRunBytes = 256;
 
@@ -140,11 +141,10 @@ int64_t Tiles::choose_capacity() const {
     return rounded_up(kernel_.parameters().integer("tile", 1, most), granule());
   }
   const int64_t size = size_of(kernel_.type());
-  int64_t wanted = (has_lanes() ? kLaneBytes * memory.lanes : kTileBytes) / size;
-  if (kernel_.most_cores() > kManyCores) {
-    wanted /= 4;
-  } else if (plan_.preferred != 0) {
-    wanted = plan_.preferred;
+  const int64_t bytes = has_lanes() ? kLaneBytes * memory.lanes : kTileBytes;
+  int64_t wanted = plan_.preferred != 0 ? plan_.preferred : bytes / size;
+  if (kernel_.most_cores() > kManyCores && memory.lanes == 1) {
+    wanted = kManyCoresLocalBytes / std::ssize(arrange(true)) / size;
   }
   const int64_t fitting = std::min(wanted, largest(false));
   return std::max(fitting / share_multiple() * share_multiple(), granule());

@@ -7,8 +7,13 @@ namespace {
 
 TEST_CASE("large static kernels reach 85% of the DMA bound") {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"vadd", "16777216"},     {"absadd", "16777216"},   {"reverse", "512x32771"},
-      {"reverse", "4096x4096"}, {"reverse", "32768x512"}, {"split-sub-concat", "8x672x1280x3"}};
+      {"vadd", "16777216"},
+      {"absadd", "16777216"},
+      {"reverse", "512x32771"},
+      {"reverse", "4096x4096"},
+      {"reverse", "4096x4097"},
+      {"reverse", "32768x512"},
+      {"split-sub-concat", "8x672x1280x3"}};
   for (const std::string& chip : builtin_chip_names()) {
     for (const auto& [kernel, shape] : cases) {
       const api::Parameters settings{{"chip", chip}, {"shape", shape}, {"dtype", "float16"}};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
 #include <random>
 
 #include "isa/literals.h"
@@ -112,6 +113,33 @@ TEST_CASE("split-sub-concat on random cases") {
   });
 }
 
+TEST_CASE("reverse by each of its methods") {
+  const std::vector<std::pair<std::string, std::string>> shapes_and_axes{
+      {"3x40001", "0"},
+      {"70x192", "0"},
+      {"5x70x33", "1"},
+      {"3x40001", "1"},
+      {"900x37", "1"},
+      {"3x999x3", "1"},
+      {"3x999x3", "0,2"},
+      {"4001x31", "1"},
+      {"4001x15", "0"},
+      {"999x2x3", "0,2"},
+      {"3x2x3x2x3x2x3x2", "1,3,5,7"}};
+  for (const std::string& chip : builtin_chip_names()) {
+    for (const auto& [shape, axes] : shapes_and_axes) {
+      for (const std::string dtype : {"uint8", "float16", "float32", "int64"}) {
+        const std::string tiling = dtype == "uint8" || dtype == "float32" ? "dynamic" : "static";
+        run_clean("reverse", {{"chip", chip},
+                              {"shape", shape},
+                              {"axes", axes},
+                              {"dtype", dtype},
+                              {"tiling", tiling}});
+      }
+    }
+  }
+}
+
 TEST_CASE("vadd at the edges of blocks, tiles and shares") {
   for (const std::string& chip : builtin_chip_names()) {
     for (const int elements : {0, 1, 15, 16, 17, 255, 256, 257, 511, 513, 1023, 1024, 1025, 1537}) {
@@ -120,6 +148,26 @@ TEST_CASE("vadd at the edges of blocks, tiles and shares") {
                            {"shape", std::to_string(elements)},
                            {"tiling", tiling},
                            {"tile", "256"}});
+      }
+    }
+  }
+}
+
+TEST_CASE("every float16 value, infinities and NaNs too, matches the reference in each tiling") {
+  const Tensor all(DType::f16, {1 << 16, 1});
+  std::iota(all.as<uint16_t>().begin(), all.as<uint16_t>().end(), 0);
+  for (const std::string& chip : builtin_chip_names()) {
+    for (const std::string kernel : {"vadd", "absadd", "split-sub-concat"}) {
+      for (const std::string tiling : {"static", "scalar"}) {
+        api::Request asked = request(kernel, {{"chip", chip}, {"tiling", tiling}});
+        asked.tensor("x").input = all;
+        if (kernel == "vadd") {
+          asked.tensor("y").input = all;
+        } else if (kernel == "split-sub-concat") {
+          asked.set("means", "20000");
+        }
+        INFO(kernel, " on ", chip, ", ", tiling);
+        CHECK(api::run(asked).failure == "");
       }
     }
   }
@@ -140,11 +188,14 @@ TEST_CASE("one dynamic program runs many shapes") {
         if (kernel == "reverse") {
           settings.emplace_back("axes", axes);
         }
-        const api::Result result = run_clean(kernel, settings);
-        CHECK(result.program->instructions == first->instructions);
-        CHECK(result.program->buffers == first->buffers);
-        CHECK(result.program->arguments == first->arguments);
-        CHECK(result.program->grid == first->grid);
+        // The program already holds its chip and tiling.
+        api::Request again = request(kernel, {settings.begin() + 2, settings.end()});
+        again.kernel = api::program_kernel(first);
+        const api::Result reused = api::run(again);
+        INFO(command(kernel, settings));
+        REQUIRE(reused.simulation.findings.empty());
+        CHECK(std::ranges::equal(reused.outputs.at(0).second.bytes(),
+                                 run_clean(kernel, settings).outputs.at(0).second.bytes()));
       }
     }
   }
