@@ -367,11 +367,11 @@ class Arithmetic(Recorder):
         self.trace.add("check_conversion", src.dtype, dst.dtype, round_mode)
         operands: list[Tensor | Operand] = [dst, src]
         mnemonic = "vround" if dst.dtype == src.dtype else "vconv"
-        if deqscale is not None:
-            if (src.dtype, dst.dtype) != ("int32", "float16"):
-                raise TikError(f"npusim lacks a deqscale from {src.dtype} to {dst.dtype}")
+        if deqscale is not None and (src.dtype, dst.dtype) == ("int32", "float16"):
             mnemonic = "vconv_scaled"
             operands.append(as_operand(deqscale))
+        elif deqscale is not None and not (isinstance(deqscale, float) and deqscale == 1):
+            raise TikError(f"npusim lacks a deqscale from {src.dtype} to {dst.dtype}")
         elif (src.dtype, dst.dtype) == ("float32", "float16"):
             settings = settings | {"clamp": (1,)}
         self._emit(mnemonic, dst.dtype, operands, settings, src.dtype, rounding)
