@@ -18,6 +18,17 @@ size_t timed_instructions(const RunView& run) {
   return std::min(run.simulation->timing.instructions.size(), run.simulation->executions.size());
 }
 
+using LineKey = std::tuple<StringId, uint32_t, StringId>;
+LineKey key_of(const Location& location) { return {location.file, location.line, location.scope}; }
+
+/// The key's row, which starts as `first`. Rows stay in the order in which their keys appear.
+template <typename Key, typename Row>
+Row& row_of(std::map<Key, size_t>& indices, std::vector<Row>& rows, const Key& key,
+            const Row& first) {
+  const auto [entry, is_new] = indices.try_emplace(key, rows.size());
+  return is_new ? rows.emplace_back(first) : rows[entry->second];
+}
+
 int64_t cycles_of(const InstructionTiming& timing) { return timing.busy + sum(timing.stalled); }
 
 }  // namespace
@@ -46,6 +57,8 @@ void Counters::add(const Counters& other) {
   executions += other.executions;
   busy += other.busy;
   std::ranges::transform(stalled, other.stalled, stalled.begin(), std::plus{});
+  startup_cycles += other.startup_cycles;
+  contention_cycles += other.contention_cycles;
   conflict_cycles += other.conflict_cycles;
   dma_bytes += other.dma_bytes;
   bursts += other.bursts;
@@ -62,6 +75,8 @@ void Counters::add(const RunView& run, size_t instruction) {
   add({.executions = count,
        .busy = timing.busy,
        .stalled = timing.stalled,
+       .startup_cycles = timing.startup_cycles,
+       .contention_cycles = timing.contention_cycles,
        .conflict_cycles = timing.conflict_cycles,
        .dma_bytes = is_dma ? timing.bytes : 0,
        .bursts = is_dma ? timing.bursts : 0,
@@ -72,7 +87,7 @@ void Counters::add(const RunView& run, size_t instruction) {
 
 std::vector<LineTotals> totals_by_line(const RunView& run) {
   const auto& timings = run.simulation->timing.instructions;
-  std::map<std::tuple<StringId, uint32_t, StringId>, size_t> rows;
+  std::map<LineKey, size_t> rows;
   std::vector<LineTotals> lines;
   for (uint32_t index = 0; index < timed_instructions(run); ++index) {
     const int64_t count = run.simulation->executions[index];
@@ -80,12 +95,8 @@ std::vector<LineTotals> totals_by_line(const RunView& run) {
       continue;
     }
     const Location& location = run.program->instructions[index].location;
-    const auto [row, is_new] =
-        rows.try_emplace({location.file, location.line, location.scope}, lines.size());
-    if (is_new) {
-      lines.push_back({.location = location, .costliest = index});
-    }
-    LineTotals& line = lines[row->second];
+    LineTotals& line =
+        row_of(rows, lines, key_of(location), {.location = location, .costliest = index});
     const int64_t most = std::max(line.counters.executions, count);
     line.counters.add(run, index);
     line.counters.executions = most;
@@ -98,16 +109,29 @@ std::vector<LineTotals> totals_by_line(const RunView& run) {
   return lines;
 }
 
+std::vector<Statement> totals_by_statement(const RunView& run) {
+  const auto& timings = run.simulation->timing.instructions;
+  std::map<std::pair<LineKey, Opcode>, size_t> rows;
+  std::vector<Statement> statements;
+  for (uint32_t index = 0; index < timed_instructions(run); ++index) {
+    const Instruction& instruction = run.program->instructions[index];
+    Statement& statement =
+        row_of(rows, statements, {key_of(instruction.location), instruction.opcode},
+               {{}, &info(instruction.opcode), index});
+    statement.add(run, index);
+    if (timings[index].conflict_cycles > timings[statement.worst].conflict_cycles) {
+      statement.worst = index;
+    }
+  }
+  return statements;
+}
+
 std::vector<OperatorTotals> totals_by_operator(const RunView& run) {
   std::map<StringId, size_t> rows;
   std::vector<OperatorTotals> operators;
   for (size_t index = 0; index < timed_instructions(run); ++index) {
     const StringId scope = run.program->instructions[index].location.scope;
-    const auto [row, is_new] = rows.try_emplace(scope, operators.size());
-    if (is_new) {
-      operators.push_back({.scope = scope});
-    }
-    operators[row->second].counters.add(run, index);
+    row_of(rows, operators, scope, {.scope = scope}).counters.add(run, index);
   }
   if (operators.size() == 1 && operators[0].scope == 0) {
     operators.clear();
@@ -123,16 +147,12 @@ std::vector<PathLine> critical_lines(const RunView& run) {
   if (run.recording == nullptr || run.program->instructions.empty()) {
     return {};
   }
-  std::map<std::tuple<StringId, uint32_t, StringId, bool>, size_t> rows;
+  std::map<std::pair<LineKey, bool>, size_t> rows;
   std::vector<PathLine> lines;
   for (const CriticalPath::Step& step : run.recording->critical_path().steps()) {
     const Location& location = run.program->instructions[step.instruction].location;
-    const auto [row, is_new] =
-        rows.try_emplace({location.file, location.line, location.scope, step.scalar}, lines.size());
-    if (is_new) {
-      lines.push_back({step.instruction, step.scalar});
-    }
-    lines[row->second].cycles += step.cycles;
+    row_of(rows, lines, {key_of(location), step.scalar}, {step.instruction, step.scalar}).cycles +=
+        step.cycles;
   }
   std::ranges::stable_sort(lines, std::greater{}, &PathLine::cycles);
   return lines;

@@ -25,6 +25,8 @@ struct Counters {
   int64_t busy = 0;
   StallCycles stalled{};
 
+  int64_t startup_cycles = 0;
+  int64_t contention_cycles = 0;
   int64_t conflict_cycles = 0;
   int64_t dma_bytes = 0;
   int64_t bursts = 0;
@@ -48,6 +50,15 @@ struct LineTotals {
 
 /// The lines that ran, the most cycles first.
 std::vector<LineTotals> totals_by_line(const RunView& run);
+
+/// The instructions of one line that have one opcode: the copies that unrolling makes.
+struct Statement : Counters {
+  const InstructionInfo* row = nullptr;
+  /// The copy that lost most to bank conflicts, or else the first.
+  uint32_t worst = 0;
+};
+
+std::vector<Statement> totals_by_statement(const RunView& run);
 
 struct OperatorTotals {
   StringId scope = 0;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 
 #include "traces/text.h"
 #include "traces/totals.h"
@@ -36,9 +35,11 @@ class Judge {
         chip_(*run.chip),
         timing_(run.simulation->timing),
         totals_(run),
+        statements_(totals_by_statement(run)),
         cycles_(totals_.slowest.cycles) {
     for (const CoreTiming& core : timing_.cores) {
       core_cycles_ += core.cycles;
+      vector_cycles_ += core.pipes[chip_.vector_pipe].busy;
       dma_cycles_ += core.dma_cycles;
       overlap_cycles_ += core.overlap_cycles;
     }
@@ -66,26 +67,17 @@ class Judge {
     verdict_.remarks.push_back({topic, fmt::format(format, std::forward<Values>(values)...)});
   }
 
-  /// The instruction with the highest score, if any is above 0.
+  /// The statement with the highest score, if any is above 0.
   template <typename Score>
-  [[nodiscard]] std::optional<uint32_t> worst(Score score) const {
-    std::optional<uint32_t> found;
-    double highest = 0;
-    for (uint32_t index = 0; index < timing_.instructions.size(); ++index) {
-      const double value = score(index, timing_.instructions[index]);
-      if (value > highest) {
-        highest = value;
-        found = index;
-      }
-    }
-    return found;
+  [[nodiscard]] const Statement* worst(Score score) const {
+    const auto found = std::ranges::max_element(statements_, {}, score);
+    return found != statements_.end() && score(*found) > 0 ? &*found : nullptr;
   }
 
-  [[nodiscard]] const InstructionInfo& row_of(uint32_t index) const {
-    return info(program_.instructions[index].opcode);
-  }
-  [[nodiscard]] int64_t executions(uint32_t index) const {
-    return run_.simulation->executions[index];
+  /// Such as "The vadd at add.s:9".
+  [[nodiscard]] std::string subject(const Statement& statement) const {
+    return fmt::format("The {} at {}", statement.row->mnemonic,
+                       place_of(program_, statement.worst));
   }
   [[nodiscard]] double share_of(PipeId pipe) const {
     return ratio(totals_.slowest.pipes[pipe].busy, cycles_);
@@ -98,23 +90,23 @@ class Judge {
     return memory_bound() || share_of(totals_.busiest_pipe) >= kSaturated;
   }
 
-  /// Mean full-width vectors that an execution offers; 0 for what is no vector instruction.
-  [[nodiscard]] double repeats_of(uint32_t index) const {
+  /// The mean number of full-width vectors that it spans; 0 for what is no vector instruction.
+  [[nodiscard]] double repeats_of(const Statement& statement) const {
     const int64_t width = chip_.vector_bytes * chip_.memories[chip_.vector_memory].lanes;
-    return ratio(timing_.instructions[index].lanes_offered * 1.0 *
-                     size_of(program_.instructions[index].type) / width,
-                 executions(index));
+    const double bytes =
+        statement.lanes_offered * size_of(program_.instructions[statement.worst].type);
+    return ratio(bytes / width, statement.executions);
   }
-  [[nodiscard]] bool is_short_vector(uint32_t index) const {
-    return repeats_of(index) > 0 && repeats_of(index) <= kFewRepeats && executions(index) > 0;
+  [[nodiscard]] bool is_short_vector(const Statement& statement) const {
+    return repeats_of(statement) > 0 && repeats_of(statement) <= kFewRepeats;
   }
 
   /// Whether issuing and starting many short vector instructions fills most of the cores' time.
   [[nodiscard]] bool issue_bound() const {
     Counters brief;
-    for (uint32_t index = 0; index < timing_.instructions.size(); ++index) {
-      if (is_short_vector(index)) {
-        brief.add(run_, index);
+    for (const Statement& statement : statements_) {
+      if (is_short_vector(statement)) {
+        brief.add(statement);
       }
     }
     return brief.executions >= 8 * std::ssize(timing_.cores) &&
@@ -127,13 +119,16 @@ class Judge {
     const std::string& name = chip_.pipes[pipe].name;
     std::string why = fmt::format("{} works for {} of the time", name, percent(share_of(pipe)));
     const bool on_dma = pipe != kScalarPipe && pipe != chip_.vector_pipe;
+    const bool mostly_startup =
+        pipe == chip_.vector_pipe && 2 * totals_.vector.startup_cycles > totals_.vector.busy;
     if (memory_bound()) {
       verdict_.bound = "memory bandwidth";
       why = "only moving fewer bytes would make it much faster";
     } else if (issue_bound()) {
       verdict_.bound = "scalar issue and start-up";
       why = "the vector instructions are many and short";
-    } else if (!saturated() && operations() <= kFewOperations * std::ssize(timing_.cores)) {
+    } else if ((!saturated() || mostly_startup) &&
+               operations() <= kFewOperations * std::ssize(timing_.cores)) {
       verdict_.bound = "latency";
       why = fmt::format("its {} cannot keep the pipes full",
                         counted(operations(), "vector and DMA instruction"));
@@ -180,7 +175,7 @@ class Judge {
 
   /// Of the shorter of the two, which could hide wholly behind the other.
   [[nodiscard]] double overlap_share() const {
-    return ratio(overlap_cycles_, std::min(dma_cycles_, totals_.vector.busy));
+    return ratio(overlap_cycles_, std::min(dma_cycles_, vector_cycles_));
   }
 
   void overlap() {
@@ -189,65 +184,61 @@ class Judge {
     }
     const std::string advice =
         !saturated() && cycles_ > timing_.launch_cycles && overlap_share() < 0.5 &&
-                !costly_barrier()
+                costly_barrier() == nullptr
             ? " Double buffering, over two tiles a core or more, lets them run together."
             : "";
     if (overlap_cycles_ == 0) {
       remark("overlap", "No overlap of DMA and compute.{}", advice);
     } else {
       remark("overlap", "{} of {}.{}", percent(overlap_share()),
-             dma_cycles_ < totals_.vector.busy ? "the DMA time is hidden behind compute"
-                                               : "the compute time is hidden behind DMA",
+             dma_cycles_ < vector_cycles_ ? "the DMA time is hidden behind compute"
+                                          : "the compute time is hidden behind DMA",
              advice);
     }
   }
 
   /// A barrier in a loop that holds the scalar unit while the pipes take turns.
-  [[nodiscard]] std::optional<uint32_t> costly_barrier() const {
-    if (saturated()) {
-      return std::nullopt;
-    }
-    return worst([&](uint32_t index, const InstructionTiming& timing) {
-      const int64_t stalled = timing.stalled[static_cast<size_t>(StallReason::barrier)];
-      const bool counts = row_of(index).family == Family::sync && timing.pipe == kScalarPipe &&
-                          executions(index) > std::ssize(timing_.cores) &&
+  [[nodiscard]] const Statement* costly_barrier() const {
+    return worst([&](const Statement& statement) {
+      const int64_t stalled = statement.stalled[static_cast<size_t>(StallReason::barrier)];
+      const bool counts = !saturated() && statement.row->family == Family::sync &&
+                          statement.pipes == 1U << kScalarPipe &&
+                          statement.executions > std::ssize(timing_.cores) &&
                           stalled >= kWorthNoting * core_cycles_;
       return counts ? stalled : 0;
     });
   }
 
   void barrier() {
-    if (const auto index = costly_barrier()) {
-      const int64_t stalled = sum(timing_.instructions[*index].stalled);
+    if (const Statement* statement = costly_barrier()) {
+      const int64_t stalled = sum(statement->stalled);
       remark("barrier",
-             "The {} at {} stops all issue for {} cycles a core ({}), and pipes idle meanwhile. "
-             "Wait only for the data that is needed next.",
-             row_of(*index).mnemonic, place_of(program_, *index),
-             rounded(ratio(stalled, timing_.cores.size())), percent(ratio(stalled, core_cycles_)));
+             "{} stops all issue for {} cycles a core ({}), and pipes idle meanwhile. Wait only "
+             "for the data that is needed next.",
+             subject(*statement), rounded(ratio(stalled, timing_.cores.size())),
+             percent(ratio(stalled, core_cycles_)));
     }
   }
 
   void issue() {
-    const double used = ratio(totals_.vector.lanes_used, totals_.vector.lanes_offered);
-    const bool wasteful =
-        used < 0.5 && (1 - used) * totals_.vector.busy >= kWorthNoting * core_cycles_;
-    if (!wasteful && !issue_bound()) {
-      return;
+    const auto unused_cycles = [](const Counters& counters) {
+      return counters.busy *
+             ratio(counters.lanes_offered - counters.lanes_used, counters.lanes_offered);
+    };
+    const Statement* statement = nullptr;
+    if (issue_bound()) {
+      statement =
+          worst([&](const Statement& each) { return is_short_vector(each) ? each.busy : 0; });
+    } else if (!memory_bound() && unused_cycles(totals_.vector) >= 0.25 * core_cycles_) {
+      statement = worst(unused_cycles);
     }
-    const auto index = worst([&](uint32_t at, const InstructionTiming& timing) {
-      return wasteful ? timing.busy *
-                            ratio(timing.lanes_offered - timing.lanes_used, timing.lanes_offered)
-                      : timing.busy * (is_short_vector(at) ? 1.0 : 0.0);
-    });
-    if (index) {
-      const InstructionTiming& timing = timing_.instructions[*index];
+    if (statement != nullptr) {
       remark("issue",
-             "The {} at {} runs {}, with a mean length in vectors of {:.3g}, and uses {} of each "
-             "vector. "
-             "Give one instruction more of the work.",
-             row_of(*index).mnemonic, place_of(program_, *index),
-             counted(executions(*index), "time"), repeats_of(*index),
-             percent(ratio(timing.lanes_used, timing.lanes_offered)));
+             "{} runs {}, on {:.3g} vector{} each time, and uses {} of each vector. Give one "
+             "instruction more of the work.",
+             subject(*statement), counted(statement->executions, "time"), repeats_of(*statement),
+             repeats_of(*statement) == 1 ? "" : "s",
+             percent(ratio(statement->lanes_used, statement->lanes_offered)));
     }
   }
 
@@ -255,7 +246,7 @@ class Judge {
   [[nodiscard]] std::string operand_name(uint32_t index, int memory_operand) const {
     constexpr std::array kRoles{"destination", "first source", "second source", "third source"};
     std::string name = fmt::format("the {}", kRoles.at(memory_operand));
-    const std::string_view letters = row_of(index).operands;
+    const std::string_view letters = info(program_.instructions[index].opcode).operands;
     for (size_t at = 0; at < letters.size(); ++at) {
       const Operand& operand = program_.instructions[index].operands[at];
       if (is_memory_operand(letters[at]) && memory_operand-- == 0 &&
@@ -267,24 +258,23 @@ class Judge {
   }
 
   void banks() {
-    const int64_t lost = totals_.vector.conflict_cycles;
-    const auto index =
-        worst([](uint32_t, const InstructionTiming& timing) { return timing.conflict_cycles; });
-    if (!index || lost < kWorthNoting * totals_.vector.busy) {
+    const Statement* statement = worst([](const Statement& each) { return each.conflict_cycles; });
+    if (statement == nullptr ||
+        totals_.vector.conflict_cycles < kWorthNoting * totals_.vector.busy) {
       return;
     }
-    const InstructionTiming& timing = timing_.instructions[*index];
-    const std::string first = operand_name(*index, timing.conflict_operands[0]);
-    const std::string second = operand_name(*index, timing.conflict_operands[1]);
+    const InstructionTiming& timing = timing_.instructions[statement->worst];
+    const std::string first = operand_name(statement->worst, timing.conflict_operands[0]);
+    const std::string second = operand_name(statement->worst, timing.conflict_operands[1]);
     std::string cure = "Change its stride.";
     if (timing.conflict_offset != 0) {
       cure = fmt::format("Move {} by {} B to avoid it.", second, timing.conflict_offset);
     } else if (first != second) {
       cure = "No offset avoids it; change a stride.";
     }
-    remark("banks", "The {} at {} loses {} cycles, {} of its time, to bank conflicts {}. {}{}",
-           row_of(*index).mnemonic, place_of(program_, *index), grouped(timing.conflict_cycles),
-           percent(ratio(timing.conflict_cycles, timing.busy)),
+    remark("banks", "{} loses {} cycles, {} of its time, to bank conflicts {}. {}{}",
+           subject(*statement), grouped(statement->conflict_cycles),
+           percent(ratio(statement->conflict_cycles, statement->busy)),
            first == second ? "within " + first : fmt::format("between {} and {}", first, second),
            cure,
            saturated() && share_of(chip_.vector_pipe) < kSaturated ? " Other work hides the loss."
@@ -296,22 +286,20 @@ class Judge {
     if (memory_bound() || totals_.global_bytes == 0 || dma_cycles_ < 0.4 * core_cycles_) {
       return;
     }
-    // What a copy takes beyond the time that its bytes need at the peak.
-    const auto excess = [&](uint32_t index, const InstructionTiming& timing) {
-      return row_of(index).family == Family::transfer ? timing.busy - ratio(timing.bytes, peak) : 0;
+    // What a copy by itself takes beyond the time that its bytes need at the peak.
+    const auto excess = [&](const Statement& each) {
+      const bool is_dma =
+          each.bursts > std::ssize(timing_.cores) && each.pipes != 1U << chip_.vector_pipe;
+      return is_dma ? each.busy - each.contention_cycles - ratio(each.dma_bytes, peak) : 0;
     };
-    const auto index = worst(excess);
-    if (!index) {
-      return;
-    }
-    const InstructionTiming& timing = timing_.instructions[*index];
-    const double reached = ratio(ratio(timing.bytes, timing.busy), peak);
-    if (reached < kSaturated && timing.bursts > std::ssize(timing_.cores)) {
+    const Statement* statement = worst(excess);
+    if (statement != nullptr && excess(*statement) >= (1 - kSaturated) * statement->busy) {
       remark("bursts",
-             "The {} at {} reaches {} of the peak bandwidth, in {} of {} on average. Move more "
-             "bytes in each burst, as with larger tiles.",
-             row_of(*index).mnemonic, place_of(program_, *index), percent(reached),
-             counted(timing.bursts, "burst"), byte_size(ratio(timing.bytes, timing.bursts)));
+             "{} reaches {} of the peak bandwidth, in {} of {} on average. Move more bytes in each "
+             "burst, as with larger tiles.",
+             subject(*statement), percent(ratio(statement->dma_bytes, statement->busy * peak)),
+             counted(statement->bursts, "burst"),
+             byte_size(ratio(statement->dma_bytes, statement->bursts)));
     }
   }
 
@@ -371,10 +359,12 @@ class Judge {
   const Chip& chip_;
   const Timing& timing_;
   const RunTotals totals_;
+  const std::vector<Statement> statements_;
   /// Of the slowest core.
   const int64_t cycles_;
-  /// These three are summed over cores.
+  /// These four are summed over cores.
   int64_t core_cycles_ = 0;
+  int64_t vector_cycles_ = 0;
   int64_t dma_cycles_ = 0;
   int64_t overlap_cycles_ = 0;
   Verdict verdict_;

@@ -127,10 +127,9 @@ def test_a_bad_filter_leaves_an_existing_trace_whole(cli):
 
 
 def test_a_fault_leaves_a_whole_trace_of_what_ran_before_it(cli):
-    Path("k.s").write_text(BARRIER.read_text().replace("y f16 131072", "y f16 8192"))
+    Path("k.s").write_text(BARRIER.read_text().replace("barrier all", 'trap assertion, "stop"'))
     cli("run", "k.s", "--trace", "t.json", exit=1)
-    # y holds two tiles, so the third store is the fault.
-    assert sum(event.get("name") == "vexp" for event in events_of("t.json")) == 3
+    assert sum(event.get("name") == "vexp" for event in events_of("t.json")) == 1
 
 
 def test_names_and_operators_stay_text(cli):
@@ -145,7 +144,7 @@ def test_names_and_operators_stay_text(cli):
     assert (work["args"]["line"], work["args"]["operator"]) == ('=cmd|"x",y.c:7', "@relu\n1")
     cli("run", "k.s", "--trace", "t.csv")
     assert {(row["file"], row["operator"]) for row in rows_of("t.csv")} == {
-        ("'=cmd|\"x\",y.c", "'@relu 1")
+        ('\'=cmd|"x",y.c', "'@relu 1")
     }
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 STEPS = [
     ("tiling=scalar tile=128 buffers=1", "the scalar unit", "bound", "0 on the vector unit"),
     ("tile=128 buffers=1", "waiting", "overlap", "Double buffering"),
-    ("tile=128 buffers=2", None, "bursts", "larger tiles"),
+    ("tile=128 buffers=2", "DMA", "bursts", "larger tiles"),
     ("tile=4096 buffers=2", "memory bandwidth", "overlap", "hidden behind DMA"),
 ]
 
@@ -16,7 +16,7 @@ def test_following_the_verdict_makes_vadd_fast(cli):
         options = [word for parameter in parameters.split() for word in ("-p", parameter)]
         result = cli.json("run", "vadd", "--shape", "1000000", *options)
         remarks = {remark["topic"]: remark["text"] for remark in result["verdict"]["remarks"]}
-        assert bound in (None, result["verdict"]["bound"])
+        assert result["verdict"]["bound"] == bound
         assert advice in remarks[topic]
         cycles.append(result["cycles"])
     assert all(later < 0.8 * earlier for earlier, later in pairwise(cycles))

@@ -71,6 +71,16 @@ TEST_CASE("128 reductions of one repeat are bound by issue, and one of 128 repea
   CHECK(text(difference(slow, fast)) == has("scalar instructions against 0"));
 }
 
+TEST_CASE("the copies of an unrolled line count as one") {
+  std::string assembly =
+      ".npusim 1\n.cores 1\n.buffer rows ub 0 256 zeroed\n.buffer sums ub 256 4096\n.loc \"k.py\" "
+      "5\n";
+  for (int row = 0; row < 128; ++row) {
+    assembly += fmt::format("vcadd.f16 @sums+{}, @rows, mask=32\n", 32 * row);
+  }
+  CHECK(text(RecordedRun(assembly).remark("issue")) == has("k.py:5 runs 128 times"));
+}
+
 TEST_CASE("a bank conflict names its operands, and an offset that does avoid it") {
   const std::string assembly = slow_example("banks");
   const RecordedRun slow(assembly);

@@ -54,7 +54,8 @@ std::string line_table(const RunView& run, SourceText& source) {
   }
   table.add_column("source", Table::Align::left);
 
-  const std::vector<LineTotals> lines = totals_by_line(run);
+  std::vector<LineTotals> lines = totals_by_line(run);
+  std::erase_if(lines, [](const LineTotals& line) { return line.counters.cycles() == 0; });
   const size_t shown = std::min(lines.size(), kMostLines);
   for (const auto& [location, counters, costliest] : std::span(lines).first(shown)) {
     std::vector<std::string> row{place_of(*run.program, location),
@@ -75,7 +76,7 @@ std::string line_table(const RunView& run, SourceText& source) {
     for (const LineTotals& line : std::span(lines).subspan(shown)) {
       rest += line.counters.cycles();
     }
-    text += fmt::format("and {} more with {}; --report lists them\n", grouped(lines.size() - shown),
+    text += fmt::format("and {} more with {}; --report lists more\n", grouped(lines.size() - shown),
                         counted(rest, "cycle"));
   }
   return text;

@@ -11,9 +11,9 @@ function utilisationCard(run) {
       cell(bar([[busy / total, colour(pipe)], [sum(stalls) / total, "var(--stall)"]]), "wide"),
       cell(percent(busy / total)), cell(percent(sum(stalls) / total)), cell(grouped(run.executions[pipe])));
   });
-  const width = Math.min(400 / run.cores.length, 40);
+  const width = 400 / run.cores.length;
   const columns = run.cores.map(({ cycles }, core) => h("rect", {
-    x: core * width, y: 50 - (50 * cycles) / slowest, width: width * 0.85, height: (50 * cycles) / slowest,
+    x: core * width, y: 50 - (50 * cycles) / slowest, width: Math.max(width * 0.85, width - 4), height: (50 * cycles) / slowest,
     fill: core === run.slowestCore ? "var(--accent)" : "var(--stall)", tip: `core ${core}: ${grouped(cycles)} cycles`,
   }));
   return card("utilisation", "Utilisation", null, table(["<pipe", "", "busy", "stalled", "instructions"], rows),

@@ -30,7 +30,8 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const grouped = (number) => Math.round(number).toLocaleString("en-US");
-const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share) || 0}%`);
+const percent = (share) =>
+  share > 0 && share < 0.005 ? "<1%" : `${Math.min(Math.round(100 * share) || 0, share < 1 ? 99 : 100)}%`;
 const brief = (number) =>
   number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -300,6 +300,9 @@ class Timeline {
         if (shown.length > (tops.size * this.width) / 30 || this.rowHeight < 10) return;
       }
     }
+    const times = shown.map((flag) => flag[3]);
+    const room = (most(times) - least(times)) * this.scale;
+    if (shown.length > tops.size * (4 + room / 20)) return;
     pen.globalAlpha = 0.55;
     pen.strokeStyle = pen.fillStyle = this.theme.ink;
     for (const [core, source, target, raised, delay] of shown) {
