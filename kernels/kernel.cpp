@@ -97,6 +97,14 @@ Array Kernel::input(const std::string& name, Where where) {
                 is_static() ? std::optional(given.shape) : std::nullopt, where);
 }
 
+Array Kernel::input(const std::string& name, const Array& like, Where where) {
+  const Array result = input(name, where);
+  if (!is_static()) {
+    program().buffers.back().like = like.address.buffer;
+  }
+  return result;
+}
+
 Array Kernel::output(const std::string& name, const Array& like, Where where) {
   const std::optional<Shape> shape = program().buffers.at(like.address.buffer.value()).shape;
   const Array result = shape ? tensor(name, Buffer::Role::output, like.type, shape, where)

@@ -39,6 +39,8 @@ class Kernel : public Builder {
 
   /// Declares the problem's next input.
   Array input(const std::string& name, Where where = {});
+  /// The same, for one that must have another's shape in every launch.
+  Array input(const std::string& name, const Array& like, Where where = {});
   /// Declares an output of which each byte is stored once, or again with the same value.
   Array output(const std::string& name, const Array& like, Where where = {});
 

@@ -23,7 +23,9 @@ enum class Method : uint8_t {
   pixels,  ///< Rows under a block, as pixels are: a box holds many, and each is flipped.
 };
 
+/// Less than either is not worth a DMA of its own.
 constexpr int64_t kShortestRowBytes = 32;
+constexpr int64_t kFewestPixels = 4;
 
 /// The elements that a transfer needs to reach all channels of global memory.
 int64_t long_row(const Kernel& kernel) {
@@ -190,9 +192,8 @@ Program build(const Problem& problem) {
     return [&, method] { reverse_by_vector(kernel, x, y, axes, method); };
   };
   const auto by_scalar = [&] { reverse_by_scalar(kernel, x, y, axes); };
-  const auto is_long = [&](const Axis& axis) {
-    return axis.extent >= std::max(kShortestRowBytes / size_of(x.type), kernel.dma_granule());
-  };
+  const int64_t shortest_row = std::max(kShortestRowBytes / size_of(x.type), kernel.dma_granule());
+  const int64_t fewest_pixels = std::max(kFewestPixels, kernel.dma_granule());
   const auto kept_rows = [&] {
     const Value row = axes[0].extent;
     const Value is_aligned = floor_mod(row, kernel.dma_granule()) == 0;
@@ -202,9 +203,12 @@ Program build(const Problem& problem) {
   const auto long_rows = [&] {
     kernel.if_then(axes[0].is_reversed, by(Method::mirror), kept_rows);
   };
-  const auto short_rows = [&] { kernel.if_then(is_long(axes[1]), by(Method::pixels), by_scalar); };
+  const auto short_rows = [&] {
+    kernel.if_then(axes[1].extent >= fewest_pixels, by(Method::pixels), by_scalar);
+  };
   kernel.if_then(kernel.elements(x) > 0, [&] {
-    kernel.is_scalar() ? by_scalar() : kernel.if_then(is_long(axes[0]), long_rows, short_rows);
+    kernel.is_scalar() ? by_scalar()
+                       : kernel.if_then(axes[0].extent >= shortest_row, long_rows, short_rows);
   });
   return kernel.finish();
 }

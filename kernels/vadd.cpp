@@ -27,7 +27,7 @@ std::optional<int64_t> pad_of(const Problem& problem) {
 Program build(const Problem& problem) {
   Kernel kernel("vadd", problem);
   const Array x = kernel.input("x");
-  const Array y = kernel.input("y");
+  const Array y = kernel.input("y", x);
   const Array z = kernel.output("z", x);
 
   TilePlan plan{.buffers = {"x", "y"}, .pad = pad_of(problem)};

@@ -15,7 +15,7 @@ namespace {
 Program build(const Problem& problem) {
   Kernel kernel("scale-add", problem);
   const Array x = kernel.input("x");
-  const Array y = kernel.input("y");
+  const Array y = kernel.input("y", x);
   const Array z = kernel.output("z", x);
   const double a = problem.parameters.number("a");
 
