@@ -176,7 +176,7 @@ TEST_CASE("the summary of 48 cores fits a screen") {
 TEST_CASE("an empty program has a summary, a profile and a timeline") {
   const RecordedRun run(".npusim 1\n.name nothing");
   CHECK(summary(run.view()).starts_with("nothing on ascend310"));
-  CHECK(profile(run.view()).starts_with("Lines"));
+  CHECK(profile(run.view()) == "No line took any cycles.\n");
   CHECK(timeline(run.view()).starts_with("Nothing runs"));
 }
 

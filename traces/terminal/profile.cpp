@@ -56,6 +56,9 @@ std::string line_table(const RunView& run, SourceText& source) {
 
   std::vector<LineTotals> lines = totals_by_line(run);
   std::erase_if(lines, [](const LineTotals& line) { return line.counters.cycles() == 0; });
+  if (lines.empty()) {
+    return "No line took any cycles.\n";
+  }
   const size_t shown = std::min(lines.size(), kMostLines);
   for (const auto& [location, counters, costliest] : std::span(lines).first(shown)) {
     std::vector<std::string> row{place_of(*run.program, location),
