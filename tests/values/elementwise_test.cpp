@@ -162,6 +162,14 @@ std::vector<ElementCase> plain_cases() {
   return cases;
 }
 
+std::vector<ElementCase> transcendental_cases() {
+  std::vector<ElementCase> cases = plain_cases();
+  std::erase_if(cases, [](const ElementCase& test) {
+    return test.type != DType::f32 || (info(test.opcode).cost != CostClass::vector_transcendental && test.opcode != Opcode::vrsqrt);
+  });
+  return cases;
+}
+
 std::vector<ElementCase> in_every_mode(ElementCase test) {
   std::vector<ElementCase> cases;
   for (int mode = 0; mode < kRoundingCount; ++mode) {
@@ -204,13 +212,20 @@ TEST_CASE("each row of one source is right for every float16 and bfloat16") {
 
 TEST_CASE("float32 transcendentals keep their error bounds, with and without clamp") {
   const Columns columns = single_column(random_values(DType::f32, 30000, 5));
-  for (ElementCase test : plain_cases()) {
-    if (test.type == DType::f32 && (info(test.opcode).cost == CostClass::vector_transcendental ||
-                                    test.opcode == Opcode::vrsqrt)) {
-      check(test, columns);
-      test.clamp = 1;
-      check(test, mixed_columns(test));
-    }
+  for (ElementCase test : transcendental_cases()) {
+    check(test, columns);
+    test.clamp = 1;
+    check(test, mixed_columns(test));
+  }
+}
+
+TEST_CASE("float32 transcendentals keep their bounds over a sweep" * doctest::skip()) {
+  Values values;
+  for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 2039) {
+    values.push_back(bits);
+  }
+  for (const ElementCase& test : transcendental_cases()) {
+    check(test, single_column(values));
   }
 }
 

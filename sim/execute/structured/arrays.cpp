@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "sim/execute/resolver.h"
 #include "sim/execute/values/masks.h"
@@ -27,15 +26,17 @@ void repeat_bytes(std::byte* bytes, int64_t period, int64_t count) {
 }  // namespace
 
 std::byte* Arrays::scratch(int64_t bytes) {
-  thread_local std::vector<std::vector<std::byte>> pool;
+  // Vectors that straddle cache lines take twice as long.
+  struct alignas(64) Line {
+    std::byte bytes[64];
+  };
+  thread_local std::vector<std::vector<Line>> pool;
   if (scratch_used_ == pool.size()) {
-    pool.emplace_back(1);
+    pool.emplace_back();
   }
-  std::vector<std::byte>& buffer = pool[scratch_used_++];
-  if (std::cmp_less(buffer.size(), bytes)) {
-    buffer.resize(bytes);
-  }
-  return buffer.data();
+  std::vector<Line>& buffer = pool[scratch_used_++];
+  buffer.resize(std::max(buffer.size(), bytes / sizeof(Line) + 1));
+  return reinterpret_cast<std::byte*>(buffer.data());
 }
 
 const std::byte* Arrays::values(size_t view) {

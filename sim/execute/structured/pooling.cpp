@@ -1,5 +1,4 @@
-// Sums and extremes of windows. Both forms are computed with channels innermost, a row of channels
-// at a time.
+// Sums and extremes of windows. Both forms are computed with channels innermost.
 
 #include <fmt/format.h>
 
@@ -35,11 +34,6 @@ struct Axis {
   [[nodiscard]] int64_t padded() const { return before + pixels + after; }
   [[nodiscard]] int64_t reach() const { return (window - 1) * dilation + 1; }
   [[nodiscard]] int64_t outputs() const { return (padded() - reach()) / step + 1; }
-  /// The source pixel of a window's element, or -1 in the border.
-  [[nodiscard]] int64_t pixel(int64_t output, int64_t element) const {
-    const int64_t position = output * step + element * dilation - before;
-    return position >= 0 && position < pixels ? position : -1;
-  }
 };
 
 Axis checked_axis(Setup& setup, size_t index) {
@@ -66,6 +60,7 @@ void resolve_pool(Setup& setup) {
   const int64_t channels = flat ? operation.elements : source[0] * source[1];
   const Axis h = checked_axis(setup, 0);
   const Axis w = checked_axis(setup, 1);
+  setup.set_elements({channels, h.padded(), w.padded()});
   setup.set_elements({channels, h.outputs(), w.outputs()});
   setup.set_elements({operation.elements, h.window, w.window}, kMostWindowWork);
   if (flat) {
@@ -84,34 +79,33 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
                         const std::byte* image, int64_t channels, std::byte* results) {
   const Axis h(arrays.operation, 0);
   const Axis w(arrays.operation, 1);
+  const int size = size_of(type);
+  const int64_t pixel = channels * size;
+  const int64_t row = w.padded() * pixel;
+  if (h.padded() != h.pixels || w.padded() != w.pixels) {
+    std::byte* const padded = arrays.scratch(h.padded() * row);
+    fill_elements(padded, h.padded() * w.padded() * channels, size, border_value);
+    for (int64_t y = 0; y < h.pixels; ++y) {
+      std::memcpy(padded + (h.before + y) * row + w.before * pixel, image + y * w.pixels * pixel, w.pixels * pixel);
+    }
+    image = padded;
+  }
+  // One pixel of every window at a time.
+  const int64_t count = h.outputs() * w.outputs() * channels;
+  View plane{.host = const_cast<std::byte*>(image),
+             .pieces = {{0, 3, {h.outputs(), w.outputs(), pixel}, {h.step * row, w.step * pixel, 1}}}};
+  gather(plane, results);
+  std::byte* const dense = arrays.scratch(count * size);
   const ElementStep combine(arrays.operation, opcode, type, type);
-  const int64_t bytes = channels * size_of(type);
-  std::byte* const border = arrays.scratch(bytes);
-  fill_elements(border, channels, size_of(type), border_value);
   int64_t overflow = kNoOverflow;
-  const int64_t rows = h.outputs();
-  const int64_t columns = w.outputs();
-  for (int64_t y = 0; y < rows; ++y) {
-    for (int64_t x = 0; x < columns; ++x) {
-      std::byte* const result = results + (y * columns + x) * bytes;
-      const std::byte* so_far = nullptr;
-      for (int64_t i = 0; i < h.window; ++i) {
-        for (int64_t j = 0; j < w.window; ++j) {
-          const int64_t row = h.pixel(y, i);
-          const int64_t column = w.pixel(x, j);
-          const std::byte* const pixel =
-              row < 0 || column < 0 ? border : image + (row * w.pixels + column) * bytes;
-          const int64_t channel =
-              so_far == nullptr ? kNoOverflow : combine(result, so_far, pixel, channels);
-          so_far = so_far == nullptr ? pixel : result;
-          if (channel != kNoOverflow && overflow == kNoOverflow) {
-            overflow = (y * columns + x) * channels + channel;
-          }
-        }
+  for (int64_t i = 0; i < h.window; ++i) {
+    for (int64_t j = i == 0 ? 1 : 0; j < w.window; ++j) {
+      const int64_t offset = plane.pieces[0].offset = i * h.dilation * row + j * w.dilation * pixel;
+      if (count != channels) {
+        gather(plane, dense);
       }
-      if (so_far != result) {
-        std::memcpy(result, so_far, bytes);
-      }
+      const int64_t first = combine(results, results, count != channels ? dense : image + offset, count);
+      overflow = overflow == kNoOverflow ? first : overflow;
     }
   }
   return overflow;

@@ -84,15 +84,16 @@ Results reduce(Arrays& arrays, const std::byte* elements, int64_t groups, int64_
                uint32_t first_enabled = 0) {
   const Operation& operation = arrays.operation;
   const int bytes = result_bytes(operation);
-  std::byte* const results = arrays.scratch(groups * bytes);
   if (arrays.tracing()) {
-    mark_groups(elements, groups, size * arrays.size, results, bytes);
-    return {results};
+    std::byte* const marks = arrays.scratch(groups * bytes);
+    mark_groups(elements, groups, size * arrays.size, marks, bytes);
+    return {marks};
   }
   const Results values = fold(arrays, elements, groups, size);
   if (position_of(operation) == Position::omitted) {
     return values;
   }
+  std::byte* const results = arrays.scratch(groups * bytes);
   auto* const positions = reinterpret_cast<uint32_t*>(arrays.scratch(groups * 4));
   find_positions(operation.type, elements, groups, size, values.elements, positions);
   const int value_slot = position_of(operation) == Position::first ? 1 : 0;

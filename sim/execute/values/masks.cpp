@@ -120,19 +120,35 @@ void select_as(const std::byte* bits, Stream ones, Stream zeros, size_t count, s
   }
 }
 
+/// Hosts pack 32-bit lanes far faster than narrower ones.
+template <class T>
+using PackTag = TagOf<std::conditional_t<sizeof(T) < 4, int32_t, T>>;
+
+/// Reads `lanes` elements, may write `room`, and returns the end of those that it kept.
+template <class T>
+HWY_INLINE std::byte* pack_vector(uint64_t word, const std::byte* from, size_t lanes, std::byte* to, size_t room) {
+  const auto mask = to_mask(PackTag<T>{}, word);
+  store<T>(hn::Compress(load<T>(PackTag<T>{}, from, lanes), mask), to, room);
+  return to + hn::CountTrue(PackTag<T>{}, mask) * sizeof(T);
+}
+
 template <class T>
 void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std::byte* to) {
-  // Hosts pack 32-bit lanes far faster than narrower ones.
-  using D = TagOf<std::conditional_t<sizeof(T) < 4, int32_t, T>>;
+  constexpr size_t kStep = kLanes<PackTag<T>>;
   const std::byte* const end = to + count_bits(bits, count) * sizeof(T);
+  const auto room = [&] { return static_cast<size_t>(end - to) / sizeof(T); };
   for (size_t first = 0; first < count; first += kWordBits) {
     const uint64_t word = load_word(bits, first, count);
-    for (size_t i = first; i < std::min(first + kWordBits, count); i += kLanes<D>) {
-      const auto mask = to_mask(D{}, word >> (i - first));
-      const auto value = load<T>(D{}, elements + i * sizeof(T), std::min(kLanes<D>, count - i));
-      const size_t room = (end - to) / sizeof(T);
-      store<T>(hn::Compress(value, mask), to, std::min(kLanes<D>, room));
-      to += hn::CountTrue(D{}, mask) * sizeof(T);
+    const std::byte* const from = elements + first * sizeof(T);
+    if (room() >= kWordBits) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kWordBits; i += kStep) {
+        to = pack_vector<T>(word >> i, from + i * sizeof(T), kStep, to, kStep);
+      }
+      continue;
+    }
+    for (size_t i = 0; i < std::min(kWordBits, count - first); i += kStep) {
+      to = pack_vector<T>(word >> i, from + i * sizeof(T), std::min(kStep, count - first - i), to, std::min(kStep, room()));
     }
   }
 }
