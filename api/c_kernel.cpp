@@ -33,6 +33,7 @@ class CKernel final : public Kernel {
     Program program = compilation_.kernel.convention == Convention::layer
                           ? c::bind_layer(compilation_, target, lowered)
                           : bind_function(target, lowered);
+    overlay_where_full(program, target.chip);
     program.chip = default_chip();
     program.grid.blocks = std::max<int64_t>(program.grid.blocks, 1);
     lowered.program = std::make_shared<const Program>(std::move(program));
@@ -41,6 +42,21 @@ class CKernel final : public Kernel {
 
  private:
   [[nodiscard]] const c::Function& entry() const { return compilation_.functions.at("main"); }
+
+  /// Variables are otherwise kept apart, so that one's bytes never pass for another's.
+  void overlay_where_full(Program& program, const Chip& chip) const {
+    const auto& overlaid = compilation_.kernel.functions.at("main").overlaid;
+    for (const Memory& memory : chip.memories) {
+      const bool is_full = std::ranges::any_of(program.buffers, [&](const Buffer& buffer) {
+        return buffer.memory == memory.name && buffer.address + buffer.size > memory.bytes - memory.reserved_bytes;
+      });
+      for (Buffer& buffer : program.buffers) {
+        if (is_full && buffer.memory == memory.name && overlaid.contains(buffer.name)) {
+          buffer.address = overlaid.at(buffer.name);
+        }
+      }
+    }
+  }
 
   Program bind_function(const Target& target, Lowered& lowered) const {
     c::Binder binder(compilation_, entry(), target, lowered);

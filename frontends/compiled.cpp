@@ -8,7 +8,7 @@ namespace npusim::frontends {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, name, type, offset, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, type, is_const, members, size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledFunction, assembly, parameters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledFunction, assembly, parameters, overlaid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, format_version, name, convention, functions,
                                    enumerators)
 

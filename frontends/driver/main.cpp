@@ -86,9 +86,10 @@ CompiledKernel compile(const Options& options) {
   optimize(unit);
   for (auto& [role, entry] : unit.entries) {
     const bool returns_status = kernel.convention == CompiledKernel::Convention::layer;
-    Program program = translate(unit, *entry.function, returns_status);
-    program.name = kernel.name;
-    entry.compiled.assembly = print(program);
+    Translation translation = translate(unit, *entry.function, returns_status);
+    translation.program.name = kernel.name;
+    entry.compiled.assembly = print(translation.program);
+    entry.compiled.overlaid = std::move(translation.overlaid);
     kernel.functions[role] = entry.compiled;
   }
   return kernel;

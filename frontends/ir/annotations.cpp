@@ -38,6 +38,22 @@ bool is_written_with_initializer(const llvm::DIVariable& variable) {
   return pattern.match(rest.split(';').first);
 }
 
+void add_callers(const Unit& unit, const llvm::Function& function, Placed& placed) {
+  if (!placed.callers.insert(function.getName().str()).second) {
+    return;
+  }
+  for (const llvm::User* user : function.users()) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call != nullptr && call->getCalledFunction() == &function) {
+      add_callers(unit, *call->getFunction(), placed);
+    } else if (!llvm::is_contained(unit.kernels, &function) &&
+               (llvm::isa<llvm::Instruction>(user) || llvm::cast<llvm::Constant>(user)->isConstantUsed())) {
+      // Any function may call it through a pointer.
+      placed.function.clear();
+    }
+  }
+}
+
 /// Replaces a variable by a declaration and an entry in `placed`.
 void place(Unit& unit, llvm::Value& storage, llvm::Type* type, const llvm::DIVariable* variable,
            llvm::StringRef memory) {
@@ -59,6 +75,9 @@ void place(Unit& unit, llvm::Value& storage, llvm::Type* type, const llvm::DIVar
   storage.replaceAllUsesWith(declaration);
   auto* global = llvm::dyn_cast<llvm::GlobalVariable>(&storage);
   if (global == nullptr) {
+    const llvm::Function& function = *llvm::cast<llvm::Instruction>(storage).getFunction();
+    placed.function = function.getName();
+    add_callers(unit, function, placed);
     return;
   }
   if (global->getInitializer()->isNullValue()) {

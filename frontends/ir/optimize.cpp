@@ -1,5 +1,6 @@
 // Trims and optimises the module without changing which accesses the kernel makes.
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
@@ -23,7 +24,7 @@ constexpr const char* kPasses =
     "function(sroa,early-cse,lower-constant-intrinsics,correlated-propagation,simplifycfg,"
     "reassociate,"
     "loop-mssa(loop-rotate,licm),gvn,sccp,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-    "scalarizer,adce,simplifycfg)";
+    "scalarizer,adce,simplifycfg,loop(indvars),adce,loop(loop-reduce),early-cse,adce)";
 
 /// Larger variables stay in memory, which keeps track of its own undefined bytes.
 constexpr uint64_t kLargestInRegisters = 128;
@@ -224,6 +225,10 @@ void optimize(Unit& unit) {
     }
   }
   llvm::stripNonLineTableDebugInfo(*unit.module);
+  // A loop is to have few instructions, but its result is not to be replaced by a formula.
+  const char* const options[] = {"npusim-cc", "-replexitval=never", "-lsr-insns-cost",
+                                 "-lsr-term-fold", "-lsr-drop-solution"};
+  LLVMParseCommandLineOptions(std::size(options), options, "");
   run_passes(*unit.module, kPasses);
 }
 

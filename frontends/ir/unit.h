@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,10 @@ struct Placed {
   bool zeroed = false;
   std::string file{};
   uint32_t line = 0;
+  /// The symbol of the function that it is local to, if any, and those of the functions that may be
+  /// running while that one is, itself included.
+  std::string function{};
+  std::set<std::string> callers{};
 };
 
 struct Entry {

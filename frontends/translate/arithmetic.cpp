@@ -1,5 +1,7 @@
 // Operations from registers to registers.
 
+#include <llvm/IR/Operator.h>
+
 #include "frontends/translate/translator.h"
 
 namespace npusim::frontends {
@@ -26,8 +28,18 @@ constexpr BinaryRow kBinaryRows[] = {
 
 /// Whether producing it as unsigned saves an extension.
 bool Translator::is_wanted_unsigned(const llvm::Value& result) {
-  return llvm::isa<Ir>(result) && llvm::any_of(result.users(), llvm::IsaPred<llvm::ZExtInst>) &&
-         llvm::none_of(result.users(), llvm::IsaPred<llvm::SExtInst, llvm::PHINode>);
+  const auto is_extended_by = [](const llvm::Value& value, unsigned opcode) {
+    return llvm::any_of(value.users(), [&](const llvm::User* user) {
+      return llvm::Operator::getOpcode(user) == opcode;
+    });
+  };
+  if (!llvm::isa<Ir>(result)) {
+    return false;
+  }
+  // A phi decides for what flows into it.
+  const auto phi = llvm::find_if(result.users(), llvm::IsaPred<llvm::PHINode>);
+  const llvm::Value& decider = llvm::isa<llvm::PHINode>(result) || phi == result.user_end() ? result : **phi;
+  return is_extended_by(decider, Ir::ZExt) && !is_extended_by(decider, Ir::SExt);
 }
 
 auto Translator::compute(const llvm::User& operation, unsigned opcode) -> Parts {

@@ -50,11 +50,11 @@ Opcode branch_for(Opcode set) {
 
 }  // namespace
 
-Program translate(const Unit& unit, const llvm::Function& entry, bool returns_status) {
+Translation translate(const Unit& unit, const llvm::Function& entry, bool returns_status) {
   return Translator(unit, entry, returns_status).run();
 }
 
-Program Translator::run() {
+Translation Translator::run() {
   const llvm::DISubprogram& source = *entry_.getSubprogram();
   const Location start{program_.intern(source.getFilename().str()), source.getLine()};
   out_.location = start;
@@ -77,7 +77,8 @@ Program Translator::run() {
   }
   functions[0].blocks.insert(functions[0].blocks.begin(), {out_.new_label(), prologue});
   link(std::move(functions), program_);
-  return std::move(program_);
+  auto overlaid = overlay();
+  return {std::move(program_), std::move(overlaid)};
 }
 
 /// Also makes every register that functions share, so that these come before their own.
@@ -184,6 +185,8 @@ Code Translator::translate_function(const llvm::Function& function) {
     save_across_calls(code, reentering, stack_pointer_);
   }
   straighten(code);
+  hoist_loop_copies(code);
+  straighten(code);
   return code;
 }
 
@@ -262,7 +265,7 @@ void Translator::branch(const llvm::Instruction& terminator) {
       const llvm::Value* incoming = phi.getIncomingValueForBlock(terminator.getParent());
       if (!llvm::isa<llvm::UndefValue>(incoming)) {
         phis.append(parts(&phi));
-        taken.append(settled(incoming));
+        taken.append(settled(incoming, !is_wanted_unsigned(phi)));
       }
     }
     for (Operand& source : taken) {

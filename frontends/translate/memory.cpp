@@ -98,6 +98,32 @@ Operand Translator::global_address(const llvm::GlobalVariable& global) {
   return Operand::address(buffer);
 }
 
+std::map<std::string, int64_t> Translator::overlay() const {
+  std::vector<std::pair<BufferId, const Placed*>> variables;
+  for (const auto& [global, id] : globals_) {
+    if (const auto found = unit_.placed.find(global->getName()); found != unit_.placed.end()) {
+      variables.emplace_back(id, &found->second);
+    }
+  }
+  // Callers first, as on a stack.
+  std::ranges::sort(variables, {}, [](const auto& variable) {
+    return std::pair(variable.second->callers.size(), variable.first);
+  });
+  std::map<std::string, int64_t> addresses;
+  for (auto later = variables.begin(); later != variables.end(); ++later) {
+    const Placed& placed = *later->second;
+    int64_t address = 0;
+    for (const auto& [id, earlier] : llvm::make_range(variables.begin(), later)) {
+      if (earlier->memory == placed.memory &&
+          (earlier->function.empty() || placed.function.empty() || placed.callers.contains(earlier->function))) {
+        address = std::max(address, addresses[program_.buffers[id].name] + earlier->size);
+      }
+    }
+    addresses[program_.buffers[later->first].name] = static_cast<int64_t>(llvm::alignTo(address, kPlacedAlignment));
+  }
+  return addresses;
+}
+
 void Translator::initialize(BufferId buffer, const llvm::Constant& contents, int64_t offset) {
   if (contents.isNullValue()) {
     return;

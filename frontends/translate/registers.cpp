@@ -161,6 +161,37 @@ void coalesce_copies(Code& code) {
   }
 }
 
+void hoist_loop_copies(Code& code) {
+  const auto tracked = [](Register) { return true; };
+  const auto next = successors(code);
+  const auto live = live_at_block_ends(code, tracked);
+  std::vector<int> ways_in(code.blocks.size());
+  for (const size_t successor : next | std::views::join) {
+    ++ways_in[successor];
+  }
+  for (size_t at = 0; at + 1 < code.blocks.size(); ++at) {
+    std::vector<Instruction>& test = code.blocks[at].instructions;
+    std::vector<Instruction>& back = code.blocks[at + 1].instructions;
+    if (next[at].size() != 2 || ways_in[at + 1] != 1 || back.empty() ||
+        back.back().opcode != Opcode::jump || next[at + 1][0] > at) {
+      continue;
+    }
+    // What the test and the way out still need.
+    Registers needed = live[next[at][0]];
+    for (Instruction& instruction : code.blocks[next[at][0]].instructions | std::views::reverse) {
+      step_back(instruction, needed, tracked);
+    }
+    step_back(test.back(), needed, tracked);
+    if (std::all_of(back.begin(), back.end() - 1, [&](const Instruction& copy) {
+          return copy.opcode == Opcode::mov && copy.operands[0].value >= code.first_register &&
+                 !needed.test(copy.operands[0].value);
+        })) {
+      test.insert(test.end() - 1, back.begin(), back.end() - 1);
+      back.erase(back.begin(), back.end() - 1);
+    }
+  }
+}
+
 void save_across_calls(Code& code, const std::vector<Label>& callees, Operand stack_pointer) {
   const auto tracked = [&](Register reg) { return reg >= code.first_register; };
   auto live = live_at_block_ends(code, tracked);

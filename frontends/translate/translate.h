@@ -5,8 +5,14 @@
 
 namespace npusim::frontends {
 
+struct Translation {
+  Program program{};
+  /// See CompiledFunction::overlaid.
+  std::map<std::string, int64_t> overlaid{};
+};
+
 /// Translates an entry of an optimised unit, and all that it calls. With `returns_status`, a result
 /// other than 0 is a finding. Throws InputError naming the line of a construct that it lacks.
-Program translate(const Unit& unit, const llvm::Function& entry, bool returns_status);
+Translation translate(const Unit& unit, const llvm::Function& entry, bool returns_status);
 
 }  // namespace npusim::frontends

@@ -22,7 +22,7 @@ class Translator {
         entry_(entry),
         returns_status_(returns_status) {}
 
-  Program run();
+  Translation run();
 
  private:
   /// A value's numbers: one, or several for a struct or vector.
@@ -56,9 +56,9 @@ class Translator {
   [[nodiscard]] unsigned bits_of(llvm::Type* type) const;
   [[nodiscard]] DType type_of(llvm::Type* type, bool is_signed = true) const;
   /// Registers that only settled() values are copied to.
-  Parts new_registers(llvm::Type* type);
-  /// The value as those registers hold it: with integers extended by their sign.
-  Parts settled(const llvm::Value* value);
+  Parts new_registers(llvm::Type* type, bool is_signed = true);
+  /// The value as those registers hold it: with integers extended in the same way.
+  Parts settled(const llvm::Value* value, bool is_signed = true);
   Parts parts(const llvm::Value* value);
   Parts constant_parts(const llvm::Constant& constant);
   Operand value(const llvm::Value* scalar) { return parts(scalar)[0]; }
@@ -90,6 +90,7 @@ class Translator {
   // memory.cpp
   BufferId add_buffer(Buffer buffer, llvm::StringRef name, int64_t alignment);
   Operand global_address(const llvm::GlobalVariable& global);
+  [[nodiscard]] std::map<std::string, int64_t> overlay() const;
   void initialize(BufferId buffer, const llvm::Constant& contents, int64_t offset);
   void allocate(const llvm::AllocaInst& local);
   Address element_address(const llvm::User& element);

@@ -76,22 +76,22 @@ DType Translator::type_of(llvm::Type* type, bool is_signed) const {
   }
 }
 
-auto Translator::new_registers(llvm::Type* type) -> Parts {
+auto Translator::new_registers(llvm::Type* type, bool is_signed) -> Parts {
   Parts registers;
   for (const Leaf& leaf : leaves(type)) {
     const bool is_extended = leaf.type->isIntegerTy();
-    registers.push_back(is_extended ? out_.new_register(type_of(leaf.type)) : out_.new_register());
+    registers.push_back(is_extended ? out_.new_register(type_of(leaf.type, is_signed)) : out_.new_register());
   }
   return registers;
 }
 
-auto Translator::settled(const llvm::Value* value) -> Parts {
+auto Translator::settled(const llvm::Value* value, bool is_signed) -> Parts {
   Parts result = parts(value);
   for (auto [part, leaf] : llvm::zip(result, leaves(value->getType()))) {
     if (leaf.type->isIntegerTy() && is_isa_width(bits_of(leaf.type))) {
       part = result.size() == 1 && leaf.type == value->getType()
-                 ? signed_value(value)
-                 : out_.extend(part, bits_of(leaf.type), true);
+                 ? extended_value(value, is_signed)
+                 : out_.extend(part, bits_of(leaf.type), is_signed);
     }
   }
   return result;
@@ -103,7 +103,7 @@ auto Translator::parts(const llvm::Value* value) -> Parts {
   }
   // A use may be laid out before its definition, which then fills these registers.
   if (!values_.contains(value)) {
-    values_[value] = new_registers(value->getType());
+    values_[value] = new_registers(value->getType(), !is_wanted_unsigned(*value));
   }
   return values_[value];
 }
@@ -164,7 +164,7 @@ void Translator::define(const llvm::Value& defined, const Parts& result) {
   const auto [entry, is_new] = values_.try_emplace(&defined, result);
   if (!is_new) {
     const Parts awaited = std::exchange(entry->second, result);
-    copy_parts(awaited, settled(&defined));
+    copy_parts(awaited, settled(&defined, !is_wanted_unsigned(defined)));
     values_[&defined] = awaited;
   }
 }

@@ -225,6 +225,23 @@ def test_variables_keep_their_initialisers_and_host_code_is_skipped(kernels):
     assert run.faults[0][0] == "uninitialized"
 
 
+def test_functions_share_nram_if_they_must(kernels):
+    source = """
+        template <int VALUE> __mlu_func__ void store(float *y) {
+          __nram__ float large[100 * 1024];
+          __bang_write_value(large, 32, (float)VALUE);
+          __memcpy(y, large, 4, NRAM2GDRAM);
+        }
+        __mlu_entry__ void Kernel(float *y) {
+          __nram__ float kept[32];
+          __bang_write_value(kept, 32, 3.0f);
+          store<1>(y), store<2>(y + 1);
+          __memcpy(y + 2, kept, 4, NRAM2GDRAM);
+        }
+    """
+    np.testing.assert_array_equal(kernels.bang(source, y=("float32", 3)).y, [1, 2, 3])
+
+
 @pytest.mark.parametrize(("n", "cores"), [(1, 1), (5, 16), (100_003, 3)])
 def test_the_example(kernels, rng, n, cores):
     x = rng.standard_normal(n).astype(np.float32)

@@ -39,7 +39,8 @@ def test_random_programs_match_the_host(kernels, batch):
     file = kernels.write("kernel.c", random_c.source(seeds, rounds))
     run_on_host(file, "run_all", inputs, expected)
 
-    run = kernels.run(file, out=("uint64", expected.size), **{"in": inputs})
+    run = kernels.run(file, out=("uint64", expected.size), clean=False, **{"in": inputs})
+    assert {kind for kind, _ in run.faults} <= {"numeric-overflow"}
     np.testing.assert_array_equal(run.out.reshape(expected.shape), expected)
 
 
@@ -141,5 +142,5 @@ def test_a_counted_loop_needs_no_moves(kernels):
     x = np.arange(2000, dtype=np.int32)
     short, long = (kernels.c(source, x=x, y=("int32", 1), n=n) for n in (1000, 2000))
     assert long.y == x.sum()
-    # Scale the index, load, add, count and branch.
-    assert long["instructions"]["scalar"] - short["instructions"]["scalar"] == 5 * 1000
+    # Load, add, advance and branch.
+    assert long["instructions"]["scalar"] - short["instructions"]["scalar"] == 4 * 1000
