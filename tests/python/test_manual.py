@@ -1,0 +1,30 @@
+"""The manual's Python runs as written, and its list of TIK calls is the real one."""
+
+import re
+from fnmatch import filter as matching
+from pathlib import Path
+
+import pytest
+
+from npusim import tik
+from npusim.tik.calls import Calls
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+@pytest.mark.parametrize("page", ["python.md", "tik.md"])
+def test_the_code_runs(page):
+    blocks = re.findall(r"^```python\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+def test_every_call_is_listed_on_the_right_side():
+    _, supported, lacking, _ = re.split(r"^## Wh.*", (DOCS / "tik.md").read_text(), flags=re.M)
+    calls = [name for name in dir(Calls) if not name.startswith("_")]
+    patterns = re.findall(r"`([\w*]+)`", supported.replace("`vec_*`", ""))
+    listed = {call for pattern in patterns for call in matching(calls, pattern)}
+    short_forms = {"vec_" + call[1:] for call in listed}
+    assert set(calls) - listed - short_forms == set()
+    for name in re.findall(r"`(\w+)`", lacking.split("- `stride_unit`")[0]):
+        assert not hasattr(tik.Tik(), name)

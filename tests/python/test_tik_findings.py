@@ -1,0 +1,72 @@
+"""The usual mistakes of a tiled TIK kernel, and habits of real kernels that are none."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from tik_bench import line_of, random
+
+import npusim
+from npusim import tik
+
+TILE = 64
+
+
+def copy(x, y, mistake=""):
+    """Two cores copy half each, a tile at a time."""
+    kernel = tik.Tik()
+    share = x["shape"][0] // 2
+    source, result = (kernel.Tensor("float16", x["shape"], tik.scope_gm, name) for name in "xy")
+    with kernel.for_range(0, 2, block_num=2) as core:
+        tile = kernel.Tensor("float16", (TILE,), tik.scope_ubuf, "tile")
+        for first in range(0, share, TILE):
+            start = first if mistake == "offset" else core * share + first
+            blocks = -(-min(TILE, share - first) // 16)
+            kernel.data_move(tile, source[start], 0, 1, blocks, 0, 0)
+            lanes = tile[8] if mistake == "alignment" else tile
+            repeats = 256 if mistake == "repeats" else 1
+            kernel.vec_abs(min(32, share), lanes, lanes, repeats, 0, 0)  # computes
+            kernel.data_move(result[start], tile, 0, 1, blocks, 0, 0)  # stores
+    return kernel.BuildCCE("copy", [source], [result])
+
+
+@pytest.mark.parametrize(
+    ("count", "mistake", "kind", "marker"),
+    [
+        (256, "offset", "unwritten-output", "stores"),
+        (257, "", "unwritten-output", "stores"),
+        (200, "", "core-overlap", "stores"),
+        (256, "alignment", "misaligned", "computes"),
+        (256, "repeats", "operand-range", "computes"),
+    ],
+)
+def test_each_mistake_is_found_at_its_line(count, mistake, kind, marker):
+    with pytest.raises(npusim.KernelFault) as caught:
+        npusim.run(copy, shape=count, mistake=mistake, strict=True)
+    finding = caught.value.findings[0]
+    assert (finding.kind, finding.file, finding.line) == (kind, __file__, line_of(marker))
+
+
+def test_the_same_kernel_is_silent_where_it_is_right():
+    assert npusim.run(copy, shape=256).findings == []
+
+
+def test_start_debug_warns_at_the_line():
+    with pytest.warns(RuntimeWarning, match="unwritten-output") as caught:
+        copy({"shape": (33,)}, None).tikdb.start_debug({"x": random("float16", 33)})
+    assert caught[0].filename == __file__
+
+
+def test_cores_may_load_what_another_stores_if_they_never_use_it():
+    """Each loads the output's first block and a scratch input, then overwrites both."""
+    kernel = tik.Tik()
+    scratch = kernel.Tensor("int32", (8,), tik.scope_gm, "scratch")
+    y = kernel.Tensor("int32", (2, 8), tik.scope_gm, "y")
+    with kernel.for_range(0, 2, block_num=2) as core:
+        for source, to in ((y, y[core, :]), (scratch, scratch)):
+            row = kernel.Tensor("int32", (8,), tik.scope_ubuf, "row")
+            kernel.data_move(row, source, 0, 1, 1, 0, 0)
+            kernel.vec_dup(8, row, core + 5, 1, 8)
+            kernel.data_move(to, row, 0, 1, 1, 0, 0)
+    result = npusim.run(kernel.BuildCCE("k", [scratch], [y]), {"scratch": np.zeros(8, "int32")})
+    assert result.findings == []
+    assert_array_equal(result.outputs["y"], [[5] * 8, [6] * 8])
