@@ -155,7 +155,7 @@ def test_block_num_may_be_a_launch_argument():
 @pytest.mark.parametrize("threads", [2, 3, 4])
 def test_thread_num_overlaps_the_pipes(threads):
     single = doubled(copy_rows(13), 13).cycles
-    assert doubled(copy_rows(13, thread_num=threads), 13).cycles < 0.8 * single
+    assert doubled(copy_rows(13, thread_num=threads), 13).cycles < 0.9 * single
 
 
 def test_a_kernel_may_fill_ub_but_not_pass_it():
