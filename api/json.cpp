@@ -14,8 +14,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<const char*, kStallReasonCount> kStallKeys{
-    "flag_wait", "barrier", "core_barrier", "queue_full"};
+constexpr std::array<const char*, kStallReasonCount> kStallKeys{"flag_wait", "barrier",
+                                                                "core_barrier", "queue_full"};
 
 Json object_of(const Parameters& parameters) {
   Json object = Json::object();
