@@ -64,19 +64,33 @@ int64_t matrix_width(const Kernel& kernel) {
              : std::max<int64_t>(64, chip.vector_bytes / size_of(kernel.type()));
 }
 
+/// As flip_rows(), for a multiple of 8 rows and in far fewer copies: within groups of 8 rows by
+/// bursts, and then the groups.
+void flip_many_rows(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
+                    const Value& rows, const Value& width) {
+  constexpr int64_t kGroup = 8;
+  const Value groups = floor_div(rows, kGroup);
+  const Value pitch = width * (kGroup * size_of(to.type));
+  kernel.for_range(0, kGroup, [&](const Value& row) {
+    kernel.copy(scratch + (kGroup - 1 - row) * width, from + row * width, width,
+                {{Field::bursts, groups}, {Field::pitch, {pitch, pitch}}});
+  });
+  flip_rows(kernel, to, scratch, groups, width * kGroup);
+}
+
 /// Flips the rows of a matrix, and then those of its transpose.
 void mirror_flat(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
                  const Value& count) {
   const int64_t width = matrix_width(kernel);
   const Value height = floor_div(count, width);
-  const auto flip_and_transpose = [&](const Array& source, const Value& rows,
+  const auto flip_and_transpose = [&](const Array& source, const Array& spare, const Value& rows,
                                       const Value& columns) {
-    flip_rows(kernel, scratch, source, rows, columns);
+    flip_many_rows(kernel, scratch, source, spare, rows, columns);
     kernel.emit(Opcode::vtranspose2d, to.type, {to.address, scratch.address},
                 {{Field::rows, rows}, {Field::count, columns}});
   };
-  flip_and_transpose(from, height, width);
-  flip_and_transpose(to, width, height);
+  flip_and_transpose(from, to, height, width);
+  flip_and_transpose(to, from, width, height);
 }
 
 /// The same, where the transpose has one row in each lane.

@@ -12,7 +12,7 @@ void flip_rows(Kernel& kernel, const Array& to, const Array& from, const Value& 
 
 /// The elements that mirror() takes a multiple of.
 int64_t mirror_granule(const Kernel& kernel);
-/// to[i] = from[count - 1 - i]. The three buffers are distinct.
+/// to[i] = from[count - 1 - i]. The three buffers are distinct, and `from` may be overwritten.
 void mirror(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
             const Value& count);
 
