@@ -32,7 +32,8 @@ target_compile_features(npusim PUBLIC cxx_std_20)
 target_compile_options(npusim PRIVATE -fvisibility-inlines-hidden)
 target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npusim>)
-target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions)
+# Only Highway's assertions need its shared library, which is slow to load.
+target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
 target_link_libraries(npusim PRIVATE Boost::headers fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
                                      TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
 

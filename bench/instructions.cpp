@@ -174,16 +174,14 @@ std::vector<Case> elementwise_cases() {
        [] { each<int32_t>(kFloats, [](int i) { return a32[i]; }); }},
       {"convert int32 to int8", "vconv.i8.i32 @d, @i, repeat=128", kFloats,
        [=] { each<int8_t>(kFloats, [=](int i) { return std::clamp(integers[i], -128, 127); }); }},
-      {"convert int32 to float16, scaled",
-       "vconv_scaled.f16.f16 @d, @i, 0.5, repeat=128, source_type=i32", kFloats,
+      {"convert int32 to float16, scaled", "vconv_scaled.f16.i32 @d, @i, 0.5, repeat=128", kFloats,
        [=] {
          to_halves(kFloats, [=](int i) {
            return hn::ConvertTo(kTag, hn::LoadU(hn::ScalableTag<int32_t>{}, integers + i)) *
                   hn::Set(kTag, 0.5F);
          });
        }},
-      {"convert int32 to float16", "vconv_scaled.f16.f16 @d, @i, 1, repeat=128, source_type=i32",
-       kFloats,
+      {"convert int32 to float16", "vconv_scaled.f16.i32 @d, @i, 1, repeat=128", kFloats,
        [=] {
          to_halves(kFloats, [=](int i) {
            return hn::ConvertTo(kTag, hn::LoadU(hn::ScalableTag<int32_t>{}, integers + i));

@@ -81,7 +81,7 @@ Real real_result(const ElementCase& test, Real old, Real a, Real b, Real c) {
   const auto multiply_add = [](float x, float y, float z) { return x * y + z; };
   switch (test.opcode) {
     case vmul:
-    case vmuls:
+    case vmuls: return clamp && (a == 0 || b == 0) ? 0 : a * b;
     case vconv_scaled: return a * b;
     case vconv: return std::ldexp(a, static_cast<int>(test.exponent.value_or(0)));
     case vdiv:

@@ -165,7 +165,8 @@ std::vector<ElementCase> plain_cases() {
 std::vector<ElementCase> transcendental_cases() {
   std::vector<ElementCase> cases = plain_cases();
   std::erase_if(cases, [](const ElementCase& test) {
-    return test.type != DType::f32 || (info(test.opcode).cost != CostClass::vector_transcendental && test.opcode != Opcode::vrsqrt);
+    return test.type != DType::f32 || (info(test.opcode).cost != CostClass::vector_transcendental &&
+                                       test.opcode != Opcode::vrsqrt);
   });
   return cases;
 }
@@ -288,6 +289,17 @@ TEST_CASE("add, subtract, multiply and round take every rounding mode") {
       const Columns columns = mixed_columns({opcode, type});
       for (const ElementCase& test : in_every_mode({opcode, type})) {
         check(test, columns);
+      }
+    }
+  }
+}
+
+TEST_CASE("with clamp, a product with a zero is +0 whatever the other factor") {
+  for (const Opcode opcode : {Opcode::vmul, Opcode::vmuls}) {
+    for (const DType type : kFloatTypes) {
+      for (const int64_t clamp : {0, 1}) {
+        const ElementCase test{.opcode = opcode, .type = type, .clamp = clamp};
+        check(test, mixed_columns(test));
       }
     }
   }

@@ -156,7 +156,8 @@ TEST_CASE("pooling in both forms") {
     for (const Pool& pool : {Pool{"sum", {1, 7}},
                              {"sum", {3, 2}, {2, 1}, {1, 2}, {1, 0, 2, 1}},
                              {"max", {2, 2}, {2, 2}, {1, 1}, {1, 1, 0, 1}},
-                             {"min", {5, 1}, {1, 3}}, {"sum", {5, 7}},
+                             {"min", {5, 1}, {1, 3}},
+                             {"sum", {5, 7}},
                              {"max", {1, 1}, {2, 2}}}) {
       const Values image = small_values(type, 5 * 7 * 64, 1);
       const Values expected = numbers(type, pool.of(reals(type, image), {1, 5, 7, 64}));

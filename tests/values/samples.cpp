@@ -1,10 +1,5 @@
 #include "tests/values/samples.h"
 
-// clang-format off
-#include "sim/execute/values/targets.h"
-#include <hwy/targets.h>
-// clang-format on
-
 #include <doctest/doctest.h>
 
 #include <cstring>
@@ -12,6 +7,7 @@
 #include <random>
 
 #include "isa/numbers.h"
+#include "sim/execute/values/targets.h"
 
 namespace npusim::test {
 namespace {
@@ -100,11 +96,11 @@ Values from_bytes(DType type, const std::byte* bytes, size_t count) {
 }
 
 void on_each_target(const std::function<void()>& body) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    INFO("target ", std::string(hwy::TargetName(target)));
-    hwy::SetSupportedTargetsForTest(target);
+  static const HostTarget best = host_target;
+  for (int target = 0; target <= static_cast<int>(best); ++target) {
+    INFO("host target ", target);
+    host_target = static_cast<HostTarget>(target);
     body();
-    hwy::SetSupportedTargetsForTest(0);
   }
 }
 

@@ -94,6 +94,8 @@ TEST_CASE("a bad operand of a structured row is a finding of its kind") {
   rig.run("vcadd.f16 @d, @a, repeat=4095, rep=(1, 0), whole=1");
   rig.run("vcadd.f16 @d, @a+16", {misaligned});
   rig.run("vcmax.f16 @d+2, @a", {misaligned});
+  rig.run("vmove_mask @d+16, @a+16");
+  rig.run("vmove_mask @d, @a+8", {misaligned});
   rig.run("vcadd.f16 0, 0, repeat=0");
   rig.run("vconcat.f16 @d, @a, part=8", {operand_range});
   rig.run("vtranspose.f32 @d, @a", {unsupported});

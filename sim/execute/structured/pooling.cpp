@@ -86,14 +86,16 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
     std::byte* const padded = arrays.scratch(h.padded() * row);
     fill_elements(padded, h.padded() * w.padded() * channels, size, border_value);
     for (int64_t y = 0; y < h.pixels; ++y) {
-      std::memcpy(padded + (h.before + y) * row + w.before * pixel, image + y * w.pixels * pixel, w.pixels * pixel);
+      std::memcpy(padded + (h.before + y) * row + w.before * pixel, image + y * w.pixels * pixel,
+                  w.pixels * pixel);
     }
     image = padded;
   }
   // One pixel of every window at a time.
   const int64_t count = h.outputs() * w.outputs() * channels;
-  View plane{.host = const_cast<std::byte*>(image),
-             .pieces = {{0, 3, {h.outputs(), w.outputs(), pixel}, {h.step * row, w.step * pixel, 1}}}};
+  View plane{
+      .host = const_cast<std::byte*>(image),
+      .pieces = {{0, 3, {h.outputs(), w.outputs(), pixel}, {h.step * row, w.step * pixel, 1}}}};
   gather(plane, results);
   std::byte* const dense = arrays.scratch(count * size);
   const ElementStep combine(arrays.operation, opcode, type, type);
@@ -104,7 +106,8 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
       if (count != channels) {
         gather(plane, dense);
       }
-      const int64_t first = combine(results, results, count != channels ? dense : image + offset, count);
+      const int64_t first =
+          combine(results, results, count != channels ? dense : image + offset, count);
       overflow = overflow == kNoOverflow ? first : overflow;
     }
   }

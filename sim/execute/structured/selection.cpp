@@ -112,8 +112,8 @@ void resolve_move_mask(Setup& setup) {
   constexpr int64_t kMaskBytes = 16;
   setup.operation.repeats = 1;
   setup.operation.elements = kMaskBytes;
-  setup.seal(setup.add_register(0, Access::write, 1), kMaskBytes);
-  setup.seal(setup.add_register(1, Access::read, 1), kMaskBytes);
+  setup.seal(setup.add_register(0, Access::write, 1, kMaskBytes), kMaskBytes);
+  setup.seal(setup.add_register(1, Access::read, 1, kMaskBytes), kMaskBytes);
 }
 
 /// The numbers are those of the `kinds` setting.

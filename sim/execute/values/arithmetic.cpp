@@ -34,6 +34,14 @@ struct Multiply {
     }
   }
 };
+struct ClampedMultiply : Clamps {
+  using Clamps::Clamps;
+  HWY_INLINE Floats apply(Floats a, Floats b) const {
+    // Nothing equals a NaN.
+    const Floats absorbing = splat<Floats>(clamp ? 0 : std::numeric_limits<float>::quiet_NaN());
+    return hn::IfThenZeroElse(hn::Or(a == absorbing, b == absorbing), a * b);
+  }
+};
 struct Divide {
   static constexpr bool kPoleAtZero = true;
   static HWY_INLINE Floats apply(Floats a, Floats b) { return a / b; }
@@ -98,6 +106,13 @@ ElementFunction accumulate(const Operation& operation) {
              : nullptr;
 }
 
+template <template <class, class> class Last>
+ElementFunction multiply(const Operation& operation) {
+  return is_float(operation.type) && operation.operands.has(Field::clamp)
+             ? Uniform<ClampedMultiply, A, Last>::floats(operation.type)
+             : Uniform<Multiply, A, Last>::wrapping(operation.type);
+}
+
 ElementFunction find(const Operation& operation) {
   const DType type = operation.type;
   switch (operation.opcode) {
@@ -106,8 +121,8 @@ ElementFunction find(const Operation& operation) {
     case Opcode::vsub: return Uniform<Subtract, A, B>::wrapping(type);
     case Opcode::vsubs: return Uniform<Subtract, A, Scalar>::wrapping(type);
     case Opcode::vrsubs: return Uniform<Subtract, Scalar, A>::wrapping(type);
-    case Opcode::vmul: return Uniform<Multiply, A, B>::wrapping(type);
-    case Opcode::vmuls: return Uniform<Multiply, A, Scalar>::wrapping(type);
+    case Opcode::vmul: return multiply<B>(operation);
+    case Opcode::vmuls: return multiply<Scalar>(operation);
     case Opcode::vdiv: return Uniform<Divide, A, B>::floats(type);
     case Opcode::vdivs: return Uniform<Divide, A, Scalar>::floats(type);
     case Opcode::vrdivs: return Uniform<Divide, Scalar, A>::floats(type);
@@ -145,9 +160,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(find);
 ElementFunction find_arithmetic(const Operation& operation) {
-  return HWY_DYNAMIC_DISPATCH(find)(operation);
+  return NPUSIM_DISPATCH(find)(operation);
 }
 
 }  // namespace npusim

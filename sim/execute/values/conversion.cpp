@@ -101,9 +101,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(find);
 ElementFunction find_conversion(const Operation& operation) {
-  return HWY_DYNAMIC_DISPATCH(find)(operation);
+  return NPUSIM_DISPATCH(find)(operation);
 }
 
 }  // namespace npusim

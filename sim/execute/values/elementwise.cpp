@@ -46,7 +46,7 @@ ElementFunction find_element_function(const Operation& operation) {
   }
   if (operation.rounding != Rounding::even && is_float(operation.type) &&
       opcode != Opcode::vround) {
-    return find_wide(operation);
+    return operation.operands.has(Field::clamp) ? nullptr : find_wide(operation);
   }
   for (const auto find : {find_arithmetic, find_logic, find_transcendental}) {
     if (const ElementFunction function = find(operation)) {

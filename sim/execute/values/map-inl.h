@@ -222,6 +222,14 @@ int64_t map(const ElementRun& run) {
   }
 }
 
+/// The base of an operation with a `clamp` setting.
+struct Clamps {
+  bool clamp;
+
+  explicit Clamps(const Operation& operation)
+      : clamp(operation.operands.get(Field::clamp, 0) != 0) {}
+};
+
 /// Finds an operation whose operands all have one type.
 template <class Op, template <class, class> class... Input>
 struct Uniform {

@@ -126,7 +126,8 @@ using PackTag = TagOf<std::conditional_t<sizeof(T) < 4, int32_t, T>>;
 
 /// Reads `lanes` elements, may write `room`, and returns the end of those that it kept.
 template <class T>
-HWY_INLINE std::byte* pack_vector(uint64_t word, const std::byte* from, size_t lanes, std::byte* to, size_t room) {
+HWY_INLINE std::byte* pack_vector(uint64_t word, const std::byte* from, size_t lanes, std::byte* to,
+                                  size_t room) {
   const auto mask = to_mask(PackTag<T>{}, word);
   store<T>(hn::Compress(load<T>(PackTag<T>{}, from, lanes), mask), to, room);
   return to + hn::CountTrue(PackTag<T>{}, mask) * sizeof(T);
@@ -148,7 +149,8 @@ void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std
       continue;
     }
     for (size_t i = 0; i < std::min(kWordBits, count - first); i += kStep) {
-      to = pack_vector<T>(word >> i, from + i * sizeof(T), std::min(kStep, count - first - i), to, std::min(kStep, room()));
+      to = pack_vector<T>(word >> i, from + i * sizeof(T), std::min(kStep, count - first - i), to,
+                          std::min(kStep, room()));
     }
   }
 }
@@ -177,27 +179,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(compare);
 void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t count,
                      std::byte* bits) {
-  HWY_DYNAMIC_DISPATCH(compare)(type, relation, a, b, count, bits);
+  NPUSIM_DISPATCH(compare)(type, relation, a, b, count, bits);
 }
 
-HWY_EXPORT(select);
 void select_by_bits(int element_bytes, const std::byte* bits, Stream ones, Stream zeros,
                     size_t count, std::byte* destination) {
-  HWY_DYNAMIC_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
+  NPUSIM_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
 }
 
-HWY_EXPORT(pack);
 void pack_by_bits(int element_bytes, const std::byte* bits, const std::byte* elements, size_t count,
                   std::byte* destination) {
-  HWY_DYNAMIC_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
+  NPUSIM_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
 }
 
-HWY_EXPORT(count_ones);
 size_t count_bits(const std::byte* bits, size_t count) {
-  return HWY_DYNAMIC_DISPATCH(count_ones)(bits, count);
+  return NPUSIM_DISPATCH(count_ones)(bits, count);
 }
 
 }  // namespace npusim

@@ -111,20 +111,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(find);
 ElementFunction find_pair_function(Reduction reduction, DType type) {
-  return HWY_DYNAMIC_DISPATCH(find)(reduction, type);
+  return NPUSIM_DISPATCH(find)(reduction, type);
 }
 
-HWY_EXPORT(locate);
 void find_positions(DType type, const std::byte* elements, size_t groups, size_t size,
                     const std::byte* values, uint32_t* positions) {
-  HWY_DYNAMIC_DISPATCH(locate)(type, elements, groups, size, values, positions);
+  NPUSIM_DISPATCH(locate)(type, elements, groups, size, values, positions);
 }
 
-HWY_EXPORT(summarize);
 OffsetSummary summarize_offsets(const std::byte* offsets, size_t count, uint32_t alignment) {
-  return HWY_DYNAMIC_DISPATCH(summarize)(offsets, count, alignment);
+  return NPUSIM_DISPATCH(summarize)(offsets, count, alignment);
 }
 
 }  // namespace npusim

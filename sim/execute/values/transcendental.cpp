@@ -88,14 +88,6 @@ HWY_INLINE Floats scaled_erfc(Floats x) {
                         0.408076853F, -0.654603541F, 0.417779773F, -0.118712291F, 0.0114868106F);
 }
 
-/// The base of an operation with a `clamp` setting.
-struct Clamps {
-  bool clamp;
-
-  explicit Clamps(const Operation& operation)
-      : clamp(operation.operands.get(Field::clamp, 0) != 0) {}
-};
-
 struct Root {
   static HWY_INLINE Floats apply(Floats x) { return hn::Sqrt(x); }
 };
@@ -268,9 +260,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(find);
 ElementFunction find_transcendental(const Operation& operation) {
-  return HWY_DYNAMIC_DISPATCH(find)(operation);
+  return NPUSIM_DISPATCH(find)(operation);
 }
 
 }  // namespace npusim

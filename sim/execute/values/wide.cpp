@@ -151,10 +151,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-HWY_EXPORT(find);
-ElementFunction find_wide(const Operation& operation) {
-  return HWY_DYNAMIC_DISPATCH(find)(operation);
-}
+ElementFunction find_wide(const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); }
 
 }  // namespace npusim
 #endif
