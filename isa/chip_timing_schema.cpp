@@ -41,7 +41,8 @@ VectorRates declare_rates(ChipBinder& binder, const std::string& group) {
                  "For each vector of elements up to 16 bits wide.");
   binder.declare("narrow_setup_cycles", narrow.setup_cycles, kCycles,
                  "For each such instruction, and not overlapped with the next.");
-  binder.declare("wide_cycles", wide.cycles, kCyclesPerVector, "For each vector of wider elements.");
+  binder.declare("wide_cycles", wide.cycles, kCyclesPerVector,
+                 "For each vector of wider elements.");
   binder.declare("wide_setup_cycles", wide.setup_cycles, kCycles,
                  "For each such instruction, and not overlapped with the next.");
   return rates;

@@ -174,7 +174,8 @@ Cases cases_of_class(const InstructionCases& rebuilt, const Chip& chip, const st
     }
     const Instruction& instruction = test.program.instructions.front();
     const auto setup_on = [&](const Chip& on) {
-      const DType source = info(instruction.opcode).has_source_type() ? instruction.source_type : instruction.type;
+      const DType source =
+          info(instruction.opcode).has_source_type() ? instruction.source_type : instruction.type;
       return on.timing->vector.rate(instruction.opcode, instruction.type, source).setup_cycles;
     };
     return setup_on(probe) != setup_on(chip);
@@ -232,7 +233,8 @@ Chip fit_to_rows(const Chip& start, const Measurements& measurements, const Poll
   constexpr std::string_view kSetup = "setup_cycles";
   for (const ChipParameter& parameter : chip_parameters(start)) {
     if (parameter.name.ends_with(kSetup)) {
-      fit({parameter.name, parameter.name.substr(0, parameter.name.size() - kSetup.size()) + "cycles"},
+      fit({parameter.name,
+           parameter.name.substr(0, parameter.name.size() - kSetup.size()) + "cycles"},
           cases_of_class(rebuilt, chip, parameter.name));
     }
   }

@@ -17,11 +17,9 @@ namespace npusim::calibration {
 namespace {
 
 /// Where the vendor's names are not npusim's.
-const std::map<std::string, std::string, std::less<>> kMnemonics{{"vectordup", "vdup"}, {"vbrcb", "vbcb"},
-                                                                 {"vcmp", "vcmp_lt"},
-                                                                 {"vcmpv", "vcmp_lt"},
-                                                                 {"vcmpvs", "vcmps_lt"},
-                                                                 {"vconvdeq", "vconv_scaled"}};
+const std::map<std::string, std::string, std::less<>> kMnemonics{
+    {"vectordup", "vdup"}, {"vbrcb", "vbcb"},      {"vcmp", "vcmp_lt"},
+    {"vcmpv", "vcmp_lt"},  {"vcmpvs", "vcmps_lt"}, {"vconvdeq", "vconv_scaled"}};
 
 /// The mean time from the end of one of a core's instructions to the end of its next, once the
 /// first few have let the cache fill and the cores fall out of step.
@@ -78,8 +76,8 @@ std::string streaming_program(const Measurement& row, const InstructionInfo& ins
                                        fmt::join(operands, ", "), row.size);
   // A gather's offsets may be twice as long as its other operands.
   const int64_t bytes = std::min((placed + 1) * pitch, memory.bytes - memory.reserved_bytes);
-  return fmt::format(".cores 1\n.buffer all {} 0 {} zeroed\n.buffer bits stack 0 8192\n{}{}{}", memory.name, bytes,
-                     line, line, line);
+  return fmt::format(".cores 1\n.buffer all {} 0 {} zeroed\n.buffer bits stack 0 8192\n{}{}{}",
+                     memory.name, bytes, line, line, line);
 }
 
 std::optional<InstructionCase> vector_case(const Measurement& row, const Chip& chip) {
@@ -91,7 +89,7 @@ std::optional<InstructionCase> vector_case(const Measurement& row, const Chip& c
     const DType type = parse_dtype(row.dtypes.substr(row.dtypes.rfind('_') + 1));
     // A row does not say how long the lists of a sort were.
     if (!instruction.is_operation() || instruction.cost == CostClass::transfer ||
- instruction.cost == CostClass::vector_sort ||
+        instruction.cost == CostClass::vector_sort ||
         chip.support(instruction.opcode, type) == Support::missing ||
         (type != source_type && !instruction.has_source_type())) {
       return std::nullopt;

@@ -286,7 +286,7 @@ void add_bm1684x(std::vector<KernelCase>& cases) {
   }
 }
 
-/// Some rows of a 256 x 256 x 256 float16 product on the scalar unit, as a compiler leaves it.
+/// Some rows of a 256 x 256 x 256 float16 product on the scalar unit, indexed as its source is.
 std::string scalar_gemm(int rows, std::string_view buffers, std::string_view accumulate) {
   return fmt::format(R"(
 .cores 1
@@ -297,25 +297,28 @@ row:
 column:
   mov.f16 %sum, 0
   mov.f16 %lost, 0
-  mov %p, %row
-  mov %q, %column
-  add %end, %row, 512
+  mov %t, 0
 term:
+  add %p, %row, %t
+  shl %p, %p, 1
   ld.f16 %x, @a, %p
-  ld.f16 %y, @b, %q
+  mul %p, %t, 256
+  add %p, %p, %column
+  shl %p, %p, 1
+  ld.f16 %y, @b, %p
   mul.f16 %x, %x, %y
 {}
-  add %p, %p, 2
-  add %q, %q, 512
-  blt %p, %end, term
+  add %t, %t, 1
+  blt %t, 256, term
   add %p, %row, %column
+  shl %p, %p, 1
   st.f16 @c, %p, %sum
-  add %column, %column, 2
-  blt %column, 512, column
-  add %row, %row, 512
+  add %column, %column, 1
+  blt %column, 256, column
+  add %row, %row, 256
   blt %row, {}, row
 )",
-                     buffers, accumulate, rows * 512);
+                     buffers, accumulate, rows * 256);
 }
 
 void add_mlu270(std::vector<KernelCase>& cases) {

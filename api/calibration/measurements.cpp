@@ -56,13 +56,12 @@ class Sheet {
   /// False for an empty row, a comment or the header again.
   bool read_row(std::string_view line) {
     cells_ = split(line, separator_);
-    while (!cells_.empty() && cells_.back().empty()) {
-      cells_.pop_back();
-    }
-    if (cells_.empty() || cells_.front().starts_with('#') || text("instruction") == "instruction") {
+    if (std::ranges::all_of(cells_, &std::string::empty) || cells_.front().starts_with('#') ||
+        text("instruction") == "instruction") {
       return false;
     }
-    if (cells_.size() > header_.size()) {
+    // Even an empty extra cell may mean that a decimal comma has split a number in two.
+    if (cells_.size() > header_.size() && (separator_ == ',' || !cells_.back().empty())) {
       throw InputError(
           fmt::format("the row has {} cells, and the header {}", cells_.size(), header_.size()));
     }

@@ -97,8 +97,8 @@ void Validation::add_rows(const Measurements& measurements, const Chip& chip, co
   };
   leave_out(measurements.other_cards, "of other cards than " + measurements.card);
   leave_out(measurements.doubtful, "of a quality other than ok");
-  leave_out(rebuilt.unknown_rows, fmt::format("that npusim cannot rebuild on {}: {}",
-                                              chip.name, fmt::join(rebuilt.unknown_names, ", ")));
+  leave_out(rebuilt.unknown_rows, fmt::format("that npusim cannot rebuild on {}: {}", chip.name,
+                                              fmt::join(rebuilt.unknown_names, ", ")));
 }
 
 }  // namespace npusim::calibration

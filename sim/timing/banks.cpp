@@ -107,7 +107,8 @@ class Banks {
     const View& view = operation.views[index];
     Stream stream{static_cast<uint8_t>(index), view.address >> block_shift_,
                   operation.block_stride[index], operation.repeat_stride[index]};
-    const int64_t lanes = std::min<int64_t>({operation.elements, operation.lanes, last_lane(operation) + 1});
+    const int64_t lanes =
+        std::min<int64_t>({operation.elements, operation.lanes, last_lane(operation) + 1});
     const int64_t blocks = ((lanes * view.element_bytes - 1) >> block_shift_) + 1;
     if (stream.block_stride == 1 && blocks <= last_group_) {
       stream.groups = (uint64_t{1} << blocks) - 1;

@@ -42,7 +42,7 @@ class MemorySystem {
   explicit MemorySystem(const Chip& chip);
 
   /// Both must be called in time order over the whole chip.
-  void begin(DmaEngine& engine, PipeId pipe, const Cost& cost, double start);
+  void begin(DmaEngine& engine, PipeId pipe, const Cost& cost);
   void send_round(DmaEngine& engine);
 
   /// Fills in the bytes moved and the peak rate.
@@ -84,7 +84,7 @@ inline int64_t MemorySystem::granules(int64_t address, const Runs& runs, int shi
   return (runs.count * (steps + last + 1 - step) + last) >> shift;
 }
 
-inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost, double start) {
+inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost) {
   const PathTiming& path = dma_.paths[cost.path];
   const bool is_write = static_cast<Path>(cost.path) == Path::store;
   const int64_t requests = granules(cost.address, cost.runs, line_shift_);
@@ -123,11 +123,11 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
     engine.cache_cycles *= part;
     engine.dram_cycles *= part;
   }
-  engine.start = engine.next = start;
+  engine.start = engine.next;
   const double round = std::max({engine.port_cycles, engine.cache_cycles, engine.dram_cycles});
   engine.moving_cycles = round + static_cast<double>(engine.rounds_left - 1) *
                                      std::max(round, engine.share * engine.latency);
-  engine.end_alone = start + engine.moving_cycles + engine.latency;
+  engine.end_alone = engine.start + engine.moving_cycles + engine.latency;
 
   bytes_read_ += cost.reads_global ? cost.bytes : 0;
   bytes_written_ += cost.writes_global ? cost.bytes : 0;

@@ -2,46 +2,47 @@
 
 // How long a core's DMA engines are busy, and how much of that the vector pipe is busy too.
 
-#include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
-
-#include "sim/timing/events.h"
 
 namespace npusim {
 
-/// Pipes are timed out of step with each other, so their busy spans wait here to be merged.
-class OverlapMeter {
- public:
-  explicit OverlapMeter(const Chip& chip) : pipes_(chip.pipes.size()), vector_(chip.vector_pipe) {}
-
-  void add(PipeId pipe, int64_t start, int64_t end) {
-    std::vector<Busy>& spans = spans_[pipe];
-    if (!spans.empty() && spans.back().end == start) {
-      spans.back().end = end;
-    } else {
-      spans.push_back({start, end});
-      ++unmerged_;
-    }
-  }
-
-  [[nodiscard]] bool is_due() const { return unmerged_ >= kSpansBetweenMerges; }
-  /// Counts the spans that start before `horizon`, before which no other will start.
-  void merge(int64_t horizon, CoreTiming& totals);
-
- private:
+/// Pipes are timed out of step with each other, so each one's busy spans wait to be merged.
+struct BusySpans {
   struct Busy {
     int64_t start;
     int64_t end;
   };
-  static constexpr size_t kSpansBetweenMerges = 192;
+  std::vector<Busy> closed{};
+  /// The latest, which may yet grow.
+  Busy open{};
 
-  size_t pipes_;
-  PipeId vector_;
-  size_t unmerged_ = 0;
+  /// Whether that closed a span.
+  bool add(int64_t start, int64_t end) {
+    const bool has_gap = start != open.end;
+    if (has_gap) {
+      closed.push_back(open);
+      open.start = start;
+    }
+    open.end = end;
+    return has_gap;
+  }
+};
+
+class OverlapMeter {
+ public:
+  /// Counts and removes the spans that start before `horizon`, before which no other will start.
+  void merge(BusySpans& vector, std::span<BusySpans* const> engines, int64_t horizon);
+
+  [[nodiscard]] int64_t dma_cycles() const { return dma_cycles_; }
+  [[nodiscard]] int64_t overlap_cycles() const { return overlap_cycles_; }
+
+ private:
+  int64_t dma_cycles_ = 0;
+  int64_t overlap_cycles_ = 0;
   int64_t dma_until_ = 0;
   int64_t vector_until_ = 0;
-  std::array<std::vector<Busy>, kMostPipes> spans_{};
 };
 
 }  // namespace npusim

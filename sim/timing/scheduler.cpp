@@ -4,7 +4,6 @@
 #include <bit>
 #include <numeric>
 #include <unordered_map>
-#include <utility>
 
 #include "sim/timing/core_timeline.h"
 
@@ -18,8 +17,7 @@ class Agenda {
 
   void set(int core, int64_t due) {
     size_t node = leaves_ + core;
-    uint64_t best =
-        due == CoreTimeline::kNever ? kNone : static_cast<uint64_t>(due) << kCoreBits | core;
+    uint64_t best = due == kNever ? kNone : static_cast<uint64_t>(due) << kCoreBits | core;
     for (tree_[node] = best; node > 1; node /= 2) {
       best = std::min(best, tree_[node ^ 1]);
       tree_[node / 2] = best;
@@ -28,15 +26,6 @@ class Agenda {
 
   [[nodiscard]] bool empty() const { return tree_[1] == kNone; }
   [[nodiscard]] int first() const { return static_cast<int>(tree_[1] & ((1 << kCoreBits) - 1)); }
-
-  /// The first time at which another core would go before this one.
-  [[nodiscard]] int64_t limit(int core) const {
-    uint64_t rival = kNone;
-    for (size_t node = leaves_ + core; node > 1; node /= 2) {
-      rival = std::min(rival, tree_[node ^ 1]);
-    }
-    return static_cast<int64_t>((rival - core) >> kCoreBits) + 1;
-  }
 
  private:
   /// Helper cores come on top of kMostCores.
@@ -53,10 +42,7 @@ class Scheduler::Engine {
  public:
   Engine(const Program& program, const Chip& chip, int cores, std::span<Listener* const> listeners)
       : instruction_count_(program.instructions.size()),
-        run_{chip,
-             MemorySystem(chip),
-             std::vector<InstructionTiming>(instruction_count_ + 1),
-             {listeners.begin(), listeners.end()}},
+        run_(chip, instruction_count_, listeners),
         agenda_(cores) {
     cores_.reserve(cores);
     for (int index = 0; index < cores; ++index) {
@@ -68,28 +54,13 @@ class Scheduler::Engine {
     }
   }
 
-  CoreTimeline& core(int index) { return cores_[index]; }
-  void touch(int index) { touched_.push_back(index); }
-
-  void advance() {
-    for (const int index : touched_) {
-      cores_[index].settle();
-      reschedule(index);
-    }
-    touched_.clear();
-    while (!agenda_.empty()) {
-      const int index = agenda_.first();
-      if (cores_[index].is_starved()) {
-        return;
-      }
-      cores_[index].run_until(agenda_.limit(index));
-      reschedule(index);
-    }
-  }
+  CoreState& core(int index) { return cores_[index]; }
+  void touch(int index) { unsettled_.push_back(index); }
+  void advance() { run_.listeners.empty() ? run<false>() : run<true>(); }
 
   Timing finish() {
     for (size_t index = 0; index < cores_.size(); ++index) {
-      cores_[index].close();
+      cores_[index].is_closed = true;
       touch(static_cast<int>(index));
     }
     advance();
@@ -98,7 +69,7 @@ class Scheduler::Engine {
     Timing timing;
     timing.launch_cycles =
         parameters.launch_cycles + parameters.launch_cycles_per_core * (compute_cores - 1);
-    for (CoreTimeline& core : cores_) {
+    for (CoreState& core : cores_) {
       timing.cycles = std::max(timing.cycles, timing.cores.emplace_back(core.finish()).cycles);
     }
     timing.cycles += timing.launch_cycles;
@@ -120,42 +91,59 @@ class Scheduler::Engine {
     int64_t last_arrival = 0;
   };
 
-  void reschedule(int index) {
-    note(index);
-    while (!releases_.empty()) {
-      const auto [released, time] = releases_.back();
-      releases_.pop_back();
-      cores_[released].release(time);
-      note(released);
+  template <bool kListens>
+  [[gnu::flatten]] void run() {
+    settle_all<kListens>();
+    while (!agenda_.empty()) {
+      CoreState& core = cores_[agenda_.first()];
+      if (core.due_pipe == nullptr) {
+        return;
+      }
+      CoreTimeline<kListens>(core).send();
+      agenda_.set(core.index, core.due);
+      if (core.has_arrived) [[unlikely]] {
+        arrive<kListens>(core);
+        settle_all<kListens>();
+      }
     }
   }
 
-  void note(int index) {
-    CoreTimeline& core = cores_[index];
-    agenda_.set(index, core.due());
-    const TimedOp* barrier = core.take_arrival();
-    if (barrier == nullptr) {
-      return;
-    }
-    Meeting& meeting = meetings_[barrier->meeting];
-    meeting.cores.push_back(index);
-    meeting.last_arrival = std::max(meeting.last_arrival, core.now());
-    if (meeting.cores.size() >= barrier->members) {
-      const int64_t delay = run_.chip.timing->core_barrier_cycles;
-      for (const int member : meeting.cores) {
-        releases_.emplace_back(member, meeting.last_arrival + delay);
+  template <bool kListens>
+  [[gnu::noinline]] void settle_all() {
+    while (!unsettled_.empty()) {
+      CoreState& core = cores_[unsettled_.back()];
+      unsettled_.pop_back();
+      CoreTimeline<kListens>(core).settle();
+      agenda_.set(core.index, core.due);
+      if (core.has_arrived) {
+        arrive<kListens>(core);
       }
-      meetings_.erase(barrier->meeting);
+    }
+  }
+
+  template <bool kListens>
+  [[gnu::noinline]] void arrive(CoreState& core) {
+    core.has_arrived = false;
+    const uint32_t number = core.next_op->meeting;
+    Meeting& meeting = meetings_[number];
+    meeting.cores.push_back(core.index);
+    meeting.last_arrival = std::max(meeting.last_arrival, core.now);
+    if (meeting.cores.size() >= core.next_op->members) {
+      for (const int member : meeting.cores) {
+        IssueRules<kListens>(cores_[member])
+            .release(meeting.last_arrival + run_.chip.timing->core_barrier_cycles);
+        touch(member);
+      }
+      meetings_.erase(number);
     }
   }
 
   size_t instruction_count_;
   RunState run_;
   Agenda agenda_;
-  std::vector<CoreTimeline> cores_{};
-  std::vector<int> touched_{};
+  std::vector<CoreState> cores_{};
+  std::vector<int> unsettled_{};
   std::unordered_map<uint32_t, Meeting> meetings_{};
-  std::vector<std::pair<int, int64_t>> releases_{};
 };
 
 Scheduler::Scheduler(const Program& program, const Chip& chip, int cores,
@@ -170,13 +158,13 @@ void Scheduler::submit(int core, Batch& batch) {
 }
 
 void Scheduler::close(int core) {
-  engine_->core(core).close();
+  engine_->core(core).is_closed = true;
   engine_->touch(core);
 }
 
 void Scheduler::advance() { engine_->advance(); }
 
-bool Scheduler::wants_more(int core) const { return engine_->core(core).batches_waiting() == 0; }
+bool Scheduler::wants_more(int core) const { return engine_->core(core).later_batches.empty(); }
 
 Timing Scheduler::finish() { return engine_->finish(); }
 

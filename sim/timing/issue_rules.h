@@ -1,0 +1,158 @@
+#pragma once
+
+// How the scalar unit issues ops into the pipes' queues, and waits.
+
+#include <algorithm>
+#include <bit>
+
+#include "sim/timing/pipe_rules.h"
+
+namespace npusim {
+
+template <bool kListens>
+class IssueRules {
+ public:
+  explicit IssueRules(CoreState& core)
+      : core_(core), pipes_(core.pipes.data()), now_(core.now), record_(core) {}
+
+  /// Issues up to an op that has to wait for something not yet timed.
+  void run() {
+    while ((core_.next_op != core_.last_op || core_.next_batch()) && run_batch()) {
+    }
+    core_.now = now_;
+    // A pipe that waits for the scalar unit stays hungry until its flag is raised.
+    for (unsigned left = core_.hungry & ~core_.waiting; left != 0; left &= left - 1) {
+      const PipeState& pipe = pipes_[std::countr_zero(left)];
+      if (pipe.queued > 0) {
+        core_.hungry &= ~pipe.bit;
+        core_.awake |= pipe.bit & ~core_.sending;
+      }
+    }
+  }
+
+  /// Ends the wait at a core_barrier.
+  void release(int64_t time) {
+    const TimedOp& op = *core_.next_op++;
+    hold(op, StallReason::core_barrier, kScalarPipe, time);
+    record_.sync(kScalarPipe, record_.slot_of(op, now_), now_);
+    core_.is_meeting = core_.is_charged = false;
+    core_.now = now_;
+  }
+
+ private:
+  using Kind = TimedOp::Kind;
+
+  bool run_batch() {
+    const int64_t* const issue_cycles = core_.run.issue_cycles.data();
+    const TimedOp* op = core_.next_op;
+    const TimedOp* const last = core_.last_op;
+    const Cost* cost = core_.next_cost;
+    for (bool is_charged = core_.is_charged; op != last; ++op, is_charged = false) {
+      if (!is_charged) {
+        const int64_t start = now_;
+        now_ += op->scalar_cycles + issue_cycles[static_cast<size_t>(op->kind)];
+        record_.scalar_run(*op, start, now_);
+      }
+      if (op->kind >= Kind::work && op->kind <= Kind::pipe_barrier && op->pipe != kScalarPipe)
+          [[likely]] {
+        PipeState& pipe = pipes_[op->pipe];
+        if (pipe.queued == pipe.depth) {
+          break;
+        }
+        enqueue(*op, cost, pipe);
+        cost += op->kind == Kind::work ? 1 : 0;
+      } else if (!run_on_scalar_unit(*op)) {
+        break;
+      }
+    }
+    core_.next_op = op;
+    core_.next_cost = cost;
+    core_.is_charged = op != last;
+    return op == last;
+  }
+
+  void enqueue(const TimedOp& op, const Cost* cost, PipeState& pipe) {
+    Slot& slot = *pipe.tail;
+    hold(op, StallReason::queue_full, pipe.id, slot.time);
+    slot.op = &op;
+    slot.cost = cost;
+    slot.time = now_;
+    if constexpr (kListens) {
+      slot.values = record_.values_of(op);
+    }
+    pipe.tail = pipe.after(&slot);
+    ++pipe.queued;
+  }
+
+  bool run_on_scalar_unit(const TimedOp& op) {
+    const size_t pipe_count = core_.pipes.size();
+    bool is_done = true;
+    switch (op.kind) {
+      case Kind::scalar: return true;
+      case Kind::join: return join(op);
+      case Kind::set_flag: PipeRules<kListens>(core_).raise(op, now_); break;
+      case Kind::wait_flag: is_done = wait(op); break;
+      case Kind::drain: is_done = drain(op, op.pipe, op.pipe + 1); break;
+      case Kind::drain_all: is_done = drain(op, 0, pipe_count); break;
+      case Kind::core_barrier:
+        if (!core_.is_meeting && drain(op, 0, pipe_count)) {
+          core_.is_meeting = core_.has_arrived = true;
+        }
+        return false;
+      case Kind::block_end:
+        is_done = drain(op, 0, pipe_count);
+        if (is_done) {
+          core_.flags.clear();
+        }
+        return is_done;
+      default: break;
+    }
+    if (is_done) {
+      record_.sync(kScalarPipe, record_.slot_of(op, now_), now_);
+    }
+    return is_done;
+  }
+
+  bool wait(const TimedOp& op) {
+    int64_t consumed = now_;
+    const bool is_raised = PipeRules<kListens>(core_).consume(op, consumed);
+    hold(op, StallReason::flag_wait, op.peer, consumed);
+    return is_raised;
+  }
+
+  bool join(const TimedOp& op) {
+    const std::span<PipeState> pipes = std::span(core_.pipes).subspan(1);
+    if (std::ranges::any_of(pipes,
+                            [](const PipeState& pipe) { return pipe.queued == pipe.depth; })) {
+      return false;
+    }
+    for (PipeState& pipe : pipes) {
+      enqueue(op, nullptr, pipe);
+    }
+    return true;
+  }
+
+  bool drain(const TimedOp& op, size_t first, size_t end) {
+    if (std::any_of(pipes_ + first, pipes_ + end,
+                    [](const PipeState& pipe) { return pipe.queued > 0; })) {
+      return false;
+    }
+    const PipeState& last = core_.slowest(first, end);
+    hold(op, StallReason::barrier, last.id, last.done);
+    return true;
+  }
+
+  void hold(const TimedOp& op, StallReason reason, PipeId cause, int64_t until) {
+    if (until > now_) {
+      record_.stall(pipes_[kScalarPipe], op.instruction, reason, cause, now_, until);
+      now_ = until;
+    }
+  }
+
+  CoreState& core_;
+  PipeState* pipes_;
+  int64_t now_;
+  Recorder<kListens> record_;
+};
+
+}  // namespace npusim

@@ -1,0 +1,135 @@
+"""`npusim validate` and `npusim fit`."""
+
+from pathlib import Path
+
+import pytest
+
+SAMPLE = Path(__file__).parent / "samples" / "made_up_card.csv"
+PUBLISHED = Path(__file__).parents[3] / "shared" / "calibration" / "ascend910b_instructions.csv"
+needs_published_rows = pytest.mark.skipif(not PUBLISHED.exists(), reason="no msKPP measurements")
+# No published kernel runs on it, so that validating rows is quick.
+QUICK = ("--chip", "ascend910a")
+
+
+def summaries(result):
+    return {(row["chip"], row["figures"]): row for row in result["summaries"]}
+
+
+def parameters(cli, chip):
+    return {row["name"]: row for row in cli.json("chips", chip)["parameters"]}
+
+
+def test_kernel_errors_do_not_grow(cli):
+    result = cli.json("validate")
+    found = summaries(result)
+    for chip, figures, count, worst in [
+        ("ascend910b", "kernel totals", 6, 0.005),
+        ("ascend910b", "main pipes' busy time", 8, 0.055),
+        ("ascend310", "kernel totals", 5, 0.015),
+        ("bm1684x", "kernel totals", 8, 0.005),
+        ("bm1684x", "main pipes' busy time", 16, 0.005),
+        ("mlu270", "kernel totals", 2, 0.04),
+    ]:
+        assert found[chip, figures]["count"] == count
+        assert found[chip, figures]["worst"] <= worst
+    assert all(row["source"] for row in result["kernels"])
+
+
+def test_validation_follows_the_chip(cli):
+    Path("slow.toml").write_text('extends = "bm1684x"\ndma.load.bytes_per_cycle = 27\n')
+    found = summaries(cli.json("validate", "--chip", "slow.toml"))
+    assert found["slow", "kernel totals"]["median"] > 0.3
+
+
+@pytest.mark.parametrize("tiling, published_us", [("static", 6909.6), ("scalar", 1239689.1)])
+def test_vadd_agrees_with_the_published_add(cli, tiling, published_us):
+    share = 128
+    result = cli.json(
+        *("run", "vadd", "--chip", "ascend910b", "--cores", 1, "--shape", 8192 * 8192 // share),
+        *("-p", "tile=4096", "-p", "buffers=1", "-p", "pad=24576", "-p", f"tiling={tiling}"),
+    )
+    assert result["time_us"] * share == pytest.approx(published_us, rel=0.02)
+
+
+@needs_published_rows
+def test_row_errors_do_not_grow(cli):
+    found = summaries(cli.json("validate", PUBLISHED))
+    vector = found["ascend910b", "vector rows, held out"]
+    transfer = found["ascend910b", "transfer rows, held out"]
+    assert vector["count"] > 950 and transfer["count"] == 138
+    assert vector["median"] <= 0.005 and vector["percentile90"] <= 0.02
+    assert transfer["median"] <= 0.01 and transfer["worst"] <= 0.08
+
+
+@needs_published_rows
+@pytest.mark.unsanitized
+def test_the_fit_gives_the_built_in_parameters(cli):
+    built_in = parameters(cli, "ascend910b")
+    fitted = {name: float(p["value"]) for name, p in built_in.items() if p["origin"] == "fitted"}
+    wrong = "".join(f"{name} = {round(value * 1.3) + 1}\n" for name, value in fitted.items())
+    Path("wrong.toml").write_text(f'extends = "ascend910b"\n{wrong}')
+    cli("fit", PUBLISHED, "--kernels", "--chip", "wrong.toml", "--out", "again.toml")
+    again = parameters(cli, "again.toml")
+    assert {name: float(again[name]["value"]) for name in fitted} == pytest.approx(fitted, rel=0.05)
+
+
+def test_the_fit_finds_the_parameters_behind_made_up_rows(cli):
+    cli("fit", SAMPLE, "--out", "card.toml")
+    card = parameters(cli, "card.toml")
+    assert card["vector.transcendental.wide_cycles"]["value"] == "5"
+    assert card["vector.transcendental.wide_setup_cycles"]["value"] == "2"
+    assert float(card["dma.load.cached_latency_cycles"]["value"]) == pytest.approx(400, rel=0.03)
+    assert float(card["dma.load.bytes_per_cycle"]["value"]) == pytest.approx(50, rel=0.06)
+    assert card["dma.load.bytes_per_cycle"]["source"] == SAMPLE.name
+    # One core says nothing of the whole chip's bandwidth, and a conflict hides the add's own rate.
+    built_in = parameters(cli, "ascend910b")
+    for name in "cache.read_gb_per_s", "vector.binary.narrow_cycles":
+        assert card[name] == built_in[name]
+    assert "fitted" in cli.json("run", "vadd", "--chip", "card.toml")["grounding"]
+
+
+def test_held_out_rows_do_not_reach_the_fit(cli):
+    rows = cli.json("validate", SAMPLE, *QUICK)["rows"]
+    lines = SAMPLE.read_text().splitlines()
+    for row in rows:
+        if row["held_out"]:
+            lines[row["line"] - 1] = lines[row["line"] - 1].replace(str(row["measured"]), "9999")
+    assert sum("9999" in line for line in lines) == len(rows) // 2
+    Path(SAMPLE.name).write_text("\n".join(lines))
+    cli("fit", SAMPLE, "--out", "clean.toml")
+    cli("fit", SAMPLE.name, "--out", "spoilt.toml")
+    assert Path("clean.toml").read_text() == Path("spoilt.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "\t").upper(),
+        lambda text: text.replace(",16384,", ',"16,384",') + ",,,,,,\n\n",
+    ],
+)
+def test_rows_read_as_spreadsheets_save_them(cli, save):
+    Path("saved.csv").write_bytes(save(SAMPLE.read_text()).encode())
+    expected = cli.json("validate", SAMPLE, *QUICK)["rows"]
+    assert cli.json("validate", "saved.csv", *QUICK)["rows"] == expected
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("7.02", "fast", "bad.csv:3: 'cycles_per_instruction' must be a number"),
+        ("7.02", "0", "bad.csv:3: 'cycles_per_instruction' must be a number"),
+        ("7.02", '"7,020"', "may be a decimal mark"),
+        ("7.02", "7,02", "bad.csv:3: the row has 8 cells"),
+        ("fp32_fp32,1,", "fp32_fp32,256,", "bad.csv:3: 'repeats' must be a number from 1 to 255"),
+        ("repeats", "loops", "bad.csv:3: the row needs a column 'repeats'"),
+        ("instruction,d", "name,d", "no header row"),
+    ],
+)
+def test_a_bad_row_is_named_and_the_chip_file_stays(cli, old, new, message):
+    Path("bad.csv").write_text(SAMPLE.read_text().replace(old, new, 1))
+    Path("card.toml").write_text("earlier")
+    assert message in cli("fit", "bad.csv", "--out", "card.toml", exit=2).stderr
+    assert Path("card.toml").read_text() == "earlier"
