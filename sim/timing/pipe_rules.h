@@ -25,9 +25,9 @@ class PipeRules {
           return;
         }
       } else if (op.kind == set_flag) {
-        const int64_t raised = std::max(ready, pipe.done);
-        record_.sync(pipe.id, slot, raised);
-        raise(op, raised);
+        pipe.done = std::max(ready, pipe.done);
+        record_.sync(pipe.id, slot, pipe.done);
+        raise(op, pipe.done);
       } else if (op.kind == work) {
         if (slot.cost->path != 0) {
           pipe.engine.next = std::max(pipe.engine.next, static_cast<double>(ready));
@@ -36,7 +36,7 @@ class PipeRules {
         }
         run_on_chip(pipe, slot, ready);
       } else if (op.kind == pipe_barrier) {
-        pipe.free = ready = std::max(ready, pipe.done);
+        pipe.free = pipe.done = ready = std::max(ready, pipe.done);
         record_.sync(pipe.id, slot, ready);
       } else {
         reach_join(pipe);
