@@ -64,8 +64,11 @@ class Search {
     const std::vector<Knob> start = knobs_;
     best_ = error_of(knobs_);
     // Long steps first, to cross ranges in which another cost hides a parameter.
-    for (double step = kLongestStep; step > kFinestStep; step /= 2) {
-      while (move_one(step) || move_two(step)) {
+    for (double before = kImpossible; best_ < before;) {
+      before = best_;
+      for (double step = kLongestStep; step > kFinestStep; step /= 2) {
+        while (move_one(step) || move_two(step)) {
+        }
       }
     }
     Chip fitted = chip_;
@@ -127,11 +130,17 @@ class Search {
     return has_moved;
   }
 
-  /// The first parameter is a fixed cost, which trades against the rate in the second.
+  /// The first parameter is a fixed cost, which trades against the rate in the second along a
+  /// valley of any slope.
   bool move_two(double step) {
-    for (const double first : {step, -step}) {
-      for (const double second : {step, -step}) {
-        if (knobs_.size() > 1 && accept(moved(moved(knobs_, 0, first), 1, second))) {
+    if (knobs_.size() < 2) {
+      return false;
+    }
+    for (const double second : {step, -step}) {
+      // A higher rate, or fewer cycles for each vector, goes with a higher fixed cost.
+      const double direction = knobs_[1].is_whole() ? -second : second;
+      for (const double slope : {1.0, 0.5, 0.25, 0.125}) {
+        if (accept(moved(moved(knobs_, 0, slope * direction), 1, second))) {
           return true;
         }
       }

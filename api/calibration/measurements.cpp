@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/tokenizer.hpp>
 #include <charconv>
 #include <cmath>
@@ -90,7 +91,7 @@ class Sheet {
 
   [[nodiscard]] double number(std::string_view column, double least, double most) const {
     const std::string cell = needed(column);
-    const std::string plain = without_commas(cell, column);
+    const std::string plain = without_grouping(cell, column);
     double value = 0;
     const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
     if (error != std::errc{} || end != plain.data() + plain.size() ||
@@ -111,7 +112,10 @@ class Sheet {
 
  private:
   /// A comma is the decimal mark or groups thousands, as its place and the separator tell.
-  [[nodiscard]] std::string without_commas(std::string cell, std::string_view column) const {
+  [[nodiscard]] std::string without_grouping(std::string cell, std::string_view column) const {
+    for (const char* space : {" ", "\u00a0", "\u202f"}) {
+      boost::erase_all(cell, space);
+    }
     const size_t comma = cell.rfind(',');
     if (comma == std::string::npos) {
       return cell;

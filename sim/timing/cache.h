@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <unordered_map>
 
 #include "sim/timing/cost.h"
@@ -30,7 +31,8 @@ class Cache {
     uint64_t dirty = 0;
   };
   struct Recent {
-    int64_t number = -1;
+    /// A copy that is out of bounds may start below address 0, so -1 is a page too.
+    int64_t number = std::numeric_limits<int64_t>::min();
     Page* page = nullptr;
   };
   static constexpr int kRecentBits = 8;

@@ -1,3 +1,4 @@
+#include "sim/timing/cache.h"
 #include "tests/timing/harness.h"
 
 namespace npusim::timing_tests {
@@ -128,6 +129,12 @@ TEST_CASE("writes reach DRAM only when the cache evicts them") {
   };
   CHECK(write(kCacheBytes) < kCacheBytes / kCacheRate + 500);
   CHECK(write(9 * kCacheBytes) == near(8.0 * kCacheBytes / 32));
+}
+
+TEST_CASE("the cache takes addresses below 0, where a faulty copy may start") {
+  Cache cache(kCacheBytes, 512);
+  CHECK(cache.access(-4, {1024, 1024, 1}, false).missed_lines == 3);
+  CHECK(cache.access(-4, {1024, 1024, 1}, false).missed_lines == 0);
 }
 
 TEST_CASE("the BM1684X slows short runs and copies that touch few pages") {
