@@ -14,6 +14,7 @@ from tik_bench import random
 import npusim
 from npusim import tik
 
+ROOT = Path(__file__).resolve().parents[2]
 KERNEL = """\
 from tbe import tik
 from impl.helpers import copy
@@ -82,6 +83,22 @@ def test_workers_need_none_of_the_caller_s_files(client, tmp_path, monkeypatch):
     assert not folder.exists()
     assert_equal(figures(remote), figures(local))
     assert str(remote) == str(local)
+
+
+def test_a_c_kernel_travels_with_its_headers(tmp_path):
+    if not (ROOT / "build" / "npusim-cc").exists():
+        pytest.skip("built without LLVM")
+    for folder in ("source", "headers"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "headers" / "base.h").write_text("#define BASE 40\n")
+    (tmp_path / "source" / "value.h").write_text("#include <base.h>\n#define VALUE (BASE + STEP)\n")
+    source = tmp_path / "source" / "fill.mlu"
+    source.write_text('#include "value.h"\n__mlu_entry__ void fill(int* y) { y[0] = VALUE; }\n')
+    options = {"include": [tmp_path / "headers"], "outputs": {"y": 1}, "cores": 1}
+    with ThreadPoolExecutor(1) as pool:
+        executor = Forgetful(pool, tmp_path)
+        rows = npusim.sweep(source, {"define.STEP": [1, 2]}, executor=executor, **options)
+    assert [row.outputs["y"][0] for row in rows] == [41, 42]
 
 
 def test_rows_are_the_same_when_a_worker_dies_midway(client):

@@ -126,6 +126,8 @@ def test_other_threads_run_meanwhile_and_ctrl_c_stops_the_run():
         total.set_as(total + i)
     kernel.printf("%d", total)
     kernel.BuildCCE("endless", [], [])
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         npusim.run(kernel)
