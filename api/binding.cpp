@@ -200,6 +200,9 @@ class Binder {
     Binding binding{.tensor = static_cast<BufferId>(&buffer - program_.buffers.data()),
                     .bytes = tensor.memory->bytes(),
                     .initialized = tensor.before.has_value()};
+    if (tensor.before) {
+      binding.original = tensor.before->bytes();
+    }
     if (!tensor.argument->alias.empty()) {
       share_input(buffer, tensor.argument->alias, binding);
     }
@@ -222,6 +225,7 @@ class Binder {
     }
     std::ranges::copy(contents, binding.bytes.begin());
     binding.alias = input;
+    binding.original = contents;
     binding.initialized = true;
   }
 

@@ -62,7 +62,7 @@ std::vector<std::string> extension_notes(const Chip& chip,
 }  // namespace
 
 void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Core>>& cores,
-                    const Reporter& reporter, Simulation& simulation) {
+                    std::span<const Reporter* const> reporters, Simulation& simulation) {
   const std::vector<Instruction>& instructions = run.program.instructions;
   FindingList findings(run.launch, simulation.findings);
   std::set<std::pair<Opcode, DType>> extensions;
@@ -76,7 +76,9 @@ void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Cor
     placements.insert(context.buffers.placements().begin(), context.buffers.placements().end());
     core->scalar().add_profile(simulation.executions, scalar_cycles);
   }
-  findings.add(reporter);
+  for (const Reporter* reporter : reporters) {
+    findings.add(*reporter);
+  }
 
   for (size_t index = 0; index < instructions.size(); ++index) {
     const InstructionInfo& row = info(instructions[index].opcode);

@@ -8,8 +8,8 @@
 namespace npusim {
 
 /// Sums the cores' findings, notes, counts and placements into a simulation that has its timing.
-/// `reporter` holds the findings that belong to no one core.
+/// `reporters` hold the findings that belong to no one core.
 void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Core>>& cores,
-                    const Reporter& reporter, Simulation& simulation);
+                    std::span<const Reporter* const> reporters, Simulation& simulation);
 
 }  // namespace npusim

@@ -1,5 +1,6 @@
 #include "sim/run.h"
 
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include "sim/check/outputs.h"
@@ -7,13 +8,22 @@
 
 namespace npusim {
 
+namespace {
+
 using Status = Core::Status;
 
+bool is_returned(const Buffer& buffer) {
+  return buffer.role == Buffer::Role::output || buffer.role == Buffer::Role::inout;
+}
+
+}  // namespace
+
 Run::Run(const Program& program, const Chip& chip, const Launch& launch,
-         const DecodedProgram& decoded, const Layout& layout, int threads)
-    : context_{program,    chip, launch, decoded, layout, SharedMemory(program, chip, launch),
-               threads > 1},
-      threads_(threads),
+         const DecodedProgram& decoded, const Layout& layout, const Mode& mode)
+    : context_{program,          chip,       launch,
+               decoded,          layout,     SharedMemory(program, chip, launch),
+               mode.independent, mode.doubts},
+      threads_(mode.threads),
       reporter_(program, chip, -1),
       overlaps_(chip, reporter_, layout.cluster, layout.group, context_.independent),
       meetings_(context_, overlaps_),
@@ -46,11 +56,61 @@ Simulation Run::go() {
   finish_outputs(simulation.completed);
   simulation.timing = scheduler_.finish();
   simulation.snapshots = std::move(context_.snapshots);
-  gather_results(context_, cores_, reporter_, simulation);
+  std::vector<const Reporter*> reporters{&reporter_};
+  const std::deque<Finding>& doubtful = overlaps_.doubtful().findings();
+  const bool harmless = !doubtful.empty() && simulation.completed &&
+                        (context_.doubts != nullptr || are_doubts_harmless());
+  if (!harmless) {
+    reporters.push_back(&overlaps_.doubtful());
+  }
+  gather_results(context_, cores_, reporters, simulation);
+  if (harmless) {
+    const Finding& first = doubtful.front();
+    simulation.notes.push_back(fmt::format("{}:{}: {}; no output depends on those bytes",
+                                           first.site.file, first.site.line, first.message));
+  }
   for (Listener* listener : context_.launch.listeners) {
     listener->on_end(simulation.timing);
   }
   return simulation;
+}
+
+bool Run::are_doubts_harmless() const {
+  const Program& program = context_.program;
+  if (overlaps_.doubts().empty()) {
+    return true;
+  }
+  const Launch& first = context_.launch;
+  Launch again{.bindings = first.bindings,
+               .arguments = first.arguments,
+               .instruction_limit = first.instruction_limit,
+               .poll = first.poll};
+  std::deque<std::vector<std::byte>> scratch;
+  for (Binding& binding : again.bindings) {
+    const Buffer::Role role = program.buffers[binding.tensor].role;
+    if (role == Buffer::Role::input) {
+      continue;
+    }
+    if ((role == Buffer::Role::inout || binding.initialized || binding.alias) &&
+        binding.original.size() != binding.bytes.size()) {
+      return false;
+    }
+    scratch.emplace_back(binding.original.begin(), binding.original.end())
+        .resize(binding.bytes.size());
+    binding.bytes = scratch.back();
+  }
+  Run second(program, context_.chip, again, context_.decoded, context_.layout,
+             {.doubts = &overlaps_.doubts()});
+  bool harmless = second.go().completed;
+  for (BufferId id = 0; id < program.buffers.size(); ++id) {
+    if (is_returned(program.buffers[id])) {
+      const Region& region = *context_.memory.tensor(id).region;
+      region.defined.for_each<true>(region.extent(), [&](Range range) {
+        harmless = harmless && second.context_.memory.tensor(id).region->defined.contains(range);
+      });
+    }
+  }
+  return harmless;
 }
 
 void Run::run_rounds() {
@@ -106,7 +166,8 @@ void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
        width = std::min<size_t>(threads_, cores.size())) {
     poll();
     size_t first = 0;
-    for (; first < width && std::chrono::steady_clock::now() - start_ < kWorthWakingThreads;
+    for (; first < width &&
+           (threads_ == 1 || std::chrono::steady_clock::now() - start_ < kWorthWakingThreads);
          ++first) {
       cores[first]->step(op_budget);
     }
@@ -141,8 +202,7 @@ void Run::poll() const {
 
 void Run::finish_outputs(bool completed) {
   for (BufferId id = 0; id < context_.program.buffers.size(); ++id) {
-    const Buffer::Role role = context_.program.buffers[id].role;
-    if (role == Buffer::Role::output || role == Buffer::Role::inout) {
+    if (is_returned(context_.program.buffers[id])) {
       Region& region = *context_.memory.tensor(id).region;
       region.poison(region.extent());
       if (completed) {

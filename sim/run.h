@@ -13,9 +13,15 @@ namespace npusim {
 
 class Run {
  public:
-  /// With more than one thread the cores run independently, and go() may throw NeedsFixedOrder.
+  struct Mode {
+    /// If so, go() may throw NeedsFixedOrder; if not, it takes one thread.
+    bool independent = false;
+    int threads = 1;
+    const Doubts* doubts = nullptr;
+  };
+
   Run(const Program& program, const Chip& chip, const Launch& launch, const DecodedProgram& decoded,
-      const Layout& layout, int threads);
+      const Layout& layout, const Mode& mode);
 
   Simulation go();
 
@@ -26,6 +32,7 @@ class Run {
   void collect(Core& core);
   void poll() const;
   void finish_outputs(bool completed);
+  [[nodiscard]] bool are_doubts_harmless() const;
 
   RunContext context_;
   int threads_;

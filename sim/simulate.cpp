@@ -58,19 +58,21 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
   static const int host_threads = tbb::info::default_concurrency();
   const int threads =
       std::min({launch.threads > 0 ? launch.threads : host_threads, host_threads, layout.cores});
-  if (threads > 1 && !decoded.cores_interact && launch.listeners.empty() &&
-      launch.snapshots.empty()) {
-    const auto attempt = [&] { return Run(program, chip, launch, decoded, layout, threads).go(); };
+  if (!decoded.cores_interact && launch.listeners.empty() && launch.snapshots.empty()) {
+    const auto attempt = [&] {
+      return Run(program, chip, launch, decoded, layout, {.independent = true, .threads = threads})
+          .go();
+    };
     try {
       // Without a wish of the caller's, TBB starts its threads only if the run turns out long.
-      return launch.threads > 0 && threads < std::min(host_threads, layout.cores)
+      return threads > 1 && threads < std::min(host_threads, layout.cores)
                  ? tbb::task_arena(threads).execute(attempt)
                  : attempt();
     } catch (const NeedsFixedOrder&) {
       // Independent cores wrote only bytes that start undefined, so starting again loses nothing.
     }
   }
-  return Run(program, chip, launch, decoded, layout, 1).go();
+  return Run(program, chip, launch, decoded, layout, {}).go();
 }
 
 }  // namespace

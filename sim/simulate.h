@@ -26,6 +26,9 @@ struct Binding {
   bool initialized = false;
   /// An input that shares this output's memory; the caller has copied its contents into `bytes`.
   std::optional<BufferId> alias{};
+  /// Where `bytes` has first contents, the caller's own copy of them, if it keeps one. Without it,
+  /// an overlap between cores cannot be shown to be harmless.
+  std::span<const std::byte> original{};
 };
 
 /// Asks for a buffer's bytes as they stood when the source line last ran on the first core that

@@ -28,6 +28,15 @@ class AccessLog {
     bounds_ = {std::min(bounds_.begin, record.span.start),
                std::max(bounds_.end, record.span.end())};
   }
+  /// A loop's access mostly repeats its last one, which then only needs the new clock.
+  bool renew(const Span& span, uint32_t instruction, int64_t clock) {
+    if (records_.empty() || records_.back().span != span ||
+        records_.back().instruction != instruction) {
+      return false;
+    }
+    records_.back().clock = clock;
+    return true;
+  }
   void clear();
 
   /// Whether anything after `known` could meet `bounds`.

@@ -15,6 +15,9 @@ using VectorClock = std::array<int64_t, kMostPipes>;
 
 class Clocks {
  public:
+  /// Names a clock that is kept for a pipe to learn later, as a raised flag's is.
+  using Slot = uint32_t;
+
   explicit Clocks(size_t pipes) : pipes_(pipes) {}
 
   void tick(PipeId pipe) { ++now_[pipe]; }
@@ -22,42 +25,49 @@ class Clocks {
   [[nodiscard]] const VectorClock& known(PipeId pipe) const { return known_[pipe]; }
 
   void learn(PipeId pipe, const VectorClock& clock) {
-    for (size_t other = 0; other < pipes_; ++other) {
-      known_[pipe][other] = std::max(known_[pipe][other], clock[other]);
+    constexpr size_t kUsualPipes = 4;
+    VectorClock& known = known_[pipe];
+#pragma GCC unroll 4
+    for (size_t other = 0; other < kUsualPipes; ++other) {
+      known[other] = std::max(known[other], clock[other]);
+    }
+    for (size_t other = kUsualPipes; other < pipes_; ++other) {
+      known[other] = std::max(known[other], clock[other]);
     }
   }
-  /// The pipe's earlier work is done before its later work, or before another pipe's.
+  /// The pipe's earlier work is done before its own later work, or before another pipe's.
   void complete(PipeId pipe, PipeId before) {
     learn(before, known_[pipe]);
     known_[before][pipe] = now_[pipe];
   }
   void complete_all() { std::fill_n(known_.begin(), pipes_, now_); }
 
-  /// Keeps what a pipe knows, and if `completed` its own work so far, for another to learn later.
-  uint32_t hold(PipeId pipe, bool completed) {
+  Slot take_slot() {
     if (free_.empty()) {
-      free_.push_back(held_.size());
-      held_.emplace_back();
+      kept_.emplace_back();
+      return kept_.size() - 1;
     }
-    const uint32_t ticket = free_.back();
+    const Slot slot = free_.back();
     free_.pop_back();
-    for (size_t other = 0; other < pipes_; ++other) {
-      held_[ticket][other] = completed && other == pipe ? now_[pipe] : known_[pipe][other];
+    return slot;
+  }
+  void release(Slot slot) { free_.push_back(slot); }
+  /// Keeps what a pipe knows, and if `completed` its own work so far.
+  void keep(Slot slot, PipeId pipe, bool completed) {
+    kept_[slot] = known_[pipe];
+    if (completed) {
+      kept_[slot][pipe] = now_[pipe];
     }
-    return ticket;
   }
-  void learn_held(PipeId pipe, uint32_t ticket) {
-    learn(pipe, held_[ticket]);
-    free_.push_back(ticket);
-  }
+  [[nodiscard]] const VectorClock& kept(Slot slot) const { return kept_[slot]; }
 
-  /// Every value of the pipe's clock that is known or held, and maybe more, in ascending order.
+  /// Every value of the pipe's clock that is known or kept, and maybe more, in ascending order.
   const std::vector<int64_t>& horizons(PipeId pipe) {
     horizons_.clear();
     for (size_t other = 0; other < pipes_; ++other) {
       horizons_.push_back(known_[other][pipe]);
     }
-    for (const VectorClock& clock : held_) {
+    for (const VectorClock& clock : kept_) {
       horizons_.push_back(clock[pipe]);
     }
     std::ranges::sort(horizons_);
@@ -68,8 +78,8 @@ class Clocks {
   size_t pipes_;
   VectorClock now_{};
   std::array<VectorClock, kMostPipes> known_{};
-  std::vector<VectorClock> held_;
-  std::vector<uint32_t> free_;
+  std::vector<VectorClock> kept_;
+  std::vector<Slot> free_;
   std::vector<int64_t> horizons_;
 };
 

@@ -42,6 +42,31 @@ std::string who(const Claim& claim) {
                                    : fmt::format("block {} on core {}", claim.block, claim.core);
 }
 
+/// Calls `visit(own, earlier)` with the claims of each party in turn, and those before them.
+template <class Visit>
+void for_each_party(std::span<const Claim* const> claims, Visit visit) {
+  for (size_t first = 0, last = 0; first < claims.size(); first = last) {
+    while (last < claims.size() && claims[last]->party == claims[first]->party) {
+      ++last;
+    }
+    visit(claims.subspan(first, last - first), claims.first(first));
+  }
+}
+
+template <class Visit>
+void for_each_run(const Span& span, Visit visit) {
+  for (int64_t i = 0; i < span.count; ++i) {
+    visit(span.run(i));
+  }
+}
+
+/// Whether every write since the cores last met left the bytes as they began.
+bool is_unaltered(const Region& region, Range range) {
+  return range.end <= std::ssize(region.original) && !region.changed.meets(range) &&
+         std::equal(region.host() + range.begin, region.host() + range.end,
+                    region.original.begin() + range.begin);
+}
+
 Range whole_lines(Range range, int64_t line) {
   return {range.begin / line * line, (range.end + line - 1) / line * line};
 }
@@ -53,7 +78,13 @@ void CoreOverlapChecker::add(std::vector<Claim> claims) {
   for (Claim& claim : claims) {
     claim.party = parties_;
     clusters_[claim.block / cluster_].fresh.push_back(claim);
-    if (independent_ && claim.kind != Kind::read) {
+    if (claim.kind == Kind::read) {
+      continue;
+    }
+    Range& stored =
+        claim.region->stores.try_emplace(claim.instruction, claim.span.bounds()).first->second;
+    stored = {std::min(stored.begin, claim.span.start), std::max(stored.end, claim.span.end())};
+    if (independent_) {
       claim.region->defined.add(claim.span);
     }
   }
@@ -124,11 +155,8 @@ void CoreOverlapChecker::check_region(std::span<const Claim* const> claims) {
   const Region& region = *claims.front()->region;
   std::array<ByteSet, 3> touched;
   ByteSet lines;
-  for (size_t first = 0, last = 0; first < claims.size(); first = last) {
-    while (last < claims.size() && claims[last]->party == claims[first]->party) {
-      ++last;
-    }
-    const auto party = claims.subspan(first, last - first);
+  const int64_t doubtful_before = doubtful_.reports();
+  for_each_party(claims, [&](auto party, auto earlier) {
     for (const Claim* claim : party) {
       Range bytes;
       for (const Kind kind : {Kind::write, Kind::atomic, Kind::read}) {
@@ -140,37 +168,83 @@ void CoreOverlapChecker::check_region(std::span<const Claim* const> claims) {
         bytes =
             region.extent() & (equal_bytes_pass ? first_in_both(claim->span, others, region.changed)
                                                 : others.first_within(claim->span));
+        if (!bytes.empty()) {
+          report(*claim, bytes, earlier, kind, false);
+        }
       }
-      if (!bytes.empty()) {
-        report(*claim, bytes, claims.first(first), false);
-      } else if (stores_lines(*claim) && !lines.first_within(claim->span).empty()) {
-        report(*claim, lines.first_within(claim->span), claims.first(first), true);
+      if (bytes.empty() && stores_lines(*claim) && !lines.first_within(claim->span).empty()) {
+        report(*claim, lines.first_within(claim->span), earlier, Kind::write, true);
       }
     }
-    for (const Claim* claim : last == claims.size() ? party.first(0) : party) {
+    for (const Claim* claim : party.back() == claims.back() ? party.first(0) : party) {
       touched[static_cast<size_t>(claim->kind)].add(claim->span);
-      for (int64_t i = 0; stores_lines(*claim) && i < claim->span.count; ++i) {
-        lines.add(whole_lines(claim->span.run(i), chip_.scalar_line_bytes));
+      if (stores_lines(*claim)) {
+        for_each_run(claim->span,
+                     [&](Range run) { lines.add(whole_lines(run, chip_.scalar_line_bytes)); });
       }
     }
+  });
+  if (doubtful_.reports() != doubtful_before) {
+    collect_doubts(claims);
+  }
+}
+
+void CoreOverlapChecker::collect_doubts(std::span<const Claim* const> claims) {
+  const Region& region = *claims.front()->region;
+  const auto for_each_written = [](auto party, auto visit) {
+    for (const Claim* claim : party) {
+      if (claim->kind != Kind::read) {
+        for_each_run(claim->span, visit);
+      }
+    }
+  };
+  ByteSet by_one;
+  ByteSet by_several;
+  for_each_party(claims, [&](auto party, auto) {
+    for_each_written(party, [&](Range run) {
+      by_one.for_each<true>(run, [&](Range range) { by_several.add(range); });
+    });
+    for_each_written(party, [&](Range run) { by_one.add(run); });
+  });
+  const auto doubt = [&](int64_t block, Range range) {
+    if (!is_unaltered(region, range)) {
+      doubts_.add(region.index, block, range);
+    }
+  };
+  for_each_party(claims, [&](auto party, auto) {
+    ByteSet own;
+    for_each_written(party, [&](Range run) { own.add(run); });
+    for (const Claim* claim : party) {
+      const auto doubt_read = [&](Range range) { doubt(claim->block, range); };
+      for_each_run(claim->kind == Kind::read ? claim->span : Span{.count = 0}, [&](Range run) {
+        by_several.for_each<true>(run, doubt_read);
+        by_one.for_each<true>(run, [&](Range range) { own.for_each<false>(range, doubt_read); });
+      });
+    }
+  });
+  if (region.is_input) {
+    by_several.for_each<true>(region.extent(),
+                              [&](Range range) { doubt(Doubts::kEveryBlock, range); });
   }
 }
 
 void CoreOverlapChecker::report(const Claim& claim, Range bytes,
-                                std::span<const Claim* const> earlier, bool by_line) {
+                                std::span<const Claim* const> earlier, Kind rival, bool by_line) {
   if (independent_) {
     throw NeedsFixedOrder{};
   }
-  reporter_.at(claim.instruction);
-  Finding* finding = reporter_.report(FindingKind::core_overlap, Severity::error, claim.buffer);
+  const bool may_be_harmless =
+      !by_line && (claim.kind == Kind::read || rival == Kind::read || claim.region->is_input);
+  Reporter& reporter = may_be_harmless ? doubtful_ : reporter_;
+  reporter.at(claim.instruction);
+  Finding* finding = reporter.report(FindingKind::core_overlap, Severity::error, claim.buffer);
   if (finding == nullptr) {
     return;
   }
   const int64_t line = chip_.scalar_line_bytes;
   const Span sought = Span::of(by_line ? whole_lines(bytes, line) : bytes);
   const Claim& other = **std::ranges::find_if(earlier, [&](const Claim* candidate) {
-    const bool conflicts = by_line ? stores_lines(*candidate)
-                                   : candidate->kind != claim.kind || claim.kind == Kind::write;
+    const bool conflicts = by_line ? stores_lines(*candidate) : candidate->kind == rival;
     return conflicts && !first_overlap(candidate->span, sought).empty();
   });
   const Range theirs = first_overlap(other.span, sought);

@@ -6,26 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "sim/memory/region.h"
+#include "sim/check/claim.h"
+#include "sim/check/doubts.h"
 #include "sim/reporter.h"
 
 namespace npusim {
-
-/// Accesses of one block to a shared region.
-struct Claim {
-  enum class Kind : uint8_t { read, write, atomic };
-  Region* region = nullptr;
-  Span span{};
-  Kind kind{};
-  bool by_scalar_unit = false;
-  uint32_t instruction = 0;
-  BufferId buffer = 0;
-  int64_t buffer_position = 0;
-  int core = 0;
-  int64_t block = 0;
-  /// Claims of one party are ordered among themselves, or were already checked.
-  int64_t party = 0;
-};
 
 class CoreOverlapChecker {
  public:
@@ -35,6 +20,7 @@ class CoreOverlapChecker {
                      bool independent)
       : chip_(chip),
         reporter_(reporter),
+        doubtful_(reporter),
         cluster_(cluster),
         group_(group),
         independent_(independent) {}
@@ -47,6 +33,10 @@ class CoreOverlapChecker {
   /// The run is over.
   void finish();
 
+  /// Overlaps with a read, or in an input, are errors only if their bytes matter: see Doubts.
+  [[nodiscard]] const Reporter& doubtful() const { return doubtful_; }
+  [[nodiscard]] const Doubts& doubts() const { return doubts_; }
+
  private:
   struct Cluster {
     std::vector<Claim> fresh;
@@ -57,11 +47,16 @@ class CoreOverlapChecker {
   void settle(int64_t index, Cluster& cluster);
   void check(const std::vector<Claim>& claims);
   void check_region(std::span<const Claim* const> claims);
+  void collect_doubts(std::span<const Claim* const> claims);
   [[nodiscard]] bool stores_lines(const Claim& claim) const;
-  void report(const Claim& claim, Range bytes, std::span<const Claim* const> earlier, bool by_line);
+  /// The `earlier` claims hold one of kind `rival` in these bytes, or in their line.
+  void report(const Claim& claim, Range bytes, std::span<const Claim* const> earlier,
+              Claim::Kind rival, bool by_line);
 
   const Chip& chip_;
   Reporter& reporter_;
+  Reporter doubtful_;
+  Doubts doubts_;
   int64_t cluster_;
   int64_t group_;
   bool independent_;

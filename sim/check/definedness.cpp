@@ -18,15 +18,37 @@ void append(std::vector<Range>& ranges, Range range) {
   }
 }
 
-bool reads_undefined(const View& view) {
-  const ByteSet& defined = view.buffer->region->defined;
-  return view.access != Access::write && !defined.contains(positions_of(view)) &&
-         !std::ranges::all_of(view.spans, [&](const Span& span) {
-           return defined.contains(span.shifted(view.position));
-         });
+void sort_and_join(std::vector<Range>& ranges) {
+  std::vector<Range> joined;
+  std::ranges::sort(ranges, {}, &Range::begin);
+  for (const Range& range : ranges) {
+    append(joined, range);
+  }
+  ranges = std::move(joined);
 }
 
 }  // namespace
+
+bool DefinednessTracker::is_in_doubt(const Region& region, Range range) const {
+  bool found = false;
+  if (doubts_ != nullptr) {
+    doubts_->for_each(region.index, block_, range, [&](Range) { found = true; });
+  }
+  return found;
+}
+
+bool DefinednessTracker::reads_undefined(const View& view) const {
+  const Region& region = *view.buffer->region;
+  const bool is_defined = region.defined.contains(positions_of(view)) ||
+                          std::ranges::all_of(view.spans, [&](const Span& span) {
+                            return region.defined.contains(span.shifted(view.position));
+                          });
+  if (!is_defined || is_in_doubt(region, positions_of(view))) {
+    return true;
+  }
+  view.defined_in = region.is_shared() ? 0 : region.generation;
+  return false;
+}
 
 BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
   const Region& region = *buffer.region;
@@ -37,11 +59,8 @@ BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
   return region.is_shared() ? region.spoil_origin : buffer.origin;
 }
 
-void DefinednessTracker::before(const Operation& operation) {
-  reads_undefined_ = std::ranges::any_of(operation.views, reads_undefined);
-  if (!reads_undefined_) {
-    return;
-  }
+void DefinednessTracker::trace(const Operation& operation) {
+  reads_undefined_ = true;
   collect(operation);
   if (info(operation.opcode).family == Family::structured) {
     spread_structured(operation);
@@ -54,7 +73,7 @@ void DefinednessTracker::collect(const Operation& operation) {
   undefined_.assign(operation.views.size(), {});
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const View& view = operation.views[slot];
-    if (!reads_undefined(view)) {
+    if (view.access == Access::write || !reads_undefined(view)) {
       continue;
     }
     Region& region = *view.buffer->region;
@@ -67,8 +86,13 @@ void DefinednessTracker::collect(const Operation& operation) {
           origin_ = origin_of(*view.buffer, range);
         }
         region.poison(range);
-        append(undefined_[slot], range.shifted(dense - run.begin));
+        undefined_[slot].push_back(range.shifted(dense - run.begin));
       });
+      if (doubts_ != nullptr) {
+        doubts_->for_each(region.index, block_, run, [&](Range range) {
+          undefined_[slot].push_back(range.shifted(dense - run.begin));
+        });
+      }
     });
   }
 }
@@ -87,10 +111,8 @@ void DefinednessTracker::spread(const Operation& operation) {
     }
     undefined_[slot].clear();
   }
-  std::ranges::sort(spoiled, {}, &Range::begin);
-  for (const Range& range : spoiled) {
-    append(undefined_[0], range);
-  }
+  sort_and_join(spoiled);
+  undefined_[0] = std::move(spoiled);
 }
 
 void DefinednessTracker::spread_structured(const Operation& operation) {
@@ -132,7 +154,7 @@ void DefinednessTracker::spoil(LiveBuffer& buffer, Range range, BufferId origin)
   if (independent_ && region.is_shared()) {
     throw NeedsFixedOrder{};
   }
-  region.defined.remove(range);
+  region.undefine(range);
   region.spoiled.add(range);
   region.spoiler = reporter_.instruction();
   region.spoil_origin = buffer.origin = origin;
@@ -151,23 +173,19 @@ void DefinednessTracker::spoil_results(const View& view, const std::vector<Range
   });
 }
 
-void DefinednessTracker::after(const Operation& operation) {
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    const View& view = operation.views[slot];
-    if (view.access == Access::read) {
-      continue;
-    }
-    Region& region = *view.buffer->region;
-    if (operation.opcode == Opcode::copy_pad && slot == kBurstRemainderView) {
-      for_each_run(view, [&](Range run, int64_t) { region.forget(run); });
-      continue;
-    }
-    for (const Span& span : view.spans) {
-      define(region, span.shifted(view.position));
-    }
-    if (reads_undefined_ && !undefined_[slot].empty()) {
-      spoil_results(view, undefined_[slot]);
-    }
+void DefinednessTracker::mark_results(const Operation& operation, size_t slot) {
+  const View& view = operation.views[slot];
+  Region& region = *view.buffer->region;
+  if (operation.opcode == Opcode::copy_pad && slot == kBurstRemainderView) {
+    for_each_run(view, [&](Range run, int64_t) { region.forget(run); });
+    return;
+  }
+  for (const Span& span : view.spans) {
+    define(region, span.shifted(view.position));
+  }
+  view.defined_in = region.is_shared() ? 0 : region.generation;
+  if (reads_undefined_ && !undefined_[slot].empty()) {
+    spoil_results(view, undefined_[slot]);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "sim/check/doubts.h"
 #include "sim/execute/operation.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
@@ -17,9 +18,26 @@ class DefinednessTracker {
 
   /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
   /// and works out which of its results they spoil.
-  void before(const Operation& operation);
-  /// Call after it took effect.
-  void after(const Operation& operation);
+  void before(const Operation& operation) {
+    reads_undefined_ = false;
+    for (const View& view : operation.views) {
+      if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
+        return trace(operation);
+      }
+    }
+  }
+  /// Call for each view that it wrote, after it took effect.
+  void after(const Operation& operation, size_t slot) {
+    if (reads_undefined_ || !is_known_defined(operation.views[slot])) {
+      mark_results(operation, slot);
+    }
+  }
+  /// Makes the block take these bytes as undefined.
+  void doubt(const Doubts* doubts, int64_t block) {
+    doubts_ = doubts;
+    block_ = block;
+  }
+  [[nodiscard]] bool is_in_doubt(const Region& region, Range range) const;
   /// Whether an element of the first view was computed from undefined bytes.
   [[nodiscard]] bool is_spoiled(const Operation& operation, int64_t element) const;
 
@@ -30,6 +48,12 @@ class DefinednessTracker {
   static BufferId origin_of(const LiveBuffer& buffer, Range range);
 
  private:
+  static bool is_known_defined(const View& view) {
+    return view.defined_in == view.buffer->region->generation;
+  }
+  [[nodiscard]] bool reads_undefined(const View& view) const;
+  void trace(const Operation& operation);
+  void mark_results(const Operation& operation, size_t slot);
   void collect(const Operation& operation);
   void spread(const Operation& operation);
   void spread_structured(const Operation& operation);
@@ -37,6 +61,8 @@ class DefinednessTracker {
 
   Reporter& reporter_;
   bool independent_;
+  const Doubts* doubts_ = nullptr;
+  int64_t block_ = 0;
   bool reads_undefined_ = false;
   BufferId origin_ = 0;
   /// For each view, ascending ranges of its bytes in its own order: first those that are undefined,

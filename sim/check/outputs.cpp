@@ -67,10 +67,16 @@ void check_output(const Program& program, BufferId output, const Region& region,
     reporter.name_bytes(finding->site, output, spoiled.first());
   }
   if (!unwritten.empty()) {
-    reporter.at(buffer.location);
+    const auto nearest = std::ranges::min_element(region.stores, {}, [&](const auto& store) {
+      const Range gap = unwritten.first();
+      return std::max({int64_t{0}, gap.begin - store.second.end, store.second.begin - gap.end});
+    });
+    const bool has_store = nearest != region.stores.end();
+    has_store ? reporter.at(nearest->first) : reporter.at(buffer.location);
     Finding* finding = reporter.report(FindingKind::unwritten_output, Severity::warning, output);
     finding->message = fmt::format("output '{}' is never stored to at {}", buffer.name,
                                    unwritten.as_elements(size_of(buffer.type)));
+    finding->message += has_store ? "; this store comes nearest" : "";
     finding->hint =
         "check each core's offset, and the remainders of the divisions into cores and tiles";
     reporter.name_bytes(finding->site, output, unwritten.first());

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <bit>
+#include <utility>
 
 namespace npusim {
 namespace {
@@ -34,7 +34,7 @@ RaceChecker::RaceChecker(const Program& program, const Chip& chip, Clocks& clock
       buffers_(buffers),
       reporter_(reporter),
       independent_(independent),
-      by_region_(program.buffers.size() + chip.memories.size()) {
+      zones_(program.buffers.size()) {
   for (size_t pipe = 0; pipe < chip.pipes.size(); ++pipe) {
     if (pipe == kScalarPipe || chip.pipes[pipe].ordered) {
       ordered_logs_ |= logs_of(static_cast<PipeId>(pipe));
@@ -52,11 +52,12 @@ Kind RaceChecker::kind_of(const Region& region, Access access) const {
 /// Calls `visit(record, pipe, kind)` for each unordered access whose bounds meet the span's, each
 /// log's newest first, until it returns false for that log.
 template <class Visit>
-void RaceChecker::for_each_unordered(const Accessor& accessor, const Region& region,
+void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer,
                                      const Span& span, Kind kind, Visit visit) {
   // In a fixed order the set of written bytes rules such long searches out.
   constexpr int kLongestIndependentSearch = 4096;
-  const RegionLogs* logs = by_region_[region.index].get();
+  const Region& region = *buffer.region;
+  const ZoneLogs* logs = zones_[buffer.zone].get();
   if (logs == nullptr) {
     return;
   }
@@ -101,7 +102,7 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
   }
   bool has_rival = false;
   for_each_unordered(
-      accessor, region, span, kind_of(region, access),
+      accessor, buffer, span, kind_of(region, access),
       [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
         const Range shared = first_overlap(rival.span, span);
         if (shared.empty()) {
@@ -136,7 +137,7 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
   const Region& region = *buffer.region;
   bool quiet = !region.contested.meets(range) &&
                (access == Access::read || independent_ || alone_ || !region.written.meets(range));
-  for_each_unordered({}, region, Span::of(range), kind_of(region, access),
+  for_each_unordered({}, buffer, Span::of(range), kind_of(region, access),
                      [&](const AccessRecord&, PipeId, Kind) { return quiet = false; });
   return quiet;
 }
@@ -148,14 +149,17 @@ void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer, con
   if (!span.bounds().meets(region.extent())) {
     return;
   }
-  auto& logs = by_region_[region.index];
+  auto& logs = zones_[buffer.zone];
   if (!logs) {
-    logs = std::make_unique<RegionLogs>();
+    logs = std::make_unique<ZoneLogs>();
     logs->region = &region;
-    in_use_.push_back(logs.get());
+  }
+  if (logs->used == 0) {
+    (region.is_shared() ? shared_zones_ : private_zones_).push_back(logs.get());
   }
   const int index = static_cast<int>(kind_of(region, access)) * kMostPipes + accessor.pipe;
   logs->used |= 1U << index;
+  logs->newest[index] = clocks_.now(accessor.pipe);
   AccessLog& log = logs->logs[index];
   if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
     log.compact(clocks_.horizons(accessor.pipe));
@@ -261,17 +265,18 @@ void RaceChecker::report(const Accessor& accessor, const LiveBuffer& buffer, Ran
 }
 
 void RaceChecker::forget_private() {
-  for (RegionLogs* logs : in_use_) {
-    for (; !logs->region->is_shared() && logs->used != 0; logs->used &= logs->used - 1) {
+  for (ZoneLogs* logs : private_zones_) {
+    for (; logs->used != 0; logs->used &= logs->used - 1) {
       logs->logs[std::countr_zero(logs->used)].clear();
     }
   }
+  private_zones_.clear();
 }
 
 std::vector<Claim> RaceChecker::take_claims(int core, int64_t block) {
   forget_private();
   std::vector<Claim> claims;
-  for (RegionLogs* logs : in_use_) {
+  for (ZoneLogs* logs : std::exchange(shared_zones_, {})) {
     for (; logs->used != 0; logs->used &= logs->used - 1) {
       const int index = std::countr_zero(logs->used);
       AccessLog& log = logs->logs[index];

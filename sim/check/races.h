@@ -2,12 +2,13 @@
 
 // Finds accesses of one core that nothing orders.
 
+#include <bit>
 #include <memory>
 #include <vector>
 
 #include "sim/check/access_log.h"
+#include "sim/check/claim.h"
 #include "sim/check/clocks.h"
-#include "sim/check/core_overlap.h"
 #include "sim/execute/operation.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
@@ -30,6 +31,13 @@ class RaceChecker {
 
   /// Call before an access takes effect. Overlapping writes are judged by settle().
   void check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access);
+  void check(const Accessor& accessor, const View& view) {
+    if (!follows_all(accessor.pipe, view)) {
+      for (const Span& span : view.spans) {
+        check(accessor, *view.buffer, span.shifted(view.position), view.access);
+      }
+    }
+  }
   /// Call after it took effect: a write that changed no byte raced with nothing.
   void settle(const Accessor& accessor) {
     if (!watches_.empty()) {
@@ -40,6 +48,24 @@ class RaceChecker {
   bool is_quiet(const LiveBuffer& buffer, Range range, Access access);
   void record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access,
               uint32_t slot);
+  void record(const Accessor& accessor, const View& view, uint32_t slot) {
+    const Region& region = *view.buffer->region;
+    // Independent cores never write what any of them reads.
+    if (independent_ && region.preloaded) {
+      return;
+    }
+    ZoneLogs* zone = zones_[view.buffer->zone].get();
+    const size_t index = (view.access == Access::read ? 0 : kMostPipes) + accessor.pipe;
+    const int64_t now = clocks_.now(accessor.pipe);
+    if (zone != nullptr && !region.is_shared() && view.spans.size() == 1 &&
+        zone->logs[index].renew(view.spans[0].shifted(view.position), accessor.instruction, now)) {
+      zone->newest[index] = now;
+      return;
+    }
+    for (const Span& span : view.spans) {
+      record(accessor, *view.buffer, span.shifted(view.position), view.access, slot);
+    }
+  }
 
   /// Says that no other block runs, so that nobody needs to know which bytes it changes.
   void set_alone(bool alone) { alone_ = alone; }
@@ -57,12 +83,14 @@ class RaceChecker {
  private:
   static constexpr int kLogKinds = 3;
 
-  struct RegionLogs {
+  struct ZoneLogs {
     Region* region = nullptr;
     /// A bit for each log that holds anything.
     uint32_t used = 0;
     /// By Claim::Kind, then pipe.
     std::array<AccessLog, size_t{kLogKinds} * kMostPipes> logs;
+    /// No record of the log is later.
+    std::array<int64_t, size_t{kLogKinds} * kMostPipes> newest{};
   };
   /// Bytes about to be overwritten, as they were.
   struct Watch {
@@ -74,8 +102,27 @@ class RaceChecker {
     PipeId rival_pipe;
   };
 
+  /// The common case, in which the view's whole zone holds nothing that it could race with.
+  [[nodiscard]] bool follows_all(PipeId pipe, const View& view) const {
+    const Region& region = *view.buffer->region;
+    const ZoneLogs* zone = zones_[view.buffer->zone].get();
+    if (!region.contested.untouched() ||
+        (region.is_shared() && !independent_ && view.access != Access::read)) {
+      return false;
+    }
+    constexpr uint32_t kReadLogs = 0xff;
+    uint32_t rivals =
+        zone == nullptr ? 0 : zone->used & (view.access == Access::read ? ~kReadLogs : ~0U);
+    for (; rivals != 0; rivals &= rivals - 1) {
+      const unsigned index = std::countr_zero(rivals);
+      if (zone->newest[index] > clocks_.known(pipe)[index % kMostPipes]) {
+        return false;
+      }
+    }
+    return true;
+  }
   template <class Visit>
-  void for_each_unordered(const Accessor& accessor, const Region& region, const Span& span,
+  void for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
                           Claim::Kind kind, Visit visit);
   [[nodiscard]] Claim::Kind kind_of(const Region& region, Access access) const;
   void check_contested(const Accessor& accessor, const LiveBuffer& buffer, const Span& span);
@@ -95,8 +142,10 @@ class RaceChecker {
   bool deferring_ = false;
   /// A bit for each log of a pipe that needs no barrier.
   uint32_t ordered_logs_ = 0;
-  std::vector<std::unique_ptr<RegionLogs>> by_region_;
-  std::vector<RegionLogs*> in_use_;
+  std::vector<std::unique_ptr<ZoneLogs>> zones_;
+  /// The zones that hold anything, in this core's memories and in shared ones.
+  std::vector<ZoneLogs*> private_zones_;
+  std::vector<ZoneLogs*> shared_zones_;
   std::vector<Watch> watches_;
   std::vector<std::byte> saved_;
 };

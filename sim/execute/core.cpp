@@ -43,10 +43,8 @@ void Core::step(size_t op_budget) {
     if (!in_block_) {
       begin_block();
     }
-    const bool careful = steps_singly_ || scalar_.has_taint();
-    const bool is_fast = !careful && run_.decoded.ops[scalar_.pc()].is_threaded;
-    if ((is_fast && !scalar_.run_fast(step_end - scalar_.executed())) ||
-        scalar_.executed() > step_end) {
+    const bool is_plain = !steps_singly_ && !scalar_.has_taint();
+    if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end) {
       status_ = Status::computing;
     } else {
       run_instruction();
@@ -56,6 +54,35 @@ void Core::step(size_t op_budget) {
   if (status_ == Status::computing) {
     check_limits();
   }
+}
+
+bool Core::run_plain(size_t op_budget, int64_t step_end) {
+  const ThreadedOp* ops = run_.decoded.ops.data();
+  const DecodedInstruction* others = run_.decoded.others.data();
+  for (auto room = static_cast<int64_t>(op_budget - timeline_.batch().ops.size()); room > 0;
+       --room) {
+    if (ops[scalar_.pc()].is_threaded) {
+      if (!scalar_.run_fast(step_end - scalar_.executed())) {
+        return false;
+      }
+      if (ops[scalar_.pc()].is_threaded) {
+        break;
+      }
+    }
+    const DecodedInstruction& instruction = others[ops[scalar_.pc()].extra];
+    if (instruction.family == Family::control) {
+      break;
+    }
+    scalar_.memory().close_sites();
+    if (instruction.family != Family::sync) {
+      context_.reporter.at(instruction.index);
+      pipes_.issue_operation(instruction);
+    } else if (!pipes_.issue_plain_flag(instruction)) {
+      break;
+    }
+    scalar_.advance_past_issue();
+  }
+  return true;
 }
 
 void Core::check_limits() {
@@ -81,6 +108,7 @@ void Core::check_limits() {
 void Core::begin_block() {
   scalar_.begin_block(run_.launch.arguments);
   in_block_ = true;
+  context_.definedness.doubt(run_.doubts, block_);
   context_.buffers.begin_block();
 }
 
@@ -103,9 +131,6 @@ void Core::end_block() {
 void Core::abandon() {
   if (in_block_) {
     scalar_.end_block(false);
-    if (pipes_.is_blocked()) {
-      timeline_.batch() = {};  // It holds instructions that never took effect, and so have no cost.
-    }
   }
 }
 
@@ -115,9 +140,6 @@ void Core::run_instruction() {
   context_.reporter.at(pc);
   if (op.is_threaded) {
     return run_threaded();
-  }
-  if (pc == run_.program.instructions.size()) {
-    return end_block();
   }
   const DecodedInstruction& instruction = run_.decoded.others[op.extra];
   if (instruction.family == Family::control) {

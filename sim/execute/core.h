@@ -27,8 +27,10 @@ struct RunContext {
   const DecodedProgram& decoded;
   Layout layout;
   SharedMemory memory;
-  /// Whether the cores run on separate host threads, in no fixed order.
+  /// Whether the cores are assumed not to affect each other, and so may run on separate threads.
   bool independent;
+  /// What to take as undefined, if anything.
+  const Doubts* doubts = nullptr;
   /// By request: the bytes, and the core that owns the snapshot.
   std::vector<std::optional<std::vector<std::byte>>> snapshots{};
   std::vector<int> snapshot_cores{};
@@ -72,6 +74,9 @@ class Core {
  private:
   void begin_block();
   void end_block();
+  /// Runs instructions that need no special care, as many as it can; false if the step's fuel ran
+  /// out.
+  bool run_plain(size_t op_budget, int64_t step_end);
   void run_instruction();
   void run_threaded();
   void run_control(const DecodedInstruction& instruction);

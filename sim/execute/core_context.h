@@ -14,6 +14,7 @@ struct CoreContext {
       : program(running),
         chip(target),
         is_helper(helper),
+        is_independent(independent),
         reporter(program, chip, core),
         buffers(program, chip, shared, reporter, cluster, helper),
         clocks(chip.pipes.size()),
@@ -24,6 +25,7 @@ struct CoreContext {
   const Program& program;
   const Chip& chip;
   const bool is_helper;
+  const bool is_independent;
   Reporter reporter;
   BufferTable buffers;
   Clocks clocks;

@@ -40,6 +40,7 @@ class Decoder {
       throw InputError(
           fmt::format("{}: {}", program_.describe(instruction.location), error.what()));
     }
+    describe_for_scheduler(instruction, other);
     note_interaction(instruction);
     return {.extra = static_cast<uint32_t>(decoded_.others.size() - 1)};
   }
@@ -133,6 +134,21 @@ class Decoder {
     }
   }
 
+  void describe_for_scheduler(const Instruction& instruction, DecodedInstruction& other) const {
+    const bool sets = instruction.opcode == Opcode::set_flag;
+    other.timed = {.kind = TimedOp::Kind::work, .instruction = other.index};
+    if (other.supported && (sets || instruction.opcode == Opcode::wait_flag)) {
+      const Operand& id = instruction.operands[2];
+      other.flag = id.kind == Operand::Kind::reg
+                       ? -1
+                       : flag_number(chip_, other.pipes[0], other.pipes[1], id.value);
+      other.timed.kind = sets ? TimedOp::Kind::set_flag : TimedOp::Kind::wait_flag;
+      other.timed.pipe = other.pipes[sets ? 0 : 1];
+      other.timed.peer = other.pipes[sets ? 1 : 0];
+      other.timed.flag = id.value;
+    }
+  }
+
   void note_interaction(const Instruction& instruction) {
     const Opcode opcode = instruction.opcode;
     const Setting* atomic = instruction.find(Field::atomic);
@@ -154,6 +170,11 @@ class Decoder {
 
 }  // namespace
 
+int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id) {
+  const bool exists = id >= 0 && id < chip.flags && from != to;
+  return exists ? static_cast<int>((from * chip.pipes.size() + to) * chip.flags + id) : -1;
+}
+
 DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
     : cycles_before{0}, registers(program.register_count + 1) {
   for (const Instruction& instruction : program.instructions) {
@@ -165,7 +186,10 @@ DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
   for (uint32_t index = 0; index < program.instructions.size(); ++index) {
     ops.push_back(decoder.decode(index));
   }
-  ops.emplace_back();
+  DecodedInstruction& end = others.emplace_back();
+  end.opcode = Opcode::exit;
+  end.family = Family::control;
+  ops.push_back({.extra = static_cast<uint32_t>(others.size() - 1)});
   choose_handlers(program, chip, ops);
 
   for (const Buffer& buffer : program.buffers) {

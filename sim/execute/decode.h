@@ -8,6 +8,7 @@
 #include "isa/chip.h"
 #include "sim/execute/interpreter.h"
 #include "sim/execute/operands.h"
+#include "sim/timing/timed_op.h"
 
 namespace npusim {
 
@@ -25,6 +26,10 @@ struct DecodedInstruction : DecodedOperands {
   std::array<PipeId, 2> pipes{};
   /// The word that `barrier`, `core_barrier`, `special` or `trap` takes: see the enums below.
   int choice = 0;
+  /// The flag of a `set_flag` or `wait_flag` whose id is a valid constant; else -1.
+  int flag = -1;
+  /// What it hands the scheduler, as far as that is known before it runs.
+  TimedOp timed{};
 };
 
 enum class BarrierScope : uint8_t { all, compute, cluster };
@@ -63,6 +68,9 @@ struct DecodedProgram {
   /// Whether values may depend on how the cores interleave, as with atomic adds.
   bool order_matters = false;
 };
+
+/// Numbers the flags of a core; -1 if the chip has no such flag.
+int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id);
 
 constexpr bool is_branch(Opcode opcode) { return opcode >= Opcode::beq && opcode <= Opcode::jump; }
 constexpr Opcode comparison_of(Opcode branch) {

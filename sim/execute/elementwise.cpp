@@ -49,7 +49,7 @@ void resolve_block(Resolver& resolver, Operation& operation) {
         resolver.setting(operation, Field::rep, dense, 0, chip.limits.repeat_stride, slot, true);
   }
   append_block_pieces(views_of(operation), operation, chip.block_bytes, operation.block_stride,
-                      operation.repeat_stride, false);
+                      operation.repeat_stride);
 }
 
 void resolve_flat(Resolver& resolver, Operation& operation) {

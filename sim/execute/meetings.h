@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "sim/check/core_overlap.h"
 #include "sim/execute/core.h"
 
 namespace npusim {

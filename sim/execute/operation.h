@@ -62,6 +62,8 @@ struct View {
   int64_t lane_high = 0;
   /// What its address had to be a multiple of.
   mutable int64_t alignment = 1;
+  /// The region's generation when all its bytes were last found defined, or 0.
+  mutable uint64_t defined_in = 0;
 };
 
 struct Operation {

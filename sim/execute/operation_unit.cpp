@@ -10,13 +10,12 @@
 namespace npusim {
 namespace {
 
-void note_global_address(PreparedOperation& prepared) {
-  for (const View& view : prepared.operation.views) {
-    if (view.memory == kGlobalMemory) {
-      prepared.cost.address = view.address;
-      return;
-    }
-  }
+bool may_overlap(const Operation& operation) {
+  const View& destination = operation.views[0];
+  return std::any_of(operation.views.begin() + 1, operation.views.end(), [&](const View& source) {
+    return source.position != destination.position &&
+           positions_of(source).meets(positions_of(destination));
+  });
 }
 
 }  // namespace
@@ -71,22 +70,30 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     }
   }
   Operation& operation = prepared.operation;
-  bool cost_holds = true;
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+  const bool buffers_moved = prepared.generation != core_.buffers.generation();
+  prepared.generation = core_.buffers.generation();
+  bool moved_on_chip = false;
+  // Backwards, so that the destination's global address is the one that stays in the cost.
+  for (size_t slot = operation.views.size(); slot-- > 0;) {
     View& view = operation.views[slot];
+    const bool is_padding = slot >= kBurstRemainderView && operation.opcode == Opcode::copy_pad;
+    const uint64_t address = registers[instruction.registers[is_padding ? 0 : slot]];
     const int64_t before = view.address;
-    const bool is_padding = operation.opcode == Opcode::copy_pad && slot >= kBurstRemainderView;
-    if (!core_.resolver.rebind(view, operation.operands[is_padding ? 0 : slot])) {
-      return false;
+    if (view.memory == kGlobalMemory || buffers_moved || address != prepared.addresses[slot]) {
+      if (!core_.resolver.rebind(view, address)) {
+        return false;
+      }
+      prepared.addresses[slot] = address;
+      if (view.memory == kGlobalMemory) {
+        prepared.cost.address = view.address;
+      } else {
+        moved_on_chip = moved_on_chip || view.address != before;
+      }
     }
-    cost_holds = cost_holds &&
-                 (view.memory == kGlobalMemory ? (view.address - before) % kCostAddressPeriod == 0
-                                               : view.address == before);
   }
-  if (cost_holds) {
-    note_global_address(prepared);
-  } else {
+  if (moved_on_chip) {
     prepared.cost = operation_cost(core_.chip, operation);
+    prepared.may_overlap = may_overlap(operation);
   }
   return true;
 }
@@ -155,11 +162,14 @@ void OperationUnit::resolve(PreparedOperation& prepared, const DecodedInstructio
     resolve_elementwise(core_.resolver, operation);
   }
   prepared.cost = operation_cost(chip, operation);
+  prepared.may_overlap = !operation.views.empty() && may_overlap(operation);
 
   // A structured operation's views may depend on its data, and a finding is counted each time.
   if ((row.family != Family::structured || can_reuse_structured(operation)) &&
-      operation.elements != 0 && core_.reporter.reports() == earlier_reports) {
+      operation.elements != 0 && operation.views.size() <= prepared.addresses.size() &&
+      core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
+    prepared.addresses = {};
     prepared.settings.clear();
     for (const Register setting : instruction.variable_settings) {
       prepared.settings.push_back(registers[setting]);
@@ -175,9 +185,7 @@ void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
   for (const View& view : operation.views) {
-    for (const Span& span : view.spans) {
-      core_.races.check(accessor, *view.buffer, span.shifted(view.position), view.access);
-    }
+    core_.races.check(accessor, view);
   }
   core_.definedness.before(operation);
 
@@ -185,7 +193,9 @@ void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
   if (prepared.family == Family::transfer) {
     overflow = execute_transfer(operation, scratch_);
   } else if (prepared.family == Family::elementwise) {
-    check_self_overlap(core_.chip, operation, core_.reporter);
+    if (prepared.may_overlap) {
+      check_self_overlap(core_.chip, operation, core_.reporter);
+    }
     overflow = execute_elementwise(operation, prepared.function, scratch_);
   } else {
     overflow = execute_structured(operation);
@@ -194,14 +204,13 @@ void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
     report_overflow(operation, overflow);
   }
 
-  core_.definedness.after(operation);
   core_.races.settle(accessor);
   uint32_t slot = 0;
   for (const View& view : operation.views) {
-    for (const Span& span : view.spans) {
-      core_.races.record(accessor, *view.buffer, span.shifted(view.position), view.access, slot);
+    if (view.access != Access::read) {
+      core_.definedness.after(operation, slot);
     }
-    ++slot;
+    core_.races.record(accessor, view, slot++);
   }
 }
 

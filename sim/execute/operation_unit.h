@@ -15,6 +15,11 @@ namespace npusim {
 struct PreparedOperation {
   const DecodedInstruction* source = nullptr;
   std::vector<uint64_t> settings;
+  /// Each view's operand, and the buffer table's generation, when the views were last placed.
+  std::array<uint64_t, 4> addresses{};
+  uint64_t generation = 0;
+  /// Whether a view may overlap the destination.
+  bool may_overlap = false;
   Family family{};
   Operation operation;
   ElementFunction function = nullptr;

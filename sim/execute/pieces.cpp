@@ -56,9 +56,6 @@ class BlockLayout {
   }
 
   [[nodiscard]] bool dense() const { return dense_; }
-  [[nodiscard]] bool splits(int64_t lanes) const {
-    return !dense_ && lanes > granule_ && lanes % granule_ != 0;
-  }
 
   /// `copies` of the lanes, `period` lanes apart; more than one only if dense().
   void add(Range repeats, Range lanes, int64_t copies = 1, int64_t period = 0) const {
@@ -162,8 +159,7 @@ void append_piece(std::span<View> views, const JointPiece& piece) {
 }
 
 void append_block_pieces(std::span<View> views, const Operation& operation, int64_t block_bytes,
-                         const PerView& block_stride, const PerView& repeat_stride,
-                         bool in_lane_order) {
+                         const PerView& block_stride, const PerView& repeat_stride) {
   if (operation.elements == 0) {
     return;
   }
@@ -174,17 +170,12 @@ void append_block_pieces(std::span<View> views, const Operation& operation, int6
     layout.add({0, whole}, {0, operation.lanes});
     layout.add({whole, whole + 1}, {0, operation.elements % operation.lanes});
   } else if (!operation.operands.has(Field::bits)) {
-    const Range lanes{0, operation.elements / operation.repeats};
-    const int64_t step = in_lane_order && layout.splits(lanes.end) ? 1 : repeats.end;
-    for (int64_t first = 0; first < repeats.end; first += step) {
-      layout.add({first, first + step}, lanes);
-    }
+    layout.add(repeats, {0, operation.elements / operation.repeats});
   } else {
     const std::vector<Range> runs = runs_of_lanes(operation);
     for (size_t first = 0, last = 1; first < runs.size(); first = last++) {
       const int64_t period = last < runs.size() ? runs[last].begin - runs[first].begin : 0;
-      while (!in_lane_order && layout.dense() && last < runs.size() &&
-             runs[last] == runs[last - 1].shifted(period)) {
+      while (layout.dense() && last < runs.size() && runs[last] == runs[last - 1].shifted(period)) {
         ++last;
       }
       layout.add(repeats, runs[first], static_cast<int64_t>(last - first), period);

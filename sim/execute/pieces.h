@@ -32,11 +32,10 @@ struct JointPiece {
 void append_piece(std::span<View> views, const JointPiece& piece);
 PerView element_sizes(std::span<const View> views);
 
-/// Block form, by the operation's repeats and mask. Strides are in blocks. With `in_lane_order`,
-/// elements come as Resolver::add_block_pieces() describes; without, in any order across lanes.
+/// Block form, by the operation's repeats and mask. Strides are in blocks. Each lane's repeats come
+/// in order, and the lanes in any.
 void append_block_pieces(std::span<View> views, const Operation& operation, int64_t block_bytes,
-                         const PerView& block_stride, const PerView& repeat_stride,
-                         bool in_lane_order);
+                         const PerView& block_stride, const PerView& repeat_stride);
 
 /// One tensor-form operand. Its strides are in elements, along the axes of the common shape.
 struct TensorLayout {

@@ -33,7 +33,7 @@ void Pipes::issue_operation(const DecodedInstruction& instruction) {
       entry.operands.push_back(registers[reg]);
     }
     enqueue(pipe, std::move(entry));
-    timeline_.add(Timed::work, instruction, pipe);
+    timeline_.add(instruction).pipe = pipe;
     costs.emplace_back();
     return;
   }
@@ -41,7 +41,7 @@ void Pipes::issue_operation(const DecodedInstruction& instruction) {
     order_after_all(instruction.index);
   }
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
-  timeline_.add(Timed::work, instruction, prepared.operation.pipe);
+  timeline_.add(instruction).pipe = prepared.operation.pipe;
   costs.push_back(prepared.cost);
   operations_.execute(prepared, issued);
   if (after_operation_) {
@@ -109,19 +109,19 @@ size_t Pipes::flag_index(const DecodedInstruction& instruction) {
   const Chip& chip = core_.chip;
   const auto id = static_cast<int64_t>(scalar_.registers()[instruction.registers[2]]);
   const auto [from, to] = instruction.pipes;
-  if (id < 0 || id >= chip.flags) {
+  if (const int number = flag_number(chip, from, to, id); number >= 0) {
+    return number;
+  }
+  if (from != to) {
     core_.reporter.stop(
         FindingKind::flag_misuse,
         fmt::format("flag id {} is past the {} that the chip {} has for each pair of pipes", id,
                     chip.flags, chip.name),
         fmt::format("use ids 0 to {}", chip.flags - 1));
   }
-  if (from == to) {
-    core_.reporter.stop(
-        FindingKind::flag_misuse, "a flag joins two different pipes",
-        fmt::format("use `barrier {}` to order work on one pipe", chip.pipes[from].name));
-  }
-  return (from * chip.pipes.size() + to) * chip.flags + id;
+  core_.reporter.stop(
+      FindingKind::flag_misuse, "a flag joins two different pipes",
+      fmt::format("use `barrier {}` to order work on one pipe", chip.pipes[from].name));
 }
 
 void Pipes::issue_flag(const DecodedInstruction& instruction) {
@@ -148,9 +148,7 @@ void Pipes::issue_flag(const DecodedInstruction& instruction) {
   if (is_blocked(pipe) || !try_apply(pipe, entry)) {
     enqueue(pipe, std::move(entry));
   }
-  TimedOp& op = timeline_.add(sets ? Timed::set_flag : Timed::wait_flag, instruction, pipe);
-  op.peer = instruction.pipes[sets ? 1 : 0];
-  op.flag = scalar_.registers()[instruction.registers[2]];
+  timeline_.add(instruction).flag = scalar_.registers()[instruction.registers[2]];
   if (is_blocked(kScalarPipe)) {
     report_deadlock("nothing later can be issued");
   }
@@ -232,12 +230,10 @@ void Pipes::share_scalar_knowledge() {
       continue;
     }
     std::vector<Queued>& queue = queues_[pipe];
-    if (queue.back().kind == Queued::Kind::inherit) {
-      core_.clocks.learn_held(kScalarPipe, queue.back().index);
-      queue.pop_back();
+    if (queue.back().kind != Queued::Kind::inherit) {
+      queue.push_back({.kind = Queued::Kind::inherit, .index = core_.clocks.take_slot()});
     }
-    queue.push_back(
-        {.kind = Queued::Kind::inherit, .index = core_.clocks.hold(kScalarPipe, false)});
+    core_.clocks.keep(queue.back().index, kScalarPipe, false);
   }
 }
 
@@ -258,16 +254,27 @@ bool Pipes::try_apply(PipeId pipe, const Queued& entry) {
   Clocks& clocks = core_.clocks;
   switch (entry.kind) {
     case Queued::Kind::operation: run_deferred(entry); break;
-    case Queued::Kind::set: flags_[entry.index].raised.push_back(clocks.hold(pipe, true)); break;
     case Queued::Kind::barrier: clocks.complete(pipe, pipe); break;
-    case Queued::Kind::inherit: clocks.learn_held(pipe, entry.index); break;
+    case Queued::Kind::inherit:
+      clocks.learn(pipe, clocks.kept(entry.index));
+      clocks.release(entry.index);
+      break;
+    case Queued::Kind::set: {
+      Flag& flag = flags_[entry.index];
+      if (flag.raised == flag.slots.size()) {
+        flag.slots.push_back(clocks.take_slot());
+      }
+      clocks.keep(flag.slots[flag.raised++], pipe, true);
+      break;
+    }
     case Queued::Kind::wait: {
-      std::vector<uint32_t>& raised = flags_[entry.index].raised;
-      if (raised.empty()) {
+      Flag& flag = flags_[entry.index];
+      if (flag.raised == 0) {
         return false;
       }
-      clocks.learn_held(pipe, raised.front());
-      raised.erase(raised.begin());
+      clocks.learn(pipe, clocks.kept(flag.slots[0]));
+      std::ranges::rotate(flag.slots, flag.slots.begin() + 1);
+      --flag.raised;
       if (pipe == kScalarPipe) {
         share_scalar_knowledge();
       }
@@ -378,10 +385,7 @@ void Pipes::end_block() {
       warn(flag.last_set, "this flag is still set at exit, and would survive into the next kernel",
            "wait for it before the kernel ends; a barrier does not clear it");
     }
-    for (; !flag.raised.empty(); flag.raised.pop_back()) {
-      core_.clocks.learn_held(kScalarPipe, flag.raised.back());
-    }
-    flag.balance = 0;
+    flag.raised = flag.balance = 0;
   }
   if (in_parallel()) {
     warn(*std::exchange(region_, {}), "this parallel region is still open at exit",

@@ -20,6 +20,28 @@ class Pipes {
   void issue_operation(const DecodedInstruction& instruction);
   /// Any synchronisation but `core_barrier`.
   void issue_sync(const DecodedInstruction& instruction);
+  /// Does the work of issue_sync() in the common case, a flag that is set and then waited for.
+  /// False, having done nothing, in any other.
+  [[gnu::always_inline]] bool issue_plain_flag(const DecodedInstruction& instruction) {
+    if (instruction.flag < 0 || is_blocked()) {
+      return false;
+    }
+    Flag& flag = flags_[instruction.flag];
+    const PipeId pipe = instruction.timed.pipe;
+    if (instruction.opcode == Opcode::set_flag && flag.balance == 0 && !flag.slots.empty()) {
+      core_.clocks.keep(flag.slots[0], pipe, true);
+      flag.raised = flag.balance = 1;
+      flag.last_set = instruction.index;
+    } else if (instruction.opcode == Opcode::wait_flag && flag.balance == 1 &&
+               pipe != kScalarPipe) {
+      core_.clocks.learn(pipe, core_.clocks.kept(flag.slots[0]));
+      flag.raised = flag.balance = 0;
+    } else {
+      return false;
+    }
+    timeline_.add(instruction);
+    return true;
+  }
   /// Waits for the pipes that hold scalar accesses to the vector memory back.
   void before_scalar_access();
   /// Every pipe has finished; stops the run if one never can.
@@ -33,8 +55,10 @@ class Pipes {
 
  private:
   struct Flag {
-    /// The held clock of each set that took effect and that no wait has consumed.
-    std::vector<uint32_t> raised;
+    /// The clocks of the `raised` sets that took effect and that no wait has consumed, oldest
+    /// first; then spare ones.
+    std::vector<Clocks::Slot> slots;
+    size_t raised = 0;
     /// Sets less waits, in program order.
     int balance = 0;
     uint32_t last_set = 0;
@@ -43,7 +67,7 @@ class Pipes {
     enum class Kind : uint8_t { operation, set, wait, barrier, inherit };
     Kind kind;
     const DecodedInstruction* instruction = nullptr;
-    /// A flag's index, an operation's place in Batch::costs, or a held clock.
+    /// A flag's index, an operation's place in Batch::costs, or a kept clock's slot.
     size_t index = 0;
     int64_t issued = 0;
     std::vector<uint64_t> operands{};

@@ -23,8 +23,11 @@ void place(View& view, LiveBuffer& buffer, int64_t offset) {
   view.memory = buffer.memory;
   view.address = buffer.address + offset;
   view.position = buffer.position + offset;
-  const Region& region = *buffer.region;
-  view.host = region.host() + std::clamp<int64_t>(view.position, 0, region.host_bytes());
+  view.defined_in = 0;
+  // As an integer, since the address itself may lie outside the memory although its elements do
+  // not.
+  view.host = reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(buffer.region->host()) +
+                                           view.position);
 }
 
 }  // namespace
@@ -229,12 +232,6 @@ void Resolver::read_repeats(Operation& operation, int widest_element_bytes, int6
   if (!operation.operands.has(Field::total)) {
     operation.elements = operation.repeats * used;
   }
-}
-
-void Resolver::add_block_pieces(const Operation& operation, View& view, int64_t block_stride,
-                                int64_t repeat_stride) const {
-  append_block_pieces({&view, 1}, operation, chip_.block_bytes, {block_stride}, {repeat_stride},
-                      true);
 }
 
 Dimensions Resolver::read_shape(const Operation& operation, Field field) {

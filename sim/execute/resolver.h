@@ -51,10 +51,6 @@ class Resolver {
 
   /// Block form: fills `lanes`, `mask`, `repeats` and `elements` from the settings.
   void read_repeats(Operation& operation, int widest_element_bytes, int64_t most_repeats);
-  /// Block form: gives the view its enabled elements, repeat by repeat for a `mask` or `total`, and
-  /// run of lanes by run of lanes for `bits`. Strides are in blocks.
-  void add_block_pieces(const Operation& operation, View& view, int64_t block_stride,
-                        int64_t repeat_stride) const;
 
   /// Tensor form: the (n, c, h, w) of a list setting.
   std::array<int64_t, 4> read_shape(const Operation& operation, Field field);

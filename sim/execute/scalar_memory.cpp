@@ -5,8 +5,12 @@
 
 namespace npusim {
 
-ScalarMemory::ScalarMemory(CoreContext& core, const DecodedProgram& decoded)
-    : core_(core), decoded_(decoded), sites_(decoded.memory_sites.size()), books_(sites_.size()) {}
+ScalarMemory::ScalarMemory(CoreContext& core, const DecodedProgram& decoded, int64_t& cycles)
+    : core_(core),
+      decoded_(decoded),
+      cycles_(cycles),
+      sites_(decoded.memory_sites.size()),
+      books_(sites_.size()) {}
 
 ScalarMemory::Target ScalarMemory::check(uint32_t site, uint64_t address, DType type,
                                          Access access) {
@@ -55,10 +59,13 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
       taint = DefinednessTracker::origin_of(target.buffer, target.bytes);
     }
   }
+  if (core_.definedness.is_in_doubt(region, target.bytes)) {
+    taint = target.buffer.id;
+  }
   uint64_t bits = 0;
   region.read(target.bytes, reinterpret_cast<std::byte*>(&bits));
   record(site, target.buffer, target.bytes, Access::read);
-  if (taint == kDefined) {
+  if (taint == kDefined && !core_.definedness.is_in_doubt(region, region.extent())) {
     open(site, target, Access::read);
   }
   return visit_type(
@@ -82,7 +89,8 @@ void ScalarMemory::store(uint32_t site, uint64_t address, DType type, uint64_t v
 
 /// Issue orders a scalar access before later instructions, except a store on a chip with flags.
 bool ScalarMemory::must_record(const Region& region, Access access) const {
-  return region.is_shared() || core_.races.deferring() ||
+  return (region.is_shared() && !(core_.is_independent && region.preloaded)) ||
+         core_.races.deferring() ||
          (access == Access::write && core_.chip.ordering == Ordering::flags && !region.is_stack);
 }
 

@@ -3,7 +3,6 @@
 // Scalar loads and stores. One checked access opens a site, through which the interpreter makes the
 // like of it unchecked until anything else happens on the core.
 
-#include <utility>
 #include <vector>
 
 #include "sim/execute/core_context.h"
@@ -17,7 +16,8 @@ constexpr Taint kDefined = UINT32_MAX;
 
 class ScalarMemory {
  public:
-  ScalarMemory(CoreContext& core, const DecodedProgram& decoded);
+  /// Adds the cost of accesses to `cycles`; of those through an open site, once it is closed.
+  ScalarMemory(CoreContext& core, const DecodedProgram& decoded, int64_t& cycles);
 
   ScalarSite* sites() { return sites_.data(); }
 
@@ -31,8 +31,6 @@ class ScalarMemory {
       close_open_sites();
     }
   }
-  /// The cycles of accesses since the last call; those of an open site count once it is closed.
-  int64_t take_cycles() { return std::exchange(cycles_, 0); }
   /// By site, since the run began.
   [[nodiscard]] int64_t total_cycles(uint32_t site) const { return books_[site].total_cycles; }
 
@@ -62,10 +60,10 @@ class ScalarMemory {
 
   CoreContext& core_;
   const DecodedProgram& decoded_;
+  int64_t& cycles_;
   std::vector<ScalarSite> sites_;
   std::vector<Book> books_;
   std::vector<uint32_t> open_;
-  int64_t cycles_ = 0;
 };
 
 }  // namespace npusim

@@ -10,9 +10,10 @@ namespace npusim {
 ScalarUnit::ScalarUnit(CoreContext& core, const DecodedProgram& decoded)
     : core_(core),
       decoded_(decoded),
-      memory_(core, decoded),
-      machine_{.sites = memory_.sites()},
-      registers_(decoded.registers) {}
+      memory_(core, decoded, machine_.cycles),
+      registers_(decoded.registers) {
+  machine_.sites = memory_.sites();
+}
 
 void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
   std::fill_n(registers_.begin(), core_.program.register_count, 0);
@@ -29,15 +30,6 @@ void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
 void ScalarUnit::end_block(bool instruction_ran) {
   --arrivals_[instruction_ran ? pc_ + 1 : pc_];
   executed_ += instruction_ran ? 1 : 0;
-}
-
-bool ScalarUnit::run_fast(int64_t fuel) {
-  machine_.fuel = fuel;
-  const uint32_t next = interpret(decoded_.ops.data(), pc_, registers_.data(), machine_);
-  executed_ += fuel - machine_.fuel + next - pc_;
-  machine_.cycles += decoded_.cycles_before[next] - decoded_.cycles_before[pc_];
-  pc_ = next;
-  return machine_.fuel >= 0;
 }
 
 void ScalarUnit::jump_uncounted(uint32_t target) {

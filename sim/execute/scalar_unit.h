@@ -3,6 +3,7 @@
 // One core's registers and program counter, and the careful path of each scalar instruction.
 
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "sim/execute/scalar_memory.h"
@@ -19,11 +20,23 @@ class ScalarUnit {
 
   /// Runs threaded instructions until one needs care, or about `fuel` have run; false if the
   /// latter.
-  bool run_fast(int64_t fuel);
+  bool run_fast(int64_t fuel) {
+    machine_.fuel = fuel;
+    const uint32_t next = interpret(decoded_.ops.data(), pc_, registers_.data(), machine_);
+    executed_ += fuel - machine_.fuel + next - pc_;
+    machine_.cycles += decoded_.cycles_before[next] - decoded_.cycles_before[pc_];
+    pc_ = next;
+    return machine_.fuel >= 0;
+  }
   /// Runs the current instruction, which is threaded, with every check.
   void step();
   /// Counts the current instruction, which is not threaded, and moves on.
   void advance() { go_to(pc_ + 1); }
+  /// The same for one that a pipe runs, which takes no scalar cycles of its own.
+  void advance_past_issue() {
+    ++executed_;
+    ++pc_;
+  }
   void call(uint32_t target);
   /// False if there is no call to return from.
   bool return_from_call();
@@ -39,7 +52,7 @@ class ScalarUnit {
 
   ScalarMemory& memory() { return memory_; }
   /// Scalar cycles since the last call.
-  int64_t take_cycles() { return std::exchange(machine_.cycles, 0) + memory_.take_cycles(); }
+  int64_t take_cycles() { return std::exchange(machine_.cycles, 0); }
   /// Adds each instruction's executions, and the scalar cycles that it took.
   void add_profile(std::vector<int64_t>& executions, std::vector<int64_t>& cycles) const;
 
@@ -56,8 +69,8 @@ class ScalarUnit {
 
   CoreContext& core_;
   const DecodedProgram& decoded_;
-  ScalarMemory memory_;
   Machine machine_;
+  ScalarMemory memory_;
   std::vector<uint64_t> registers_;
   std::vector<Taint> taints_;
   int64_t tainted_ = 0;

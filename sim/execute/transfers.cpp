@@ -211,10 +211,6 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
   const View& from = operation.views[1];
   const int64_t bytes = operation.elements * to.element_bytes;
   if (is_on_host(to) && is_on_host(from)) {
-    if (to.contiguous && from.contiguous) {
-      std::memmove(to.host, from.host, bytes);
-      return;
-    }
     for (size_t index = 0; index < to.pieces.size(); ++index) {
       copy_piece(joint_piece({&to, 2}, index), to.element_bytes, to.host, from.host);
     }
@@ -250,6 +246,14 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
 }
 
 int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scratch) {
+  const View& to = operation.views[0];
+  if (operation.views.size() == 2 && to.access == Access::write) {
+    const View& from = operation.views[1];
+    if (to.contiguous && from.contiguous && is_on_host(to) && is_on_host(from)) {
+      std::memmove(to.host, from.host, to.high);
+      return kNoOverflow;
+    }
+  }
   if (operation.views.size() > kPaddingView) {
     fill(operation.views[kPaddingView], operation.operands.get(Field::pad_value, 0), scratch);
   }

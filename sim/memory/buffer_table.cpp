@@ -39,6 +39,8 @@ Region& BufferTable::region_of(MemoryId memory) {
 
 void BufferTable::locate(LiveBuffer& buffer) {
   const Buffer& declared = program_.buffers[buffer.id];
+  const BufferHome& home = shared_.home(buffer.id);
+  buffer.zone = home.zone;
   if (declared.is_tensor()) {
     const int64_t unit = chip_.tensor_padding_bytes;
     buffer.region = shared_.tensor(buffer.id).region;
@@ -50,7 +52,7 @@ void BufferTable::locate(LiveBuffer& buffer) {
   buffer.address = std::clamp<int64_t>(declared.address, 0, kFarPastAnyMemory);
   buffer.size = std::clamp<int64_t>(declared.size, 0, kFarPastAnyMemory);
   try {
-    buffer.memory = chip_.memory_id(declared.memory);
+    buffer.memory = home.memory ? *home.memory : chip_.memory_id(declared.memory);
   } catch (const InputError& error) {
     reporter_.at(declared.location);
     reporter_.stop(FindingKind::unsupported,
@@ -74,6 +76,7 @@ void BufferTable::begin_block() {
     }
   }
   first_block_ = false;
+  ++generation_;
   for (BufferId id = 0; id < buffers_.size(); ++id) {
     if (const Buffer& declared = program_.buffers[id]; declared.role == Buffer::Role::local) {
       reporter_.at(declared.location);
@@ -97,6 +100,7 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
         fmt::format("'{}' is given {} bytes at address {}", declared.name, bytes, address),
         "check the arithmetic that gives its size and address");
   }
+  ++generation_;
   buffer.live = true;
   buffer.origin = id;
   buffer.address = buffer.position = address;

@@ -17,6 +17,8 @@ struct LiveBuffer {
   bool live = false;
   MemoryId memory = 0;
   Region* region = nullptr;
+  /// See BufferHome.
+  BufferId zone = 0;
   /// Of its first byte, in its memory and in its region.
   int64_t address = 0;
   int64_t position = 0;
@@ -48,7 +50,12 @@ class BufferTable {
   /// Makes the core's memories undefined, and opens the buffers that live for a whole block.
   void begin_block();
   void open(BufferId id, int64_t address, int64_t bytes);
-  void close(BufferId id) { buffers_[id].live = false; }
+  void close(BufferId id) {
+    buffers_[id].live = false;
+    ++generation_;
+  }
+  /// Changes whenever a buffer opens or closes.
+  [[nodiscard]] uint64_t generation() const { return generation_; }
 
   /// The live buffer that an address came from, or null.
   LiveBuffer* find(uint64_t address) {
@@ -77,6 +84,7 @@ class BufferTable {
   int cluster_;
   bool is_helper_;
   bool first_block_ = true;
+  uint64_t generation_ = 0;
   std::vector<LiveBuffer> buffers_;
   std::vector<std::unique_ptr<Region>> memories_;
   std::map<BufferId, Placement> placements_;

@@ -75,7 +75,7 @@ void Region::poison(Range range) {
 }
 
 void Region::forget(Range range) {
-  defined.remove(range);
+  undefine(range);
   spoiled.remove(range);
   contested.remove(range);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -43,6 +44,10 @@ class Region {
   void write(Range range, const std::byte* from);
   /// Fills the bytes that nothing has written. Poison is laid only when such bytes are read.
   void poison(Range range);
+  void undefine(Range range) {
+    defined.remove(range);
+    ++generation;
+  }
   /// Makes the bytes undefined, as if nothing had written them.
   void forget(Range range);
 
@@ -51,15 +56,24 @@ class Region {
   uint32_t index = 0;
   /// Cores on separate host threads may only read a preloaded region, and only write any other.
   bool preloaded = false;
+  /// The caller never sees what is written to an input.
+  bool is_input = false;
+  /// Its first contents, if known.
+  std::span<const std::byte> original{};
   /// The stack also stands for special registers, which each pipe accesses in order.
   bool is_stack = false;
 
+  /// Only undefine() and forget() take bytes out of it, and each starts a new generation.
   ByteSet defined;
+  uint64_t generation = 1;
   /// Of the bytes that are not defined, those written with undefined data.
   ByteSet spoiled;
   /// The last store of undefined data, and the buffer where that data began.
   uint32_t spoiler = 0;
   BufferId spoil_origin = 0;
+
+  /// The bounds of what each instruction stored to a shared region.
+  std::map<uint32_t, Range> stores;
 
   /// Bytes that two unordered loads left in doubt, and the last such pair.
   ByteSet contested;

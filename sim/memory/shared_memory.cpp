@@ -34,7 +34,10 @@ void initialize(Region& region, int64_t position, int64_t bytes, const Buffer& b
 }
 
 SharedMemory::SharedMemory(const Program& program, const Chip& chip, const Launch& launch)
-    : program_(program), chip_(chip), tensors_(program.buffers.size()) {
+    : program_(program),
+      chip_(chip),
+      homes_(assign_zones(program, chip)),
+      tensors_(program.buffers.size()) {
   std::vector<const Binding*> bindings(program.buffers.size());
   std::vector<std::optional<BufferId>> aliases(program.buffers.size());
   for (const Binding& binding : launch.bindings) {
@@ -51,6 +54,7 @@ SharedMemory::SharedMemory(const Program& program, const Chip& chip, const Launc
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
     if (aliases[id]) {
       tensors_[id] = tensors_[*aliases[id]];
+      homes_[id] = homes_[*aliases[id]];
     }
   }
 }
@@ -78,8 +82,10 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
 
   Region& region = regions_.back();
   region.index = id;
+  region.is_input = is_input;
   if (binding != nullptr &&
       (is_input || buffer.role == Buffer::Role::inout || binding->initialized || binding->alias)) {
+    region.original = is_input ? binding->bytes : binding->original;
     region.defined.add(Range{0, region.host_bytes()});
   } else {
     initialize(region, 0, bytes, buffer);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/memory/region.h"
+#include "sim/memory/zones.h"
 #include "sim/simulate.h"
 
 namespace npusim {
@@ -22,6 +23,7 @@ class SharedMemory {
   SharedMemory(const Program& program, const Chip& chip, const Launch& launch);
 
   [[nodiscard]] const Tensor& tensor(BufferId buffer) const { return tensors_[buffer]; }
+  [[nodiscard]] const BufferHome& home(BufferId buffer) const { return homes_[buffer]; }
   Region& cluster_memory(int cluster, MemoryId memory);
   std::deque<Region>& regions() { return regions_; }
 
@@ -30,6 +32,7 @@ class SharedMemory {
 
   const Program& program_;
   const Chip& chip_;
+  std::vector<BufferHome> homes_;
   std::deque<Region> regions_;
   std::vector<Tensor> tensors_;
   std::map<std::pair<int, MemoryId>, Region*> cluster_memories_;

@@ -109,7 +109,7 @@ void Setup::lanes(size_t position, Access access, int64_t most_block_stride,
   const int64_t repeat = operation.repeat_stride[slot] =
       stride(Field::rep, kBlocksPerRepeat, most_repeat_stride, position);
   View& view = add(position, access, size);
-  append_block_pieces({&view, 1}, operation, chip.block_bytes, {block}, {repeat}, false);
+  append_block_pieces({&view, 1}, operation, chip.block_bytes, {block}, {repeat});
   resolver.seal(view);
 }
 

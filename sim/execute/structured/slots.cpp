@@ -35,8 +35,7 @@ int first_enabled_lane(const Operation& operation) {
 }
 
 void add_packed_pieces(View& view, const Operation& lanes, int64_t step) {
-  append_block_pieces({&view, 1}, lanes, int64_t{lanes.lanes} * view.element_bytes, {1}, {step},
-                      false);
+  append_block_pieces({&view, 1}, lanes, int64_t{lanes.lanes} * view.element_bytes, {1}, {step});
 }
 
 View view_of_slots(const Operation& lanes, int element_bytes, int64_t block_stride,
@@ -47,7 +46,7 @@ View view_of_slots(const Operation& lanes, int element_bytes, int64_t block_stri
     add_packed_pieces(views[0], lanes, 1);
   } else {
     append_block_pieces(views, lanes, lanes.lanes / kBlocksPerRepeat * element_bytes,
-                        {1, block_stride}, {kBlocksPerRepeat, kBlocksPerRepeat}, false);
+                        {1, block_stride}, {kBlocksPerRepeat, kBlocksPerRepeat});
   }
   return std::move(views[0]);
 }

@@ -9,3 +9,5 @@
 meet:
   core_barrier cluster
   ld.i32 r2, @w, 0 ; error core-overlap: core 4 reads
+  bne.i32 r2, 7, end
+end:

@@ -8,3 +8,5 @@
 meet:
   core_barrier all
   ld.i32 r2, @w, 0
+  bne.i32 r2, 7, end
+end:

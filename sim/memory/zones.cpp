@@ -1,0 +1,72 @@
+#include "sim/memory/zones.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "isa/errors.h"
+#include "sim/memory/span.h"
+
+namespace npusim {
+namespace {
+
+constexpr Range kAnywhere{0, INT64_MAX};
+
+Range extent_of(int64_t address, int64_t bytes) {
+  int64_t end = 0;
+  return __builtin_add_overflow(address, bytes, &end) ? kAnywhere : Range{address, end};
+}
+
+/// The addresses that each buffer may ever have.
+std::vector<Range> possible_extents(const Program& program) {
+  std::vector<Range> extents;
+  for (const Buffer& buffer : program.buffers) {
+    extents.push_back(buffer.role == Buffer::Role::local ? extent_of(buffer.address, buffer.size)
+                                                         : Range{INT64_MAX, INT64_MIN});
+  }
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.opcode == Opcode::alloc) {
+      const std::vector<Operand>& operands = instruction.operands;
+      const bool is_fixed =
+          operands[1].kind != Operand::Kind::reg && operands[2].kind != Operand::Kind::reg;
+      const Range extent = is_fixed ? extent_of(operands[1].value, operands[2].value) : kAnywhere;
+      Range& all = extents[tag_of(operands[0].value) - 1];
+      all = {std::min(all.begin, extent.begin), std::max(all.end, extent.end)};
+    }
+  }
+  return extents;
+}
+
+}  // namespace
+
+std::vector<BufferHome> assign_zones(const Program& program, const Chip& chip) {
+  std::vector<BufferHome> homes(program.buffers.size());
+  for (BufferId id = 0; id < homes.size(); ++id) {
+    const Buffer& buffer = program.buffers[id];
+    homes[id].zone = id;
+    try {
+      homes[id].memory = buffer.is_tensor() ? kGlobalMemory : chip.memory_id(buffer.memory);
+    } catch (const InputError&) {
+      // The first core to open the buffer reports it.
+    }
+  }
+  const std::vector<Range> extents = possible_extents(program);
+  std::vector<BufferId> order(homes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](BufferId id) { return std::tuple(homes[id].memory, extents[id].begin); });
+  const BufferHome* previous = nullptr;
+  int64_t end = 0;
+  for (const BufferId id : order) {
+    if (previous != nullptr && previous->memory == homes[id].memory && extents[id].begin < end) {
+      homes[id].zone = previous->zone;
+      end = std::max(end, extents[id].end);
+    } else {
+      end = extents[id].end;
+    }
+    previous = &homes[id];
+  }
+  return homes;
+}
+
+}  // namespace npusim
