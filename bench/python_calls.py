@@ -55,12 +55,12 @@ def main() -> None:
         print(f"tiny call, {name}: {seconds * 1e6:.0f} us")
 
     run = partial(npusim.run, "vadd", {"x": large, "y": large.copy()}, verify=False)
-    ours = min(run().data["host"]["simulate_seconds"] for _ in range(9))
-    theirs = min(command_seconds() for _ in range(9))
+    pairs = [(run().data["host"]["simulate_seconds"], command_seconds()) for _ in range(20)]
+    ours, theirs = map(min, zip(*pairs, strict=True))
     print(f"large vadd, simulation: {ours * 1e3:.1f} ms, {ours / theirs:.2f} times the command's")
     print(f"large vadd, whole call: {best_seconds(run, 9) * 1e3:.1f} ms")
 
-    for calls in (10_000, 100_000):
+    for calls in (10_000, 100_000, 300_000):
         seconds = best_seconds(partial(build_and_lower, calls), 3)
         print(f"{calls:,} TIK calls, built and lowered: {seconds:.2f} s")
 
