@@ -60,16 +60,22 @@ class Search {
     }
   }
 
-  Chip run(std::string_view source) {
+  /// Starts from the guess, if that is given, so that the result does not depend on the chip's
+  /// values.
+  Chip run(std::string_view source, const std::vector<double>& guess) {
     const std::vector<Knob> start = knobs_;
+    for (size_t i = 0; i < guess.size(); ++i) {
+      knobs_[i].value = knobs_[i].rounded(guess[i]);
+    }
     best_ = error_of(knobs_);
-    // Long steps first, to cross ranges in which another cost hides a parameter.
-    for (double before = kImpossible; best_ < before;) {
-      before = best_;
-      for (double step = kLongestStep; step > kFinestStep; step /= 2) {
-        while (move_one(step) || move_two(step)) {
-        }
+    // Without a guess, long steps cross the ranges in which another cost hides a parameter.
+    for (double step = guess.empty() ? 4 : 0.25; step > kFinestStep; step /= 2) {
+      while (move_one(step) || move_two(step)) {
       }
+    }
+    if (best_ == kImpossible) {
+      throw InputError(
+          fmt::format("{}: its times need a {} outside the valid range", source, knobs_[0].name));
     }
     Chip fitted = chip_;
     for (size_t i = 0; i < knobs_.size(); ++i) {
@@ -81,7 +87,6 @@ class Search {
   }
 
  private:
-  static constexpr double kLongestStep = 4;
   static constexpr double kFinestStep = 0.005;
 
   double error_of(const std::vector<Knob>& knobs) {
@@ -163,33 +168,96 @@ class Search {
   double best_ = kImpossible;
 };
 
-template <class Wanted>
-Cases training_cases(const InstructionCases& rebuilt, Wanted wanted) {
-  Cases cases;
-  for (const InstructionCase& test : rebuilt.cases) {
-    if (!test.row.is_held_out && wanted(test)) {
-      cases.push_back(&test);
+class RowFit {
+ public:
+  RowFit(Chip start, const Measurements& measurements, const Poll& poll)
+      : chip_(std::move(start)),
+        rebuilt_(rebuild(measurements, chip_)),
+        source_(std::filesystem::path(measurements.file).filename()),
+        poll_(poll) {}
+
+  [[nodiscard]] const Chip& chip() const { return chip_; }
+
+  void vector_classes() {
+    constexpr std::string_view kSetup = "setup_cycles";
+    for (const ChipParameter& parameter : chip_parameters(chip_)) {
+      if (const std::string& name = parameter.name; name.ends_with(kSetup)) {
+        search({name, name.substr(0, name.size() - kSetup.size()) + "cycles"},
+               cases_of_class(name));
+      }
     }
   }
-  return cases;
-}
 
-/// The vector rows whose cycles this set-up parameter adds to.
-Cases cases_of_class(const InstructionCases& rebuilt, const Chip& chip, const std::string& setup) {
-  const Chip probe = with_knob(chip, {setup, knob_of(chip, setup).value == 0 ? 1.0 : 0.0}, "");
-  return training_cases(rebuilt, [&](const InstructionCase& test) {
-    if (test.row.is_transfer()) {
-      return false;
+  void vector_floors() {
+    search({"vector.least_cycles"},
+           training([](const Measurement& row) { return !row.is_transfer() && row.size == 1; }));
+    search({"vector.partial_block_cycles"},
+           training([](const Measurement& row) { return row.instruction.starts_with("vcmp"); }));
+  }
+
+  /// The shortest copy shows the latency, and the longest the rate of the engine or of the chip.
+  void transfers(bool is_load) {
+    const Cases cases = training(
+        [&](const Measurement& row) { return row.is_transfer() && row.is_load() == is_load; });
+    if (cases.empty()) {
+      return;
     }
-    const Instruction& instruction = test.program.instructions.front();
-    const auto setup_on = [&](const Chip& on) {
-      const DType source =
-          info(instruction.opcode).has_source_type() ? instruction.source_type : instruction.type;
-      return on.timing->vector.rate(instruction.opcode, instruction.type, source).setup_cycles;
-    };
-    return setup_on(probe) != setup_on(chip);
-  });
-}
+    const auto [shortest, longest] =
+        std::ranges::minmax(cases, {}, [](const InstructionCase* test) { return test->row.size; });
+    const double cycles_per_ns = chip_.clock_mhz / 1000;
+    const double gb_per_s = static_cast<double>(longest->row.size) / longest->row.time;
+    const int cores = longest->row.cores == 0 ? chip_.cores : longest->row.cores;
+    const bool has_cache = chip_.timing->shared.cache_bytes > 0;
+    const std::string path = is_load ? "dma.load." : "dma.store.";
+    std::vector<std::string> names{path + (has_cache ? "cached_latency_cycles" : "latency_cycles"),
+                                   path + "bytes_per_cycle"};
+    std::vector<double> guess{shortest->row.time * cycles_per_ns, 2 * gb_per_s / cycles_per_ns};
+    if (cores > 1) {
+      names.emplace_back(!has_cache ? "dram.gb_per_s"
+                         : is_load  ? "cache.read_gb_per_s"
+                                    : "cache.write_gb_per_s");
+      guess.push_back(gb_per_s * cores);
+    }
+    search(names, cases, guess);
+  }
+
+ private:
+  template <class Wanted>
+  [[nodiscard]] Cases training(Wanted wanted) const {
+    Cases cases;
+    for (const InstructionCase& test : rebuilt_.cases) {
+      if (!test.row.is_held_out && wanted(test.row)) {
+        cases.push_back(&test);
+      }
+    }
+    return cases;
+  }
+
+  /// The vector rows whose cycles this set-up parameter adds to.
+  [[nodiscard]] Cases cases_of_class(const std::string& setup) const {
+    const Chip probe = with_knob(chip_, {setup, knob_of(chip_, setup).value == 0 ? 1.0 : 0.0}, "");
+    Cases cases = training([](const Measurement& row) { return !row.is_transfer(); });
+    std::erase_if(cases, [&](const InstructionCase* test) {
+      const Instruction& first = test->program.instructions.front();
+      const DType source = info(first.opcode).has_source_type() ? first.source_type : first.type;
+      return probe.timing->vector.rate(first.opcode, first.type, source).setup_cycles ==
+             chip_.timing->vector.rate(first.opcode, first.type, source).setup_cycles;
+    });
+    return cases;
+  }
+
+  void search(const std::vector<std::string>& names, const Cases& cases,
+              const std::vector<double>& guess = {}) {
+    if (!cases.empty()) {
+      chip_ = Search(chip_, names, cases, poll_).run(source_, guess);
+    }
+  }
+
+  Chip chip_;
+  InstructionCases rebuilt_;
+  std::string source_;
+  const Poll& poll_;
+};
 
 /// By the secant method, since each figure is close to linear in its parameter or its inverse.
 Knob solve(const KernelCase& test, size_t figure, const Chip& chip, const Poll& poll) {
@@ -221,44 +289,15 @@ Knob solve(const KernelCase& test, size_t figure, const Chip& chip, const Poll& 
 }  // namespace
 
 Chip fit_to_rows(const Chip& start, const Measurements& measurements, const Poll& poll) {
-  const InstructionCases rebuilt = rebuild(measurements, start);
-  const std::string source = std::filesystem::path(measurements.file).filename();
-  Chip chip = start;
-  const auto fit = [&](const std::vector<std::string>& names, Cases cases) {
-    if (!cases.empty()) {
-      chip = Search(chip, names, std::move(cases), poll).run(source);
-    }
-  };
-  // The floor and the rates hide each other in short instructions, so the floor is fitted twice.
-  const auto fit_floor = [&] {
-    fit({"vector.least_cycles"}, training_cases(rebuilt, [](const InstructionCase& test) {
-          return !test.row.is_transfer() && test.row.size == 1;
-        }));
-  };
-  fit_floor();
-  fit({"vector.partial_block_cycles"}, training_cases(rebuilt, [](const InstructionCase& test) {
-        return test.row.instruction.starts_with("vcmp");
-      }));
-  constexpr std::string_view kSetup = "setup_cycles";
-  for (const ChipParameter& parameter : chip_parameters(start)) {
-    if (parameter.name.ends_with(kSetup)) {
-      fit({parameter.name,
-           parameter.name.substr(0, parameter.name.size() - kSetup.size()) + "cycles"},
-          cases_of_class(rebuilt, chip, parameter.name));
-    }
+  RowFit fit(start, measurements, poll);
+  // The floor, the set-up times and the rates hide each other in short instructions.
+  for (int pass = 0; pass < 2; ++pass) {
+    fit.vector_classes();
+    fit.vector_floors();
   }
-  fit_floor();
-  const bool has_cache = chip.timing->shared.cache_bytes > 0;
-  for (const bool is_load : {true, false}) {
-    const std::string path = is_load ? "dma.load." : "dma.store.";
-    const char* shared = is_load ? "cache.read_gb_per_s" : "cache.write_gb_per_s";
-    fit({path + (has_cache ? "cached_latency_cycles" : "latency_cycles"), path + "bytes_per_cycle",
-         has_cache ? shared : "dram.gb_per_s"},
-        training_cases(rebuilt, [&](const InstructionCase& test) {
-          return test.row.is_transfer() && test.row.is_load() == is_load;
-        }));
-  }
-  return chip;
+  fit.transfers(true);
+  fit.transfers(false);
+  return fit.chip();
 }
 
 Chip fit_to_kernels(const Chip& start, const Poll& poll) {

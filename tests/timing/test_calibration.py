@@ -70,7 +70,7 @@ def test_the_fit_gives_the_built_in_parameters(cli):
     Path("wrong.toml").write_text(f'extends = "ascend910b"\n{wrong}')
     cli("fit", PUBLISHED, "--kernels", "--chip", "wrong.toml", "--out", "again.toml")
     again = parameters(cli, "again.toml")
-    assert {name: float(again[name]["value"]) for name in fitted} == pytest.approx(fitted, rel=0.05)
+    assert {name: float(again[name]["value"]) for name in fitted} == pytest.approx(fitted, rel=0.01)
 
 
 def test_the_fit_finds_the_parameters_behind_made_up_rows(cli):
