@@ -61,7 +61,7 @@ def _elementwise(
     operands: list[Tensor | Operand] = [dst, *sources]
     if scalar is not None:
         operands.append(scalar_operand(scalar, source_type))
-    tik._emit(mnemonic, type_of(dst), operands, settings, source_type)
+    tik._emit(mnemonic, type_of(dst), tuple(operands), settings, source_type)
 
 
 def _binary(mnemonic: str) -> tuple[Call, Call]:

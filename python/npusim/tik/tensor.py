@@ -73,8 +73,9 @@ class Tensor:
         self.storage = storage
         self.dtype = dtype
         self.offset = offset
-        self._dims = dims
-        self.strides = dense_strides(dims) if strides is None else strides
+        # Tuples of ints cost the garbage collector nothing, and a trace keeps every view.
+        self._dims = tuple(dims)
+        self.strides = tuple(dense_strides(dims) if strides is None else strides)
 
     @property
     def name(self) -> str:
