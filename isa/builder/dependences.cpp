@@ -76,10 +76,11 @@ class Walker {
   }
 
   void add_waits(const Step& step, bool is_carried, std::vector<Wait>& waits) {
+    const auto pipes = static_cast<PipeId>(chip_.pipes.size());
     std::vector<Wait> needed;
     for (Use use : step.uses) {
       const bool writes = use.writes;
-      for (PipeId from = 0; from < chip_.pipes.size(); ++from) {
+      for (PipeId from = 0; from < pipes; ++from) {
         // A scalar load is complete before anything later issues, so only stores conflict.
         use.writes = writes && from != kScalarPipe;
         if (!is_ordered(from, use)) {
