@@ -138,10 +138,11 @@ def test_a_script_runs_under_the_module(operator):
     Path("check.py").write_text(
         "import sys, numpy\n"
         "from tbe import tik\n"
+        "from tbe.common.platform import *\n"
         "kernel = tik.Tik()\n"
         "y = kernel.Tensor('int32', (8,), tik.scope_gm, 'y', init_value=int(sys.argv[1]))\n"
         "(out,) = kernel.BuildCCE('k', [], [y]).tikdb.start_debug(feed_dict={})\n"
-        "print(__name__, out.sum(), tik.Dprofile().get_aicore_num())\n"
+        "print(__name__, out.sum(), get_soc_spec(CORE_NUM))\n"
     )
     command = [sys.executable, "-m", "npusim", "--chip", "ascend310p", "check.py", "3"]
     assert subprocess.check_output(command, text=True) == "__main__ 24 8\n"
