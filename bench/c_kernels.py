@@ -48,7 +48,7 @@ def time_loop(npusim: Path, folder: Path, name: str, body: str) -> None:
     source = folder / f"{name}.c"
     source.write_text(
         "void loop(const int *x, int *y, int n) {"
-        f" for (int r = 0; r < {ROUNDS}; ++r) {{ {body} __asm__ volatile(\"\" ::: \"memory\"); }} }}"
+        f' for (int r = 0; r < {ROUNDS}; ++r) {{ {body} __asm__ volatile("" ::: "memory"); }} }}'
     )
     x = np.random.default_rng(0).integers(0, 1000, ELEMENTS, dtype=np.int32)
     y = np.zeros_like(x)

@@ -47,8 +47,8 @@ struct Parameter {
 struct CompiledFunction {
   std::string assembly{};
   std::vector<Parameter> parameters{};
-  /// By buffer: other addresses, at which the variables of functions that never run at the same time
-  /// share memory. They are for a kernel that does not fit otherwise.
+  /// By buffer: other addresses, at which the variables of functions that never run at the same
+  /// time share memory. They are for a kernel that does not fit otherwise.
   std::map<std::string, int64_t> overlaid{};
 };
 

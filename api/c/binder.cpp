@@ -153,8 +153,8 @@ Operand Binder::value(const std::string& parameter, DType type, const std::strin
 
 std::vector<Item> Binder::values(const std::string& parameter, DType type,
                                  const std::string& text) {
-  const bool is_shape =
-      boost::all(text, boost::is_digit() || boost::is_any_of("x")) && !text.starts_with("0x") && !text.starts_with('x');
+  const bool is_shape = boost::all(text, boost::is_digit() || boost::is_any_of("x")) &&
+                        !text.starts_with("0x") && !text.starts_with('x');
   std::vector<Item> items;
   for (const std::string& word : split_list(text, is_shape ? "x" : ",")) {
     items.push_back({std::ssize(items) * size_of(type), type, value(parameter, type, word)});

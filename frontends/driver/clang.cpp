@@ -21,16 +21,22 @@ constexpr Header kHeaders[] = {
 #include "embedded/dialect_headers.inc"
 };
 
-/// Vendor headers whose contents the dialect's main header already has.
-constexpr const char* kAliases[][2] = {
+/// Each of the vendors' headers, and the one of ours that has its contents.
+constexpr const char* kVendorHeaders[][2] = {
+    {"bang.h", "bang.h"},
     {"mlu.h", "bang.h"},
     {"bang_device_types.h", "bang.h"},
     {"bang_device_functions_decls.h", "bang.h"},
     {"bang_device_functions.h", "bang.h"},
+    {"cnrt.h", "cnrt.h"},
     {"cn_api.h", "cnrt.h"},
+    {"tpu_kernel.h", "tpu_kernel.h"},
     {"tpu_defs.h", "tpu_kernel.h"},
+    {"bmcompiler_tpulayer_device.h", "bmcompiler_tpulayer_device.h"},
     {"bmcompiler_defs.h", "bmcompiler_tpulayer_device.h"},
 };
+/// Holds a file by each of those names that includes ours.
+constexpr const char* kForwarding = "vendor";
 
 void write_file(const std::filesystem::path& path, std::string_view text) {
   std::ofstream file(path, std::ios::binary);
@@ -72,8 +78,9 @@ Clang::Clang(bool is_bang, std::vector<std::string> options)
   for (const Header& header : kHeaders) {
     write_file(folder_ / header.name, header.text);
   }
-  for (const auto& [alias, header] : kAliases) {
-    write_file(folder_ / alias, std::string("#include <") + header + ">\n");
+  std::filesystem::create_directory(folder_ / kForwarding);
+  for (const auto& [name, ours] : kVendorHeaders) {
+    write_file(folder_ / kForwarding / name, std::string("#include <") + ours + ">\n");
   }
 }
 
@@ -84,8 +91,8 @@ Clang::~Clang() {
 
 void Clang::run(std::vector<std::string> arguments) const {
   // Before the user's folders, which may hold the vendor's own headers of the same names.
-  arguments.insert(arguments.begin(), {program_, "-I", folder_, "-O2", "-fsigned-char",
-                                       "-U_FORTIFY_SOURCE", "-Wno-everything"});
+  arguments.insert(arguments.begin(), {program_, "-I", folder_, "-I", folder_ / kForwarding, "-O2",
+                                       "-fsigned-char", "-U_FORTIFY_SOURCE", "-Wno-everything"});
   const std::vector<llvm::StringRef> words(arguments.begin(), arguments.end());
   if (llvm::sys::ExecuteAndWait(program_, words) != 0) {
     throw CompileFailed{};
@@ -111,6 +118,14 @@ std::string Clang::to_bitcode(std::vector<std::string> arguments) const {
 
 std::string Clang::compile(const std::string& source, const std::string& instance) {
   std::vector<std::string> arguments = options_;
+  // #include "..." looks next to the source before it looks in any -I folder.
+  for (const auto& [name, ours] : kVendorHeaders) {
+    const std::string beside = std::filesystem::path(source).replace_filename(name);
+    if (llvm::sys::fs::exists(beside)) {
+      arguments.insert(arguments.end(), {"-Xclang", "-remap-file", "-Xclang",
+                                         beside + ";" + (folder_ / kForwarding / name).string()});
+    }
+  }
   if (!is_bang_) {
     arguments.insert(arguments.end(), {"-x", "c", "-std=gnu11", "--", source});
     return to_bitcode(arguments);

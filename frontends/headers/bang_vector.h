@@ -48,35 +48,36 @@ __BANG_TAYLOR(cos)
 __BANG_TAYLOR(tanh)
 __BANG_TAYLOR(sigmoid)
 
-#define __BANG_ROUNDED_BINARY(name, row, mode)                                                  \
+#define __BANG_BINARY(name, row)                                                                \
   template <class T>                                                                            \
   __NPUSIM_WRAPPER void __bang_##name(T* to, __BANG_SOURCE a, __BANG_SOURCE b, int count) {     \
-    __npusim(row " type rounding count", to, a, b, __BANG_TYPE, mode, count);                   \
+    __npusim(row " type count", to, a, b, __BANG_TYPE, count);                                  \
   }                                                                                             \
   template <class T>                                                                            \
   __NPUSIM_WRAPPER void __bang_cycle_##name(T* to, __BANG_SOURCE a, __BANG_SOURCE b, int count, \
                                             int period) {                                       \
-    __npusim(row " type rounding count cycle", to, a, b, __BANG_TYPE, mode, count, period);     \
+    __npusim(row " type count cycle", to, a, b, __BANG_TYPE, count, period);                    \
   }
-#define __BANG_BINARY(name, row) __BANG_ROUNDED_BINARY(name, row, __npusim_even)
 #define __BANG_WITH_SCALAR(name, row)                                                            \
   template <class T>                                                                             \
   __NPUSIM_WRAPPER void __bang_##name(T* to, __BANG_SOURCE a, __bang_same<T> value, int count) { \
     __npusim(row " type count", to, a, __BANG_BITS(value), __BANG_TYPE, count);                  \
   }
-#define __BANG_ALL_FORMS(name, row) \
-  __BANG_BINARY(name, row)          \
-  __BANG_WITH_SCALAR(name##_scalar, row "s") __BANG_WITH_SCALAR(name##_const, row "s")
+#define __BANG_ALL_FORMS(name, row, ...)                 \
+  __BANG_BINARY(name, row __VA_ARGS__)                   \
+  __BANG_WITH_SCALAR(name##_scalar, row "s" __VA_ARGS__) \
+  __BANG_WITH_SCALAR(name##_const, row "s" __VA_ARGS__)
 __BANG_ALL_FORMS(add, "vadd")
 __BANG_ALL_FORMS(sub, "vsub")
-__BANG_ALL_FORMS(mul, "vmul")
+// The vendor's own integer conversions rely on 0 times anything being +0.
+__BANG_ALL_FORMS(mul, "vmul", " clamp=1")
 __BANG_ALL_FORMS(eq, "veq")
 __BANG_ALL_FORMS(ne, "vne")
 __BANG_ALL_FORMS(lt, "vlt")
 __BANG_ALL_FORMS(le, "vle")
 __BANG_ALL_FORMS(gt, "vgt")
 __BANG_ALL_FORMS(ge, "vge")
-__BANG_ROUNDED_BINARY(add_tz, "vadd", __npusim_zero)
+__BANG_BINARY(add_tz, "vadd rounding=2")
 __BANG_BINARY(minequal, "vmin")
 __BANG_BINARY(maxequal, "vmax")
 __BANG_WITH_SCALAR(mineq_scalar, "vmins")

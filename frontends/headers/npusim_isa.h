@@ -7,8 +7,8 @@ extern "C" {
 #endif
 
 /// Emits one row of the instruction table. The text is its mnemonic with any type suffixes, its
-/// name operands, and the names of its settings, each with ":N" if it has N values. The arguments
-/// are its other operands, a float as its bits, and then the values of the settings.
+/// name operands, and its settings: NAME takes one argument, NAME:N takes N, and NAME=DIGIT none.
+/// The arguments are the row's other operands, a float as its bits, and then those of the settings.
 void __npusim(const char* row, ...) __attribute__((nothrow));
 /// The same for a row that writes a register, which it returns.
 unsigned long long __npusim_read(const char* row, ...) __attribute__((nothrow));

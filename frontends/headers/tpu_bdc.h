@@ -111,13 +111,13 @@ __TPU_BDC(fp_scale_bias_C, local_addr_t a, scalar_t scale, scalar_t bias, const 
 
 // In the aligned layout only.
 
-#define __TPU_ALIGNED(name, row, ...)                                                       \
-  __TPU_BDC(name, local_addr_t a, const dim4* shape, data_type_t type) {                    \
-    __npusim(row __TPU_FORM0, __TPU_L(to), __TPU_L(a), ##__VA_ARGS__, __TPU_VALUES0(type)); \
+#define __TPU_ALIGNED(name, row)                                             \
+  __TPU_BDC(name, local_addr_t a, const dim4* shape, data_type_t type) {     \
+    __npusim(row __TPU_FORM0, __TPU_L(to), __TPU_L(a), __TPU_VALUES0(type)); \
   }
 __TPU_ALIGNED(sign, "vsign")
 __TPU_ALIGNED(fp_sqrt, "vsqrt")
-__TPU_ALIGNED(fp_rsqrt, "vrsqrt clamp", 1)
+__TPU_ALIGNED(fp_rsqrt, "vrsqrt clamp=1")
 __TPU_ALIGNED(cw_trans, "vtranspose_lanes")
 __TPU_ALIGNED(wc_trans, "vtranspose_lanes")
 __TPU_ALIGNED(npu_bcast, "vbroadcast_lanes")
@@ -196,25 +196,25 @@ __TPU_TABLE(sin_coeff, 32)
 __TPU_TABLE(cos_coeff, 32)
 
 #define __TPU_WORK(area) (area != to ? __tpu_overwrite(area, shape) : (void)0)
-#define __TPU_SPECIAL(row, ...) \
-  __npusim(row __TPU_FORM0, __TPU_L(to), __TPU_L(a), ##__VA_ARGS__, __TPU_VALUES0(DT_FP32))
-#define __TPU_BY_SERIES(name, ...)                                                     \
+#define __TPU_SPECIAL(row) \
+  __npusim(row __TPU_FORM0, __TPU_L(to), __TPU_L(a), __TPU_VALUES0(DT_FP32))
+#define __TPU_BY_SERIES(name, row)                                                     \
   __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work, local_addr_t coefficients, \
             const dim4* shape) {                                                       \
-    __TPU_SPECIAL(__VA_ARGS__), __TPU_WORK(work);                                      \
+    __TPU_SPECIAL(row), __TPU_WORK(work);                                              \
   }
-#define __TPU_BY_EXP(name, ...)                                                  \
+#define __TPU_BY_EXP(name, row)                                                  \
   __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work0, local_addr_t work1, \
             local_addr_t coefficients, local_addr_t table, const dim4* shape) {  \
-    __TPU_SPECIAL(__VA_ARGS__), __TPU_WORK(work0), __TPU_WORK(work1);            \
+    __TPU_SPECIAL(row), __TPU_WORK(work0), __TPU_WORK(work1);                    \
   }
 #define __TPU_ERF_AREAS local_addr_t work0, local_addr_t work1, local_addr_t work2
 #define __TPU_ERF_TABLES \
   local_addr_t exp_coefficients, local_addr_t coefficients, local_addr_t table
-__TPU_BY_SERIES(log, "vln clamp", 1)
+__TPU_BY_SERIES(log, "vln clamp=1")
 __TPU_BY_SERIES(sin, "vsin")
 __TPU_BY_SERIES(cos, "vcos")
-__TPU_BY_EXP(exp, "vexp clamp", 1)
+__TPU_BY_EXP(exp, "vexp clamp=1")
 __TPU_BY_EXP(sigmoid, "vsigmoid")
 __TPU_BY_EXP(tanh, "vtanh")
 __TPU_BDC(fp32_erf, local_addr_t a, __TPU_ERF_AREAS, __TPU_ERF_TABLES, const dim4* shape) {

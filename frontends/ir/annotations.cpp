@@ -47,7 +47,8 @@ void add_callers(const Unit& unit, const llvm::Function& function, Placed& place
     if (call != nullptr && call->getCalledFunction() == &function) {
       add_callers(unit, *call->getFunction(), placed);
     } else if (!llvm::is_contained(unit.kernels, &function) &&
-               (llvm::isa<llvm::Instruction>(user) || llvm::cast<llvm::Constant>(user)->isConstantUsed())) {
+               (llvm::isa<llvm::Instruction>(user) ||
+                llvm::cast<llvm::Constant>(user)->isConstantUsed())) {
       // Any function may call it through a pointer.
       placed.function.clear();
     }

@@ -38,7 +38,8 @@ bool Translator::is_wanted_unsigned(const llvm::Value& result) {
   }
   // A phi decides for what flows into it.
   const auto phi = llvm::find_if(result.users(), llvm::IsaPred<llvm::PHINode>);
-  const llvm::Value& decider = llvm::isa<llvm::PHINode>(result) || phi == result.user_end() ? result : **phi;
+  const llvm::Value& decider =
+      llvm::isa<llvm::PHINode>(result) || phi == result.user_end() ? result : **phi;
   return is_extended_by(decider, Ir::ZExt) && !is_extended_by(decider, Ir::SExt);
 }
 

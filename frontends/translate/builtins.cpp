@@ -123,6 +123,10 @@ void Translator::table_row(const llvm::CallInst& call, llvm::StringRef text,
     add_formatted(call, position, instruction);
   }
   for (llvm::StringRef word = next_word(); !word.empty(); word = next_word()) {
+    if (const auto [name, digit] = word.split('='); !digit.empty()) {
+      instruction.settings.push_back({parse_field(name), {number(digit[0] - '0')}});
+      continue;
+    }
     const auto [name, count] = word.split(':');
     Setting& setting = instruction.settings.emplace_back(Setting{parse_field(name)});
     std::generate_n(std::back_inserter(setting.values), count.empty() ? 1 : count[0] - '0',

@@ -54,7 +54,8 @@ void for_each_read(Instruction& instruction, Visit visit) {
 
 /// Gives both sides of a 64-bit `mov` one register wherever their lifetimes allow it.
 void coalesce_copies(Code& code);
-/// Moves the copies on a loop's way back to before its test, so that the test can be the only branch.
+/// Moves the copies on a loop's way back to before its test, so that the test can be the only
+/// branch.
 void hoist_loop_copies(Code& code);
 /// Keeps the live registers on the call stack during each call to one of `callees`.
 void save_across_calls(Code& code, const std::vector<Label>& callees, Operand stack_pointer);

@@ -90,7 +90,8 @@ auto Translator::math_intrinsic(const llvm::IntrinsicInst& call) -> Parts {
   if (id == ir::ldexp) {
     const Operand two = number(static_cast<int64_t>(from_double(type, 2)));
     const Operand power = out_.convert(type, type_of(call.getArgOperand(1)->getType()), in[1]);
-    return {out_.compute(Opcode::mul, type, {in[0], out_.compute(Opcode::pow, type, {two, power})})};
+    return {
+        out_.compute(Opcode::mul, type, {in[0], out_.compute(Opcode::pow, type, {two, power})})};
   }
   if (id == ir::fmuladd) {
     return {

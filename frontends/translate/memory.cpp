@@ -115,11 +115,13 @@ std::map<std::string, int64_t> Translator::overlay() const {
     int64_t address = 0;
     for (const auto& [id, earlier] : llvm::make_range(variables.begin(), later)) {
       if (earlier->memory == placed.memory &&
-          (earlier->function.empty() || placed.function.empty() || placed.callers.contains(earlier->function))) {
+          (earlier->function.empty() || placed.function.empty() ||
+           placed.callers.contains(earlier->function))) {
         address = std::max(address, addresses[program_.buffers[id].name] + earlier->size);
       }
     }
-    addresses[program_.buffers[later->first].name] = static_cast<int64_t>(llvm::alignTo(address, kPlacedAlignment));
+    addresses[program_.buffers[later->first].name] =
+        static_cast<int64_t>(llvm::alignTo(address, kPlacedAlignment));
   }
   return addresses;
 }

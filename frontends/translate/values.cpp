@@ -80,7 +80,8 @@ auto Translator::new_registers(llvm::Type* type, bool is_signed) -> Parts {
   Parts registers;
   for (const Leaf& leaf : leaves(type)) {
     const bool is_extended = leaf.type->isIntegerTy();
-    registers.push_back(is_extended ? out_.new_register(type_of(leaf.type, is_signed)) : out_.new_register());
+    registers.push_back(is_extended ? out_.new_register(type_of(leaf.type, is_signed))
+                                    : out_.new_register());
   }
   return registers;
 }

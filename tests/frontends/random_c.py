@@ -37,13 +37,8 @@ class Program:
         self.integers = {f"v{i}": self.random.choice(INTEGERS) for i in range(INPUTS)}
         self.floats = {f"f{i}": self.random.choice(FLOATS) for i in range(3)}
         self.counters = []
-        lines = [
-            f"{t} {v} = in[{i}];" for i, (v, t) in enumerate(self.integers.items())
-        ]
-        lines += [
-            f"{t} {v} = (int8_t)v{i} / 4.0;"
-            for i, (v, t) in enumerate(self.floats.items())
-        ]
+        lines = [f"{t} {v} = in[{i}];" for i, (v, t) in enumerate(self.integers.items())]
+        lines += [f"{t} {v} = (int8_t)v{i} / 4.0;" for i, (v, t) in enumerate(self.floats.items())]
         lines += [
             f"{self.random.choice(INTEGERS)} a[8] = {{1, 2, 3}};",
             "record r = {5};",
@@ -57,9 +52,7 @@ class Program:
         ]
         results += ["a[v0 & 7]", "a[1] ^ a[6]"]
         lines += [f"out[{i}] = {result};" for i, result in enumerate(results)]
-        self.text = "\n".join(
-            [f"void {name}(const uint64_t *in, uint64_t *out) {{", *lines, "}\n"]
-        )
+        self.text = "\n".join([f"void {name}(const uint64_t *in, uint64_t *out) {{", *lines, "}\n"])
 
     def pick(self, *makers):
         return self.random.choice(makers)()
@@ -67,12 +60,8 @@ class Program:
     def integer(self, depth):
         choice = self.random.choice
         if depth == 0:
-            constant = choice(
-                [0, 1, 2, 3, 7, 100, 255, -1, -128, 65536, 2**31 - 1, 2**40]
-            )
-            return choice(
-                [*self.integers, *self.counters, f"({constant})", "r.low", "r.high"]
-            )
+            constant = choice([0, 1, 2, 3, 7, 100, 255, -1, -128, 65536, 2**31 - 1, 2**40])
+            return choice([*self.integers, *self.counters, f"({constant})", "r.low", "r.high"])
         a, b, real = (
             self.integer(depth - 1),
             self.integer(depth - 1),
@@ -114,9 +103,7 @@ class Program:
         return self.pick(
             lambda: f"({a} {choice('+-*/')} {b})",
             lambda: f"({choice(FLOATS)}){self.integer(depth - 1)}",
-            lambda: (
-                f"{choice(['fabs', 'floorf', 'ceil', 'roundf', 'truncf', 'sqrt'])}({a})"
-            ),
+            lambda: f"{choice(['fabs', 'floorf', 'ceil', 'roundf', 'truncf', 'sqrt'])}({a})",
             lambda: f"({self.condition(depth - 1)} ? {a} : -({b}))",
         )
 
@@ -126,18 +113,12 @@ class Program:
         deeper = max(depth - 1, 0)
         tests = [
             lambda: f"({self.integer(depth)} {relation} {self.integer(depth)})",
-            lambda: (
-                f"{choice(['', '!'])}({self.real(depth)} {relation} {self.real(depth)})"
-            ),
-            lambda: (
-                f"!{choice(['isnan', 'isfinite', 'isnormal'])}((float){self.real(depth)})"
-            ),
+            lambda: f"{choice(['', '!'])}({self.real(depth)} {relation} {self.real(depth)})",
+            lambda: f"!{choice(['isnan', 'isfinite', 'isnormal'])}((float){self.real(depth)})",
         ]
         if depth > 0:
             join = choice(["&&", "||"])
-            tests.append(
-                lambda: f"({self.condition(deeper)} {join} {self.condition(deeper)})"
-            )
+            tests.append(lambda: f"({self.condition(deeper)} {join} {self.condition(deeper)})")
         return self.pick(*tests)
 
     def loop(self, depth):
@@ -194,9 +175,7 @@ def source(seeds, rounds):
     """A file whose `run_all(in, out)` runs each seed's program on `rounds` sets of inputs."""
     programs = [Program(f"program{seed}", seed).text for seed in seeds]
     calls = [f"program{seed}(in, out); out += {OUTPUTS};" for seed in seeds]
-    driver = (
-        f"for (int i = 0; i < {rounds}; ++i, in += {INPUTS}) {{ {' '.join(calls)} }}"
-    )
+    driver = f"for (int i = 0; i < {rounds}; ++i, in += {INPUTS}) {{ {' '.join(calls)} }}"
     return "\n".join(
         [
             PRELUDE,

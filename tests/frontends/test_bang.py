@@ -55,9 +55,7 @@ CALLS = {
     "d[0] = __bang_count(b, N); d[1] = __bang_findfirst1(b, N); d[2] = __bang_findlast1(b, N)": (
         lambda a, b: packed([np.count_nonzero(b), *np.flatnonzero(b)[[0, -1]]])
     ),
-    "__bang_max(d, b, N); d[1] = ((Index *)d)[1]": lambda a, b: packed(
-        [b.max(), b.argmax()]
-    ),
+    "__bang_max(d, b, N); d[1] = ((Index *)d)[1]": lambda a, b: packed([b.max(), b.argmax()]),
     "__bang_sumpool(d, a, 64, 2, 2, 2, 2)": lambda a, b: packed(windows(a).sum(0)),
     "__bang_minpool(d, a, 64, 1, 4, 1, 2, 2, 1)": lambda a, b: packed(
         a.reshape(2, 2, 64).min(1).ravel()
@@ -72,9 +70,7 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"), [("half", np.float16), ("float", np.float32)]
-)
+@pytest.mark.parametrize(("name", "dtype"), [("half", np.float16), ("float", np.float32)])
 def test_vector_calls(kernels, rng, name, dtype):
     steps = "\n".join(
         f"__bang_write_zero(d, N); {call}; __memcpy(y + {row} * N, d, sizeof d, NRAM2GDRAM);"
@@ -94,14 +90,10 @@ def test_vector_calls(kernels, rng, name, dtype):
     a = rng.uniform(0.5, 2, N).astype(dtype)
     b = (rng.uniform(-2, 2, N) * rng.integers(0, 2, N)).astype(dtype)
     entry = f"Calls<{name}, uint{8 * a.itemsize}_t>"
-    run = kernels.bang(
-        source, "--entry", entry, p=a, q=b, y=(a.dtype, f"{len(CALLS)}x{N}")
-    )
+    run = kernels.bang(source, "--entry", entry, p=a, q=b, y=(a.dtype, f"{len(CALLS)}x{N}"))
     tolerance = 4 * np.finfo(dtype).eps
     for got, (call, reference) in zip(run.y, CALLS.items(), strict=True):
-        np.testing.assert_allclose(
-            got, reference(a, b), tolerance, tolerance, err_msg=call
-        )
+        np.testing.assert_allclose(got, reference(a, b), tolerance, tolerance, err_msg=call)
 
 
 def test_transpose_and_conversions(kernels, rng):
@@ -117,13 +109,24 @@ def test_transpose_and_conversions(kernels, rng):
         }
     """
     x = rng.uniform(-4, 4, (32, 64)).astype(np.float32)
-    run = kernels.bang(
-        source, x=x, down=("float16", "64x32"), nearest=("float16", "64x32")
-    )
+    run = kernels.bang(source, x=x, down=("float16", "64x32"), nearest=("float16", "64x32"))
     nearest = x.T.astype(np.float16)
     np.testing.assert_array_equal(run.nearest, nearest)
     below = np.nextafter(nearest, np.float16(-np.inf))
     np.testing.assert_array_equal(run.down, np.where(nearest > x.T, below, nearest))
+
+
+def test_a_product_with_zero_is_plus_zero(kernels):
+    source = """
+        __mlu_entry__ void Kernel(const float *x, float *y) {
+          __nram__ float a[32];
+          __memcpy(a, x, sizeof a, GDRAM2NRAM);
+          __bang_mul_scalar(a, a, 0, 32);
+          __memcpy(y, a, sizeof a, NRAM2GDRAM);
+        }
+    """
+    x = np.array([-2, np.inf, np.nan, 1] * 8, np.float32)
+    np.testing.assert_array_equal(bits(kernels.bang(source, x=x, y=None).y), 0)
 
 
 IDS = """
@@ -135,9 +138,7 @@ IDS = """
 """
 
 
-@pytest.mark.parametrize(
-    ("task_type", "clusters"), [("block", 0), ("UNION1", 1), ("union2", 2)]
-)
+@pytest.mark.parametrize(("task_type", "clusters"), [("block", 0), ("UNION1", 1), ("union2", 2)])
 def test_task_variables(kernels, task_type, clusters):
     run = kernels.bang(IDS, y=("int32", "48x8"), grid="8x3x2", task_type=task_type)
     expected = [
@@ -165,15 +166,11 @@ THROUGH_SRAM = """
 
 def test_the_memory_core_fills_sram(kernels):
     x = np.arange(1024, dtype=np.float32)
-    run = kernels.bang(
-        THROUGH_SRAM, "-DFIRST_BARRIER=__sync_cluster()", "--cores", 16, x=x, y=None
-    )
+    run = kernels.bang(THROUGH_SRAM, "-DFIRST_BARRIER=__sync_cluster()", "--cores", 16, x=x, y=None)
     np.testing.assert_array_equal(run.y, 2 * x)
     assert any("union4" in note for note in run["notes"])
 
-    run = kernels.bang(
-        THROUGH_SRAM, "-DFIRST_BARRIER=", "--cores", 16, x=x, y=None, exit=1
-    )
+    run = kernels.bang(THROUGH_SRAM, "-DFIRST_BARRIER=", "--cores", 16, x=x, y=None, exit=1)
     assert run.faults[0][0] == "core-overlap"
 
 
@@ -254,9 +251,7 @@ def test_the_listing_of_a_kernel_runs_as_the_kernel_does(kernels):
     file = kernels.cli.root / "examples/bang/leaky_relu.mlu"
     options = ["--shape", 9000, "--cores", 2]
     parameters = ["-p", "n=9000", "-p", "slope=0.5"]
-    Path("listing.s").write_text(
-        kernels.cli("lower", file, *options, *parameters).stdout
-    )
+    Path("listing.s").write_text(kernels.cli("lower", file, *options, *parameters).stdout)
     assert (
         kernels.run("listing.s", *options)["cycles"]
         == kernels.run(file, *options, *parameters)["cycles"]

@@ -140,16 +140,12 @@ def test_refusal_names_the_cause(kernels, source, message):
 
 
 def test_wrong_names_and_values_are_refused(kernels):
-    file = kernels.write(
-        "k.mlu", "__mlu_entry__ void Scale(half *x, short n) { x[0] = n; }"
-    )
+    file = kernels.write("k.mlu", "__mlu_entry__ void Scale(half *x, short n) { x[0] = n; }")
     np.save("x.npy", X)
     assert "did you mean 'Scale'" in kernels.refusal(file, "--entry", "Scael")
     assert "'x' is float16" in kernels.refusal(file, "--in", "x=x.npy", "-p", "n=1")
     assert "parameter 'n'" in kernels.refusal(file, "--shape", 4, "-p", "n=40000")
-    assert "multiples" in kernels.refusal(
-        file, "-p", "task_type=union2", "-p", "grid=4"
-    )
+    assert "multiples" in kernels.refusal(file, "-p", "task_type=union2", "-p", "grid=4")
     assert "8 clusters" in kernels.refusal(file, "-p", "task_type=union8")
     assert "absent.c: cannot read" in kernels.refusal("absent.c")
 
@@ -163,17 +159,24 @@ def test_a_missing_clang_says_what_to_install(kernels):
 def test_names_and_options_reach_clang_as_they_are(kernels):
     Path("my headers").mkdir()
     kernels.write("my headers/value.h", "#define VALUE (SCALE * 2)")
-    first = kernels.write(
-        "a $(b); 副本.c", "int value(void);\nvoid f(int *y) { *y = value(); }"
-    )
+    first = kernels.write("a $(b); 副本.c", "int value(void);\nvoid f(int *y) { *y = value(); }")
     second = "second.c"
     Path(second).write_bytes(
         b'\xef\xbb\xbf#include "value.h"\r\nint value(void) { return VALUE; }\r\n'
     )
-    run = kernels.run(
-        first, second, "-I", "my headers", "-D", "SCALE=(1 + 2)", y=("int32", 1)
-    )
+    run = kernels.run(first, second, "-I", "my headers", "-D", "SCALE=(1 + 2)", y=("int32", 1))
     assert run.y == 6
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "start"), [("k.c", "tpu_kernel.h", ""), ("k.mlu", "mlu.h", "__mlu_entry__")]
+)
+def test_the_vendors_own_headers_give_way(kernels, file, header, start):
+    Path("sdk").mkdir()
+    for folder in (".", "sdk"):
+        kernels.write(f"{folder}/{header}", "#error the vendor's")
+    kernels.write(file, f'#include "{header}"\n#include <{header}>\n{start} void f() {{}}')
+    assert kernels.run(file, "-I", "sdk")["status"] == "ok"
 
 
 def test_a_sweep_compiles_once(kernels, monkeypatch):

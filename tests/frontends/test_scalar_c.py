@@ -45,12 +45,39 @@ def test_random_programs_match_the_host(kernels, batch):
 
 
 def test_library_functions_match_the_host(kernels):
-    unary = """sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf
-        erfc cbrt fabs floor ceil trunc round rint lround""".split()
+    unary = [
+        "sqrt",
+        "exp",
+        "exp2",
+        "expm1",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "erf",
+        "erfc",
+        "cbrt",
+        "fabs",
+        "floor",
+        "ceil",
+        "trunc",
+        "round",
+        "rint",
+        "lround",
+    ]
     calls = [f"{name}{f}(x[i])" for name in unary for f in ("", "f")]
     calls += [
         f"{name}(x[i], -0.3)"
-        for name in "pow atan2 fmod fmin fmax hypot copysign".split()
+        for name in ["pow", "atan2", "fmod", "fmin", "fmax", "hypot", "copysign"]
     ]
     calls += [
         "ldexp(x[i], i)",

@@ -17,13 +17,11 @@ CALLS = {
     f"tpu_bdc_fp_mul(D, A, B, {B}, T)": lambda a, b: a * b,
     f"tpu_bdc_fp32_div(D, B, A, {B})": lambda a, b: b / a,
     f"tpu_bdc_max(D, A, B, {B}, T)": np.maximum,
-    f"tpu_bdc_and(D, A, B, {B}, T)": lambda a, b: (a.view("u4") & b.view("u4")).view(
-        "f4"
-    ),
+    f"tpu_bdc_and(D, A, B, {B}, T)": lambda a, b: (a.view("u4") & b.view("u4")).view("f4"),
     f"tpu_bdc_fp_C_sub(D, A, two, {U}, T)": lambda a, b: 2 - a,
     f"tpu_bdc_fp_mul_C(D, A, two, {U}, T)": lambda a, b: 2 * a,
-    f"tpu_bdc_min_C(D, B, (scalar_t){{.u32 = FP_NEG_ONE(T)}}, {U}, T)": lambda a, b: (
-        np.minimum(b, -1)
+    f"tpu_bdc_min_C(D, B, (scalar_t){{.u32 = FP_NEG_ONE(T)}}, {U}, T)": lambda a, b: np.minimum(
+        b, -1
     ),
     f"tpu_bdc_fp32_C_div(D, A, 3, {U})": lambda a, b: 3 / a,
     f"tpu_bdc_fp32_reciprocal(D, A, {U})": lambda a, b: 1 / a,
@@ -55,9 +53,7 @@ CALLS = {
         lambda a, b: b * (scale := a.ravel()[:70, None, None]) + scale
     ),
     "tpu_bdc_fp_avg_pool2d(D, B, &shape, &(dim2){1, 3}, &(padding_t){0, 0, 2, 0}, &one, &one, T, two)": (
-        lambda a, b: (
-            2 * sum(np.pad(b, [(0, 0)] * 3 + [(k, 0)])[..., :5] for k in range(3))
-        )
+        lambda a, b: 2 * sum(np.pad(b, [(0, 0)] * 3 + [(k, 0)])[..., :5] for k in range(3))
     ),
     "tpu_gdma_cpy_nc_trans_S2L(D, p, &shape, NULL, NULL, T)": (
         lambda a, b: a.reshape(70, 2, 3, 5).swapaxes(0, 1)
@@ -65,9 +61,9 @@ CALLS = {
     "tpu_gdma_cpy_cw_trans_S2L(D, p, &shape, NULL, NULL, T)": (
         lambda a, b: a.reshape(2, 5, 3, 70).swapaxes(1, 3)
     ),
-    "tpu_gdma_channel_bcast_S2L(D, p, &shape, NULL, NULL, T)": lambda a, b: a.ravel()[
-        :30
-    ].reshape(2, 1, 3, 5),
+    "tpu_gdma_channel_bcast_S2L(D, p, &shape, NULL, NULL, T)": lambda a, b: a.ravel()[:30].reshape(
+        2, 1, 3, 5
+    ),
     "tpu_gdma_set_C_local(D, two, &shape, NULL, T)": lambda a, b: 2,
     "tpu_gdma_system_cpy(L2_SRAM_START_ADDR, q, 2100, T); tpu_gdma_cpy_S2L(D, L2_SRAM_START_ADDR, &shape, NULL, NULL, T)": (
         lambda a, b: b
@@ -77,8 +73,7 @@ CALLS = {
 
 def test_commands(kernels, rng):
     steps = "\n".join(
-        f"{call}; tpu_gdma_cpy_L2S(y + {row} * 8400, D, {U}, T);"
-        for row, call in enumerate(CALLS)
+        f"{call}; tpu_gdma_cpy_L2S(y + {row} * 8400, D, {U}, T);" for row, call in enumerate(CALLS)
     )
     source = f"""
         #include "tpu_kernel.h"
@@ -94,9 +89,7 @@ def test_commands(kernels, rng):
         }}
     """
     a, b = (rng.uniform(low, 2, SHAPE).astype(np.float32) for low in (0.5, -2))
-    run = kernels.c(
-        source, p=a, q=b, y=("float32", f"{len(CALLS)}x2x70x3x5"), T="DT_FP32"
-    )
+    run = kernels.c(source, p=a, q=b, y=("float32", f"{len(CALLS)}x2x70x3x5"), T="DT_FP32")
     for got, (call, reference) in zip(run.y, CALLS.items(), strict=True):
         expected = np.broadcast_to(reference(a, b), SHAPE)
         np.testing.assert_allclose(got, expected, 1e-6, 1e-6, err_msg=call)
@@ -201,9 +194,7 @@ def test_a_registered_entry_takes_a_typed_list_or_members_by_name(kernels):
     ],
 )
 def test_a_wrong_typed_list_is_refused(kernels, listed, message):
-    assert message in kernels.refusal(
-        kernels.write("k.c", REGISTERED), "-p", f"args={listed}"
-    )
+    assert message in kernels.refusal(kernels.write("k.c", REGISTERED), "-p", f"args={listed}")
 
 
 LAYER = """
