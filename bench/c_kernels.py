@@ -21,7 +21,8 @@ REPEATS = 5
 
 # Each is the body of `void loop(const int *x, int *y, int n)`, run ROUNDS times.
 LOOPS = {
-    "hash": "unsigned h = r; for (int i = 0; i < n; ++i) h = (h ^ i) * 16777619u + (h >> 7); *y = h;",
+    "hash": """unsigned h = r; for (int i = 0; i < n; ++i) h = (h ^ i) * 16777619u + (h >> 7);
+        *y = h;""",
     "modulo switch": """for (int i = 0; i < n; ++i) switch ((i + r) % 3) {
         case 0: y[i] = 123; break; case 1: y[i] = x[i]; break; default: y[i] = -r; }""",
     "prefix sum": "int s = r; for (int i = 0; i < n; ++i) y[i] = s += x[i];",
@@ -46,10 +47,8 @@ def wall_seconds(action: Callable[[], object]) -> float:
 
 def time_loop(npusim: Path, folder: Path, name: str, body: str) -> None:
     source = folder / f"{name}.c"
-    source.write_text(
-        "void loop(const int *x, int *y, int n) {"
-        f' for (int r = 0; r < {ROUNDS}; ++r) {{ {body} __asm__ volatile("" ::: "memory"); }} }}'
-    )
+    rounds = f'for (int r = 0; r < {ROUNDS}; ++r) {{ {body} __asm__ volatile("" ::: "memory"); }}'
+    source.write_text(f"void loop(const int *x, int *y, int n) {{ {rounds} }}")
     x = np.random.default_rng(0).integers(0, 1000, ELEMENTS, dtype=np.int32)
     y = np.zeros_like(x)
     np.save(folder / "x.npy", x)

@@ -86,7 +86,8 @@ class Program:
                 f"(({a} > {b}) - ({a} < {b}))",
                 f"({t})~{a}",
                 f"__builtin_{choice(['popcount', 'clz', 'ctz', 'bswap32'])}({a} | 16)",
-                f"__builtin_{choice(['add', 'sub', 'mul'])}_overflow(({t}){a}, ({t}){b}, &({t}){{0}})",
+                f"__builtin_{choice(['add', 'sub', 'mul'])}_overflow"
+                f"(({t}){a}, ({t}){b}, &({t}){{0}})",
                 f"{choice(['a', 'table'])}[{a} & 7]",
                 f"steps[{a} & 1]({b})",
                 f"whole({real})",

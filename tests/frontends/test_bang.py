@@ -132,7 +132,8 @@ def test_a_product_with_zero_is_plus_zero(kernels):
 IDS = """
     __mlu_entry__ void Ids(int *y) {
       if (coreId == 0x80) return;
-      const int ids[] = {taskIdX, taskIdY, taskIdZ, taskDimZ, taskDim, coreId, clusterId, clusterDim};
+      const int ids[] = {taskIdX, taskIdY, taskIdZ, taskDimZ, taskDim,
+                         coreId, clusterId, clusterDim};
       for (int i = 0; i < 8; ++i) y[taskId * 8 + i] = ids[i];
     }
 """

@@ -9,6 +9,8 @@ import pytest
 import random_c
 
 BATCHES = int(os.environ.get("RANDOM_C_BATCHES", "4"))
+UNARY = """sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf
+    erfc cbrt fabs floor ceil trunc round rint lround"""
 
 
 def run_on_host(file, entry, *arrays):
@@ -45,36 +47,7 @@ def test_random_programs_match_the_host(kernels, batch):
 
 
 def test_library_functions_match_the_host(kernels):
-    unary = [
-        "sqrt",
-        "exp",
-        "exp2",
-        "expm1",
-        "log",
-        "log2",
-        "log10",
-        "log1p",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "erf",
-        "erfc",
-        "cbrt",
-        "fabs",
-        "floor",
-        "ceil",
-        "trunc",
-        "round",
-        "rint",
-        "lround",
-    ]
-    calls = [f"{name}{f}(x[i])" for name in unary for f in ("", "f")]
+    calls = [f"{name}{f}(x[i])" for name in UNARY.split() for f in ("", "f")]
     calls += [
         f"{name}(x[i], -0.3)"
         for name in ["pow", "atan2", "fmod", "fmin", "fmax", "hypot", "copysign"]
@@ -112,12 +85,20 @@ def test_cpp_matches_the_host(kernels, rng):
         const float kOffset = kScale + 1;
         const char *const kNames[] = {"zero", "one", "two"};
         struct Shape { virtual float area() const = 0; };
-        struct Square : Shape { float side = 3; float area() const override { return side * side; } };
+        struct Square : Shape {
+          float side = 3;
+          float area() const override { return side * side; }
+        };
         struct Strip : Shape { float area() const override { return 0.5f; } };
-        template <int N> struct Sum { static int of(const int *p) { return *p + Sum<N - 1>::of(p + 1); } };
+        template <int N> struct Sum {
+          static int of(const int *p) { return *p + Sum<N - 1>::of(p + 1); }
+        };
         template <> struct Sum<0> { static int of(const int *) { return 0; } };
         struct Big { float values[9]; };
-        __attribute__((noinline)) Big doubled(Big big) { for (float &v : big.values) v *= 2; return big; }
+        __attribute__((noinline)) Big doubled(Big big) {
+          for (float &v : big.values) v *= 2;
+          return big;
+        }
         int next() { static int counter = 40; return ++counter; }
 
         __mlu_entry__ void all(const int *x, float *y) {
@@ -150,7 +131,8 @@ def test_printf(kernels):
         r"""
         __mlu_entry__ void hello(int n, half h) {
           const char *words[] = {"even", "odd"};
-          __bang_printf("%s %d%% %u %.2f %s|%3d|\n", "100% of", -n, 4000000000u, h, words[n & 1], taskId);
+          __bang_printf("%s %d%% %u %.2f %s|%3d|\n", "100% of", -n, 4000000000u, h,
+                        words[n & 1], taskId);
         }
         """,
     )

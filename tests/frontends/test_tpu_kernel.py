@@ -42,17 +42,18 @@ CALLS = {
     "tpu_bdc_fp32_gelu(D, B, W, W, W, W, TABLE, TABLE, TABLE, &shape)": (
         lambda a, b: b * (1 + erf(b / 2**0.5)) / 2
     ),
-    "tpu_bdc_greater_select(D, TENSOR_AT(A), TENSOR_AT(B), TENSOR_AT(B), &(variable_t){SCALAR, {two}}, &shape, T, T)": (
-        lambda a, b: np.where(a > b, b, 2)
-    ),
+    "tpu_bdc_greater_select(D, TENSOR_AT(A), TENSOR_AT(B), TENSOR_AT(B),"
+    " &(variable_t){SCALAR, {two}}, &shape, T, T)": (lambda a, b: np.where(a > b, b, 2)),
     f"tpu_bdc_less(D, A, B, two, {B}, T, T)": lambda a, b: 2 * (a < b),
     "tpu_aligned_stride(&s, 0, &shape, T); s.w = 0; tpu_bdc_cpy(D, B, &shape, NULL, &s, T)": (
         lambda a, b: b[..., :1]
     ),
-    "tpu_gdma_compact_S2L(W, p, &(dim4){1, 70, 1, 1}, T); tpu_bdc_fp_scale_bias(D, B, W, W, &shape, T)": (
+    "tpu_gdma_compact_S2L(W, p, &(dim4){1, 70, 1, 1}, T);"
+    " tpu_bdc_fp_scale_bias(D, B, W, W, &shape, T)": (
         lambda a, b: b * (scale := a.ravel()[:70, None, None]) + scale
     ),
-    "tpu_bdc_fp_avg_pool2d(D, B, &shape, &(dim2){1, 3}, &(padding_t){0, 0, 2, 0}, &one, &one, T, two)": (
+    "tpu_bdc_fp_avg_pool2d(D, B, &shape, &(dim2){1, 3}, &(padding_t){0, 0, 2, 0},"
+    " &one, &one, T, two)": (
         lambda a, b: 2 * sum(np.pad(b, [(0, 0)] * 3 + [(k, 0)])[..., :5] for k in range(3))
     ),
     "tpu_gdma_cpy_nc_trans_S2L(D, p, &shape, NULL, NULL, T)": (
@@ -65,9 +66,8 @@ CALLS = {
         2, 1, 3, 5
     ),
     "tpu_gdma_set_C_local(D, two, &shape, NULL, T)": lambda a, b: 2,
-    "tpu_gdma_system_cpy(L2_SRAM_START_ADDR, q, 2100, T); tpu_gdma_cpy_S2L(D, L2_SRAM_START_ADDR, &shape, NULL, NULL, T)": (
-        lambda a, b: b
-    ),
+    "tpu_gdma_system_cpy(L2_SRAM_START_ADDR, q, 2100, T);"
+    " tpu_gdma_cpy_S2L(D, L2_SRAM_START_ADDR, &shape, NULL, NULL, T)": (lambda a, b: b),
 }
 
 
@@ -78,7 +78,7 @@ def test_commands(kernels, rng):
     source = f"""
         #include "tpu_kernel.h"
         #define TENSOR_AT(address) &(variable_t){{TENSOR, {{.addr = address}}}}
-        enum {{ A = 0, B = BANK_SIZE, D = 2 * BANK_SIZE, W = 3 * BANK_SIZE, TABLE = 4 * BANK_SIZE }};
+        enum {{ A = 0, B = BANK_SIZE, D = 2 * B, W = 3 * B, TABLE = 4 * B }};
         void calls(global_addr_t p, global_addr_t q, global_addr_t y, data_type_t T) {{
           dim4 shape = {{2, 70, 3, 5}}, s;
           const dim2 one = {{1, 1}};
@@ -102,7 +102,8 @@ def test_matrices_and_gathers(kernels, rng):
           tpu_gdma_matrix_S2L(60 * LOCAL_MEM_SIZE, x, 6, 23, 4, 23, DT_INT32);
           tpu_gdma_matrix_L2S(same, 60 * LOCAL_MEM_SIZE, 6, 23, 4, 23, DT_INT32);
           const dim4 shape = {1, 1, 3, 23};
-          tpu_gdma_h_gather_S2L(0, x, rows, false, (scalar_t){.s32 = -1}, &shape, 6, NULL, NULL, NULL, DT_INT32);
+          tpu_gdma_h_gather_S2L(0, x, rows, false, (scalar_t){.s32 = -1}, &shape, 6,
+                                NULL, NULL, NULL, DT_INT32);
           tpu_gdma_cpy_L2S(picked, 0, &shape, NULL, NULL, DT_INT32);
         }
     """
@@ -124,7 +125,8 @@ def test_layouts_and_scalar_casts(kernels):
           tpu_compact_stride(stride++, 0, &shape);
           tpu_line_aligned_stride(stride++, 0, &shape, T);
           tpu_continuous_stride(stride++, &shape);
-          *stride++ = (dim4){tpu_aligned_feature_size(3, 7, T), tpu_get_local_size(&shape, T, 0, true),
+          *stride++ = (dim4){tpu_aligned_feature_size(3, 7, T),
+                             tpu_get_local_size(&shape, T, 0, true),
                              tpu_eu_num(DT_BFP16), tpu_bank_index(LOCAL_MEM_SIZE + 3 * BANK_SIZE)};
           *stride++ = (dim4){tpu_fp_cast((scalar_t){.f32 = 1.0001f}, DT_FP16, T, mode).u16,
                              tpu_cast((scalar_t){.f32 = 1.0001f}, DT_BFP16, T, mode).u16,
