@@ -210,7 +210,7 @@ void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
 
 void check_pipes(ChipBinder& binder, const Chip& chip) {
   std::vector<std::string> working{chip.pipes.front().name};
-  for (PipeId id = 1; id < chip.pipes.size(); ++id) {
+  for (size_t id = 1; id < chip.pipes.size(); ++id) {
     const std::string& name = chip.pipes[id].name;
     if (id != chip.vector_pipe && std::ranges::count(chip.routes, id, &Route::pipe) == 0) {
       binder.enter("pipe." + name);

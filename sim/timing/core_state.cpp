@@ -78,9 +78,9 @@ void Flags::clear() {
 
 CoreState::CoreState(RunState& shared, int core_index)
     : run(shared), index(core_index), pipes(run.chip.pipes.size()), flags(run.chip) {
-  for (PipeId id = 1; id < pipes.size(); ++id) {
+  for (size_t id = 1; id < pipes.size(); ++id) {
     PipeState& pipe = pipes[id];
-    pipe.id = id;
+    pipe.id = static_cast<PipeId>(id);
     pipe.bit = 1U << id;
     pipe.depth = run.chip.pipes[id].queue_depth;
     pipe.slots.resize(pipe.depth);
