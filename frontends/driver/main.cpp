@@ -84,6 +84,7 @@ CompiledKernel compile(const Options& options) {
     link_in(module, clang.compile_runtime(), llvm::Linker::LinkOnlyNeeded);
   }
   optimize(unit);
+  keep_memory_core_from_nram_results(unit);
   for (auto& [role, entry] : unit.entries) {
     const bool returns_status = kernel.convention == CompiledKernel::Convention::layer;
     Translation translation = translate(unit, *entry.function, returns_status);

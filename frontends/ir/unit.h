@@ -74,6 +74,8 @@ void keep_reachable(Unit& unit);
 /// Whether it calls a function that neither its sources nor the translator define.
 bool needs_runtime(const Unit& unit);
 void optimize(Unit& unit);
+/// Has the memory core skip each store to shared memory whose value or address comes from NRAM.
+void keep_memory_core_from_nram_results(Unit& unit);
 
 /// Without typedefs and qualifiers; null for void.
 const llvm::DIType* underlying(const llvm::DIType* type);

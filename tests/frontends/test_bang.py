@@ -175,6 +175,18 @@ def test_the_memory_core_fills_sram(kernels):
     assert run.faults[0][0] == "core-overlap"
 
 
+def test_the_memory_core_stores_nothing_that_comes_from_nram(kernels):
+    source = """
+        __mlu_entry__ void Kernel(float *y) {
+          __nram__ float a[32];
+          __bang_write_value(a, 32, 1.0f + coreId);
+          y[taskId] = a[0];
+        }
+    """
+    run = kernels.bang(source, y=("float32", 4), task_type="union1")
+    np.testing.assert_array_equal(run.y, [1, 2, 3, 4])
+
+
 def test_atomics_and_fills(kernels):
     source = """
         __mlu_entry__ void Count(float *total, short *marks) {
