@@ -114,11 +114,11 @@ bool Run::are_doubts_harmless() const {
 }
 
 void Run::run_rounds() {
-  // The first steps are short, so that a large run spreads over the threads early.
-  constexpr size_t kFirstOpBudget = 32;
-  const size_t most_ops = context_.independent ? 8192 : 1024;
+  // Long steps keep a core's memory in the host's caches; the sum bounds what waits to be timed.
+  const size_t op_budget =
+      context_.independent ? std::clamp<size_t>(65536 / cores_.size(), 1024, 4096) : 1024;
   std::vector<Core*> round;
-  for (size_t op_budget = kFirstOpBudget;; op_budget = std::min(4 * op_budget, most_ops)) {
+  while (true) {
     round.clear();
     bool some_wait = false;
     for (const auto& core : cores_) {
@@ -159,16 +159,23 @@ void Run::step_in_order(const std::vector<Core*>& cores, size_t op_budget) {
   }
 }
 
+bool Run::is_worth_threads() const {
+  constexpr std::chrono::microseconds kLongRun{300};
+  constexpr size_t kLargeTensorBytes = 1 << 20;
+  const auto is_large = [](const Binding& binding) {
+    return binding.bytes.size() >= kLargeTensorBytes;
+  };
+  return threads_ > 1 && (std::ranges::any_of(context_.launch.bindings, is_large) ||
+                          std::chrono::steady_clock::now() - start_ > kLongRun);
+}
+
 void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
-  constexpr std::chrono::microseconds kWorthWakingThreads{200};
   const std::vector<Core*> all = cores;
   for (size_t width = cores.size(); !cores.empty();
        width = std::min<size_t>(threads_, cores.size())) {
     poll();
     size_t first = 0;
-    for (; first < width &&
-           (threads_ == 1 || std::chrono::steady_clock::now() - start_ < kWorthWakingThreads);
-         ++first) {
+    for (; first < width && !is_worth_threads(); ++first) {
       cores[first]->step(op_budget);
     }
     if (first < width) {

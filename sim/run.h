@@ -28,6 +28,7 @@ class Run {
  private:
   void run_rounds();
   void step_in_order(const std::vector<Core*>& cores, size_t op_budget);
+  [[nodiscard]] bool is_worth_threads() const;
   void step_independently(std::vector<Core*> cores, size_t op_budget);
   void collect(Core& core);
   void poll() const;

@@ -50,13 +50,13 @@ void Core::step(size_t op_budget) {
       run_instruction();
     }
   }
-  scalar_.memory().close_sites();
+  scalar_.memory().close_windows();
   if (status_ == Status::computing) {
     check_limits();
   }
 }
 
-bool Core::run_plain(size_t op_budget, int64_t step_end) {
+[[gnu::flatten]] bool Core::run_plain(size_t op_budget, int64_t step_end) {
   const ThreadedOp* ops = run_.decoded.ops.data();
   const DecodedInstruction* others = run_.decoded.others.data();
   for (auto room = static_cast<int64_t>(op_budget - timeline_.batch().ops.size()); room > 0;
@@ -73,7 +73,7 @@ bool Core::run_plain(size_t op_budget, int64_t step_end) {
     if (instruction.family == Family::control) {
       break;
     }
-    scalar_.memory().close_sites();
+    scalar_.memory().close_windows();
     if (instruction.family != Family::sync) {
       context_.reporter.at(instruction.index);
       pipes_.issue_operation(instruction);
@@ -114,7 +114,7 @@ void Core::begin_block() {
 
 void Core::end_block() {
   const size_t size = run_.program.instructions.size();
-  scalar_.memory().close_sites();
+  scalar_.memory().close_windows();
   pipes_.end_block();
   timeline_.add(TimedOp::Kind::block_end,
                 std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
@@ -125,6 +125,7 @@ void Core::end_block() {
     block_ += run_.layout.cores;
   } else {
     status_ = Status::finished;
+    context_.buffers.release();
   }
 }
 
@@ -145,7 +146,7 @@ void Core::run_instruction() {
   if (instruction.family == Family::control) {
     return run_control(instruction);
   }
-  scalar_.memory().close_sites();
+  scalar_.memory().close_windows();
   if (scalar_.has_taint()) {
     const std::string_view letters = info(instruction.opcode).operands;
     for (size_t i = 0; i < instruction.registers.size(); ++i) {
@@ -215,7 +216,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
   };
   const auto buffer = [&] { return static_cast<BufferId>(tag_of(operands[0]) - 1); };
   if (instruction.opcode >= Opcode::alloc) {
-    scalar_.memory().close_sites();
+    scalar_.memory().close_windows();
   }
   switch (instruction.opcode) {
     case Opcode::exit: return end_block();
@@ -289,7 +290,7 @@ void Core::take_snapshots(uint32_t instruction) {
         std::ranges::find(request.instructions, instruction) == request.instructions.end()) {
       continue;
     }
-    scalar_.memory().close_sites();
+    scalar_.memory().close_windows();
     run_.snapshot_cores[i] = index_;
     const int64_t lanes = run_.chip.memories[buffer.memory].lanes;
     const int64_t size = std::min(buffer.size, buffer.region->host_bytes());

@@ -60,7 +60,7 @@ struct DecodedProgram {
   std::vector<int64_t> cycles_before;
   /// What a core's registers start as: the program's, the constants, and branch counters.
   std::vector<uint64_t> registers;
-  /// The instruction of each ScalarSite.
+  /// The instruction of each ScalarWindow.
   std::vector<uint32_t> memory_sites;
 
   /// Whether cores affect each other in ways that need one fixed order from the start.

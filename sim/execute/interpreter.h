@@ -11,27 +11,31 @@
 
 namespace npusim {
 
-/// Addresses that one load or store may touch with no further check: those from `low` to `next`,
-/// and those that continue from `next` up to `limit`. Each is whole elements from `low`.
-struct ScalarSite {
+/// The elements that one load or store instruction may touch with no further check.
+struct ScalarWindow {
+  /// The first one's address, and its host byte.
   uint64_t low = 0;
-  uint64_t next = 0;
-  uint64_t limit = 0;
-  /// The host byte at `low`.
+  uint64_t bytes = 0;
   std::byte* host = nullptr;
   int64_t cost = 0;
-  /// What the accesses within it have cost so far.
-  int64_t cycles = 0;
+  /// If not null, gets a bit for each element that is touched.
+  uint64_t* marks = nullptr;
+  /// If not null, only the elements that it has a bit for may be read.
+  const uint64_t* guard = nullptr;
 };
+
+inline bool is_marked(const uint64_t* marks, uint64_t element) {
+  return ((marks[element / 64] >> (element % 64)) & 1) != 0;
+}
 
 struct ThreadedOp;
 
 struct Machine {
-  ScalarSite* sites = nullptr;
+  ScalarWindow* windows = nullptr;
   /// Taken branches spend the instructions that they repeat, and get back those that they skip. The
   /// interpreter stops at a branch target once this is negative.
   int64_t fuel = 0;
-  /// Taken branches add the difference between their path and straight-line code.
+  /// Memory accesses add their cost, and taken branches the difference from straight-line code.
   int64_t cycles = 0;
   /// In builds without tail calls, whether a handler returned only to unwind the stack.
   bool resumes = false;
@@ -48,7 +52,7 @@ struct ThreadedOp {
   Register d = 0;
   Register a = 0;
   Register b = 0;
-  /// A third source, a ScalarSite, a branch's counter register, or a DecodedInstruction.
+  /// A third source, a ScalarWindow, a branch's counter register, or a DecodedInstruction.
   uint32_t extra = 0;
   /// To a branch's target.
   int32_t distance = 0;

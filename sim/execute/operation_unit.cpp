@@ -50,8 +50,8 @@ PipeId OperationUnit::pipe_of(const DecodedInstruction& instruction, const uint6
   return route != nullptr ? route->pipe : core_.chip.vector_pipe;
 }
 
-const PreparedOperation& OperationUnit::prepare(const DecodedInstruction& instruction,
-                                                const uint64_t* registers) {
+[[gnu::flatten]] const PreparedOperation& OperationUnit::prepare(
+    const DecodedInstruction& instruction, const uint64_t* registers) {
   auto& prepared = remembered_[instruction.ordinal % kRemembered];
   if (!prepared) {
     prepared = std::make_unique<PreparedOperation>();
@@ -123,8 +123,9 @@ void OperationUnit::read_types(Operation& operation) {
   }
 }
 
-void OperationUnit::resolve(PreparedOperation& prepared, const DecodedInstruction& instruction,
-                            const uint64_t* registers) {
+[[gnu::noinline]] void OperationUnit::resolve(PreparedOperation& prepared,
+                                              const DecodedInstruction& instruction,
+                                              const uint64_t* registers) {
   const Chip& chip = core_.chip;
   const InstructionInfo& row = info(instruction.instruction->opcode);
   const int64_t earlier_reports = core_.reporter.reports();
@@ -177,7 +178,7 @@ void OperationUnit::resolve(PreparedOperation& prepared, const DecodedInstructio
   }
 }
 
-void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
+[[gnu::flatten]] void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
   const Operation& operation = prepared.operation;
   if (operation.elements == 0) {
     return;
@@ -214,7 +215,7 @@ void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
   }
 }
 
-void OperationUnit::report_overflow(const Operation& operation, int64_t element) {
+[[gnu::noinline]] void OperationUnit::report_overflow(const Operation& operation, int64_t element) {
   Finding* finding = core_.reporter.report(FindingKind::numeric_overflow, Severity::warning);
   if (finding == nullptr) {
     return;

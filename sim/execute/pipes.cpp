@@ -19,22 +19,29 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
       operations_(core),
       flags_(core.chip.pipes.size() * core.chip.pipes.size() * core.chip.flags) {}
 
-void Pipes::issue_operation(const DecodedInstruction& instruction) {
+[[gnu::noinline]] bool Pipes::defer(const DecodedInstruction& instruction) {
+  const uint64_t* registers = scalar_.registers();
+  const PipeId pipe = operations_.pipe_of(instruction, registers);
+  if (!is_blocked(pipe)) {
+    return false;
+  }
+  std::vector<Cost>& costs = timeline_.batch().costs;
+  Queued entry{Queued::Kind::operation, &instruction, costs.size(), core_.clocks.now(kScalarPipe)};
+  for (const Register reg : instruction.registers) {
+    entry.operands.push_back(registers[reg]);
+  }
+  enqueue(pipe, std::move(entry));
+  timeline_.add(instruction).pipe = pipe;
+  costs.emplace_back();
+  return true;
+}
+
+[[gnu::flatten]] void Pipes::issue_operation(const DecodedInstruction& instruction) {
   const uint64_t* registers = scalar_.registers();
   if (core_.is_helper && operations_.is_skipped(instruction, registers)) {
     return;
   }
-  std::vector<Cost>& costs = timeline_.batch().costs;
-  const int64_t issued = core_.clocks.now(kScalarPipe);
-  if (const PipeId pipe = is_blocked() ? operations_.pipe_of(instruction, registers) : 0;
-      is_blocked(pipe)) {
-    Queued entry{Queued::Kind::operation, &instruction, costs.size(), issued};
-    for (const Register reg : instruction.registers) {
-      entry.operands.push_back(registers[reg]);
-    }
-    enqueue(pipe, std::move(entry));
-    timeline_.add(instruction).pipe = pipe;
-    costs.emplace_back();
+  if (is_blocked() && defer(instruction)) {
     return;
   }
   if (core_.chip.ordering == Ordering::regions && !in_parallel()) {
@@ -42,8 +49,8 @@ void Pipes::issue_operation(const DecodedInstruction& instruction) {
   }
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
   timeline_.add(instruction).pipe = prepared.operation.pipe;
-  costs.push_back(prepared.cost);
-  operations_.execute(prepared, issued);
+  timeline_.batch().costs.push_back(prepared.cost);
+  operations_.execute(prepared, core_.clocks.now(kScalarPipe));
   if (after_operation_) {
     after_operation_(instruction.index);
   }
@@ -187,7 +194,7 @@ void Pipes::issue_lock(const DecodedInstruction& instruction) {
   timeline_.add(Timed::scalar, instruction).scalar_cycles += taken_branch_cost(core_.chip);
 }
 
-void Pipes::order_after_all(uint32_t instruction) {
+[[gnu::noinline]] void Pipes::order_after_all(uint32_t instruction) {
   const auto pipes = static_cast<PipeId>(core_.chip.pipes.size());
   for (PipeId earlier = 1; earlier < pipes; ++earlier) {
     for (PipeId later = 1; later < pipes; ++later) {

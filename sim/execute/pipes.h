@@ -74,6 +74,8 @@ class Pipes {
   };
 
   [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }
+  /// Queues the operation if its pipe is blocked.
+  bool defer(const DecodedInstruction& instruction);
   void issue_flag(const DecodedInstruction& instruction);
   size_t flag_index(const DecodedInstruction& instruction);
   void issue_region(const DecodedInstruction& instruction);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Scalar loads and stores. One checked access opens a site, through which the interpreter makes the
-// like of it unchecked until anything else happens on the core.
+// Scalar loads and stores. One checked access opens a window, within which the interpreter makes
+// that instruction's accesses unchecked until anything else happens on the core.
 
 #include <vector>
 
@@ -14,35 +14,35 @@ namespace npusim {
 using Taint = BufferId;
 constexpr Taint kDefined = UINT32_MAX;
 
+/// A site is one load or store instruction.
 class ScalarMemory {
  public:
-  /// Adds the cost of accesses to `cycles`; of those through an open site, once it is closed.
-  ScalarMemory(CoreContext& core, const DecodedProgram& decoded, int64_t& cycles);
-
-  ScalarSite* sites() { return sites_.data(); }
+  ScalarMemory(CoreContext& core, const DecodedProgram& decoded, Machine& machine);
 
   /// Each is one checked access, at the reporter's instruction.
   uint64_t load(uint32_t site, uint64_t address, DType type, Taint& taint);
   void store(uint32_t site, uint64_t address, DType type, uint64_t value, Taint taint);
 
-  /// Records what went through the open sites, and closes them.
-  void close_sites() {
-    if (!open_.empty()) {
-      close_open_sites();
+  /// Records what went through the open windows, and closes them.
+  void close_windows() {
+    if (!active_.empty()) {
+      close_active_windows();
     }
   }
-  /// By site, since the run began.
-  [[nodiscard]] int64_t total_cycles(uint32_t site) const { return books_[site].total_cycles; }
+  /// What a site's accesses cost, with the unchecked ones priced as its last checked one.
+  [[nodiscard]] int64_t cycles(uint32_t site, int64_t executions) const;
 
  private:
-  /// What is needed to record a site's accesses.
-  struct Book {
+  struct Site {
+    /// Not null while it is among the active sites.
     LiveBuffer* buffer = nullptr;
     Access access{};
-    /// Whether the bytes from position `recorded` up to ScalarSite::next have yet to be recorded.
-    bool tracks = false;
-    int64_t recorded = 0;
-    int64_t total_cycles = 0;
+    int element_bytes = 1;
+    /// Checked accesses since it became active.
+    int64_t misses = 0;
+    std::vector<uint64_t> marks{};
+    int64_t checked_accesses = 0;
+    int64_t checked_cycles = 0;
   };
   struct Target {
     LiveBuffer& buffer;
@@ -52,18 +52,20 @@ class ScalarMemory {
 
   Target check(uint32_t site, uint64_t address, DType type, Access access);
   [[nodiscard]] bool must_record(const Region& region, Access access) const;
-  void record(uint32_t site, const LiveBuffer& buffer, Range bytes, Access access);
+  void record(uint32_t site, const LiveBuffer& buffer, const Span& span, Access access);
+  [[nodiscard]] Range nearby(const Site& site, const Target& target, Range whole) const;
   void open(uint32_t site, const Target& target, Access access);
+  [[nodiscard]] const ScalarWindow* pending_store(uint64_t address, int element_bytes) const;
+  void activate(uint32_t site, const Target& target, Access access);
   void close(uint32_t site);
-  void close_open_sites();
-  void settle_stores(const Region& region);
+  void close_active_windows();
 
   CoreContext& core_;
   const DecodedProgram& decoded_;
-  int64_t& cycles_;
-  std::vector<ScalarSite> sites_;
-  std::vector<Book> books_;
-  std::vector<uint32_t> open_;
+  Machine& machine_;
+  std::vector<ScalarWindow> windows_;
+  std::vector<Site> sites_;
+  std::vector<uint32_t> active_;
 };
 
 }  // namespace npusim

@@ -10,10 +10,8 @@ namespace npusim {
 ScalarUnit::ScalarUnit(CoreContext& core, const DecodedProgram& decoded)
     : core_(core),
       decoded_(decoded),
-      memory_(core, decoded, machine_.cycles),
-      registers_(decoded.registers) {
-  machine_.sites = memory_.sites();
-}
+      memory_(core, decoded, machine_),
+      registers_(decoded.registers) {}
 
 void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
   std::fill_n(registers_.begin(), core_.program.register_count, 0);
@@ -158,7 +156,8 @@ void ScalarUnit::step() {
     set(op.d, value, loaded);
   } else if (opcode == Opcode::select) {
     const Register chosen = a != 0 ? op.b : op.extra;
-    set(op.d, registers_[chosen], std::min(taint(op.a), taint(chosen)));
+    set(op.d, *fold(Opcode::mov, instruction.type, registers_[chosen]),
+        std::min(taint(op.a), taint(chosen)));
   } else {
     set(op.d, settle_float(instruction, op, compute(instruction, a, b)),
         std::min(taint(op.a), taint(op.b)));
@@ -186,12 +185,12 @@ void ScalarUnit::add_profile(std::vector<int64_t>& executions, std::vector<int64
     const Opcode opcode = instructions[index].opcode;
     count += arrivals[index];
     executions[index] += count;
+    if (opcode == Opcode::ld || opcode == Opcode::st) {
+      cycles[index] += memory_.cycles(decoded_.ops[index].extra, count);
+    }
     cycles[index] += count * (decoded_.cycles_before[index + 1] - decoded_.cycles_before[index]) +
                      (opcode == Opcode::call || opcode == Opcode::ret ? count : taken[index]) *
                          taken_branch_cost(core_.chip);
-  }
-  for (uint32_t site = 0; site < decoded_.memory_sites.size(); ++site) {
-    cycles[decoded_.memory_sites[site]] += memory_.total_cycles(site);
   }
 }
 

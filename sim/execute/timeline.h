@@ -37,7 +37,7 @@ class Timeline {
   }
 
  private:
-  void add_values(TimedOp& op, const DecodedInstruction& instruction) {
+  [[gnu::noinline]] void add_values(TimedOp& op, const DecodedInstruction& instruction) {
     op.first_value = batch_.values.size();
     op.value_count = instruction.registers.size();
     for (const Register reg : instruction.registers) {

@@ -49,6 +49,8 @@ class BufferTable {
 
   /// Makes the core's memories undefined, and opens the buffers that live for a whole block.
   void begin_block();
+  /// Frees the core's memories, once it has run its last block.
+  void release() { memories_.clear(); }
   void open(BufferId id, int64_t address, int64_t bytes);
   void close(BufferId id) {
     buffers_[id].live = false;

@@ -13,12 +13,8 @@ Region::Region(std::span<std::byte> bound, int64_t bytes, bool read_only)
     : scope(Memory::Scope::chip), host_(bound), size_(bytes), read_only_(read_only) {}
 
 void Region::allocate(int64_t bytes) {
-  constexpr size_t kCacheLine = 64;
-  size_t space = bytes + kCacheLine;
-  owned_ = std::make_unique_for_overwrite<std::byte[]>(space);
-  void* start = owned_.get();
-  host_ = {static_cast<std::byte*>(std::align(kCacheLine, bytes, start, space)),
-           static_cast<size_t>(bytes)};
+  owned_ = HostBlock(bytes);
+  host_ = owned_.bytes();
 }
 
 void Region::make_writable() {

@@ -11,6 +11,7 @@
 #include "isa/chip.h"
 #include "isa/program.h"
 #include "sim/memory/byte_set.h"
+#include "sim/memory/host_block.h"
 
 namespace npusim {
 
@@ -94,7 +95,7 @@ class Region {
   std::span<std::byte> host_;
   int64_t size_ = 0;
   bool read_only_ = false;
-  std::unique_ptr<std::byte[]> owned_;
+  HostBlock owned_;
   mutable std::mutex chunks_mutex_;
   std::unordered_map<int64_t, std::vector<std::byte>> chunks_;
 };
