@@ -49,8 +49,8 @@ asan tsan: .venv/installed-build
 	$(CTEST) $@
 	NPUSIM=build-$@/npusim .venv/bin/python -m pytest tests/cli -m "not unsanitized"
 
-bench: configure
-	$(BUILD) default
+bench: all .venv/installed-bench
+	$(BUILD) default --target benchmarks
 	bench/run
 
 deb: all .venv/installed-test

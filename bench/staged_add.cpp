@@ -6,6 +6,7 @@
 
 #include "bench/harness.h"
 #include "bench/native.h"
+#include "isa/assembly/assembly.h"
 
 namespace npusim::bench {
 namespace {
@@ -21,8 +22,9 @@ api::Request vadd(const Tensor& x, const Tensor& y, int threads) {
 }
 
 /// The program prints its own best time.
-double qemu_seconds(const std::string& command, DType type) {
-  FILE* pipe = popen(fmt::format("{} add {} {}", command, name_of(type), kElements).c_str(), "r");
+double qemu_seconds(const std::string& command, std::string_view operation, DType type) {
+  FILE* pipe =
+      popen(fmt::format("{} {} {} {}", command, operation, name_of(type), kElements).c_str(), "r");
   double seconds = 0;
   if (pipe == nullptr || std::fscanf(pipe, "%lf", &seconds) != 1 || pclose(pipe) != 0) {
     throw std::runtime_error("QEMU failed");
@@ -50,11 +52,50 @@ void compare(DType type, const std::string& qemu) {
   const auto seconds =
       best_seconds({simulated(vadd(x, y, 1)), native(1), simulated(vadd(x, y, 2)), native(2)}, 15);
   const auto rate = [](double time) { return kElements / time / 1e6; };
-  const double emulated = qemu.empty() ? NAN : qemu_seconds(qemu, type);
+  const double emulated = qemu.empty() ? NAN : qemu_seconds(qemu, "add", type);
   fmt::print("| {} | {:.0f} | {:.0f} | {:.0f} | {:.2f}x | {:.0f}x | {:.2f}x | {:.2f}x |\n",
              name_of(type), rate(seconds[0]), rate(seconds[1]), rate(emulated),
              seconds[1] / seconds[0], emulated / seconds[0], seconds[0] / seconds[2],
              seconds[1] / seconds[3]);
+}
+
+void other_operations(const std::string& qemu) {
+  table("Other operations, staged alike", {"operation", "type", "of QEMU"});
+  const std::vector<std::pair<std::string, DType>> jobs{
+      {"add", DType::i32}, {"and", DType::i16}, {"abs", DType::f16}, {"mul", DType::f16},
+      {"max", DType::f32}, {"div", DType::f32}, {"sqrt", DType::f32}};
+  for (const auto& [operation, type] : jobs) {
+    const Tensor x =
+        sample(size_of(type) == 2 ? DType::f16 : DType::f32, {kElements}).view(type, {kElements});
+    api::Request request = vadd(x, x.clone(), 1);
+    const bool is_unary = operation == "abs" || operation == "sqrt";
+    request.kernel = api::program_kernel(std::make_shared<Program>(
+        assemble(fmt::format(R"(.chip ascend910b
+        .cores 1
+        .input x {0}
+        .input y {0}
+        .output z {0} like x
+        .buffer a ub 0 32768
+        .buffer b ub 32768 32768
+        mov %at, 0
+      tile:
+        add %gm, @x, %at
+        copy.{0} @a, %gm, length=1024
+        add %gm, @y, %at
+        copy.{0} @b, %gm, length=1024
+        barrier all
+        v{1}.{0} @a, @a{2}, repeat=128
+        barrier all
+        add %gm, @z, %at
+        copy.{0} %gm, @a, length=1024
+        barrier all
+        add %at, %at, 32768
+        blt %at, {3}, tile)",
+                             suffix_of(type), operation, is_unary ? "" : ", @b", x.bytes().size()),
+                 "job.s")));
+    fmt::print("| {} | {} | {:.1f}x |\n", operation, name_of(type),
+               qemu_seconds(qemu, operation, type) / best_seconds({simulated(request)})[0]);
+  }
 }
 
 void small_tiles() {
@@ -86,5 +127,8 @@ int main(int argc, char** argv) {
                 "native's gain"});
   bench::compare<hwy::float16_t>(DType::f16, qemu);
   bench::compare<float>(DType::f32, qemu);
+  if (!qemu.empty()) {
+    bench::other_operations(qemu);
+  }
   bench::small_tiles();
 }
