@@ -132,6 +132,9 @@ void Core::end_block() {
 void Core::abandon() {
   if (in_block_) {
     scalar_.end_block(false);
+    if (const size_t size = run_.program.instructions.size(); size != 0) {
+      timeline_.add(TimedOp::Kind::scalar, std::min<size_t>(scalar_.pc(), size - 1));
+    }
   }
 }
 
