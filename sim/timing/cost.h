@@ -51,8 +51,6 @@ struct Cost {
   /// The memory channels that it spreads over.
   uint8_t channels = 1;
 };
-/// A Cost does not depend on the global address.
-constexpr int64_t kCostAddressPeriod = 1;
 
 Cost operation_cost(const Chip& chip, const Operation& operation);
 
