@@ -1,5 +1,8 @@
 # Both sides of the pipe between npusim and npusim-cc use it.
 target_sources(npusim PRIVATE compiled.cpp)
+if(NOT SKBUILD)
+  install(FILES compiled.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npusim/frontends)
+endif()
 
 # npusim-cc is a program of its own, so that npusim neither loads LLVM nor needs it to build.
 find_program(NPUSIM_LLVM_CONFIG llvm-config-19)
