@@ -83,7 +83,8 @@ void rearrange(Kernel& kernel, const Array& image, const Array& planes, const Va
               {.buffers = {"pixels", "planes"},
                .scratch = {"scratch"},
                .multiple = planes_granule(kernel, channels) * channels,
-               .one_lane = true});
+               .one_lane = true,
+               .only_moves = true});
   const int64_t local_pitch = tiles.capacity() / channels;
   const auto move_pixels = [&](const Tile& tile) {
     splits ? tile.load("pixels", image) : tile.store(image, "pixels");

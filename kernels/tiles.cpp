@@ -55,7 +55,7 @@ int64_t Tiles::granule() const {
   const int64_t bytes =
       std::max(vector_memory(kernel_).alignment, kernel_.chip().limits.length_multiple_bytes);
   return std::lcm(std::lcm(plan_.multiple, kernel_.dma_granule()),
-                  std::max<int64_t>(bytes / size_of(kernel_.type()), 1));
+                  plan_.only_moves ? 1 : std::max<int64_t>(bytes / size_of(kernel_.type()), 1));
 }
 
 int64_t Tiles::share_multiple() const {

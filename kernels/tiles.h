@@ -29,6 +29,8 @@ struct TilePlan {
   bool separate_banks = false;
   /// Keeps a tile in the first lane, as consecutive bytes.
   bool one_lane = false;
+  /// Whether tiles are only copied, so that they need not be whole vectors.
+  bool only_moves = false;
 };
 
 class Tiles;

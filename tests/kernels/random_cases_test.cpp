@@ -3,6 +3,7 @@
 
 #include <numeric>
 #include <random>
+#include <ranges>
 
 #include "isa/literals.h"
 #include "tests/kernels/harness.h"
@@ -111,6 +112,19 @@ TEST_CASE("split-sub-concat on random cases") {
             {"fill", cases.one_of({"unrolled", "modulo"})},
             {"fused", fused}};
   });
+}
+
+TEST_CASE("split-sub-concat takes more channels than a table can hold") {
+  const std::string means = fmt::to_string(fmt::join(std::views::iota(0, 1001), ","));
+  for (const std::string& chip : builtin_chip_names()) {
+    for (const std::string fused : {"0", "1"}) {
+      run_clean("split-sub-concat", {{"chip", chip},
+                                     {"cores", "1"},
+                                     {"shape", "1x9x7x1001"},
+                                     {"means", means},
+                                     {"fused", fused}});
+    }
+  }
 }
 
 TEST_CASE("reverse by each of its methods") {
