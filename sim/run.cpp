@@ -116,7 +116,7 @@ bool Run::are_doubts_harmless() const {
 void Run::run_rounds() {
   // Long steps keep a core's memory in the host's caches; the sum bounds what waits to be timed.
   const size_t op_budget =
-      context_.independent ? std::clamp<size_t>(65536 / cores_.size(), 1024, 4096) : 1024;
+      context_.independent ? std::clamp<size_t>(32768 / cores_.size(), 256, 4096) : 1024;
   std::vector<Core*> round;
   while (true) {
     round.clear();

@@ -34,7 +34,9 @@ Range first_in_both(const Span& span, const ByteSet& first, const ByteSet& secon
 }
 
 std::string_view verb(Kind kind) {
-  return kind == Kind::read ? "reads" : kind == Kind::write ? "writes" : "atomically updates";
+  return kind == Kind::read    ? "reads"
+         : kind == Kind::write ? "writes"
+                               : "accesses, atomically or under the lock,";
 }
 
 std::string who(const Claim& claim) {

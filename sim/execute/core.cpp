@@ -30,6 +30,8 @@ Core::Core(RunContext& run, int index)
               : [this](uint32_t instruction) { take_snapshots(instruction); }),
       steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
       block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {
+  context_.goes_on_undefined =
+      std::ranges::count(run.launch.allow, FindingKind::uninitialized) != 0;
   context_.races.set_alone(run.layout.blocks == 1);
 }
 

@@ -26,6 +26,8 @@ struct CoreContext {
   const Chip& chip;
   const bool is_helper;
   const bool is_independent;
+  /// Whether undefined data may decide a branch or an address, by its poison value.
+  bool goes_on_undefined = false;
   Reporter reporter;
   BufferTable buffers;
   Clocks clocks;

@@ -77,7 +77,9 @@ void ScalarUnit::require_defined(Register reg, std::string_view role) {
     finding->hint = "write it before it is read";
     finding->site.buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
   }
-  core_.reporter.stop();
+  if (!core_.goes_on_undefined) {
+    core_.reporter.stop();
+  }
 }
 
 uint64_t ScalarUnit::compute(const Instruction& instruction, uint64_t a, uint64_t b) {

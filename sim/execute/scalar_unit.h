@@ -47,7 +47,7 @@ class ScalarUnit {
   void set(Register reg, uint64_t value, Taint taint = kDefined);
   [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? kDefined : taints_[reg]; }
   [[nodiscard]] bool has_taint() const { return tainted_ != 0; }
-  /// Stops the run if the register is undefined; `role` is what it would decide.
+  /// Reports an undefined register, which stops the run by default; `role` is what it would decide.
   void require_defined(Register reg, std::string_view role);
 
   ScalarMemory& memory() { return memory_; }

@@ -115,6 +115,17 @@ TEST_CASE("a finding that stops the run cannot be allowed") {
   CHECK(outcome.summary() == "1: error deadlock\n");
 }
 
+TEST_CASE("when allowed, a branch on undefined data follows the poison") {
+  const Outcome outcome = run_assembly(R"(.buffer a ub 0 32
+    ld.u8 r1, @a, 0
+    bne r1, 0xcd, end
+    print "poison"
+  end:)",
+                                       {}, "", {.allow = {FindingKind::uninitialized}});
+  CHECK(outcome.summary() == "3: warning uninitialized\n");
+  CHECK(outcome.printed == "poison");
+}
+
 TEST_CASE("undefined and unwritten bytes read as poison") {
   const Outcome outcome = run_assembly(R"(.output y u8 64
     .buffer a ub 0 32
