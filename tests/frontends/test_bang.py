@@ -299,3 +299,11 @@ def test_a_table_filled_by_modulo_is_slower_than_one_written_out(kernels, rng):
         np.testing.assert_array_equal(run.y, image - np.array(MEANS, np.float16))
         cycles[name] = run["cycles"]
     assert cycles["modulo"] > 2 * cycles["unrolled"]
+
+
+def test_python_runs_it(kernels):
+    npusim = pytest.importorskip("npusim")
+    x = np.linspace(-1, 1, 100, dtype=np.float32)
+    file = kernels.cli.root / "examples/bang/leaky_relu.mlu"
+    result = npusim.run(str(file), inputs={"x": x}, n=100, slope=0.5)
+    np.testing.assert_array_equal(result.outputs["y"], np.maximum(x, x / 2))

@@ -255,3 +255,11 @@ def test_the_vendor_manuals_absadd_runs_as_printed(kernels, rng):
     x = rng.standard_normal((1, 18, 14, 14)).astype(np.float32)
     run = kernels.c(listing[0], "--entry", "absadd", x=x, y=None, param="float32:1.23")
     np.testing.assert_array_equal(run.y, abs(x) + np.float32(1.23))
+
+
+def test_python_runs_it(kernels):
+    npusim = pytest.importorskip("npusim")
+    x = np.linspace(-2, 2, 100, dtype=np.float32)
+    file = kernels.cli.root / "examples/tpu-kernel/clip.c"
+    result = npusim.run(str(file), inputs={"x": x}, param="float32:-1,1")
+    np.testing.assert_array_equal(result.outputs["y"], x.clip(-1, 1))
