@@ -9,7 +9,7 @@
 #define NPUSIM_ELEMENTWISE_ROWS(ROW) \
   ROW(vadd,         "vadd",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a + b; integers wrap. Floats take any rounding mode.") \
   ROW(vsub,         "vsub",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a - b.") \
-  ROW(vmul,         "vmul",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a * b.") \
+  ROW(vmul,         "vmul",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a * b. With `clamp`, +0 if either is zero.") \
   ROW(vdiv,         "vdiv",         "WRR",  elementwise, kVectorFloats, vector_divide, "a / b.") \
   ROW(vmin,         "vmin",         "WRR",  elementwise, kVectorTypes,  vector_binary, "The smaller value; a NaN if either is one.") \
   ROW(vmax,         "vmax",         "WRR",  elementwise, kVectorTypes,  vector_binary, "The larger value; a NaN if either is one.") \
@@ -27,7 +27,7 @@
   ROW(vadds,        "vadds",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a + scalar.") \
   ROW(vsubs,        "vsubs",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a - scalar.") \
   ROW(vrsubs,       "vrsubs",       "WRv",  elementwise, kVectorTypes,  vector_unary, "scalar - a.") \
-  ROW(vmuls,        "vmuls",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a * scalar.") \
+  ROW(vmuls,        "vmuls",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a * scalar. With `clamp`, +0 if either is zero.") \
   ROW(vdivs,        "vdivs",        "WRv",  elementwise, kVectorFloats, vector_divide, "a / scalar.") \
   ROW(vrdivs,       "vrdivs",       "WRv",  elementwise, kVectorFloats, vector_divide, "scalar / a.") \
   ROW(vmins,        "vmins",        "WRv",  elementwise, kVectorTypes,  vector_unary, "The smaller of a and the scalar.") \
@@ -100,7 +100,7 @@
   ROW(vcgmax,           "vcgmax",           "WR",   structured, kVectorFloats, vector_reduce_block, "As vcgadd, for the largest value.") \
   ROW(vcgmin,           "vcgmin",           "WR",   structured, kVectorFloats, vector_reduce_block, "As vcgadd, for the smallest value.") \
   ROW(vcpadd,           "vcpadd",           "WR",   structured, kVectorFloats, vector_unary, "Block form: the sums of adjacent pairs of lanes, packed.") \
-  ROW(vreduce,          "vreduce",          "WWRR", structured, kVectorTypes,  vector_shuffle, "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. The number is a uint32 register.") \
+  ROW(vreduce,          "vreduce",          "WWRR", structured, kVectorTypes,  vector_shuffle, "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. With `total` the bits are dense. The number is a uint32 register.") \
   ROW(vcollect,         "vcollect",         "WWRR", structured, kVectorTypes,  vector_shuffle, "Flat form (destination, number kept, a, b): pack the elements of a where b is not 0. The number is a uint32 register.") \
   ROW(vcount,           "vcount",           "WR",   structured, kVectorTypes,  vector_reduce, "Flat form: the number of elements that are not 0, into a uint32 register.") \
   ROW(vfind_first,      "vfind_first",      "WR",   structured, kVectorTypes,  vector_reduce, "Flat form: the position of the first element that is not 0, or all ones, into a uint32 register.") \

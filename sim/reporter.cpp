@@ -2,19 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace npusim {
 
 void Reporter::at(const Location& declaration) {
   instruction_ = kAtDeclaration;
   declaration_ = declaration;
+  ++occasion_;
 }
 
 Finding* Reporter::report(FindingKind kind, Severity severity, int64_t variant) {
   ++reports_;
-  Finding*& finding = seen_[{kind, severity, instruction_, variant}];
+  auto& [finding, occasion] = seen_[{kind, severity, instruction_, variant}];
+  const bool is_new_occasion = std::exchange(occasion, occasion_) != occasion_;
   if (finding != nullptr) {
     last_ = finding;
-    ++finding->count;
+    finding->count += is_new_occasion ? 1 : 0;
     return nullptr;
   }
   last_ = finding = &findings_.emplace_back(Finding{.kind = kind, .severity = severity});

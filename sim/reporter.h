@@ -26,7 +26,10 @@ class Reporter {
       : program_(program), chip_(chip), core_(core) {}
 
   /// Sets where later findings are: at an instruction, or at a declaration.
-  void at(uint32_t instruction) { instruction_ = instruction; }
+  void at(uint32_t instruction) {
+    instruction_ = instruction;
+    ++occasion_;
+  }
   void at(const Location& declaration);
   [[nodiscard]] uint32_t instruction() const { return instruction_; }
 
@@ -73,7 +76,10 @@ class Reporter {
   Location declaration_{};
   int64_t reports_ = 0;
   std::deque<Finding> findings_;
-  std::map<std::tuple<FindingKind, Severity, uint32_t, int64_t>, Finding*> seen_;
+  /// Each finding with its last occasion, since several operands may report it on one.
+  std::map<std::tuple<FindingKind, Severity, uint32_t, int64_t>, std::pair<Finding*, uint64_t>>
+      seen_;
+  uint64_t occasion_ = 0;
   Finding* last_ = nullptr;
   Finding* fatal_ = nullptr;
   std::set<std::pair<Opcode, DType>> extensions_;

@@ -69,6 +69,16 @@ void DefinednessTracker::trace(const Operation& operation) {
   }
 }
 
+void DefinednessTracker::spoil_everything(const Operation& operation) {
+  reads_undefined_ = true;
+  collect(operation);
+  origin_ = *scalar_origin_;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    undefined_[slot] = {{0, view.elements * view.element_bytes}};
+  }
+}
+
 void DefinednessTracker::collect(const Operation& operation) {
   undefined_.assign(operation.views.size(), {});
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {

@@ -20,6 +20,9 @@ class DefinednessTracker {
   /// and works out which of its results they spoil.
   void before(const Operation& operation) {
     reads_undefined_ = false;
+    if (scalar_origin_) [[unlikely]] {
+      return spoil_everything(operation);
+    }
     for (const View& view : operation.views) {
       if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
         return trace(operation);
@@ -32,6 +35,8 @@ class DefinednessTracker {
       mark_results(operation, slot);
     }
   }
+  /// Says where the undefined scalar operand of the next operations began, if they have one.
+  void set_scalar_origin(std::optional<BufferId> origin) { scalar_origin_ = origin; }
   /// Makes the block take these bytes as undefined.
   void doubt(const Doubts* doubts, int64_t block) {
     doubts_ = doubts;
@@ -53,6 +58,7 @@ class DefinednessTracker {
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;
   void trace(const Operation& operation);
+  void spoil_everything(const Operation& operation);
   void mark_results(const Operation& operation, size_t slot);
   void collect(const Operation& operation);
   void spread(const Operation& operation);
@@ -63,6 +69,7 @@ class DefinednessTracker {
   bool independent_;
   const Doubts* doubts_ = nullptr;
   int64_t block_ = 0;
+  std::optional<BufferId> scalar_origin_;
   bool reads_undefined_ = false;
   BufferId origin_ = 0;
   /// For each view, ascending ranges of its bytes in its own order: first those that are undefined,

@@ -153,16 +153,11 @@ void Core::run_instruction() {
   }
   scalar_.memory().close_windows();
   if (scalar_.has_taint()) {
-    const std::string_view letters = info(instruction.opcode).operands;
-    for (size_t i = 0; i < instruction.registers.size(); ++i) {
-      scalar_.require_defined(instruction.registers[i],
-                              i < letters.size() && is_memory_operand(letters[i])
-                                  ? "an address"
-                                  : "an instruction's operand");
-    }
+    check_operands(instruction);
   }
   if (instruction.family != Family::sync) {
     pipes_.issue_operation(instruction);
+    context_.definedness.set_scalar_origin({});
   } else if (instruction.opcode == Opcode::core_barrier) {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
     pipes_.drain_all();
@@ -176,6 +171,22 @@ void Core::run_instruction() {
     }
   }
   scalar_.advance();
+}
+
+/// An undefined value to compute with only spoils the results; any other operand decides what
+/// happens.
+void Core::check_operands(const DecodedInstruction& instruction) {
+  const std::string_view letters = info(instruction.opcode).operands;
+  for (size_t i = 0; i < instruction.registers.size(); ++i) {
+    const char letter = i < letters.size() ? letters[i] : 'i';
+    const Register reg = instruction.registers[i];
+    if (letter != 'v' && letter != 'w') {
+      scalar_.require_defined(
+          reg, is_memory_operand(letter) ? "an address" : "a count, stride, mask or id");
+    } else if (scalar_.taint(reg) != kDefined) {
+      context_.definedness.set_scalar_origin(scalar_.taint(reg));
+    }
+  }
 }
 
 void Core::run_threaded() {

@@ -78,6 +78,7 @@ class Core {
   /// out.
   bool run_plain(size_t op_budget, int64_t step_end);
   void run_instruction();
+  void check_operands(const DecodedInstruction& instruction);
   void run_threaded();
   void run_control(const DecodedInstruction& instruction);
   [[nodiscard]] uint64_t special(Special which) const;

@@ -74,7 +74,7 @@ TEST_CASE("a finding names both sides, and repeats are folded") {
     mov r1, 0
   loop:
     copy.f16 @a+32, @x, length=1
-    vabs.f16 @a+256, @a, mask=32
+    vadd.f16 @a+256, @a, @a, mask=32
     barrier all
     add r1, r1, 1
     blt r1, 5, loop)");
@@ -82,7 +82,7 @@ TEST_CASE("a finding names both sides, and repeats are folded") {
   const Finding& race = outcome.findings[0];
   CHECK(race.count == 3 * 5);
   CHECK(race.site.core == 0);
-  CHECK(race.site.mnemonic == "vabs");
+  CHECK(race.site.mnemonic == "vadd");
   CHECK(race.site.buffer == "a");
   CHECK(race.site.begin == 32);
   CHECK(race.site.end == 64);

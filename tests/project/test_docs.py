@@ -49,3 +49,8 @@ def test_the_commands_work_as_written(cli, page):
         assert done.returncode == (int(expected[1]) if expected else 0), (
             f"$ {command}\n{done.stdout}{done.stderr}"
         )
+
+
+def test_the_instruction_reference_is_current(cli):
+    printed = subprocess.run([cli.path, "isa"], capture_output=True, text=True, check=True).stdout
+    assert printed == (ROOT / "docs/isa.md").read_text(), "run: npusim isa > docs/isa.md"

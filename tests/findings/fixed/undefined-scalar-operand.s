@@ -1,0 +1,7 @@
+.output y f16 16
+.buffer a ub 0 32 zeroed
+.buffer b ub 32 32 zeroed
+  ld.f16 r1, @b, 0
+  vadds.f16 @a, @a, r1, mask=4
+  barrier all
+  copy.f16 @y, @a, length=1
