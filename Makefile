@@ -34,7 +34,7 @@ lint: configure .venv/installed-lint
 	.venv/bin/python tools/check_includes.py .
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	.venv/bin/mypy --strict python/npusim tools
+	.venv/bin/mypy --strict python/npusim tools bench
 	run-clang-tidy-19 -p build -j $(JOBS) -quiet '^(?!.*/site-packages/)'
 
 format: .venv/installed-build .venv/installed-lint

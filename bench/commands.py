@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+import npusim
+
 NPUSIM = Path(__file__).resolve().parents[1] / "build" / "npusim"
 
 SCALAR_STORES = """.chip ascend910b
@@ -34,7 +36,10 @@ def wall(action: Callable[[], object]) -> float:
 
 def best(*actions: Callable[[], object], tries: int = 9) -> list[float]:
     """Takes turns, so that a busy spell of the host hits all alike."""
-    return [min(times) for times in zip(*([wall(a) for a in actions] for _ in range(tries)))]
+    return [
+        min(times)
+        for times in zip(*([wall(a) for a in actions] for _ in range(tries)), strict=True)
+    ]
 
 
 def command(*words: object) -> Callable[[], object]:
@@ -64,7 +69,19 @@ def files(dtype: str) -> None:
     for name in ("x.npy", "y.npy"):
         np.save(name, np.random.default_rng(0).random(1 << 24).astype(dtype))
     ours, theirs = best(
-        command(*"run vadd --no-verify --in x=x.npy --in y=y.npy --out z=z.npy".split()),
+        command(
+            *[
+                "run",
+                "vadd",
+                "--no-verify",
+                "--in",
+                "x=x.npy",
+                "--in",
+                "y=y.npy",
+                "--out",
+                "z=z.npy",
+            ]
+        ),
         lambda: np.save("w.npy", np.load("x.npy") + np.load("y.npy")),
     )
     print(
@@ -74,8 +91,6 @@ def files(dtype: str) -> None:
 
 
 def commands() -> None:
-    import npusim
-
     table("Whole commands and calls", "job", "figure")
     (start,) = best(command("run", "vadd", "--shape", 1024), tries=50)
     print(f"| `npusim run vadd --shape 1024` | {start * 1e3:.1f} ms |")
@@ -128,7 +143,9 @@ def growth() -> None:
     for name, size, words in jobs:
         small = measure(*words(size))
         large = measure(*words(10 * size))
-        factors = " | ".join(f"{after / before:.1f}x" for before, after in zip(small, large))
+        factors = " | ".join(
+            f"{after / before:.1f}x" for before, after in zip(small, large, strict=True)
+        )
         print(f"| {name} | {size:,} | {factors} |")
 
 

@@ -9,9 +9,9 @@ namespace npusim {
 namespace {
 
 constexpr std::array<std::string_view, 14> kKindNames{
-    "memory-overflow", "out-of-bounds",    "misaligned",       "operand-range", "race",
-    "core-overlap",    "deadlock",         "flag-misuse",      "uninitialized", "unwritten-output",
-    "numeric-overflow", "unsupported",     "limit",            "assertion"};
+    "memory-overflow",  "out-of-bounds", "misaligned",  "operand-range", "race",
+    "core-overlap",     "deadlock",      "flag-misuse", "uninitialized", "unwritten-output",
+    "numeric-overflow", "unsupported",   "limit",       "assertion"};
 
 }  // namespace
 
