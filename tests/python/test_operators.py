@@ -162,13 +162,20 @@ def test_a_script_runs_under_the_module(operator):
             "npusim lacks",
         ),
         ('("float16",)', '("int8",)', "the operator takes int8 for data, not float16"),
-        ('"Ascend910"', '"xxx"', "npusim has no model of the soc_version 'xxx'"),
+        ('"Ascend910"', '"A911"', "npusim has no model of the soc_version 'A911'"),
     ],
 )
 def test_an_error_in_the_file_names_its_line(operator, cli, old, new, message):
     line = edit(operator, old, new)
     with pytest.raises(npusim.InputError, match=f"^scale.py:{line}: {message}"):
         npusim.run(operator, shape=128)
+
+
+def test_a_placeholder_chip_means_the_default(operator):
+    edit(operator, '"Ascend910"', '"xxx"')
+    result = npusim.run(operator, shape=128)
+    assert result.data["chip"] == "ascend310"
+    assert any("placeholder" in note for note in result.notes)
 
 
 def test_a_finding_names_the_python_line(operator, cli):

@@ -127,11 +127,34 @@ def test_masks_of_bits_and_of_a_count_may_be_scalars():
     assert_array_equal(counted, np.arange(512) < 300)
 
 
-def test_stride_unit_1_makes_the_repeat_stride_a_gap():
+@pytest.mark.parametrize(
+    ("unit", "given", "blocks"), [(1, (1, 2), (1, 10)), (2, (8, 8), (2, 1)), (3, (8, 16), (2, 17))]
+)
+def test_stride_units_count_gaps_and_elements(unit, given, blocks):
     bench = Bench("ascend310p")
     dst = bench.zeros("float32", 256)
-    bench.kernel.vector_dup(64, dst, 1.0, 2, 1, 2, stride_unit=1)
-    assert_array_equal(np.flatnonzero(bench.run(dst)), positions("float32", range(64), 2, 1, 10))
+    bench.kernel.vector_dup(64, dst, 1.0, 2, *given, stride_unit=unit)
+    expected = np.sort(positions("float32", range(64), 2, *blocks))
+    assert_array_equal(np.flatnonzero(bench.run(dst)), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype", "lanes", "instructions"),
+    [
+        ("vec_rec_high_preci", "float32", 64, 9),
+        ("vec_rsqrt_high_preci", "float32", 64, 10),
+        ("vec_rec_high_preci", "float16", 64, 11),
+        ("vec_rec_high_preci", "float16", 128, 22),
+    ],
+)
+def test_a_refined_call_is_a_sequence_in_its_work_tensor(call, dtype, lanes, instructions):
+    bench = Bench()
+    data, work = bench.ub(np.full(lanes, 4, dtype)), bench.zeros("float32", 512)
+    getattr(bench.kernel, call)(lanes, data, data, work, 1, 8, 8)
+    values, spoilt = bench.run(data, work)
+    assert_array_equal(values, 0.25 if "rec_" in call[4:] else 0.5)
+    assert spoilt[:32].all()
+    assert bench.result.data["instructions"]["vector"] == instructions
 
 
 @pytest.mark.parametrize(
@@ -178,12 +201,12 @@ def test_conversions_between_widths():
     assert_array_equal(long, whole[:32])
 
 
-def test_a_conversion_that_the_chip_lacks_gets_a_note():
-    bench = Bench("ascend310")
+def test_a_conversion_that_the_chip_may_lack_gets_a_note():
+    bench = Bench("ascend910b")
     dst = bench.zeros("float32", 64)
-    bench.kernel.vec_conv(64, "", dst, bench.ub(np.arange(64, dtype="int32")), 1, 8, 8)
+    bench.kernel.vec_conv(64, "", dst, bench.ub(np.arange(64, dtype="uint8")), 1, 8, 2)
     assert_array_equal(bench.run(dst), np.arange(64))
-    assert any("from int32 to float32" in note for note in bench.result.notes)
+    assert any("from uint8 to float32" in note for note in bench.result.notes)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +219,7 @@ def test_a_conversion_that_the_chip_lacks_gets_a_note():
         (lambda k, f, i: k.vec_dup(64, i, 0, 1.5, 8), "expected an integer"),
         (lambda k, f, i: k.vec_conv(64, "up", i, f, 1, 8, 4), "round_mode"),
         (lambda k, f, i: k.vec_conv(64, "", f, i, 1, 4, 8), "needs a deqscale"),
-        (lambda k, f, i: k.vector_dup(64, i, 0, 1, 1, 8, 2), "stride_unit=2"),
+        (lambda k, f, i: k.vector_dup(64, i, 0, 1, 1, 8, 2), "strides in elements"),
     ],
 )
 def test_misuse_is_refused_at_the_call(mistake, message):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from tik_bench import line_of, random
+from tik_bench import Bench, line_of, random
 
 import npusim
 from npusim import tik
@@ -70,3 +70,22 @@ def test_cores_may_load_what_another_stores_if_they_never_use_it():
     result = npusim.run(kernel.BuildCCE("k", [scratch], [y]), {"scratch": np.zeros(8, "int32")})
     assert result.findings == []
     assert_array_equal(result.outputs["y"], [[5] * 8, [6] * 8])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda k, f, i: k.vec_conv(64, "round", i, f, 1, 8, 8),
+        lambda k, f, i: k.vec_sel(64, 2, f, i.reinterpret_cast_to("uint32"), f, f, 1),
+        lambda k, f, i: k.vector_dup(64, f, 0, 1, 1, 0, stride_unit=1),
+    ],
+)
+def test_a_form_that_the_chip_lacks_is_unsupported_there(call):
+    bench = Bench("ascend310p")
+    floats = bench.zeros("float32", 64)
+    call(bench.kernel, floats, bench.zeros("int32", 64))
+    bench.run(floats)
+    with pytest.raises(npusim.KernelFault, match="ascend310 lacks") as caught:
+        npusim.run(bench.kernel, bench.inputs, chip="ascend310")
+    finding = caught.value.findings[0]
+    assert (finding.kind, finding.line) == ("unsupported", call.__code__.co_firstlineno)

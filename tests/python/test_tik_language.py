@@ -325,3 +325,21 @@ def test_dprofile_selects_and_describes_the_chip():
     profile = tik.Dprofile("v100", "cloud")
     assert (profile.get_aicore_num(), profile.get_product_name()) == (32, "cloud")
     assert (profile.get_unified_buffer_size(), profile.get_l1_buffer_size()) == (2**18, 2**20)
+
+
+def test_only_an_input_scalar_that_is_read_must_be_given():
+    kernel = tik.Tik()
+    value, spare = (kernel.InputScalar("int32", name) for name in ("value", "spare"))
+    y = kernel.Tensor("int32", (4, 8), tik.scope_gm, "y")
+    with kernel.for_range(0, 4, thread_num=2) as row:
+        tile = kernel.Tensor("int32", (8,), tik.scope_ubuf, "tile")
+        with kernel.if_scope(row == 3):
+            kernel.vec_dup(8, tile, value, 1, 8)
+        with kernel.else_scope():
+            kernel.vec_dup(8, tile, value + 1, 1, 8)
+        kernel.data_move(y[row, 0], tile, 0, 1, 1, 0, 0)
+    kernel.BuildCCE("fill", [], [y], flowtable=[value, spare])
+    for feed in ({"value": 5}, {"value": 5, "spare": 1}):
+        assert kernel.tikdb.start_debug(feed)[0][:, 0].tolist() == [6, 6, 6, 5]
+    with pytest.raises(npusim.InputError, match="'value' is missing"):
+        npusim.run(kernel, spare=1)

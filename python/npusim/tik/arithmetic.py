@@ -10,9 +10,10 @@ from typing import TypeAlias
 
 from npusim.tik import dtypes
 from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, node
-from npusim.tik.recorder import Mask, Recorder, Settings, integers, lanes, scalar_operand, type_of
+from npusim.tik.recorder import Mask, Recorder, Settings, lanes, scalar_operand, type_of
 from npusim.tik.scalar import Scalar
 from npusim.tik.source import TikError
+from npusim.tik.strides import strides, strides_in
 from npusim.tik.tensor import Tensor
 
 Call: TypeAlias = Callable[..., None]
@@ -37,16 +38,6 @@ def rounding_of(round_mode: str) -> str:
         known = ", ".join(map(repr, _ROUNDINGS))
         raise TikError(f"unknown round_mode {round_mode!r}; the modes are {known}")
     return _ROUNDINGS[round_mode]
-
-
-def strides(blk: Sequence[Integer], rep: Sequence[Integer], stride_unit: int = 0) -> Settings:
-    blocks, repeats = integers(*blk), integers(*rep)
-    if stride_unit == 1:
-        # A gap after the repeat's eighth block.
-        repeats = tuple(7 * step + 1 + gap for step, gap in zip(blocks, repeats, strict=True))
-    elif stride_unit != 0:
-        raise TikError(f"npusim lacks stride_unit={stride_unit}, which counts elements")
-    return {"blk": blocks, "rep": repeats}
 
 
 def _elementwise(
@@ -80,10 +71,12 @@ def _binary(mnemonic: str) -> tuple[Call, Call]:
         src1_rep_stride: Integer,
         stride_unit: int = 0,
     ) -> None:
-        settings = lanes(mask, repeat_times) | strides(
+        settings = lanes(mask, repeat_times) | strides_in(
+            self,
+            stride_unit,
+            (dst, src0),
             (dst_blk_stride, src0_blk_stride, src1_blk_stride),
             (dst_rep_stride, src0_rep_stride, src1_rep_stride),
-            stride_unit,
         )
         _elementwise(self, mnemonic, dst, (src0, src1), settings)
 
@@ -117,8 +110,12 @@ def _unary(mnemonic: str) -> tuple[Call, Call]:
         src_rep_stride: Integer,
         stride_unit: int = 0,
     ) -> None:
-        settings = lanes(mask, repeat_times) | strides(
-            (dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride), stride_unit
+        settings = lanes(mask, repeat_times) | strides_in(
+            self,
+            stride_unit,
+            (dst, src),
+            (dst_blk_stride, src_blk_stride),
+            (dst_rep_stride, src_rep_stride),
         )
         _elementwise(self, mnemonic, dst, (src,), settings)
 
@@ -151,8 +148,12 @@ def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
         stride_unit: int = 0,
         mask_mode: str = "normal",
     ) -> None:
-        settings = lanes(mask, repeat_times, mask_mode) | strides(
-            (dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride), stride_unit
+        settings = lanes(mask, repeat_times, mask_mode) | strides_in(
+            self,
+            stride_unit,
+            (dst, src),
+            (dst_blk_stride, src_blk_stride),
+            (dst_rep_stride, src_rep_stride),
         )
         _elementwise(self, mnemonic, dst, (src,), settings, as_operand(scalar))
 
@@ -171,25 +172,6 @@ def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
         full(self, mask, dst, src, scalar, repeat_times, 1, 1, *rep, 0, mask_mode)
 
     return full, short
-
-
-def _high_precision(name: str) -> Call:
-    plain = _unary(f"v{name}")[1]
-
-    def call(
-        self: Recorder,
-        mask: Mask,
-        dst: Tensor,
-        src: Tensor,
-        work_tensor: Tensor,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-    ) -> None:
-        self.trace.note(f"vec_{name}_high_preci is timed as one v{name}; on a card it is several")
-        plain(self, mask, dst, src, repeat_times, dst_rep_stride, src_rep_stride)
-
-    return call
 
 
 def _scalar_binary(mnemonic: str) -> Call:
@@ -219,9 +201,6 @@ class Arithmetic(Recorder):
     vrelu, vec_relu = _unary("vrelu")
     vrsqrt, vec_rsqrt = _unary("vrsqrt")
     vsqrt = _unary("vsqrt")[0]
-    vec_ln_high_preci = _high_precision("ln")
-    vec_rec_high_preci = _high_precision("rec")
-    vec_rsqrt_high_preci = _high_precision("rsqrt")
 
     vadds, vec_adds = _with_scalar("vadds")
     vmuls, vec_muls = _with_scalar("vmuls")
@@ -246,7 +225,7 @@ class Arithmetic(Recorder):
         mask_mode: str = "normal",
     ) -> None:
         settings = lanes(mask, repeat_times, mask_mode)
-        settings |= strides((dst_blk_stride,), (dst_rep_stride,), stride_unit)
+        settings |= strides_in(self, stride_unit, (dst,), (dst_blk_stride,), (dst_rep_stride,))
         _elementwise(self, "vdup", dst, (), settings, as_operand(scalar))
 
     def vec_dup(
@@ -327,9 +306,10 @@ class Arithmetic(Recorder):
         mask_mode: str = "normal",
     ) -> None:
         """Converts between integer widths."""
-        settings = lanes(mask, repeat_times, mask_mode) | strides(
-            (dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride), stride_unit
-        )
+        if stride_unit != 0:
+            raise TikError("npusim lacks stride_unit for conversions")
+        settings = lanes(mask, repeat_times, mask_mode)
+        settings |= strides((dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride))
         self._emit("vconv", type_of(dst), (dst, src), settings, type_of(src))
 
     def scalar_conv(self, round_mode: str, dst: Scalar, src: Operand) -> None:

@@ -7,6 +7,7 @@ import re
 from npusim.tik import dtypes
 from npusim.tik.expr import Expr, Operand, as_operand
 from npusim.tik.reduction import Reduction
+from npusim.tik.refined import Refined
 from npusim.tik.source import TikError
 from npusim.tik.tensor import Tensor
 from npusim.tik.whole import WholeTensor
@@ -14,7 +15,7 @@ from npusim.tik.whole import WholeTensor
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z])")
 
 
-class Calls(WholeTensor, Reduction):
+class Calls(WholeTensor, Reduction, Refined):
     def printf(self, format_string: str, *arg: Operand | Tensor) -> None:
         """Prints by a C format when the kernel runs; a tensor prints each of its elements."""
         pieces = _CONVERSION.split(format_string.replace("%%", "\0"))

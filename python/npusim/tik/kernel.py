@@ -10,7 +10,7 @@ from npusim import _core
 from npusim.tik import dtypes, platform, scalar, tensor
 from npusim.tik.calls import Calls
 from npusim.tik.debugger import Debugger
-from npusim.tik.lowering import lower
+from npusim.tik.lowering import Product, lower
 from npusim.tik.shapes import output_shapes
 from npusim.tik.source import TikError
 
@@ -40,7 +40,7 @@ class Tik(Calls):
         # The chip that it was traced for, and its cores unless it had them all.
         self.default_chip = ""
         self._cores = 0
-        self._lowered: dict[str, tuple[_core.Program, list[str]]] = {}
+        self._lowered: dict[str, Product] = {}
 
     @property
     def tikdb(self) -> Debugger:
@@ -102,9 +102,11 @@ class Tik(Calls):
             lowered = lower(self.trace, chip, cores)
             if is_kept:
                 self._lowered[chip.name] = lowered
-        program, notes = lowered
         shapes, assumptions = output_shapes(self.trace, target)
-        return _core.Lowered(program, list(shapes.items()), notes + assumptions)
+        result = _core.Lowered(lowered.program, list(shapes.items()), lowered.notes + assumptions)
+        if lowered.unread:
+            result.parameters = [item for item in target.parameters if item[0] in lowered.unread]
+        return result
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_") or name == "trace":

@@ -13,7 +13,7 @@ from npusim.tik import dtypes, support
 from npusim.tik.evaluation import Evaluator, Lowered
 from npusim.tik.expr import Expr, Integer, Operand, Value
 from npusim.tik.recorder import Settings
-from npusim.tik.scalar import Element, Scalar, ScalarArray
+from npusim.tik.scalar import Element, InputScalar, Scalar, ScalarArray
 from npusim.tik.source import TikError
 from npusim.tik.tensor import SCOPE_GM, SCOPE_L1, SCOPE_REGISTER, SCOPE_UB, Load, Storage, Tensor
 from npusim.tik.tensor import product as product_of
@@ -31,8 +31,15 @@ class _Body:
     depth: int = 1
 
 
-def lower(trace: Trace, chip: _core.Chip, cores: int) -> tuple[_core.Program, list[str]]:
-    """The program, and remarks on it."""
+@dataclass(frozen=True)
+class Product:
+    program: _core.Program
+    notes: list[str]
+    # The InputScalars that the kernel never reads, which a run may give or leave out.
+    unread: list[str]
+
+
+def lower(trace: Trace, chip: _core.Chip, cores: int) -> Product:
     lowering = Lowering(trace, chip, cores)
     for kind, place, arguments in trace.statements:
         lowering.start_statement(place)
@@ -40,7 +47,8 @@ def lower(trace: Trace, chip: _core.Chip, cores: int) -> tuple[_core.Program, li
             getattr(lowering, kind)(*arguments)
         except RecursionError:
             raise TikError("the expression is too deep; keep a part in a Scalar", place) from None
-    return lowering.builder.finish(), [*trace.notes, *lowering.notes.values()]
+    unread = [scalar.name for scalar in trace.input_scalars if scalar not in lowering.live]
+    return Product(lowering.builder.finish(), [*trace.notes, *lowering.notes.values()], unread)
 
 
 class Lowering(Evaluator):
@@ -59,13 +67,18 @@ class Lowering(Evaluator):
         self.builder.set_grid(self._blocks, cores)
         for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
             self._declare_tensor(storage)
-        for scalar in trace.input_scalars:
-            self.live[scalar] = self.builder.argument(scalar.name, scalar.dtype)
         if trace.compare_mask is not None:
             self.start_statement(trace.compare_mask.place)
             self.allocate(trace.compare_mask)
         if trace.atomic_mode is not None:
             self.live[trace.atomic_mode] = self.builder.variable("int64", 0)
+
+    def find(self, declared: object) -> _core.Value:
+        if isinstance(declared, InputScalar) and any(
+            declared is listed for listed in self._trace.input_scalars
+        ):
+            self.live[declared] = self.builder.argument(declared.name, declared.dtype)
+        return super().find(declared)
 
     def allocate(self, storage: Storage) -> None:
         memory = _MEMORIES.get(storage.scope)
@@ -128,7 +141,14 @@ class Lowering(Evaluator):
     def check_conversion(self, source: str, destination: str, round_mode: str) -> None:
         if not support.has_conversion(self._chip, source, destination, round_mode):
             what = f"a conversion from {source} to {destination} in the mode {round_mode!r}"
-            self._note_extension(what)
+            if self._generation.conversions_are_all:
+                self._refuse(what)
+            else:
+                self._note_extension(what)
+
+    def require(self, feature: str) -> None:
+        if feature not in self._generation.features:
+            self._refuse(feature)
 
     def begin_for(self, index: Expr, first: Integer, stop: Integer, copies: int) -> None:
         value = self.builder.begin_for(self.value(first), self.value(stop), 1, copies, index.dtype)
@@ -222,6 +242,11 @@ class Lowering(Evaluator):
     def _check_scalar_access(self, tensor: Tensor, is_store: bool) -> None:
         if tensor.scope == SCOPE_GM and not self._generation.scalar_gm[is_store]:
             self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
+
+    def _refuse(self, what: str) -> None:
+        self.emit(
+            "trap", "int64", "int64", "even", ["unsupported", f"{self._chip.name} lacks {what}"], {}
+        )
 
     def _note_extension(self, what: str) -> None:
         file, line = self.place

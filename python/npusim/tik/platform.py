@@ -66,6 +66,8 @@ _VERSIONS = (
 )
 # Not modelled, but their vector unit is of the Ascend 310P's generation.
 _RELATIVES_OF_310P = r"(?i)bs9sx1a\w*|ascend61[05]"
+# What the vendor's manuals print where the reader is to name a chip.
+_PLACEHOLDER = r"(?i)(ascend)?x{3,}y*"
 _PROFILES = {
     ("v100", "mini"): "Ascend310",
     ("v100", "cloud"): "Ascend910",
@@ -120,6 +122,9 @@ def set_current_compile_soc_info(
         if found is None or found.chip.name != _choice.chip.name:
             note = f"the kernel selects {soc_version}, but was traced for {_choice.chip.name}"
             _choice = replace(_choice, note=note)
+    elif re.fullmatch(_PLACEHOLDER, soc_version):
+        note = f"the kernel's soc_version is the placeholder {soc_version!r}; --chip names a chip"
+        _choice = replace(_choice, note=note)
     elif found is None:
         raise TikError(
             f"npusim has no model of the soc_version {soc_version!r}; name Ascend310, Ascend310P3,"

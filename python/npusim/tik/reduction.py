@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from npusim.tik import dtypes
-from npusim.tik.arithmetic import Call, strides
+from npusim.tik.arithmetic import Call
 from npusim.tik.control import Control
 from npusim.tik.expr import Integer
 from npusim.tik.recorder import Mask, Recorder, Settings, lanes, type_of
 from npusim.tik.scalar import Scalar
 from npusim.tik.source import TikError
+from npusim.tik.strides import strides
 from npusim.tik.tensor import Tensor
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from npusim.tik import dtypes
-from npusim.tik.arithmetic import Call, strides
+from npusim.tik.arithmetic import Call
 from npusim.tik.expr import Integer, Operand, as_integer
 from npusim.tik.recorder import Mask, Recorder, integers, lanes, scalar_operand, type_of
 from npusim.tik.scalar import Scalar
 from npusim.tik.source import TikError, here
+from npusim.tik.strides import strides, strides_in
 from npusim.tik.tensor import SCOPE_REGISTER, Storage, Tensor
+from npusim.tik.trace import SELECT_MODES
 
 
 def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]]:
@@ -109,7 +111,9 @@ class Selection(Recorder):
         """Mode 0 reuses the compare mask; 1 (with a scalar) and 2 read on through `sel`."""
         if mode not in (0, 1, 2):
             raise TikError(f"the mode must be 0, 1 or 2, not {mode}")
-        if mode == 0 and sel.scope != SCOPE_REGISTER:
+        if mode != 0:
+            self.trace.add("require", SELECT_MODES)
+        elif sel.scope != SCOPE_REGISTER:
             sel = self.mov_tensor_to_cmpmask(sel)
         blk = [dst_blk_stride, 1, src0_blk_stride, src1_blk_stride]
         rep = [dst_rep_stride, min(mode, 1), src0_rep_stride, src1_rep_stride]
@@ -207,10 +211,14 @@ class Selection(Recorder):
         mask_mode: str = "normal",
     ) -> None:
         """Lane k reads `src` at the byte `base_addr + src_offset[k]`."""
+        if stride_unit > 1:
+            raise TikError("npusim lacks stride_unit 2 and 3 for vgather")
         dtype = type_of(dst, src)
         offset_blocks = 8 * 4 // dtypes.SIZES[dtype]
         settings = lanes(mask, repeat_times, mask_mode)
-        settings |= strides((1, 1, 1), (dst_rep_stride, 0, offset_blocks), stride_unit)
+        settings |= strides_in(
+            self, stride_unit, (dst,), (1, 1, 1), (dst_rep_stride, 0, offset_blocks)
+        )
         base = src.reinterpret_cast_to("uint8").moved(as_integer(base_addr))
         self._emit("vgather", dtype, (dst, base, src_offset), settings)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from npusim import _core
 from npusim.tik import dtypes
 from npusim.tik.calls import Calls
+from npusim.tik.trace import SELECT_MODES, STRIDE_UNIT
 
 _MODES = {
     "": "",
@@ -40,6 +41,9 @@ class Generation:
     conversions: str
     # Whether the scalar unit may (load, store) in global memory.
     scalar_gm: tuple[bool, bool]
+    features: tuple[str, ...] = ()
+    # Whether `conversions` is known to list every one that the chip has.
+    conversions_are_all: bool = True
 
 
 _MIB = 1 << 20
@@ -50,10 +54,25 @@ _910 = Generation(
     "Ascend910", "Ascend910A", "cloud", 32 * _MIB, 262144, _CONVERSIONS_910, (False, False)
 )
 _310P = Generation(
-    "Ascend310P", "Ascend310P3", "aic", 16 * _MIB, 262144, _CONVERSIONS_310P, (True, False)
+    "Ascend310P",
+    "Ascend310P3",
+    "aic",
+    16 * _MIB,
+    262144,
+    _CONVERSIONS_310P,
+    (True, False),
+    (STRIDE_UNIT, SELECT_MODES),
 )
 _910B = Generation(
-    "Ascend910B", "Ascend910B1", "cloud", 192 * _MIB, 131072, _CONVERSIONS_910B, (True, True)
+    "Ascend910B",
+    "Ascend910B1",
+    "cloud",
+    192 * _MIB,
+    131072,
+    _CONVERSIONS_910B,
+    (True, True),
+    (SELECT_MODES,),
+    conversions_are_all=False,
 )
 
 # Calls that are not named after their instruction. One that came with the 910B takes copy_pad.

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 # The name of a method of Lowering, the user's line, and the method's arguments.
 Statement: TypeAlias = tuple[str, Place, tuple[Any, ...]]
 
+# Forms of a call that only some chips have, as a `require` statement names them.
+SELECT_MODES = "modes 1 and 2 of vsel"
+STRIDE_UNIT = "a stride_unit other than 0"
+
 
 @dataclass(eq=False)
 class Trace:

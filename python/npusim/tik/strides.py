@@ -1,0 +1,47 @@
+"""A call's block and repeat strides, as an instruction's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from npusim.tik import dtypes
+from npusim.tik.expr import Integer
+from npusim.tik.recorder import Recorder, Settings, integers, type_of
+from npusim.tik.source import TikError
+from npusim.tik.tensor import Tensor
+from npusim.tik.trace import STRIDE_UNIT
+
+
+def strides(blk: Sequence[Integer], rep: Sequence[Integer]) -> Settings:
+    return {"blk": integers(*blk), "rep": integers(*rep)}
+
+
+def strides_in(
+    tik: Recorder,
+    stride_unit: int,
+    operands: Sequence[Tensor],
+    blk: Sequence[Integer],
+    rep: Sequence[Integer],
+) -> Settings:
+    """Units 1 and 3 make `rep` a gap; 2 and 3 count elements, and make `blk` a gap."""
+    if stride_unit == 0:
+        return strides(blk, rep)
+    if stride_unit not in (1, 2, 3):
+        raise TikError(f"stride_unit must be from 0 to 3, not {stride_unit}")
+    tik.trace.add("require", STRIDE_UNIT)
+    blk, rep = integers(*blk), integers(*rep)
+    if stride_unit >= 2:
+        dtype = type_of(*operands)
+        blk = [1 + _blocks(gap, dtype) for gap in blk]
+        rep = [_blocks(elements, dtype) for elements in rep]
+    if stride_unit != 2:
+        # The gap follows the repeat's eighth block.
+        rep = [7 * step + 1 + gap for step, gap in zip(blk, rep, strict=True)]
+    return strides(blk, rep)
+
+
+def _blocks(elements: Integer, dtype: str) -> int:
+    block = dtypes.BLOCK_BYTES // dtypes.SIZES[dtype]
+    if not isinstance(elements, int) or elements % block:
+        raise TikError(f"npusim lacks strides in elements other than constant multiples of {block}")
+    return elements // block
