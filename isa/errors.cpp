@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 #include <numeric>
+#include <utility>
 
 namespace npusim {
 namespace {
 
 constexpr size_t kLongestNameShown = 80;
 constexpr size_t kMostNamesListed = 16;
+constexpr size_t kShortestAbbreviation = 3;
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -36,10 +39,21 @@ std::string unknown_name(std::string_view what, std::string_view name,
   if (valid.empty()) {
     return message + "; there are none";
   }
-  const std::string& nearest = *std::ranges::min_element(
-      valid, {}, [&](const std::string& candidate) { return edit_distance(name, candidate); });
-  message += fmt::format("; did you mean '{}'?", nearest);
-  if (valid.size() > 1 && valid.size() <= kMostNamesListed) {
+  const auto abbreviates = [&](const std::string& candidate) {
+    return name.size() >= kShortestAbbreviation && boost::istarts_with(candidate, name);
+  };
+  const std::string& nearest =
+      *std::ranges::min_element(valid, {}, [&](const std::string& candidate) {
+        return std::pair(!abbreviates(candidate), edit_distance(name, candidate));
+      });
+  const bool lists = valid.size() > 1 && valid.size() <= kMostNamesListed;
+  // Beside the list, a guess that shares under a third of its letters only misleads.
+  const bool is_near = abbreviates(nearest) || 3 * edit_distance(name, nearest) <=
+                                                   2 * std::max(name.size(), nearest.size());
+  if (is_near || !lists) {
+    message += fmt::format("; did you mean '{}'?", nearest);
+  }
+  if (lists) {
     message += fmt::format(" (valid: {})", fmt::join(valid, ", "));
   }
   return message;

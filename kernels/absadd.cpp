@@ -26,6 +26,11 @@ Program build(const Problem& problem) {
   return kernel.finish();
 }
 
+std::vector<TensorType> infer(const Problem& problem) {
+  element_values(problem, "b");
+  return like_inputs(problem);
+}
+
 void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const float b = rounded_to(problem.inputs[0].type, problem.parameters.number("b"));
   fill_elementwise(problem, inputs, chunk,
@@ -42,7 +47,7 @@ Operator absadd_operator() {
           .parameters = with_tiling_parameters({{"b", "1.23", "The number to add."}}),
           .types = kVectorFloats,
           .default_input = {DType::f32, {1, 18, 14, 14}},
-          .infer = like_inputs,
+          .infer = infer,
           .global = build,
           .reference = reference};
 }

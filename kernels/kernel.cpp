@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include "kernels/reference.h"
 
 namespace npusim {
 namespace {
@@ -61,6 +64,17 @@ std::vector<TensorType> like_inputs(const Problem& problem) {
     }
   }
   return {problem.inputs[0]};
+}
+
+std::vector<double> element_values(const Problem& problem, const std::string& name) {
+  const DType type = problem.inputs[0].type;
+  std::vector<double> numbers = problem.parameters.numbers(name);
+  for (const double number : numbers) {
+    if (std::isfinite(number) && std::isinf(rounded_to(type, number))) {
+      throw InputError(fmt::format("{}: {} is too large for {}", name, number, name_of(type)));
+    }
+  }
+  return numbers;
 }
 
 std::vector<Value> operands_of(const Array& to, const std::vector<Array>& from,

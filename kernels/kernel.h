@@ -11,6 +11,8 @@ namespace npusim {
 std::vector<Parameter> with_tiling_parameters(const std::vector<Parameter>& own = {});
 /// Shape inference for one output that is like the inputs, which must all be alike.
 std::vector<TensorType> like_inputs(const Problem& problem);
+/// A parameter's numbers. Refuses a finite one that the first input's type would make infinite.
+std::vector<double> element_values(const Problem& problem, const std::string& name);
 
 /// Consecutive items.
 struct Range {

@@ -27,19 +27,26 @@ Registry& registry() {
   return instance;
 }
 
-void check_input(const Operator& of, const std::string& name, const TensorType& input) {
+void check_input(const Operator& of, const Chip& chip, const std::string& name,
+                 const TensorType& input) {
   element_count(input.shape);
-  if (contains(of.types, input.type)) {
+  const auto is_valid = [&](DType type) {
+    const bool is_lacking =
+        contains(kVectorTypes, type) && chip.support(Opcode::copy, type) == Support::missing;
+    return contains(of.types, type) && !is_lacking;
+  };
+  if (is_valid(input.type)) {
     return;
   }
   std::vector<std::string_view> valid;
   for (int type = 0; type < kDTypeCount; ++type) {
-    if (contains(of.types, static_cast<DType>(type))) {
+    if (is_valid(static_cast<DType>(type))) {
       valid.push_back(name_of(static_cast<DType>(type)));
     }
   }
-  throw InputError(fmt::format("{}: input '{}' is {}; the valid types are {}", of.name, name,
-                               name_of(input.type), fmt::join(valid, ", ")));
+  const std::string lack = contains(of.types, input.type) ? ", which " + chip.name + " lacks" : "";
+  throw InputError(fmt::format("{}: input '{}' is {}{}; the valid types are {}", of.name, name,
+                               name_of(input.type), lack, fmt::join(valid, ", ")));
 }
 
 std::string checked_value(const Parameter& parameter, const std::string& given) {
@@ -69,7 +76,7 @@ Problem Operator::pose(const Chip& chip, std::vector<TensorType> input_types,
                                  fmt::join(inputs, ", "), input_types.size()));
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
-    check_input(*this, inputs[index], input_types[index]);
+    check_input(*this, chip, inputs[index], input_types[index]);
   }
   if (cores < 0 || cores > kMostCores) {
     throw InputError(fmt::format("cores={} is outside 1 to {}", cores, kMostCores));

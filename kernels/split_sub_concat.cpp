@@ -138,11 +138,27 @@ void split_subtract_concat(Kernel& kernel, const Array& x, const Array& y, const
   kernel.scope([&] { rearrange(kernel, y, centred, pitch, elements, channels, false); });
 }
 
+/// The means are part of the program, so a later launch may change any axis but the last.
+void check_channels(Kernel& kernel, const Array& x, int64_t channels) {
+  const Value given = kernel.argument({.name = "x_channels",
+                                       .source = Argument::Source::dimension,
+                                       .tensor = x.address.buffer.value(),
+                                       .axis = -1});
+  kernel.if_then(given != channels, [&] {
+    const std::string message =
+        fmt::format("x has %d channels, but the means are for {}", channels);
+    kernel.emit(Opcode::trap, {}, {kernel.text("assertion"), kernel.text(message), given});
+  });
+}
+
 Program build(const Problem& problem) {
   Kernel kernel("split-sub-concat", problem);
   const Array x = kernel.input("x");
   const Array y = kernel.output("y", x);
   const Means means = problem.parameters.numbers("means");
+  if (!kernel.is_static()) {
+    check_channels(kernel, x, std::ssize(means));
+  }
   const int64_t length = std::lcm(std::ssize(means), kTableMultiple);
   // The table and four tiles of one table each must fit, with room for alignment.
   const Memory& memory = kernel.chip().memories[kernel.chip().vector_memory];
@@ -159,12 +175,15 @@ Program build(const Problem& problem) {
 std::vector<TensorType> infer(const Problem& problem) {
   const Shape& shape = problem.inputs[0].shape;
   const int64_t channels = shape.empty() ? 1 : shape.back();
-  const int64_t given = std::ssize(problem.parameters.numbers("means"));
-  if (given != channels || channels == 0) {
-    throw InputError(
-        fmt::format("means={} has {} values, but x has {} channels (its last axis); give one mean "
-                    "for each, and at least one",
-                    problem.parameters.text("means"), given, channels));
+  const int64_t given = std::ssize(element_values(problem, "means"));
+  if (channels == 0) {
+    throw InputError("x has no channels (its last axis); it needs at least one");
+  }
+  if (given != channels) {
+    throw InputError(fmt::format(
+        "means={} has {} value{}, but x has {} channel{} (its last axis); give one mean for each",
+        problem.parameters.text("means"), given, given == 1 ? "" : "s", channels,
+        channels == 1 ? "" : "s"));
   }
   return problem.inputs;
 }
