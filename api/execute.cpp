@@ -6,6 +6,7 @@
 
 #include "api/dumps.h"
 #include "api/verify.h"
+#include "traces/text.h"
 
 namespace npusim::api {
 namespace {
@@ -125,6 +126,7 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
 
   result.cycles = result.simulation.timing.cycles;
   result.time_us = static_cast<double>(result.cycles) / result.chip->clock_mhz;
+  result.grounding = traces::grounding_line(result.chip->name, result.chip->grounding);
   for (const auto* notes : {&lowered.notes, &bound.notes}) {
     result.simulation.notes.insert(result.simulation.notes.end(), notes->begin(), notes->end());
   }

@@ -7,6 +7,7 @@
 #include "api/result.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include "traces/text.h"
 #include "traces/verdict.h"
 
 namespace npusim::api {
@@ -179,6 +180,8 @@ Result from_json(std::string_view text) {
         result.status = status;
         object.at("cycles").get_to(result.cycles);
         object.at("time_us").get_to(result.time_us);
+        result.grounding = traces::grounding_line(object.at("chip").get<std::string>(),
+                                                  object.at("grounding").get<std::string>());
       }
     }
     if (result.status != Status::ok) {

@@ -18,7 +18,8 @@ traces::Variant Result::variant() const {
           .failure = failure.substr(0, failure.find('\n')),
           .cycles = cycles,
           .time_us = time_us,
-          .run = program ? std::optional(view()) : std::nullopt};
+          .run = program ? std::optional(view()) : std::nullopt,
+          .grounding = grounding};
 }
 
 Result invalid_result(std::string failure) {

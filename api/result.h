@@ -43,6 +43,8 @@ struct Result {
   std::string failure{};
   int64_t cycles = 0;
   double time_us = 0;
+  /// Its traces::grounding_line(); empty if it never ran.
+  std::string grounding{};
   /// What tells this point from the others of its comparison or sweep.
   Parameters varied{};
   /// Those, and the kernel's parameters in effect.

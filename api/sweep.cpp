@@ -144,6 +144,7 @@ class Sweeper {
             .failure = std::move(result.failure),
             .cycles = result.cycles,
             .time_us = result.time_us,
+            .grounding = std::move(result.grounding),
             .varied = std::move(result.varied),
             .saved_json = plan_.keep == Sweep::Keep::json ? std::move(result.saved_json) : "",
             .resumed = result.resumed};

@@ -34,6 +34,8 @@ struct Variant {
   double time_us = 0;
   /// Absent if it never ran, or if only the figures above were kept.
   std::optional<RunView> run{};
+  /// Its grounding_line(); empty if it never ran.
+  std::string grounding{};
 };
 
 }  // namespace npusim::traces

@@ -49,6 +49,10 @@ std::string byte_size(double bytes) {
                       : fmt::format("{:.3g} {}", bytes, kUnits[unit]);
 }
 
+std::string grounding_line(std::string_view chip, std::string_view grounding) {
+  return printable(fmt::format("timing of {}: {}", chip, grounding));
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());

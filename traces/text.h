@@ -20,6 +20,8 @@ std::string counted(int64_t number, std::string_view noun);
 std::string percent(double share);
 /// "96 B", "1.5 KiB".
 std::string byte_size(double bytes);
+/// "timing of mlu270: assumed".
+std::string grounding_line(std::string_view chip, std::string_view grounding);
 
 /// With control characters replaced, so that a name cannot drive a terminal or break a line.
 std::string printable(std::string_view text);

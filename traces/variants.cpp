@@ -139,8 +139,12 @@ class Difference {
         slow_run_.simulation->timing.peak_global_bytes_per_cycle * slow_run_.chip->clock_mhz / 1000;
     const double fast_peak =
         fast_run_.simulation->timing.peak_global_bytes_per_cycle * fast_run_.chip->clock_mhz / 1000;
-    return well_above(fast_peak, slow_peak)
-               ? fmt::format(", with a peak of {:.1f} GB/s against {:.1f}", slow_peak, fast_peak)
+    if (well_above(fast_peak, slow_peak)) {
+      return fmt::format(", with a peak of {:.1f} GB/s against {:.1f}", slow_peak, fast_peak);
+    }
+    return well_above(slow.startup_cycles, fast.startup_cycles)
+               ? fmt::format(", and its copies lose {} to latency against {}, as fewer overlap",
+                             grouped(slow.startup_cycles), grouped(fast.startup_cycles))
                : "";
   }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include "isa/chip_timing.h"
 #include "traces/text.h"
 #include "traces/totals.h"
 
@@ -86,6 +87,11 @@ class Judge {
     return totals_.vector.executions + totals_.dma.executions;
   }
   [[nodiscard]] bool memory_bound() const { return totals_.memory_floor >= kSaturated * cycles_; }
+  [[nodiscard]] bool more_cores_move_more() const {
+    const double peak_gb_per_s = timing_.peak_global_bytes_per_cycle * chip_.clock_mhz / 1000;
+    return std::ssize(timing_.cores) < chip_.cores &&
+           peak_gb_per_s < kSaturated * chip_.timing->shared.dram_gb_per_s;
+  }
   [[nodiscard]] bool saturated() const {
     return memory_bound() || share_of(totals_.busiest_pipe) >= kSaturated;
   }
@@ -123,7 +129,8 @@ class Judge {
         pipe == chip_.vector_pipe && 2 * totals_.vector.startup_cycles > totals_.vector.busy;
     if (memory_bound()) {
       verdict_.bound = "memory bandwidth";
-      why = "only moving fewer bytes would make it much faster";
+      why = more_cores_move_more() ? "its cores are at their peak, but more cores would move more"
+                                   : "only moving fewer bytes would make it much faster";
     } else if (issue_bound()) {
       verdict_.bound = "scalar issue and start-up";
       why = "the vector instructions are many and short";
@@ -151,6 +158,10 @@ class Judge {
     if (timing_.launch_cycles > cycles_) {
       launch = fmt::format(" The launch takes longer than the cores do: {} of all cycles.",
                            percent(ratio(timing_.launch_cycles, timing_.cycles)));
+      const int64_t each = chip_.timing->launch_cycles_per_core;
+      if (each * (std::ssize(timing_.cores) - 1) > cycles_) {
+        launch += fmt::format(" Each core adds {} to it, so try fewer.", counted(each, "cycle"));
+      }
     }
     remark("bound", "Bound by {}: {}.{}", verdict_.bound, why, launch);
   }
@@ -316,12 +327,18 @@ class Judge {
       others += cycles;
     }
     const double lead = *slowest - ratio(others, own.size() - 1.0);
-    if (own.size() > 1 && lead >= kWorthNoting * cycles_) {
-      remark("balance",
-             "Core {} is the slowest, {} cycles ({} of the time) beyond the mean of the others. "
-             "Divide the work more evenly.",
-             slowest - own.begin(), rounded(lead), percent(lead / cycles_));
+    // Where bandwidth is the limit, one core ends last however evenly they share the work.
+    if (own.size() == 1 || lead < kWorthNoting * cycles_ || memory_bound()) {
+      return;
     }
+    const double queued = ratio(totals_.dma.contention_cycles, own.size());
+    remark("balance",
+           "Core {} is the slowest, {} cycles ({} of the time) beyond the mean of the others. {}",
+           slowest - own.begin(), rounded(lead), percent(lead / cycles_),
+           2 * queued < lead ? "Divide the work more evenly."
+                             : fmt::format("Its work may be no larger: a core waits {} cycles on "
+                                           "average for shared bandwidth.",
+                                           rounded(queued)));
   }
 
   void unused_cores() {

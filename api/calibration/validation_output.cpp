@@ -28,7 +28,10 @@ Table table_of(std::initializer_list<const char*> names,
   return table;
 }
 
-std::string signed_percent(double error) { return fmt::format("{:+.1f}%", 100 * error); }
+/// Adding 0 turns -0 into +0.
+std::string signed_percent(double error) {
+  return fmt::format("{:+.1f}%", std::round(1000 * error) / 10 + 0.0);
+}
 std::string figure(double value) {
   return fmt::format("{:.{}f}", value, value >= 1e4 || value == std::floor(value) ? 0 : 2);
 }

@@ -239,3 +239,37 @@ def test_peak_memory_is_the_tensors_and_little_more(cli):
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     assert usage.ru_maxrss * 1024 < 3 * 4 * elements + 64_000_000
+
+
+@pytest.mark.parametrize("tiling", ["dynamic", "scalar"])
+@pytest.mark.parametrize("fused", [0, 1])
+def test_a_lowered_program_refuses_another_channel_count(cli, kernel, tiling, fused):
+    options = [f"-ptiling={tiling}", f"-pfused={fused}"]
+    program = kernel(cli("lower", "split-sub-concat", *options).stdout)
+    cli("run", program, "--shape", "10x3")
+    failure = cli.json("run", program, "--shape", "3x4", exit=1)["failure"]
+    assert "x has 4 channels, but the means are for 3" in failure
+
+
+def test_the_verdict_tells_sharing_and_the_launch_from_uneven_work(cli):
+    def remarks(*options):
+        listed = cli.json("run", "vadd", *options)["verdict"]["remarks"]
+        return {remark["topic"]: remark["text"] for remark in listed}
+
+    # In both, every core has the same number of elements.
+    assert "balance" not in remarks("--shape", "4x1024")
+    assert "shared bandwidth" in remarks("--shape", 16384, "--chip", "ascend310p")["balance"]
+
+    small = ["--shape", 4096, "--chip", "ascend910b"]
+    assert "try fewer" in remarks(*small)["bound"]
+    assert "try fewer" not in remarks(*small, "--cores", 1)["bound"]
+    runs = cli.json("compare", "vadd", *small, "--vary", "cores=1,16")["runs"]
+    assert runs[0]["cycles"] < runs[1]["cycles"]
+
+
+def test_the_verdict_tells_a_cores_bandwidth_from_the_chips(cli):
+    options = ["vadd", "--chip", "ascend910b", "--shape", 8_000_000]
+    few, many = cli.json("compare", *options, "--vary", "cores=1,48")["runs"]
+    assert "more cores would move more" in few["verdict"]["remarks"][0]["text"]
+    assert "only moving fewer bytes" in many["verdict"]["remarks"][0]["text"]
+    assert few["cycles"] > 2 * many["cycles"]

@@ -141,3 +141,24 @@ def test_progress_shows_only_on_a_terminal(cli):
     os.close(terminal)
     assert b"3/3" in os.read(screen, 65536)
     os.close(screen)
+
+
+def test_every_result_says_what_its_timing_rests_on(cli):
+    lines = ["timing of ascend910a: assumed\n", "timing of ascend910b: checked against silicon\n"]
+    assert lines[1] in cli("run", "vadd", "--chip", "ascend910b").stdout
+    points = ["vadd", *vary("chip=ascend910a,ascend910b", "buffers=1,2")]
+    resumed = ["sweep", "--journal", "j", "--resume"]
+    for command in (["compare"], resumed, resumed):
+        printed = cli(*command, *points).stdout
+        assert [printed.count(line) for line in lines] == [1, 1]
+
+
+def test_a_sweep_with_no_valid_point_says_so(cli):
+    assert "every point failed" in cli("sweep", "vadd", *vary("tile=100000,200000")).stdout
+    assert "every point failed" not in cli("sweep", "vadd", *vary("tile=100000,64")).stdout
+
+
+def test_one_set_of_buffers_is_slower_for_its_exposed_latency(cli):
+    options = ["--chip", "ascend910b", "--shape", 1_000_000, "--cores", 1, "-ptile=4096"]
+    printed = cli("compare", "vadd", *options, *vary("buffers=1,2")).stdout
+    assert "to latency against" in " ".join(printed.split())

@@ -43,6 +43,7 @@ def test_the_timeline_zooms_and_leads_to_the_source(cli, report):
     page = report("run", BARRIER)
     result = cli.json("run", BARRIER)
     expect(page.locator("#overview")).to_contain_text(f"{result['cycles']:,}")
+    expect(page.locator("#overview")).to_contain_text(result["grounding"])
     expect(page.locator("#range")).to_have_text(f"cycles 0 to {result['cores'][0]['cycles']:,}")
     whole = page.inner_text("#range")
 

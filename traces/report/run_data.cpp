@@ -214,6 +214,7 @@ json run_data(const RunView& run, size_t shares) {
   json data{
       {"kernel", run.program->name},
       {"chip", run.chip->name},
+      {"grounding", run.chip->grounding},
       {"clockMhz", run.chip->clock_mhz},
       {"cycles", timing.cycles},
       {"launchCycles", timing.launch_cycles},

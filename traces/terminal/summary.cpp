@@ -102,6 +102,7 @@ std::string summary(const RunView& run) {
   text +=
       fmt::format("\ninstructions: {} scalar, {} vector, {} DMA, {} sync\n", grouped(counts.scalar),
                   grouped(counts.vector), grouped(counts.dma), grouped(counts.sync));
+  text += grounding_line(run.chip->name, run.chip->grounding) + '\n';
   const Verdict reasons = verdict(run);
   if (reasons.remarks.empty()) {
     return text;

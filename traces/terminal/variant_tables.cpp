@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "traces/terminal.h"
 #include "traces/text.h"
@@ -57,6 +58,21 @@ std::string variant_table(std::span<const Variant> variants, const Cells& detail
   return table.text();
 }
 
+/// What the figures rest on, or that there are none.
+std::string footer(std::span<const Variant> variants) {
+  std::set<std::string_view> groundings;
+  for (const Variant& variant : variants) {
+    if (!variant.grounding.empty()) {
+      groundings.insert(variant.grounding);
+    }
+  }
+  std::string text = fastest_of(variants) || variants.empty() ? "" : "every point failed\n";
+  for (const std::string_view grounding : groundings) {
+    text += fmt::format("{}\n", grounding);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string comparison(std::span<const Variant> variants) {
@@ -85,6 +101,7 @@ std::string comparison(std::span<const Variant> variants) {
   if (fastest_of(variants)) {
     text += "(instructions executed by each pipe, and in the program)\n";
   }
+  text += footer(variants);
   for (const std::string& sentence : differences(variants)) {
     text += '\n' + hanging("", sentence);
   }
@@ -92,7 +109,7 @@ std::string comparison(std::span<const Variant> variants) {
 }
 
 std::string sweep_table(std::span<const Variant> variants) {
-  std::string text = variant_table(variants, {}, {});
+  std::string text = variant_table(variants, {}, {}) + footer(variants);
   if (const auto fastest = fastest_of(variants)) {
     const Variant& best = variants[*fastest];
     text += fmt::format("\nbest of {}: {}, {}, {:.2f} us\n", grouped(std::ssize(variants)),

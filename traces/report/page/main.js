@@ -6,6 +6,7 @@ function overviewCard(variant) {
   const remarks = [
     ...(variant.failure ? [{ topic: "failed", text: variant.failure }] : []),
     ...run.remarks,
+    { topic: "timing", text: run.grounding },
     ...run.notes.map((text) => ({ topic: "note", text })),
   ];
   return card("overview", [run.kernel, " on ", run.chip, report.parameters.length > 0 && ` · ${labelOf(variant)}`], null,
