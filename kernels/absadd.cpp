@@ -31,6 +31,11 @@ std::vector<TensorType> infer(const Problem& problem) {
   return like_inputs(problem);
 }
 
+void local(const Problem& problem, const LocalCall& call) {
+  call.map(Opcode::vabs, call.outputs[0], call.inputs);
+  call.map(Opcode::vadds, call.outputs[0], call.outputs, problem.parameters.number("b"));
+}
+
 void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const float b = rounded_to(problem.inputs[0].type, problem.parameters.number("b"));
   fill_elementwise(problem, inputs, chunk,
@@ -49,7 +54,9 @@ Operator absadd_operator() {
           .default_input = {DType::f32, {1, 18, 14, 14}},
           .infer = infer,
           .global = build,
-          .reference = reference};
+          .reference = reference,
+          .local = local,
+          .traits = elementwise_traits};
 }
 
 }  // namespace npusim

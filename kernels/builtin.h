@@ -8,5 +8,9 @@ Operator vadd_operator();
 Operator reverse_operator();
 Operator absadd_operator();
 Operator split_sub_concat_operator();
+Operator relu_operator();
+Operator concat_operator();
+Operator ceil_add_operator();
+Operator rpn_operator();
 
 }  // namespace npusim

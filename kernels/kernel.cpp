@@ -56,6 +56,13 @@ std::vector<Parameter> with_tiling_parameters(const std::vector<Parameter>& own)
   return all;
 }
 
+std::vector<Parameter> with_static_tiling(const std::vector<Parameter>& own) {
+  std::vector<Parameter> all = with_tiling_parameters(own);
+  all.front().summary = "Shapes are fixed in the program.";
+  all.front().choices = {"static"};
+  return all;
+}
+
 std::vector<TensorType> like_inputs(const Problem& problem) {
   for (const TensorType& input : problem.inputs) {
     if (input != problem.inputs[0]) {
@@ -127,7 +134,7 @@ Array Kernel::output(const std::string& name, const Array& like, Where where) {
   return result;
 }
 
-Range Kernel::share(const Value& items, int64_t multiple, Where where) {
+Portion Kernel::share(const Value& items, int64_t multiple, Where where) {
   const Value each = max(round_up(ceil_div(items, cores(where)), multiple), multiple);
   if (each.known() && program().grid.blocks == 0) {
     program().grid.blocks = *max(ceil_div(items, each), 1).known();

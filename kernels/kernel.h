@@ -9,13 +9,15 @@ namespace npusim {
 
 /// `tiling`, `tile` and `buffers`, which Kernel and Tiles read, followed by an operator's own.
 std::vector<Parameter> with_tiling_parameters(const std::vector<Parameter>& own = {});
+/// The same, for a kernel whose shapes are always fixed in the program.
+std::vector<Parameter> with_static_tiling(const std::vector<Parameter>& own = {});
 /// Shape inference for one output that is like the inputs, which must all be alike.
 std::vector<TensorType> like_inputs(const Problem& problem);
 /// A parameter's numbers. Refuses a finite one that the first input's type would make infinite.
 std::vector<double> element_values(const Problem& problem, const std::string& name);
 
 /// Consecutive items.
-struct Range {
+struct Portion {
   Value first{};
   Value count{};
 };
@@ -48,7 +50,7 @@ class Kernel : public Builder {
 
   /// This core's part of `items`, which starts at a multiple of `multiple`. The first static call
   /// sizes the grid, unless it is set.
-  Range share(const Value& items, int64_t multiple, Where where = {});
+  Portion share(const Value& items, int64_t multiple, Where where = {});
   /// The length of the piece of a range that starts `done` pieces in.
   static Value piece(const Value& count, const Value& done, const Value& most);
 

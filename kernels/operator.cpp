@@ -18,8 +18,9 @@ namespace {
 struct Registry {
   std::mutex mutex;
   /// A deque keeps references valid as it grows.
-  std::deque<Operator> all{vadd_operator(), reverse_operator(), absadd_operator(),
-                           split_sub_concat_operator()};
+  std::deque<Operator> all{
+      vadd_operator(), reverse_operator(), absadd_operator(),   split_sub_concat_operator(),
+      relu_operator(), concat_operator(),  ceil_add_operator(), rpn_operator()};
 };
 
 Registry& registry() {
@@ -71,12 +72,12 @@ std::string checked_value(const Parameter& parameter, const std::string& given) 
 
 Problem Operator::pose(const Chip& chip, std::vector<TensorType> input_types,
                        const std::map<std::string, std::string>& given, int cores) const {
-  if (input_types.size() != inputs.size()) {
+  if (variadic ? input_types.empty() : input_types.size() != inputs.size()) {
     throw InputError(fmt::format("{} takes {} inputs ({}), not {}", name, inputs.size(),
                                  fmt::join(inputs, ", "), input_types.size()));
   }
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    check_input(*this, chip, inputs[index], input_types[index]);
+  for (size_t index = 0; index < input_types.size(); ++index) {
+    check_input(*this, chip, inputs[std::min(index, inputs.size() - 1)], input_types[index]);
   }
   if (cores < 0 || cores > kMostCores) {
     throw InputError(fmt::format("cores={} is outside 1 to {}", cores, kMostCores));
@@ -118,16 +119,23 @@ const Operator& find_operator(std::string_view name) {
   throw InputError(unknown_name("kernel", name, names));
 }
 
-void register_operator(Operator added) {
-  if (added.name.empty() || !added.infer || !added.global) {
-    throw InputError(
-        fmt::format("operator '{}' needs a name, shape inference and a global layer", added.name));
-  }
+void register_operator(Operator added) { register_operators({std::move(added)}); }
+
+void register_operators(std::vector<Operator> added) {
   const std::lock_guard lock(registry().mutex);
-  if (std::ranges::count(registry().all, added.name, &Operator::name) != 0) {
-    throw InputError(fmt::format("there is already an operator named '{}'", added.name));
+  for (const Operator& each : added) {
+    if (each.name.empty() || each.name.find_first_of("./") != std::string::npos || !each.infer ||
+        !each.global) {
+      throw InputError(fmt::format(
+          "operator '{}' needs a name without '.' or '/', shape inference and a global layer",
+          each.name));
+    }
+    if (std::ranges::count(registry().all, each.name, &Operator::name) != 0 ||
+        std::ranges::count(added, each.name, &Operator::name) > 1) {
+      throw InputError(fmt::format("there is already an operator named '{}'", each.name));
+    }
   }
-  registry().all.push_back(std::move(added));
+  std::ranges::move(added, back_inserter(registry().all));
 }
 
 }  // namespace npusim

@@ -65,6 +65,29 @@ struct Chunk {
 
 using InputBytes = std::span<const std::span<const std::byte>>;
 
+/// What the planner of a graph needs to know of an operator.
+struct LayerTraits {
+  /// An output element depends only on the input elements at its place, wherever that is.
+  bool elementwise = false;
+  /// The local layer may write an output over an input of the same type and shape.
+  bool in_place = false;
+  bool splits_height = true;
+  bool splits_width = true;
+  bool force_global = false;
+  /// Output row r needs `window` input rows from row r * `stride`.
+  int64_t window = 1;
+  int64_t stride = 1;
+  /// The local layer's scratch buffer has room for this many slices, and these bytes more.
+  int64_t scratch_slices = 0;
+  int64_t scratch_bytes = 0;
+  /// The int32 output that says at run time how many rows the first output has.
+  std::optional<size_t> count_output{};
+  /// Set if the one output is just the whole inputs, at these element offsets.
+  std::vector<int64_t> input_offsets{};
+};
+
+struct LocalCall;
+
 struct Operator {
   std::string name{};
   std::string summary{};
@@ -84,6 +107,13 @@ struct Operator {
   /// Computes the expected bytes without the simulator; chunks may be filled on several threads.
   /// The built-in kernels equal theirs bit for bit, but for the payload of a NaN.
   std::function<void(const Problem&, InputBytes, const Chunk&)> reference{};
+  /// The local layer, if it has one: works on slices in local memory. See kernels/layer.h.
+  std::function<void(const Problem&, const LocalCall&)> local{};
+  std::function<LayerTraits(const Problem&)> traits{};
+  /// Whether it takes any number of inputs in a graph.
+  bool variadic = false;
+  /// The shape of an input that is not given, from another's. By default they are equal.
+  std::function<Shape(size_t input, const Shape& other)> shape_beside{};
 
   /// Checks the inputs and parameters and fills in the defaults. Throws InputError. The chip must
   /// outlive the result.
@@ -98,5 +128,7 @@ std::vector<const Operator*> operators();
 const Operator& find_operator(std::string_view name);
 /// Throws InputError if the name is taken, or if `infer` or `global` is missing.
 void register_operator(Operator added);
+/// Registers all of them or none.
+void register_operators(std::vector<Operator> added);
 
 }  // namespace npusim

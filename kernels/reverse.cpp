@@ -69,7 +69,7 @@ void reverse_by_vector(Kernel& kernel, const Array& x, const Array& y, const Axe
                       : method == Method::rows ? Boxes(kernel, axes, max(room, row), {1, 1})
                                                : Boxes(kernel, axes, room, {block});
   const Value size = boxes.size();
-  const Range mine = kernel.share(boxes.count(), 1);
+  const Portion mine = kernel.share(boxes.count(), 1);
   const Value per_tile = min(floor_div(usable, size), ceil_div(boxes.count(), kernel.cores()));
 
   // Mirroring a tile also reverses the order of its boxes, so they are loaded from the end.
@@ -136,7 +136,7 @@ void reverse_by_scalar(Kernel& kernel, const Array& x, const Array& y, const Axe
                     {.buffers = {"x", "y"}, .multiple = 4 * block, .one_lane = true});
   const Boxes boxes(kernel, axes, room_for_box(kernel, x, tiles.capacity()),
                     std::vector<int64_t>(kMostReversedRank, 1));
-  const Range mine = kernel.share(boxes.count(), 1);
+  const Portion mine = kernel.share(boxes.count(), 1);
 
   // DMA moves whole blocks, so a ragged box ends in a block that steps back over the one before.
   const Value size = boxes.size();

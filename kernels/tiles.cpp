@@ -159,7 +159,7 @@ Array Tiles::buffer(const std::string& name, int slot) const {
 }
 
 void Tiles::for_each(const Stage& load, const Stage& compute, const Stage& store, Where where) {
-  const Range mine = kernel_.share(elements_, share_multiple(), where);
+  const Portion mine = kernel_.share(elements_, share_multiple(), where);
   const auto with_tile = [&](const Stage& stage) -> Stages::Stage {
     return [&, this](const Value& index, int slot) {
       if (stage) {
@@ -200,6 +200,14 @@ void Tiles::transfer(const Array& local, const Array& global, const Value& count
 
 Array Tile::operator[](const std::string& name) const { return tiles.buffer(name, slot); }
 
+Slice Tile::slice(const std::string& name) const {
+  if (tiles.has_lanes()) {
+    return {
+        .data = (*this)[name], .channels = ceil_div(count, tiles.width_), .width = tiles.width_};
+  }
+  return {.data = (*this)[name], .width = count};
+}
+
 void Tile::load(const std::string& to, const Array& tensor, const std::vector<Option>& options,
                 Where where) const {
   tiles.transfer((*this)[to], tensor + first, count, true, options, where);
@@ -211,19 +219,12 @@ void Tile::store(const Array& tensor, const std::string& from, Where where) cons
 
 void Tile::map(Opcode opcode, const std::string& to, const std::vector<std::string>& from,
                const std::optional<Value>& scalar, Where where) const {
-  Kernel& kernel = tiles.kernel_;
-  std::vector<Array> sources;
+  std::vector<Slice> sources;
+  sources.reserve(from.size());
   for (const std::string& name : from) {
-    sources.push_back((*this)[name]);
+    sources.push_back(slice(name));
   }
-  if (kernel.is_scalar()) {
-    kernel.scalar_loop(opcode, (*this)[to], sources, count, scalar, where);
-  } else if (tiles.has_lanes()) {
-    kernel.emit(opcode, kernel.type(), operands_of((*this)[to], sources, scalar),
-                {{Field::shape, {1, ceil_div(count, tiles.width_), 1, tiles.width_}}}, where);
-  } else {
-    kernel.vector(opcode, (*this)[to], sources, count, scalar, where);
-  }
+  LocalCall{tiles.kernel_}.map(opcode, slice(to), sources, scalar, where);
 }
 
 void Tile::map_cyclic(Opcode opcode, const std::string& to, const std::string& from,

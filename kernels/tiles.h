@@ -2,7 +2,7 @@
 
 // Cuts consecutive elements into shares for the cores and tiles for local memory.
 
-#include "kernels/kernel.h"
+#include "kernels/layer.h"
 
 namespace npusim {
 
@@ -45,6 +45,8 @@ struct Tile {
 
   /// The plan's buffer of this name.
   Array operator[](const std::string& name) const;
+  /// The same, for a local layer.
+  [[nodiscard]] Slice slice(const std::string& name) const;
   /// Both move the tile's elements of the tensor. Where DMA moves whole blocks, the last tile runs
   /// into the tensor's padding.
   void load(const std::string& to, const Array& tensor, const std::vector<Option>& options = {},
@@ -68,6 +70,8 @@ class Tiles {
 
   /// Elements in a full tile.
   [[nodiscard]] int64_t capacity() const { return capacity_; }
+  /// Those of them in each lane.
+  [[nodiscard]] int64_t width() const { return width_; }
   /// The lanes that a full tile uses.
   [[nodiscard]] int64_t lanes() const { return (capacity_ + width_ - 1) / width_; }
   [[nodiscard]] Array buffer(const std::string& name, int slot = 0) const;

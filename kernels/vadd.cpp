@@ -49,6 +49,10 @@ Program build(const Problem& problem) {
   return kernel.finish();
 }
 
+void local(const Problem& /*problem*/, const LocalCall& call) {
+  call.map(Opcode::vadd, call.outputs[0], call.inputs);
+}
+
 void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   fill_elementwise(problem, inputs, chunk, [](auto at, int64_t) {
     return scalar::wrapping(at(0)) + scalar::wrapping(at(1));
@@ -70,7 +74,9 @@ Operator vadd_operator() {
       .default_input = {DType::f16, {4, 1024}},
       .infer = like_inputs,
       .global = build,
-      .reference = reference};
+      .reference = reference,
+      .local = local,
+      .traits = elementwise_traits};
 }
 
 }  // namespace npusim
