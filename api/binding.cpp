@@ -21,12 +21,17 @@ class Binder {
         program_(*prepared.lowered.program),
         shared_(shared) {}
 
-  Bound bind() && {
+  const Bound& find_shapes() {
     bound_.tensors.resize(program_.buffers.size());
     for_each_tensor(&Binder::take_request);
     for_each_tensor(&Binder::find_shape);
     for_each_tensor(&Binder::check_shape);
     check_defaults_apply();
+    return bound_;
+  }
+
+  Bound bind() && {
+    find_shapes();
     for_each_tensor(&Binder::read_expected);
     for_each_tensor(&Binder::fill_missing_input);
     for_each_tensor(&Binder::give_memory);
@@ -159,9 +164,12 @@ class Binder {
 
   void read_expected(const Buffer& buffer, BoundTensor& tensor) {
     const TensorHint needed{buffer.type, tensor.shape};
-    tensor.expected = load(tensor.argument->expected, needed, shared_);
-    if (tensor.expected && (tensor.expected->type() != buffer.type ||
-                            tensor.expected->elements() != element_count(*tensor.shape))) {
+    const bool is_counted = find_parameter(prepared_.lowered.counts, buffer.name) != nullptr;
+    tensor.expected =
+        load(tensor.argument->expected, is_counted ? TensorHint{buffer.type} : needed, shared_);
+    if (tensor.expected &&
+        (tensor.expected->type() != buffer.type ||
+         (!is_counted && tensor.expected->elements() != element_count(*tensor.shape)))) {
       const auto* path = std::get_if<std::string>(&tensor.argument->expected);
       throw InputError(fmt::format("'{}' is {}, but {} is {}", buffer.name, describe(needed),
                                    path != nullptr ? *path : "its expected tensor",
@@ -242,6 +250,22 @@ const Shape* shape_in(const Lowered& lowered, std::string_view tensor) {
   const auto found =
       std::ranges::find(lowered.shapes, tensor, &std::pair<std::string, Shape>::first);
   return found == lowered.shapes.end() ? nullptr : &found->second;
+}
+
+Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output) {
+  const Tensor& whole = *bound.tensors[output].memory;
+  const std::string* count = find_parameter(lowered.counts, lowered.program->buffers[output].name);
+  if (count == nullptr || whole.shape().empty()) {
+    return whole;
+  }
+  const Tensor& rows = *bound.tensors[lowered.program->find_buffer(*count).value()].memory;
+  Shape shape = whole.shape();
+  shape[0] = std::clamp<int64_t>(static_cast<int64_t>(rows.bits_at(0)), 0, shape[0]);
+  return whole.view(whole.type(), shape);
+}
+
+Bound shape_tensors(const Request& request, const Prepared& prepared, SharedWork& shared) {
+  return Binder(request, prepared, shared).find_shapes();
 }
 
 Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork& shared) {

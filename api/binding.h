@@ -32,6 +32,9 @@ struct Bound {
 /// The result points into `request`. Throws InputError.
 Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork& shared);
 
+/// The same, as far as the tensors' shapes.
+Bound shape_tensors(const Request& request, const Prepared& prepared, SharedWork& shared);
+
 /// Register bits for Launch::arguments. Throws InputError.
 std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
                                      const Bound& bound);
@@ -41,6 +44,9 @@ uint64_t parse_argument(const Argument& argument, const std::string& text, size_
 
 /// Null if the lowering gives none.
 const Shape* shape_in(const Lowered& lowered, std::string_view tensor);
+
+/// An output after the run: only the rows that count, if another output says how many do.
+Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output);
 
 constexpr bool takes_parameter(const Argument& argument) {
   return argument.source == Argument::Source::user || argument.source == Argument::Source::axes;

@@ -6,6 +6,7 @@
 
 #include "api/binding.h"
 #include "api/kernel.h"
+#include "api/plugin.h"
 #include "api/unknown_name.h"
 #include "kernels/operator.h"
 
@@ -29,6 +30,10 @@ class OperatorKernel final : public Kernel {
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
       lowered.shapes.emplace_back(operator_.outputs[i], outputs[i].shape);
+    }
+    if (const auto count =
+            operator_.traits ? operator_.traits(*problem).count_output : std::nullopt) {
+      lowered.counts.emplace_back(operator_.outputs[0], operator_.outputs.at(*count));
     }
     lowered.program = program_for(*problem, lowered);
     lowered.reference_key =
@@ -88,8 +93,13 @@ class OperatorKernel final : public Kernel {
     std::vector<TensorType> types;
     for (const std::string& input : operator_.inputs) {
       const auto info = std::ranges::find(target.tensors, input, &TensorInfo::name);
-      const TensorHint hint =
-          info == target.tensors.end() ? common : merged({info->type, info->shape}, common);
+      TensorHint hint = common;
+      if (operator_.shape_beside) {
+        hint.shape = operator_.shape_beside(types.size(), *common.shape);
+      }
+      if (info != target.tensors.end()) {
+        hint = merged({info->type, info->shape}, hint);
+      }
       tensor_bytes(*hint.type, *hint.shape);
       types.push_back({*hint.type, *hint.shape});
     }
@@ -114,6 +124,7 @@ class OperatorKernel final : public Kernel {
 }  // namespace
 
 std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name) {
+  load_listed_plugins();
   return std::make_shared<OperatorKernel>(find_operator(name));
 }
 

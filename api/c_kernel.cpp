@@ -11,7 +11,8 @@ using Convention = frontends::CompiledKernel::Convention;
 
 class CKernel final : public Kernel {
  public:
-  explicit CKernel(const KernelSource& source) : compilation_(c::compile(source)) {}
+  explicit CKernel(const KernelSource& source)
+      : compilation_(c::compile(source, source.with_local_layer)) {}
 
   [[nodiscard]] std::string name() const override { return compilation_.kernel.name; }
   [[nodiscard]] std::string default_chip() const override {
@@ -38,6 +39,24 @@ class CKernel final : public Kernel {
     program.grid.blocks = std::max<int64_t>(program.grid.blocks, 1);
     lowered.program = std::make_shared<const Program>(std::move(program));
     return lowered;
+  }
+
+  [[nodiscard]] std::vector<std::string> tensor_names() const override {
+    std::vector<std::string> names;
+    for (const frontends::Parameter& parameter : entry().parameters) {
+      if (compilation_.kernel.convention != Convention::layer &&
+          parameter.kind == frontends::Parameter::Kind::pointer) {
+        names.push_back(parameter.name);
+      }
+    }
+    return names;
+  }
+
+  [[nodiscard]] std::optional<Program> local_layer(const Target& target) const override {
+    if (!compilation_.functions.contains("local")) {
+      return std::nullopt;
+    }
+    return c::bind_local_layer(compilation_, target);
   }
 
  private:

@@ -28,12 +28,12 @@ void judge(Result& result) {
   }
 }
 
-void collect_tensors(const Request& request, const Launch& launch, const Bound& bound,
-                     Result& result) {
+void collect_tensors(const Request& request, const Launch& launch, const Lowered& lowered,
+                     const Bound& bound, Result& result) {
   const std::vector<Buffer>& buffers = result.program->buffers;
   for (size_t id = 0; id < buffers.size(); ++id) {
     if (is_returned(buffers[id].role)) {
-      result.outputs.emplace_back(buffers[id].name, *bound.tensors[id].memory);
+      result.outputs.emplace_back(buffers[id].name, output_of(lowered, bound, id));
     }
     if (bound.tensors[id].is_random) {
       result.random_inputs.push_back(buffers[id].name);
@@ -134,7 +134,7 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
     result.checks = verify(request, lowered, bound, shared);
   }
   judge(result);
-  collect_tensors(request, launch, bound, result);
+  collect_tensors(request, launch, lowered, bound, result);
   if (trace) {
     files.set->keep(*files.trace, trace->describe());
   }

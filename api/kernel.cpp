@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "api/binding.h"
 #include "api/files/input_file.h"
+#include "api/graph/graph.h"
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
 
@@ -27,6 +29,17 @@ class ProgramKernel final : public Kernel {
   }
   [[nodiscard]] Lowered lower(const Target& /*target*/) const override {
     return {.program = program_};
+  }
+  [[nodiscard]] std::vector<std::string> tensor_names() const override {
+    std::vector<std::string> names;
+    for (const auto role : {Buffer::Role::input, Buffer::Role::inout, Buffer::Role::output}) {
+      for (const Buffer& buffer : program_->buffers) {
+        if (buffer.role == role) {
+          names.push_back(buffer.name);
+        }
+      }
+    }
+    return names;
   }
 
  private:
@@ -66,6 +79,22 @@ void set_parameter(Parameters& parameters, std::string_view name, std::string va
   }
 }
 
+std::vector<std::string> parameter_names(const Lowered& lowered) {
+  std::vector<std::string> names;
+  names.reserve(lowered.parameters.size());
+  for (const auto& [name, value] : lowered.parameters) {
+    names.push_back(name);
+  }
+  for (const Argument& argument : lowered.program->arguments) {
+    if (takes_parameter(argument)) {
+      names.push_back(argument.name);
+    }
+  }
+  return names;
+}
+
+bool is_c_file(std::string_view path) { return has_extension(path, {".c", ".mlu"}); }
+bool is_graph_file(std::string_view path) { return has_extension(path, {".toml"}); }
 bool is_python_file(std::string_view path) { return has_extension(path, {".py"}); }
 
 std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program) {
@@ -74,11 +103,18 @@ std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> prog
 
 std::shared_ptr<const Kernel> open_kernel(const KernelSource& source) {
   if (source.files.empty()) {
-    throw InputError("name a kernel: a built-in one, or a .s, .c, .mlu or .py file");
+    throw InputError("name a kernel: a built-in one, or a .s, .c, .mlu, .py or .toml file");
   }
   const std::string& first = source.files.front();
-  if (has_extension(first, {".c", ".mlu"})) {
+  if (is_graph_file(first)) {
+    refuse_compiler_options({.files = source.files, .entry = source.entry});
+    return graph_kernel(read_graph(source));
+  }
+  if (is_c_file(first)) {
     return open_c_kernel(source);
+  }
+  if (is_python_file(first) && source.open_python) {
+    return source.open_python(source);
   }
   if (is_python_file(first)) {
     throw InputError(fmt::format("{}: only the Python package can open a .py kernel", first));
@@ -88,7 +124,8 @@ std::shared_ptr<const Kernel> open_kernel(const KernelSource& source) {
     return program_kernel(std::make_shared<Program>(assemble(read_text(first), first)));
   }
   if (first.find_first_of("./") != std::string::npos) {
-    throw InputError(fmt::format("{}: a kernel's file must end in .s, .c, .mlu or .py", first));
+    throw InputError(fmt::format(
+        "{}: a kernel's file must end in .s, .c, .mlu or .py, and a graph's in .toml", first));
   }
   auto kernel = open_builtin_kernel(first);
   refuse_compiler_options(source);

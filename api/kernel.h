@@ -67,6 +67,8 @@ struct Lowered {
   std::shared_ptr<const Program> program{};
   /// The shapes of tensors for which the program declares none, or only an upper bound.
   std::vector<std::pair<std::string, Shape>> shapes{};
+  /// Outputs whose first dimension is known only after the run, each with the output that holds it.
+  std::vector<std::pair<std::string, std::string>> counts{};
   /// Every parameter that lowering accepts, with the value in effect (may be empty). A caller's
   /// parameter that is neither here nor one of the program's arguments is refused.
   Parameters parameters{};
@@ -77,6 +79,9 @@ struct Lowered {
   Tolerance tolerance{};
   std::vector<std::string> notes{};
 };
+
+/// Those of the lowering, and the program's arguments.
+std::vector<std::string> parameter_names(const Lowered& lowered);
 
 class Kernel {
  public:
@@ -89,6 +94,15 @@ class Kernel {
   [[nodiscard]] virtual TensorHint hint(std::string_view /*tensor*/) const { return {}; }
   /// A sweep calls it for each point, from several threads at once. Throws InputError.
   [[nodiscard]] virtual Lowered lower(const Target& target) const = 0;
+
+  /// Its own names for its tensors, inputs first; none if it takes any names.
+  [[nodiscard]] virtual std::vector<std::string> tensor_names() const { return {}; }
+  /// Its local layer for a graph, if it has one. Each argument's name is a position in this list:
+  /// the address, c, h and w of each slice, inputs first; then the scratch buffer's address and
+  /// size.
+  [[nodiscard]] virtual std::optional<Program> local_layer(const Target& /*target*/) const {
+    return std::nullopt;
+  }
 };
 
 struct KernelSource {
@@ -98,10 +112,14 @@ struct KernelSource {
   std::vector<std::string> include_folders{};
   /// "NAME" or "NAME=VALUE".
   std::vector<std::string> defines{};
+  /// Whether to compile a C layer's NAME_local too.
+  bool with_local_layer = false;
+  /// Opens a .py file, which only Python can.
+  std::function<std::shared_ptr<const Kernel>(const KernelSource&)> open_python{};
 };
 
 /// Picks by the first file's extension, and does the work that every lowering shares, such as
-/// parsing or compiling. Throws InputError, also for a .py file, which only Python can open.
+/// parsing or compiling. Throws InputError.
 std::shared_ptr<const Kernel> open_kernel(const KernelSource& source);
 /// For a .c or .mlu file.
 std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source);
@@ -111,5 +129,7 @@ std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name);
 std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program);
 
 [[nodiscard]] bool is_python_file(std::string_view path);
+[[nodiscard]] bool is_c_file(std::string_view path);
+[[nodiscard]] bool is_graph_file(std::string_view path);
 
 }  // namespace npusim::api

@@ -95,16 +95,7 @@ void check_names(const Request& request, const Prepared& prepared) {
     }
   }
 
-  names.clear();
-  for (const auto& [name, value] : prepared.lowered.parameters) {
-    names.push_back(name);
-  }
-  for (const Argument& argument : program.arguments) {
-    if (takes_parameter(argument)) {
-      names.push_back(argument.name);
-    }
-  }
-  require_parameters(request.parameters, names, *prepared.chip);
+  require_parameters(request.parameters, parameter_names(prepared.lowered), *prepared.chip);
 }
 
 }  // namespace

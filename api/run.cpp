@@ -1,5 +1,6 @@
 #include "api/run.h"
 
+#include "api/binding.h"
 #include "api/execute.h"
 #include "traces/report.h"
 
@@ -21,6 +22,23 @@ Result run(const Request& request) {
   }
   result.written = outputs.commit(request.launch.poll);
   return result;
+}
+
+std::vector<TensorInfo> infer_outputs(const Request& request) {
+  SharedWork shared;
+  const Prepared prepared = prepare(request, shared);
+  const Bound bound = shape_tensors(request, prepared, shared);
+  std::vector<TensorInfo> outputs;
+  for (size_t id = 0; id < bound.tensors.size(); ++id) {
+    if (const Buffer& buffer = prepared.lowered.program->buffers[id]; is_returned(buffer.role)) {
+      Shape shape = *bound.tensors[id].shape;
+      if (find_parameter(prepared.lowered.counts, buffer.name) != nullptr && !shape.empty()) {
+        shape[0] = -1;
+      }
+      outputs.push_back({buffer.name, buffer.type, shape});
+    }
+  }
+  return outputs;
 }
 
 std::shared_ptr<const Program> lower(const Request& request) {

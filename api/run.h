@@ -17,6 +17,10 @@ Result run(const Request& request);
 /// The program that run() would simulate; print() gives its assembly. Throws InputError.
 std::shared_ptr<const Program> lower(const Request& request);
 
+/// The outputs that run() would give, with -1 for a dimension that only the run decides. Inputs
+/// need only be declared. Throws InputError.
+std::vector<TensorInfo> infer_outputs(const Request& request);
+
 /// load_chip(), but each built-in chip is parsed only once.
 std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path);
 

@@ -65,6 +65,17 @@ class ReferenceCheck {
   std::vector<Tensor> inputs_;
 };
 
+/// Where a run decides an output's rows, the elements that only one side has all differ.
+Comparison compare_output(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  const int64_t common = std::min(actual.elements(), expected.elements());
+  Comparison comparison = compare_tensors(actual.view(actual.type(), {common}),
+                                          expected.view(expected.type(), {common}), tolerance);
+  comparison.surplus = actual.elements() - expected.elements();
+  comparison.compared += std::abs(comparison.surplus);
+  comparison.mismatches += std::abs(comparison.surplus);
+  return comparison;
+}
+
 }  // namespace
 
 std::vector<Check> verify(const Request& request, const Lowered& lowered, const Bound& bound,
@@ -80,8 +91,9 @@ std::vector<Check> verify(const Request& request, const Lowered& lowered, const 
     }
     if (tensor.expected) {
       const auto* path = std::get_if<std::string>(&tensor.argument->expected);
-      checks.push_back({buffer.name, path != nullptr ? *path : "the expected tensor", *tensor.shape,
-                        compare_tensors(*tensor.memory, *tensor.expected, request.tolerance)});
+      checks.push_back(
+          {buffer.name, path != nullptr ? *path : "the expected tensor", *tensor.shape,
+           compare_output(output_of(lowered, bound, id), *tensor.expected, request.tolerance)});
     }
   }
   return checks;

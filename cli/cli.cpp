@@ -8,6 +8,7 @@
 #include <new>
 #include <sstream>
 
+#include "api/plugin.h"
 #include "api/result.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -81,6 +82,11 @@ int dispatch(const std::vector<std::string>& arguments, const KernelLoader& open
     hand_over_to_python(arguments);
     return std::shared_ptr<const api::Kernel>();
   };
+  for (const auto& [option, value] : call.options) {
+    if (option == "plugin") {
+      api::load_plugin(value);
+    }
+  }
   return command.execute(call);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/plugin.h"
 #include "api/result.h"
 #include "api/run.h"
 #include "cli/command.h"
@@ -112,8 +113,15 @@ const Command kChipsCommand{
     "chips", "[NAME]", "List the chips, or one chip's parameters with their origins.",
     declare_listing, [](const Call& call) { return list(call, all_chips, one_chip); }};
 const Command kKernelsCommand{
-    "kernels", "[NAME]", "List the built-in kernels, or one kernel's parameters.", declare_listing,
-    [](const Call& call) { return list(call, all_kernels, one_kernel); }};
+    "kernels", "[NAME]", "List the built-in kernels, or one kernel's parameters.",
+    [](Options& options) {
+      declare_listing(options);
+      options.repeated("plugin", "FILE", "a shared library that adds operators");
+    },
+    [](const Call& call) {
+      api::load_listed_plugins();
+      return list(call, all_kernels, one_kernel);
+    }};
 const Command kIsaCommand{"isa", "", "Print the instruction set as Markdown.", [](Options&) {},
                           [](const Call&) {
                             print_text(isa_reference());

@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "api/graph/graph.h"
 #include "cli/console.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
@@ -52,11 +53,7 @@ void read_expected(Request& request, Text text) {
 
 void read_declaration(Request& request, Text text) {
   auto [tensor, form] = tensor_and(request, text, "NAME=DTYPE:SHAPE");
-  const size_t colon = form.find(':');
-  tensor.declared.type = parse_dtype(form.substr(0, colon));
-  if (colon != std::string::npos) {
-    tensor.declared.shape = parse_shape(form.substr(colon + 1));
-  }
+  tensor.declared = api::parse_tensor_type(form);
 }
 
 void read_alias(Request& request, Text text) {
@@ -109,6 +106,7 @@ constexpr RequestOption kOptions[] = {
      "a parameter of the kernel, or of the chip as chip.NAME", read_parameter},
     {"entry", "FUNCTION", Times::once, "the kernel in a .c, .mlu or .py file",
      [](Request& request, Text value) { request.source.entry = value; }},
+    {"plugin", "FILE", Times::many, "a shared library that adds operators", nullptr},
     {",I", "FOLDER", Times::many, "where a C kernel's headers are",
      [](Request& request, Text value) { request.source.include_folders.push_back(value); }},
     {",D", "NAME[=VALUE]", Times::many, "a macro for a C kernel",
@@ -186,7 +184,7 @@ void declare_request(Options& options) {
 }
 
 Request read_request(const Call& call) {
-  Request request{.source = {.files = call.operands}};
+  Request request{.source = {.files = call.operands, .open_python = call.open_python}};
   std::set<std::pair<std::string, std::string>> named;
   for (const auto& [key, value] : call.options) {
     const auto* option = std::ranges::find(kOptions, key, &RequestOption::key);

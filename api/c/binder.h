@@ -45,6 +45,8 @@ std::string_view vendor_name(DType type);
 
 /// A tpu-nntc layer's NAME_global, with the shapes that its NAME_reshape gives. In layer.cpp.
 Program bind_layer(const Compilation& compilation, const Target& target, Lowered& lowered);
+/// Its NAME_local, as Kernel::local_layer() describes.
+Program bind_local_layer(const Compilation& compilation, const Target& target);
 /// Sets a BANG C kernel's grid and task type. In tasks.cpp.
 void launch_tasks(Binder& binder, const Target& target, Lowered& lowered);
 

@@ -130,9 +130,10 @@ Operand Call::add_block(const std::string& name, int64_t size, std::span<const I
   // Addresses are stored by instructions, so that they follow a buffer that is renumbered.
   std::vector<Instruction> stores;
   for (const Item& item : items) {
-    if (item.value.kind == Operand::Kind::address) {
+    if (item.value.kind != Operand::Kind::immediate) {
       stores.push_back(
           {.opcode = Opcode::st,
+           .type = item.value.kind == Operand::Kind::reg ? item.type : DType::i64,
            .operands = {Operand::address(id), Operand::immediate(item.offset), item.value},
            .location = program.instructions.front().location});
     } else {

@@ -12,7 +12,7 @@
 
 namespace npusim::api::c {
 
-/// A number or address at some place in a struct or array.
+/// A number, address or register at some place in a struct or array.
 struct Item {
   int64_t offset = 0;
   DType type = DType::u8;

@@ -57,6 +57,12 @@ class Descriptors {
     return *found;
   }
 
+  /// Passes the array, and its length as the parameter `count`.
+  void pass(Call& call, const frontends::Parameter& count, size_t tensors) const {
+    call.pass(array_.name, call.add_block(array_.name, bytes(tensors), items));
+    call.pass(count.name, Operand::immediate(static_cast<int64_t>(tensors)));
+  }
+
   std::vector<Item> items{};
 
  private:
@@ -79,6 +85,7 @@ struct Layer {
   void sort_tensors();
   void infer_outputs(const Function& reshape);
   Program bind_global();
+  Program bind_local();
 
   void pass_param(Binder& binder, const Function& function) const;
   static void pass_tensors(Binder& binder, std::span<const frontends::Parameter, 2> parameters,
@@ -121,8 +128,10 @@ void Layer::sort_tensors() {
 void Layer::pass_param(Binder& binder, const Function& function) const {
   // NAME_global is the likelier to show the struct's members.
   frontends::Parameter record = compilation.functions.at("main").parameters[0];
-  if (record.members.empty()) {
-    record = function.parameters[0];
+  for (const auto& [role, other] : compilation.functions) {
+    if (record.members.empty() && !other.parameters.empty()) {
+      record = other.parameters[0];
+    }
   }
   record.name = function.parameters[0].name;
   const auto [address, size] = binder.pack(record, false);
@@ -139,10 +148,7 @@ void Layer::pass_tensors(Binder& binder, std::span<const frontends::Parameter, 2
       descriptors.set(at, "addr", binder.call.add(tensors[at]));
     }
   }
-  const std::string& name = parameters[0].name;
-  binder.call.pass(
-      name, binder.call.add_block(name, descriptors.bytes(tensors.size()), descriptors.items));
-  binder.call.pass(parameters[1].name, Operand::immediate(std::ssize(tensors)));
+  descriptors.pass(binder.call, parameters[1], tensors.size());
 }
 
 void Layer::infer_outputs(const Function& reshape) {
@@ -219,15 +225,59 @@ Program Layer::bind_global() {
   return std::move(binder.call.program);
 }
 
-}  // namespace
+Program Layer::bind_local() {
+  const Function& local = compilation.functions.at("local");
+  if (local.parameters.size() != 8) {
+    throw InputError(compilation.kernel.name + "_local must take what its _global takes");
+  }
+  Binder binder(compilation, local, target, lowered);
+  Program& program = binder.call.program;
+  size_t position = 0;
+  const auto next_argument = [&] {
+    program.arguments.push_back(
+        {.name = std::to_string(position++), .reg = program.register_count++});
+    return Operand::reg(program.arguments.back().reg);
+  };
+  for (const auto& [first, tensors] : {std::pair(2, &inputs), std::pair(6, &outputs)}) {
+    Descriptors descriptors(local.parameters[first]);
+    for (size_t at = 0; at < tensors->size(); ++at) {
+      descriptors.describe(at, (*tensors)[at], binder.vendor_type((*tensors)[at].type));
+      descriptors.set(at, "addr", next_argument());
+      for (int axis = 0; axis < 4; ++axis) {
+        descriptors.set(at, "slice_shape", axis == 0 ? Operand::immediate(1) : next_argument(),
+                        axis);
+      }
+    }
+    descriptors.pass(binder.call, local.parameters[first + 1], tensors->size());
+  }
+  pass_param(binder, local);
+  for (const frontends::Parameter& scratch : std::span(local.parameters).subspan<4, 2>()) {
+    const std::string name = std::to_string(position++);
+    if (binder.call.reads(scratch.name)) {
+      std::ranges::find(program.arguments, scratch.name, &Argument::name)->name = name;
+    }
+  }
+  return std::move(program);
+}
 
-Program bind_layer(const Compilation& compilation, const Target& target, Lowered& lowered) {
+Layer infer_layer(const Compilation& compilation, const Target& target, Lowered& lowered) {
   Layer layer{compilation, target, lowered};
   layer.sort_tensors();
   if (compilation.functions.contains("reshape")) {
     layer.infer_outputs(compilation.functions.at("reshape"));
   }
-  return layer.bind_global();
+  return layer;
+}
+
+}  // namespace
+
+Program bind_local_layer(const Compilation& compilation, const Target& target) {
+  Lowered unused;
+  return infer_layer(compilation, target, unused).bind_local();
+}
+
+Program bind_layer(const Compilation& compilation, const Target& target, Lowered& lowered) {
+  return infer_layer(compilation, target, lowered).bind_global();
 }
 
 }  // namespace npusim::api::c

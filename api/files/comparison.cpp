@@ -91,6 +91,10 @@ void Comparison::add(std::span<const std::byte> actual, std::span<const std::byt
 }
 
 std::string Comparison::describe(const Shape& shape) const {
+  if (surplus != 0) {
+    return fmt::format("it has {} elements too {}", std::abs(surplus),
+                       surplus > 0 ? "many" : "few");
+  }
   const std::string limits =
       tolerance.rtol == 0 && tolerance.atol == 0
           ? ""

@@ -36,6 +36,8 @@ struct Comparison {
 
   int64_t compared = 0;
   int64_t mismatches = 0;
+  /// How many more elements the tensor has than its reference; they count as mismatches.
+  int64_t surplus = 0;
   /// The mismatch with the largest error.
   Mismatch worst{};
   std::vector<Mismatch> first{};

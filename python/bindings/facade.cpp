@@ -2,12 +2,14 @@
 // Ctrl-C.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include <chrono>
 #include <ostream>
 
 #include "api/files/output_file.h"
+#include "api/graph/graph.h"
 #include "api/run.h"
 #include "api/sweep.h"
 #include "isa/errors.h"
@@ -46,6 +48,7 @@ nb::ndarray<nb::numpy, uint8_t> lend(const Tensor& tensor) {
 void start_request(Request* request) {
   using Clock = std::chrono::steady_clock;
   new (request) Request;
+  request->source.open_python = open_python_file;
   request->launch.poll = [next = Clock::now() + kSignalInterval]() mutable {
     if (Clock::now() >= next) {
       const nb::gil_scoped_acquire held;
@@ -104,6 +107,16 @@ std::vector<traces::Variant> variants_of(const std::vector<const Result*>& resul
   return variants;
 }
 
+/// Each output's name, type and shape. A dimension that only the run decides is -1.
+std::vector<std::tuple<std::string, std::string_view, Shape>> infer_outputs(
+    const Request& request) {
+  std::vector<std::tuple<std::string, std::string_view, Shape>> outputs;
+  for (const api::TensorInfo& output : api::infer_outputs(request)) {
+    outputs.emplace_back(output.name, name_of(*output.type), *output.shape);
+  }
+  return outputs;
+}
+
 traces::RunView whole_run(const Result& result) {
   if (!result.program) {
     throw InputError("this result has kept only its figures; run the kernel again");
@@ -124,6 +137,10 @@ void bind_request(nb::module_& module) {
            })
       .def("set_kernel", [](Request& request,
                             nb::object kernel) { request.kernel = wrap_kernel(std::move(kernel)); })
+      .def("set_graph",
+           [](Request& request, api::Graph graph) {
+             request.kernel = api::graph_kernel(std::move(graph));
+           })
       .def("set_input",
            [](Request& request, std::string_view name, api::TensorSource data) {
              request.tensor(name).input = std::move(data);
@@ -135,6 +152,10 @@ void bind_request(nb::module_& module) {
       .def("set_alias", [](Request& request, std::string_view output,
                            std::string input) { request.tensor(output).alias = std::move(input); })
       .def("declare_output", &declare, "name"_a, "dtype"_a.none(), "shape"_a.none())
+      .def("declare_input",
+           [](Request& request, std::string_view name, std::string_view dtype, Shape shape) {
+             request.tensor(name).declared = {parse_dtype(dtype), std::move(shape)};
+           })
       .def("set_checks", &set_checks, "strict"_a, "allow"_a, "limit"_a.none())
       .def("set_threads", [](Request& request, int threads) { request.launch.threads = threads; })
       .def("set_tolerance",
@@ -205,6 +226,7 @@ void bind_facade(nb::module_& module) {
   });
   module.def("run", &api::run, Released());
   module.def("lower", &api::lower, Released());
+  module.def("infer_outputs", &infer_outputs, Released());
   module.def("sweep", &sweep, Released());
   module.def("points_of", [](const Axes& axes) { return api::points_of(to_axes(axes)); });
 }

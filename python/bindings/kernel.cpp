@@ -16,6 +16,8 @@ class PythonKernel final : public api::Kernel {
   explicit PythonKernel(nb::object kernel)
       : name_(nb::cast<std::string>(kernel.attr("name"))),
         default_chip_(nb::cast<std::string>(kernel.attr("default_chip"))),
+        tensor_names_(
+            nb::cast<std::vector<std::string>>(nb::getattr(kernel, "tensor_names", nb::list()))),
         kernel_(std::move(kernel)) {}
   PythonKernel(const PythonKernel&) = delete;
   PythonKernel& operator=(const PythonKernel&) = delete;
@@ -26,6 +28,7 @@ class PythonKernel final : public api::Kernel {
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::string default_chip() const override { return default_chip_; }
+  [[nodiscard]] std::vector<std::string> tensor_names() const override { return tensor_names_; }
 
   [[nodiscard]] api::Lowered lower(const api::Target& target) const override {
     const nb::gil_scoped_acquire held;
@@ -40,6 +43,7 @@ class PythonKernel final : public api::Kernel {
  private:
   std::string name_;
   std::string default_chip_;
+  std::vector<std::string> tensor_names_;
   nb::object kernel_;
 };
 
@@ -111,6 +115,16 @@ void bind_target(nb::module_& module) {
 
 std::shared_ptr<const api::Kernel> wrap_kernel(nb::object kernel) {
   return std::make_shared<PythonKernel>(std::move(kernel));
+}
+
+std::shared_ptr<const api::Kernel> open_python_file(const api::KernelSource& source) {
+  const nb::gil_scoped_acquire held;
+  try {
+    const nb::object open = nb::module_::import_("npusim.vendor.operators").attr("Operator");
+    return wrap_kernel(open(source.files.front(), source.entry));
+  } catch (const nb::python_error& error) {
+    rethrow(error);
+  }
 }
 
 void bind_kernel(nb::module_& module) {

@@ -2,17 +2,20 @@
 
 from npusim import _core
 from npusim._core import InputError
+from npusim.graph import Graph, load_plugin
 from npusim.results import Finding, KernelFault, Result, Results
 from npusim.running import compare, lower, run, sweep
 
 __version__ = _core.VERSION
 __all__ = [
     "Finding",
+    "Graph",
     "InputError",
     "KernelFault",
     "Result",
     "Results",
     "compare",
+    "load_plugin",
     "lower",
     "run",
     "sweep",

@@ -14,10 +14,11 @@ from npusim import _core
 from npusim.arrays import to_tensor
 
 if TYPE_CHECKING:
+    from npusim.graph import Graph
     from npusim.tik import Tik
 
 Path: TypeAlias = "str | os.PathLike[str]"
-Kernel: TypeAlias = "Path | Sequence[Path] | Tik | Callable[..., object]"
+Kernel: TypeAlias = "Path | Sequence[Path] | Tik | Graph | Callable[..., object]"
 
 # Request.set() reads these itself; every other name belongs to the kernel.
 _OWN_NAMES = ("chip", "cores", "shape", "dtype", "seed")
@@ -125,12 +126,14 @@ class Job:
             request.set_kernel(Operator(source, self.entry))
         elif files := self.files:
             request.set_source(files, self.entry, [os.fspath(each) for each in self.include])
+        elif hasattr(self.kernel, "native_graph"):
+            request.set_graph(self.kernel.native_graph())
         elif hasattr(self.kernel, "BuildCCE"):
             request.set_kernel(self.kernel)  # type: ignore[arg-type]
         else:
             raise _core.InputError(
-                "a kernel is a built-in name, a file, a built Tik object or a function that builds"
-                f" one, not {self.kernel!r}"
+                "a kernel is a built-in name, a file, a Graph, a built Tik object or a function"
+                f" that builds one, not {self.kernel!r}"
             )
 
 

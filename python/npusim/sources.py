@@ -11,6 +11,7 @@ from pathlib import Path
 from npusim.job import Job
 
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+_FILE_NAME = re.compile(rb"""["']([^"'\n]+\.(?:c|mlu|py|s|toml))["']""", re.IGNORECASE)
 
 
 def files_of(job: Job, chips: Sequence[str]) -> list[Path]:
@@ -24,7 +25,8 @@ def files_of(job: Job, chips: Sequence[str]) -> list[Path]:
         file = pending.pop()
         if os.path.abspath(file) not in sources and file.is_file():
             sources[os.path.abspath(file)] = file
-            pending += (_imports if file.suffix == ".py" else _includes)(file, folders)
+            follow = {".py": _imports, ".toml": _layers}.get(file.suffix.lower(), _includes)
+            pending += follow(file, folders)
     return [*sources.values(), *filter(Path.is_file, data)]
 
 
@@ -37,6 +39,12 @@ def impl_folder(kernel_file: Path) -> Path:
 def _includes(file: Path, folders: Sequence[Path]) -> Iterator[Path]:
     for name in _INCLUDE.findall(file.read_bytes()):
         yield from (folder / os.fsdecode(name) for folder in [file.parent, *folders])
+
+
+def _layers(file: Path, _folders: Sequence[Path]) -> Iterator[Path]:
+    """Any quoted text of a graph may be a kernel's or a chip's file."""
+    for name in _FILE_NAME.findall(file.read_bytes()):
+        yield file.parent / os.fsdecode(name)
 
 
 def _imports(file: Path, folders: Sequence[Path]) -> Iterator[Path]:

@@ -52,6 +52,11 @@ class Tik(Calls):
             raise TikError("the kernel is not built yet; call BuildCCE first")
         return self.trace.name
 
+    @property
+    def tensor_names(self) -> list[str]:
+        """Those that BuildCCE listed, inputs first."""
+        return [storage.name for storage in [*self.trace.inputs, *self.trace.outputs]]
+
     def BuildCCE(
         self,
         kernel_name: str,

@@ -1,0 +1,92 @@
+"""Graphs of operators, and plugins. See docs/graphs.md."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from npusim import _core
+from npusim.job import Job, Kernel, Path
+
+
+def load_plugin(path: Path) -> None:
+    """Adds a shared library's operators, for the rest of the process."""
+    _core.load_plugin(os.fspath(path))
+
+
+@dataclass
+class _Layer:
+    where: str
+    name: str
+    job: Job
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    output_types: Sequence[str]
+    traits: Mapping[str, Any]
+
+    def native(self) -> _core.GraphNode:
+        def texts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
+            return [(name, self.job.text_of(name, value)) for name, value in values.items()]
+
+        return _core.GraphNode(
+            self.where,
+            self.name,
+            self.inputs,
+            self.outputs,
+            self.output_types,
+            texts(self.job.parameters),
+            [(name, str(int(value))) for name, value in self.traits.items()],
+            replace(self.job, parameters={}).request(),
+        )
+
+
+class Graph:
+    """Layers in the order that they run. `npusim.run` and the others take it as a kernel.
+
+    A tensor is its name. The outputs are those that no layer reads, unless output() names them.
+    """
+
+    def __init__(self, name: str = "graph", chip: str = "") -> None:
+        self._name, self._chip = name, chip
+        self._inputs: list[tuple[str, str]] = []
+        self._layers: list[_Layer] = []
+        self._outputs: list[str] = []
+
+    def input(self, name: str, dtype: str = "", shape: Sequence[int] | None = None) -> str:
+        """Declares an input. Its type and shape are for runs that give it no data."""
+        if shape is not None:
+            dtype = f"{dtype or 'float32'}:{'x'.join(map(str, shape)) or 'scalar'}"
+        self._inputs.append((name, dtype))
+        return name
+
+    def add(
+        self,
+        operator: Kernel,
+        *inputs: str,
+        out: str | Sequence[str] = (),
+        name: str = "",
+        entry: str = "",
+        include: Sequence[Path] = (),
+        output_types: Sequence[str] = (),
+        traits: Mapping[str, Any] | None = None,
+        **parameters: Any,
+    ) -> Any:
+        """Adds a layer. Returns its output's name, or their tuple if `out` is a list."""
+        caller = inspect.stack(context=0)[1]
+        outputs = [out] if isinstance(out, str) else list(out) or [f"t{len(self._layers) + 1}"]
+        job = Job(operator, entry=entry, include=include, parameters=parameters)
+        where = f"{caller.filename}:{caller.lineno}"
+        self._layers.append(_Layer(where, name, job, inputs, outputs, output_types, traits or {}))
+        tensors = tuple(output.rpartition("=")[2] for output in outputs)
+        return tensors if out and not isinstance(out, str) else tensors[0]
+
+    def output(self, *tensors: str) -> None:
+        self._outputs += tensors
+
+    def native_graph(self) -> _core.Graph:
+        """What the simulator takes."""
+        layers = [layer.native() for layer in self._layers]
+        return _core.Graph(self._name, self._chip, self._inputs, layers, self._outputs)
