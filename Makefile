@@ -5,7 +5,7 @@ CONFIGURE = cmake $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=
 BUILD := cmake --build --parallel $(JOBS) --preset
 CTEST := ctest --parallel $(JOBS) --preset
 
-.PHONY: all configure demo test lint format sanitize asan tsan bench deb clean
+.PHONY: all configure demo test test-frameworks lint format sanitize asan tsan bench deb clean
 .NOTPARALLEL:
 
 # build/npusim, its C compiler, and the Python package in .venv.
@@ -26,6 +26,10 @@ test: configure .venv/installed-test
 	$(BUILD) default
 	$(CTEST) default
 	.venv/bin/python -m pytest tests
+
+test-frameworks: all
+	tools/install-frameworks
+	.venv-frameworks/bin/python -m pytest tests/frameworks
 
 CPP_FILES = $(shell find $(filter-out build% dist/,$(wildcard */)) -name '*.h' -o -name '*.cpp')
 

@@ -1,0 +1,1 @@
+"""Kernels as operations of TensorFlow and PyTorch. See docs/frameworks.md."""
