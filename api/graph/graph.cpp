@@ -45,7 +45,7 @@ class GraphKernel final : public Kernel {
       at(graph_.where, [&] { define(input.name); });
     }
     for (GraphNode& node : graph_.nodes) {
-      at(node.where, [&] { add(node); });
+      at(node.where(), [&] { add(node); });
     }
     at(graph_.where, [&] { find_outputs(); });
   }

@@ -17,8 +17,9 @@ struct GraphInput {
 
 /// One use of an operator.
 struct GraphNode {
-  /// "file:line", for messages.
-  std::string where{};
+  /// Where it is written.
+  std::string file{};
+  uint32_t line = 0;
   /// Empty for that of its operator.
   std::string name{};
   /// An operator's name, or a kernel's files.
@@ -33,6 +34,8 @@ struct GraphNode {
   Parameters parameters{};
   /// Members of LayerTraits by name: `force_global`, and any for a C layer.
   Parameters traits{};
+
+  [[nodiscard]] std::string where() const { return file + ':' + std::to_string(line); }
 };
 
 struct Graph {

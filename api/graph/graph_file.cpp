@@ -80,7 +80,8 @@ class Reader {
   [[nodiscard]] GraphNode read_node(const toml::table& layer) const {
     allow_keys(layer, {"name", "operator", "entry", "inputs", "outputs", "output_types",
                        "parameters", "traits"});
-    GraphNode node{.where = where(layer),
+    GraphNode node{.file = path_,
+                   .line = layer.source().begin.line,
                    .name = text(layer, "name"),
                    .source = source_,
                    .inputs = texts(require(layer, "inputs")),

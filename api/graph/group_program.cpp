@@ -65,13 +65,14 @@ class GroupBuilder {
   /// A transfer belongs to the first layer that reads or writes its tensor.
   void transfer(const std::vector<TensorId>& tensors, const Action& action) {
     for (const TensorId id : tensors) {
-      kernel_.set_operator(std::ranges::find_if(layers_, [&](const Layer& layer) {
-                             return std::ranges::count(layer.inputs, id) +
-                                        std::ranges::count(layer.outputs, id) !=
-                                    0;
-                           })->name);
+      const Layer& layer = *std::ranges::find_if(layers_, [&](const Layer& each) {
+        return std::ranges::count(each.inputs, id) + std::ranges::count(each.outputs, id) != 0;
+      });
+      kernel_.set_operator(layer.name);
+      kernel_.set_location(layer.file, layer.line);
       action(id);
     }
+    kernel_.set_location("", 0);
   }
 
   void compute(const std::function<Slice(TensorId)>& slice_of) {

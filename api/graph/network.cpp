@@ -54,13 +54,13 @@ class Inference {
       add_input(input);
     }
     for (const GraphNode& node : graph_.nodes) {
-      Layer layer{.name = node.name, .where = fmt::format("{}: layer '{}'", node.where, node.name)};
+      Layer layer{.name = node.name, .file = node.file, .line = node.line};
       try {
         add_layer(node, layer);
       } catch (const UnknownName& error) {
-        throw UnknownName(fmt::format("{}: {}", layer.where, error.what()));
+        throw UnknownName(layer.located(error));
       } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", layer.where, error.what()));
+        throw InputError(layer.located(error));
       }
       network_.layers.push_back(std::move(layer));
     }
@@ -323,7 +323,7 @@ Step global_step(const Network& network, const Layer& layer) try {
   }
   return step;
 } catch (const InputError& error) {
-  throw InputError(fmt::format("{}: {}", layer.where, error.what()));
+  throw InputError(layer.located(error));
 }
 
 Reference reference_of(const Network& network) {

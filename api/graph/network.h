@@ -27,8 +27,8 @@ struct NetTensor {
 
 struct Layer {
   std::string name{};
-  /// "file:line: layer 'name'".
-  std::string where{};
+  std::string file{};
+  uint32_t line = 0;
   std::vector<TensorId> inputs{};
   std::vector<TensorId> outputs{};
   LayerTraits traits{};
@@ -45,6 +45,10 @@ struct Layer {
   std::vector<std::string> names{};
   std::optional<Program> routine{};
 
+  /// The error's message, after the layer's place and name.
+  [[nodiscard]] std::string located(const std::exception& error) const {
+    return file + ':' + std::to_string(line) + ": layer '" + name + "': " + error.what();
+  }
   [[nodiscard]] bool can_be_local() const {
     return !traits.force_global && (routine || (registered != nullptr && registered->local));
   }

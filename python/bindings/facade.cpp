@@ -152,10 +152,6 @@ void bind_request(nb::module_& module) {
       .def("set_alias", [](Request& request, std::string_view output,
                            std::string input) { request.tensor(output).alias = std::move(input); })
       .def("declare_output", &declare, "name"_a, "dtype"_a.none(), "shape"_a.none())
-      .def("declare_input",
-           [](Request& request, std::string_view name, std::string_view dtype, Shape shape) {
-             request.tensor(name).declared = {parse_dtype(dtype), std::move(shape)};
-           })
       .def("set_checks", &set_checks, "strict"_a, "allow"_a, "limit"_a.none())
       .def("set_threads", [](Request& request, int threads) { request.launch.threads = threads; })
       .def("set_tolerance",

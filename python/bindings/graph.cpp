@@ -12,10 +12,11 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// Of `kernel`, only the source and the kernel count.
-void make_node(api::GraphNode* node, std::string where, std::string name, Names inputs,
-               Names outputs, Names output_types, api::Parameters parameters,
+void make_node(api::GraphNode* node, std::string file, uint32_t line, std::string name,
+               Names inputs, Names outputs, Names output_types, api::Parameters parameters,
                api::Parameters traits, const api::Request& kernel) {
-  new (node) api::GraphNode{.where = std::move(where),
+  new (node) api::GraphNode{.file = std::move(file),
+                            .line = line,
                             .name = std::move(name),
                             .source = kernel.source,
                             .kernel = kernel.kernel,

@@ -19,7 +19,7 @@ def load_plugin(path: Path) -> None:
 
 @dataclass
 class _Layer:
-    where: str
+    where: tuple[str, int]
     name: str
     job: Job
     inputs: Sequence[str]
@@ -32,7 +32,7 @@ class _Layer:
             return [(name, self.job.text_of(name, value)) for name, value in values.items()]
 
         return _core.GraphNode(
-            self.where,
+            *self.where,
             self.name,
             self.inputs,
             self.outputs,
@@ -78,7 +78,7 @@ class Graph:
         caller = inspect.stack(context=0)[1]
         outputs = [out] if isinstance(out, str) else list(out) or [f"t{len(self._layers) + 1}"]
         job = Job(operator, entry=entry, include=include, parameters=parameters)
-        where = f"{caller.filename}:{caller.lineno}"
+        where = (caller.filename, caller.lineno)
         self._layers.append(_Layer(where, name, job, inputs, outputs, output_types, traits or {}))
         tensors = tuple(output.rpartition("=")[2] for output in outputs)
         return tensors if out and not isinstance(out, str) else tensors[0]

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from npusim import _core
 from npusim.arrays import Array
 from npusim.job import Job, Kernel
@@ -39,9 +41,9 @@ class Operation:
         self.last: Result | None = None
 
     def _infer(self, inputs: Sequence[tuple[str, Sequence[int]]]) -> list[Signature]:
-        request = Job.of(self._kernel, {}, self._options).request()
-        for name, (dtype, shape) in self._named(inputs).items():
-            request.declare_input(name, dtype, shape)
+        # Nothing touches these, so they take no memory.
+        empty = self._named([np.empty(shape, dtype) for dtype, shape in inputs])
+        request = Job.of(self._kernel, empty, self._options).request()
         inferred = {
             name: (dtype, [None if size < 0 else size for size in shape])
             for name, dtype, shape in _core.infer_outputs(request)

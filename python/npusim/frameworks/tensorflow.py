@@ -18,6 +18,10 @@ class TensorFlowOperation(Operation):
     """Call it on tensors, eagerly or inside `tf.function`. It has no gradient."""
 
     def __call__(self, *inputs: Any) -> Any:
+        # AutoGraph would otherwise rewrite npusim's own code, and a TIK kernel's.
+        return tf.autograph.experimental.do_not_convert(self._apply)(inputs)
+
+    def _apply(self, inputs: Sequence[Any]) -> Any:
         tensors = [tf.convert_to_tensor(each) for each in inputs]
         if tf.executing_eagerly():
             outputs = list(map(tf.constant, self._run([each.numpy() for each in tensors])))
