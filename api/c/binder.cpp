@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
+#include <map>
 
 #include "isa/errors.h"
 #include "isa/literals.h"
@@ -43,6 +44,16 @@ bool has_gaps(const Parameter& record) {
   return std::ranges::any_of(record.members, [&](const Member& member) {
     return member.offset != std::exchange(end, end_of(member));
   });
+}
+
+/// The type that a list names, by npusim's word for it or by C's.
+DType listed_type(const std::string& name) {
+  static const std::map<std::string, DType> kTypes{
+      {"address", DType::u64}, {"addr", DType::u64},     {"tensor", DType::u64},
+      {"int", DType::i32},     {"unsigned", DType::u32}, {"short", DType::i16},
+      {"half", DType::f16},    {"float", DType::f32},    {"double", DType::f64}};
+  const auto found = kTypes.find(name);
+  return found != kTypes.end() ? found->second : parse_dtype(boost::erase_last_copy(name, "_t"));
 }
 
 [[noreturn]] void refuse(const std::string& parameter, const std::string& why) {
@@ -177,10 +188,8 @@ int64_t Binder::read_typed_list(const std::string& parameter, const std::string&
     if (const size_t colon = word.find(':'); colon != std::string::npos) {
       const std::vector<std::string> label = split_list(word.substr(0, colon), "[]");
       word = boost::trim_copy(word.substr(colon + 1));
-      const bool is_address =
-          !label.empty() && (label[0] == "address" || label[0] == "addr" || label[0] == "tensor");
       try {
-        start(is_address ? DType::u64 : parse_dtype(label.empty() ? "" : label[0]));
+        start(listed_type(label.empty() ? "" : label[0]));
         if (label.size() > 1) {
           array_end =
               next + static_cast<int64_t>(parse_value(DType::u16, label[1])) * size_of(*type);

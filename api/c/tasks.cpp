@@ -31,6 +31,14 @@ bool uses_shared_memory(const Program& program) {
   return std::ranges::count(program.buffers, "sram", &Buffer::memory) != 0;
 }
 
+/// A task for each core. A union's kernel that asks about y expects one group in each row.
+Shape default_grid(int cores, int group, bool has_rows) {
+  if (cores == 0) {
+    return {std::max(1, group)};
+  }
+  return has_rows && group != 0 && cores % group == 0 ? Shape{group, cores / group} : Shape{cores};
+}
+
 }  // namespace
 
 void launch_tasks(Binder& binder, const Target& target, Lowered& lowered) {
@@ -46,9 +54,9 @@ void launch_tasks(Binder& binder, const Target& target, Lowered& lowered) {
   const auto grid_text = binder.take("grid");
   int clusters =
       type_text ? parse_task_type(*type_text) : static_cast<int>(cooperates && chip_clusters > 0);
-  Shape grid =
-      grid_text ? parse_shape(*grid_text)
-                : Shape{target.cores != 0 ? target.cores : std::max(1, clusters * cluster_cores)};
+  Shape grid = grid_text ? parse_shape(*grid_text)
+                         : default_grid(target.cores, clusters * cluster_cores,
+                                        binder.call.reads(frontends::kGridY));
   if (grid.empty() || grid.size() > 3 || element_count(grid) < 1 ||
       element_count(grid) > kMostTasks) {
     throw InputError(fmt::format("a grid is X, XxY or XxYxZ with 1 to {} tasks, not '{}'",

@@ -91,13 +91,23 @@ __BANG_FILL(__ldramset, __BANG_FILL_BY_DMA)
 #define __nramset_short __nramset
 #define __nramset_unsigned_short __nramset
 
-/// Here the value gives the type, whatever the destination's. A double counts as a float.
+template <class T>
+struct __bang_if_double {};
+template <>
+struct __bang_if_double<double> {
+  typedef void type;
+};
+/// Here the value gives the type, whatever the destination's. A double fits either float type.
 template <class T>
 __NPUSIM_WRAPPER void __bang_write_value(void* to, int count, T value) {
   __nramset((T*)to, count, value);
 }
 __NPUSIM_WRAPPER void __bang_write_value(void* to, int count, double value) {
   __nramset((float*)to, count, value);
+}
+template <class T, class = typename __bang_if_double<T>::type>
+__NPUSIM_WRAPPER void __bang_write_value(half* to, int count, T value) {
+  __nramset(to, count, value);
 }
 template <class T>
 __NPUSIM_WRAPPER void __bang_write_zero(T* to, int count) {

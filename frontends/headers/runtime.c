@@ -61,8 +61,13 @@ DERIVED(log1p, 1 + x == 1 || x > 1e300 ? (x > 1 ? log(x) : x) : log(1 + x) * (x 
 DERIVED(expm1, fabs(x) < 1 ? tanh(x / 2) * (exp(x) + 1) : exp(x) - 1)
 DERIVED(sinh, (expm1(x) - expm1(-x)) / 2)
 DERIVED(cosh, (exp(x) + exp(-x)) / 2)
+DERIVED(asinh, copysign(log1p(fabs(x) + x * (x / (1 + sqrt(1 + x * x)))), x))
+DERIVED(acosh, log(x + sqrt(x - 1) * sqrt(x + 1)))
+DERIVED(atanh, (log1p(x) - log1p(-x)) / 2)
+DERIVED2(fdim, double, x <= y ? 0 : x - y)
 DERIVED2(hypot, double, sqrt(x* x + y * y))
 DERIVED2(ldexp, int, x* pow(2, y / 2) * pow(2, y - y / 2))
+DERIVED2(scalbn, int, ldexp(x, y))
 
 /// Exact for a whole power, which callers then often truncate.
 static inline __attribute__((always_inline, nodebug)) double logarithm(double x, double base) {
@@ -72,11 +77,29 @@ static inline __attribute__((always_inline, nodebug)) double logarithm(double x,
 DERIVED(log2, logarithm(x, 2))
 DERIVED(log10, logarithm(x, 10))
 
+DEFINE double frexp(double x, int* exponent) {
+  // Scaling makes a subnormal number normal.
+  const int boost = fabs(x) < 1 ? 64 : 0;
+  const int field = BITS(x * (boost != 0 ? 0x1p64 : 1)) >> 52 & 0x7ff;
+  *exponent = x == 0 || field == 0x7ff ? 0 : field - 1022 - boost;
+  return ldexp(x, -*exponent);
+}
+DEFINE float frexpf(float x, int* exponent) { return frexp(x, exponent); }
+#define MODF(Real, name)                              \
+  DEFINE Real name(Real x, Real* whole) {             \
+    *whole = trunc(x);                                \
+    return copysign(x == *whole ? 0 : x - *whole, x); \
+  }
+MODF(double, modf)
+MODF(float, modff)
 DEFINE float fmaf(float a, float b, float c) { return (double)a * b + c; }
-DEFINE long lround(double x) { return round(x); }
-DEFINE long lroundf(float x) { return roundf(x); }
-DEFINE long lrint(double x) { return rint(x); }
-DEFINE long lrintf(float x) { return rintf(x); }
+#define TO_INTEGER(Integer, name, rounded)             \
+  DEFINE Integer name(double x) { return rounded(x); } \
+  DEFINE Integer name##f(float x) { return rounded##f(x); }
+TO_INTEGER(long, lround, round)
+TO_INTEGER(long, lrint, rint)
+TO_INTEGER(long long, llround, round)
+TO_INTEGER(long long, llrint, rint)
 DEFINE int abs(int x) { return x < 0 ? -x : x; }
 DEFINE long labs(long x) { return x < 0 ? -x : x; }
 DEFINE long long llabs(long long x) { return labs(x); }
@@ -107,6 +130,13 @@ DEFINE size_t strlen(const char* text) {
   return length;
 }
 DEFINE int strcmp(const char* a, const char* b) { return memcmp(a, b, strlen(a) + 1); }
+DEFINE int strncmp(const char* a, const char* b, size_t most) {
+  size_t length = 0;
+  while (length < most && a[length++] != 0) {
+  }
+  return memcmp(a, b, length);
+}
+DEFINE char* strcpy(char* to, const char* from) { return memcpy(to, from, strlen(from) + 1); }
 DEFINE int puts(const char* text) { return printf("%s\n", text); }
 DEFINE int putchar(int letter) { return printf("%c", letter); }
 /// Both print to the kernel's one output, at once.

@@ -49,6 +49,11 @@ __TPU_BDC(fp_square, local_addr_t a, __TPU_LAYOUT2, data_type_t type) {
 }
 __TPU_BDC(cast, local_addr_t a, __TPU_LAYOUT2, data_type_t type, data_type_t from,
           rounding_mode_t mode) {
+  if (to == a && __tpu_size_shift(type) > __tpu_size_shift(from)) {
+    __NPUSIM_STOP("race",
+                  "tpu_bdc_cast widens in place, over elements that it has yet to read; give the "
+                  "result its own address");
+  }
   __npusim("vconv" __TPU_FORM2 " source_type rounding", __TPU_L(to), __TPU_L(a),
            __TPU_VALUES2(type), __tpu_type(from), mode);
 }

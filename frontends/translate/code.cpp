@@ -25,12 +25,12 @@ void thread_jumps(Code& code) {
   const auto positions = positions_of(code);
   for (Block& block : code.blocks) {
     Operand* target = branch_target(block);
-    // The bound ends the walk round an empty endless loop.
-    for (size_t hops = 0; target != nullptr && hops < code.blocks.size(); ++hops) {
+    // The bound ends the walk round an empty endless loop, at its jump.
+    for (size_t hops = 0; target != nullptr; ++hops) {
       const size_t at = positions.at(target->value);
       if (code.blocks[at].instructions.empty() && at + 1 < code.blocks.size()) {
         target->value = code.blocks[at + 1].label;
-      } else if (is_lone_jump(code.blocks[at])) {
+      } else if (is_lone_jump(code.blocks[at]) && hops < code.blocks.size()) {
         target->value = code.blocks[at].instructions[0].operands[0].value;
       } else {
         break;

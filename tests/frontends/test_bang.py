@@ -307,3 +307,25 @@ def test_python_runs_it(kernels):
     file = kernels.cli.root / "examples/bang/leaky_relu.mlu"
     result = npusim.run(str(file), inputs={"x": x}, n=100, slope=0.5)
     np.testing.assert_array_equal(result.outputs["y"], np.maximum(x, x / 2))
+
+
+def test_a_union_that_asks_about_y_has_a_cluster_in_each_row(kernels):
+    source = """
+        __mlu_entry__ void Kernel(int *y) {
+          __sync_cluster();
+          if (coreId != 0x80) __gdramset(y + 16 * taskId, 16, 10 * taskIdY + taskIdX);
+        }
+    """
+    run = kernels.bang(source, "--cores", 8, y=("int32", "8x16"))
+    assert run.y[:, 0].tolist() == [0, 1, 2, 3, 10, 11, 12, 13]
+
+
+def test_a_double_literal_fills_halves(kernels):
+    source = """
+        __mlu_entry__ void Kernel(half *y) {
+          __nram__ half a[64];
+          __bang_write_value(a, 64, 1.5);
+          __memcpy(y, a, 128, NRAM2GDRAM);
+        }
+    """
+    assert kernels.bang(source, y=("float16", 64)).y.tolist() == [1.5] * 64

@@ -54,6 +54,10 @@ TPU_FAULTS = {
         "tpu_gdma_cpy_S2L(0, x + 4, &shape, NULL, NULL, DT_FP32);",
         "out-of-bounds",
     ),
+    "widening in place": (
+        "tpu_bdc_cast(0, 0, &shape, NULL, NULL, DT_FP32, DT_FP16, RM_UP);",
+        "race",
+    ),
     "assert": ('TPUKERNEL_ASSERT_INFO(x % 2 == 1, "c is %d", shape.c);', "assertion"),
     "vendor call": (
         "tpu_bdc_fp32_mm(0, 0, 0, 0, 1, 1, 1, 1, 1, false, false);",
@@ -189,3 +193,16 @@ def test_a_sweep_compiles_once(kernels, monkeypatch):
     sweep = kernels.cli.json("sweep", file, "--shape", 1, "--vary", "n=1,2,3,4")
     assert [run["status"] for run in sweep["runs"]] == ["ok"] * 4
     assert Path("calls").read_text() == "\n"
+
+
+@pytest.mark.parametrize("loop", ["while (n) a[0] = 1;", "while (n) {}", "for (;;) if (!n) break;"])
+def test_an_endless_loop_ends_at_the_limit(kernels, loop):
+    source = f"""
+        __mlu_entry__ void Kernel(float *y, int n) {{
+          __nram__ float a[64];
+          {loop}
+          __memcpy(y, a, 256, NRAM2GDRAM);
+        }}
+    """
+    run = kernels.bang(source, "--instruction-limit", 1000, y=("float32", 64), n=1, exit=1)
+    assert run.faults == [("limit", 3)]

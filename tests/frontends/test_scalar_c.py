@@ -153,3 +153,29 @@ def test_a_counted_loop_needs_no_moves(kernels):
     assert long.y == x.sum()
     # Load, add, advance and branch.
     assert long["instructions"]["scalar"] - short["instructions"]["scalar"] == 4 * 1000
+
+
+def test_library_functions_that_take_numbers_and_text_apart(kernels):
+    source = """
+        #include <math.h>
+        #include <string.h>
+        void entry(const double *x, double *y) {
+          for (int i = 0; i < 6; ++i, y += 9) {
+            int exponent;
+            char text[8];
+            y[0] = frexp(x[i], &exponent);
+            y[1] = exponent;
+            y[2] = modf(x[i], &y[3]);
+            y[4] = asinh(x[i]);
+            y[5] = acosh(1 + fabs(x[i]));
+            y[6] = atanh(x[i] / 64) + fdim(x[i], 1);
+            y[7] = llround(scalbn(x[i], 2));
+            y[8] = strncmp(strcpy(text, "abcd"), "abce", i) < 0;
+          }
+        }
+    """
+    x = np.array([0, 0.5, -2.75, 40, 1e-9, 2.0**-1060])
+    columns = [*np.frexp(x), *np.modf(x), np.arcsinh(x), np.arccosh(1 + abs(x))]
+    columns += [np.arctanh(x / 64) + np.maximum(x - 1, 0), np.round(4 * x), np.arange(6) > 3]
+    run = kernels.c(source, x=x, y=("float64", "6x9"))
+    np.testing.assert_allclose(run.y, np.transpose(columns), rtol=1e-10, atol=1e-300)

@@ -263,3 +263,16 @@ def test_python_runs_it(kernels):
     file = kernels.cli.root / "examples/tpu-kernel/clip.c"
     result = npusim.run(str(file), inputs={"x": x}, param="float32:-1,1")
     np.testing.assert_array_equal(result.outputs["y"], x.clip(-1, 1))
+
+
+def test_a_typed_list_takes_the_type_names_of_c(kernels):
+    source = """
+        #include "tpu_kernel.h"
+        typedef struct { u64 y; int count[2]; float scale; } api_t;
+        void entry(const void *args) {
+          const api_t *api = args;
+          *(float *)tpu_global_mem_addr(api->y) = api->count[1] * api->scale;
+        }
+    """
+    run = kernels.c(source, y=("float32", 1), param="uint64_t:@y,int[2]:1,3,float:0.5")
+    assert run.y.tolist() == [1.5]
