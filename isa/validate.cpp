@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "isa/chip.h"
+#include "isa/settings.h"
 #include "isa/text.h"
 
 namespace npusim {
@@ -32,45 +33,6 @@ LetterInfo describe_letter(char letter) {
     case 'R':
     case 'S': return {"src", "a register or an address"};
     default: return {"value", "a register or a number"};
-  }
-}
-
-/// Where a setting of an element-wise operation or a transfer means something.
-struct SettingRule {
-  std::optional<Form> form{};
-  std::optional<Family> family{};
-  /// Whether it has one value for each memory operand, or for each of four axes.
-  bool by_operand = false;
-  bool by_axis = false;
-};
-
-constexpr SettingRule rule_of(Field field) {
-  switch (field) {
-    case Field::mask:
-    case Field::bits:
-    case Field::repeat:
-    case Field::total: return {Form::block, Family::elementwise};
-    case Field::blk:
-    case Field::rep:
-      return {.form = Form::block, .family = Family::elementwise, .by_operand = true};
-    case Field::count: return {Form::flat};
-    case Field::cycle: return {Form::flat, Family::elementwise};
-    case Field::shape:
-    case Field::stride0:
-    case Field::stride1:
-    case Field::stride2:
-    case Field::stride3: return {.form = Form::tensor, .by_axis = true};
-    case Field::strided: return {Form::tensor};
-    case Field::swap: return {Form::tensor, Family::transfer};
-    case Field::length:
-    case Field::gap:
-    case Field::pad:
-    case Field::pad_value: return {Form::block, Family::transfer};
-    case Field::pitch: return {Form::flat, Family::transfer};
-    case Field::bursts:
-    case Field::atomic:
-    case Field::bypass: return {.family = Family::transfer};
-    default: return {};
   }
 }
 
@@ -242,6 +204,9 @@ class Validator {
         written_[operand.value] = true;
       }
     }
+    if (instruction.rounding != Rounding::even && !takes_rounding(row)) {
+      fail(fmt::format("{} takes no rounding mode", row.mnemonic));
+    }
     std::bitset<kFields.size()> given;
     for (const Setting& setting : instruction.settings) {
       if (given[static_cast<size_t>(setting.field)]) {
@@ -263,10 +228,8 @@ class Validator {
   void check_setting(const Instruction& instruction, const Setting& setting) const {
     const InstructionInfo& row = info(instruction.opcode);
     const FieldInfo& field = info(setting.field);
-    const SettingRule rule =
-        row.family == Family::structured ? SettingRule{} : rule_of(setting.field);
-    if (!row.is_operation() || rule.family.value_or(row.family) != row.family ||
-        (setting.field == Field::source_type && !row.has_source_type())) {
+    const SettingRule rule = rule_of(setting.field);
+    if (!takes_setting(row, instruction.form(), setting.field)) {
       fail(fmt::format("{} has no setting {} ({})", row.mnemonic, field.name, field.summary));
     }
     if (rule.form && rule.form != instruction.form()) {
@@ -275,7 +238,7 @@ class Validator {
                       "tensor form, and count= the flat form)",
                       field.name, name_of(*rule.form), row.mnemonic, name_of(instruction.form())));
     }
-    if (setting.field == Field::total && rule.form &&
+    if (setting.field == Field::total &&
         (instruction.find(Field::repeat) || instruction.find(Field::mask) ||
          instruction.find(Field::bits))) {
       fail("total decides the repeats and the mask, so it cannot go with repeat, mask or bits");

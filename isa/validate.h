@@ -20,7 +20,7 @@ constexpr size_t kMostBuffers = (size_t{1} << (63 - kOffsetBits)) - 1;
 constexpr size_t kMostOperands = 64;
 /// Of tensors that are each `like` the next.
 constexpr int kMostLikeDepth = 4096;
-constexpr int64_t kMostBlocks = int64_t{1} << 32;
+constexpr int64_t kMostBlocks = int64_t{1} << 24;
 /// What an address can hold on either side of its buffer's start.
 constexpr int64_t kMostOffset = (int64_t{1} << (kOffsetBits - 1)) - 1;
 

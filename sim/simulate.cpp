@@ -10,8 +10,6 @@
 namespace npusim {
 namespace {
 
-constexpr int64_t kMostBlocks = int64_t{1} << 24;
-
 Layout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
   Layout layout;
   layout.cores = asked_cores != 0 ? asked_cores : grid.cores != 0 ? grid.cores : chip.cores;
@@ -20,10 +18,6 @@ Layout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
                                  layout.cores, chip.name, chip.cores));
   }
   layout.blocks = grid.blocks != 0 ? grid.blocks : layout.cores;
-  if (layout.blocks < 1 || layout.blocks > kMostBlocks) {
-    throw InputError(fmt::format("{} blocks were asked for, but the range is 1 to {}",
-                                 layout.blocks, kMostBlocks));
-  }
   layout.cores = static_cast<int>(std::min<int64_t>(layout.cores, layout.blocks));
   layout.group = grid.group != 0 ? grid.group : layout.blocks;
   layout.cluster =

@@ -5,6 +5,7 @@
 
 #include "isa/assembly/assembly.h"
 #include "isa/literals.h"
+#include "isa/settings.h"
 #include "isa/validate.h"
 #include "tests/formats/same_program.h"
 
@@ -119,7 +120,9 @@ class Generator {
     const InstructionInfo& row = kInstructions[below(kInstructions.size())];
     Instruction made{row.opcode, type(row.types),
                      row.has_source_type() ? type(row.types) : DType::i64};
-    made.rounding = flip() ? Rounding::even : static_cast<Rounding>(below(kRoundingCount));
+    if (takes_rounding(row) && flip()) {
+      made.rounding = static_cast<Rounding>(below(kRoundingCount));
+    }
     made.location = location();
     const size_t count = std::min(most_operands(row), least_operands(row) + below(3));
     for (size_t i = 0; i < count; ++i) {
@@ -132,7 +135,10 @@ class Generator {
   /// Keeps those that the validator allows.
   void add_settings(Instruction& target) {
     for (int tries = info(target.opcode).is_operation() ? 4 : 0; tries > 0; --tries) {
-      const FieldInfo& field = kFields[below(kFields.size())];
+      FieldInfo field;
+      do {
+        field = kFields[below(kFields.size())];
+      } while (!takes_setting(info(target.opcode), target.form(), field.field));
       Setting& setting = target.settings.emplace_back(Setting{field.field});
       setting.values.resize(flip() ? field.most_values : 1);
       std::ranges::generate(setting.values, [&] { return operand('i', target.type); });

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "isa/numbers.h"
+#include "isa/settings.h"
 #include "tests/values/element_reference.h"
 #include "tests/values/rig.h"
 
@@ -232,8 +233,10 @@ TEST_CASE("reductions round at each level of a tree of adjacent pairs") {
                                  {"vcgmax", vmax, 8},
                                  {"vcgmin", vmin, 8},
                                  {"vcpadd", vadd, 0}}) {
-      const std::string line = blocks.line(row.mnemonic, "@d, @a", 2) +
-                               fmt::format(", whole={:d}, index={}", row.whole, row.index);
+      std::string line = blocks.line(row.mnemonic, "@d, @a", 2) + (row.whole ? ", whole=1" : "");
+      if (takes_setting(info(parse_opcode(row.mnemonic)), Form::block, Field::index)) {
+        line += fmt::format(", index={}", row.index);
+      }
       const Values before = small_values(blocks.type, 1024, 3);
       Rig rig("ascend910b");
       rig.local("d", blocks.type, before).local("a", blocks.type, a).run(line);

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "isa/errors.h"
+#include "isa/settings.h"
 #include "tests/values/rig.h"
 
 namespace npusim::test {
@@ -147,6 +148,9 @@ std::string hostile_line(const InstructionInfo& row, Form form, std::mt19937& ra
                                     : "1");
   }
   const auto add = [&](Field field) {
+    if (!takes_setting(row, form, field)) {
+      return;
+    }
     std::vector<int64_t> values(
         field == Field::blk || field == Field::rep ? 2 : info(field).most_values);
     std::ranges::generate(values,

@@ -98,9 +98,6 @@ void resolve_structured(Resolver& resolver, Operation& operation) {
     resolver.unsupported(
         fmt::format("npusim has no {} form of {}", name_of(operation.form), row_info.mnemonic));
   }
-  if (operation.rounding != Rounding::even) {
-    resolver.unsupported(fmt::format("npusim has no rounding modes for {}", row_info.mnemonic));
-  }
   // No row has more views than operands, and references to them must last.
   operation.views.reserve(row_info.operands.size());
   Setup setup(resolver, operation);
