@@ -1,12 +1,16 @@
 // Any program that assembles ends in findings or an InputError, and touches only its own memory.
+// The fast paths give what the careful ones do.
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <map>
 #include <random>
+#include <set>
 #include <vector>
 
 #include "isa/assembly/assembly.h"
+#include "isa/settings.h"
 #include "isa/validate.h"
 #include "sim/simulate.h"
 
@@ -30,10 +34,18 @@ const Chip& chip_of(const Program& program) {
   return chips.at(chips.contains(program.chip) ? program.chip : "ascend310");
 }
 
-void run(Program program) {
-  program.grid.blocks = std::clamp<int64_t>(program.grid.blocks, 1, kMostFuzzedBlocks);
+struct Outcome {
+  Simulation simulation;
+  std::vector<std::vector<std::byte>> tensors;
+};
+
+Outcome run(const Program& program, bool is_careful) {
   Launch launch{.threads = 1, .instruction_limit = kInstructionLimit};
   launch.print = [](int, std::string_view) {};
+  if (is_careful && !program.buffers.empty()) {
+    // A snapshot, even one never taken, runs the cores in a fixed order and checks every access.
+    launch.snapshots.emplace_back();
+  }
   // Allocations of the exact size let the sanitizer see an overrun of one byte.
   std::vector<std::vector<std::byte>> memories(program.buffers.size());
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
@@ -48,7 +60,25 @@ void run(Program program) {
   for (const Argument& argument : program.arguments) {
     launch.arguments.push_back(argument.fallback.value_or(kMostBoundElements));
   }
-  simulate(program, chip_of(program), launch);
+  return {simulate(program, chip_of(program), launch), std::move(memories)};
+}
+
+bool agree(const Outcome& fast, const Outcome& careful) {
+  const auto kinds = [](const Outcome& outcome) {
+    std::set<FindingKind> found;
+    for (const Finding& finding : outcome.simulation.findings) {
+      found.insert(finding.kind);
+    }
+    return found;
+  };
+  // The fast path notices the instruction limit only at a branch.
+  if (kinds(careful).contains(FindingKind::limit)) {
+    return true;
+  }
+  return kinds(fast) == kinds(careful) &&
+         (careful.simulation.has_errors() ||
+          (fast.tensors == careful.tensors &&
+           fast.simulation.executions == careful.simulation.executions));
 }
 
 /// Byte mutations seldom leave text that assembles, so most changes are made to the program.
@@ -85,7 +115,11 @@ void mutate(Program& program, std::minstd_rand& random) {
       }
       break;
     case 4: {
-      const FieldInfo& field = pick(kFields);
+      FieldInfo field = pick(kFields);
+      while (info(instruction.opcode).is_operation() &&
+             !takes_setting(info(instruction.opcode), instruction.form(), field.field)) {
+        field = pick(kFields);
+      }
       Setting& setting = instruction.settings.emplace_back(Setting{field.field});
       setting.values.resize(1 + random() % field.most_values);
       std::ranges::generate(setting.values, [&] { return Operand::immediate(number()); });
@@ -98,6 +132,9 @@ void mutate(Program& program, std::minstd_rand& random) {
       break;
     default: instruction.settings.resize(random() % (instruction.settings.size() + 1));
   }
+  std::erase_if(instruction.settings, [&, form = instruction.form()](const Setting& setting) {
+    return !takes_setting(info(instruction.opcode), form, setting.field);
+  });
 }
 
 }  // namespace
@@ -126,7 +163,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     if (program.register_count > kMostFuzzedRegisters) {
       return kLeaveOutOfCorpus;
     }
-    run(std::move(program));
+    program.grid.blocks = std::clamp<int64_t>(program.grid.blocks, 1, kMostFuzzedBlocks);
+    if (!agree(run(program, false), run(program, true))) {
+      std::abort();
+    }
     return 0;
   } catch (const InputError&) {
     return kLeaveOutOfCorpus;
