@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
+#include <future>
+
 #include "sim/check/outputs.h"
 #include "sim/results.h"
 
@@ -14,6 +16,28 @@ using Status = Core::Status;
 
 bool is_returned(const Buffer& buffer) {
   return buffer.role == Buffer::Role::output || buffer.role == Buffer::Role::inout;
+}
+
+// ThreadSanitizer cannot see how TBB orders its tasks. Its build takes plain threads, and for
+// short runs too.
+#ifdef NPUSIM_PLAIN_THREADS
+constexpr bool kPlainThreads = true;
+#else
+constexpr bool kPlainThreads = false;
+#endif
+
+template <class Work>
+void in_parallel(size_t first, size_t last, const Work& work) {
+  if constexpr (!kPlainThreads) {
+    return tbb::parallel_for(first, last, work);
+  }
+  std::vector<std::future<void>> results;
+  for (size_t i = first; i < last; ++i) {
+    results.push_back(std::async(std::launch::async, work, i));
+  }
+  for (std::future<void>& result : results) {
+    result.get();
+  }
 }
 
 }  // namespace
@@ -61,7 +85,8 @@ Simulation Run::go() {
   const bool harmless = !doubtful.empty() && simulation.completed &&
                         (context_.doubts != nullptr || are_doubts_harmless());
   if (!harmless) {
-    reporters.push_back(&overlaps_.doubtful());
+    // An overlap comes before the undefined outputs that it causes.
+    reporters.insert(reporters.begin(), &overlaps_.doubtful());
   }
   gather_results(context_, cores_, reporters, simulation);
   if (harmless) {
@@ -79,6 +104,15 @@ bool Run::are_doubts_harmless() const {
   const Program& program = context_.program;
   if (overlaps_.doubts().empty()) {
     return true;
+  }
+  // A block that ran before the writer read undefined bytes in this run too, so the second would
+  // spoil nothing more.
+  const auto starts_undefined = [&](const Region& region) {
+    return !region.preloaded && overlaps_.doubts().concern(region.index);
+  };
+  if (std::ranges::count(reporter_.findings(), FindingKind::uninitialized, &Finding::kind) != 0 &&
+      std::ranges::any_of(context_.memory.regions(), starts_undefined)) {
+    return false;
   }
   const Launch& first = context_.launch;
   Launch again{.bindings = first.bindings,
@@ -165,8 +199,9 @@ bool Run::is_worth_threads() const {
   const auto is_large = [](const Binding& binding) {
     return binding.bytes.size() >= kLargeTensorBytes;
   };
-  return threads_ > 1 && (std::ranges::any_of(context_.launch.bindings, is_large) ||
-                          std::chrono::steady_clock::now() - start_ > kLongRun);
+  return threads_ > 1 &&
+         (kPlainThreads || std::ranges::any_of(context_.launch.bindings, is_large) ||
+          std::chrono::steady_clock::now() - start_ > kLongRun);
 }
 
 void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
@@ -179,7 +214,7 @@ void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
       cores[first]->step(op_budget);
     }
     if (first < width) {
-      tbb::parallel_for(first, width, [&](size_t i) { cores[i]->step(op_budget); });
+      in_parallel(first, width, [&](size_t i) { cores[i]->step(op_budget); });
     }
     std::erase_if(cores, [](const Core* core) { return core->status() != Status::computing; });
   }

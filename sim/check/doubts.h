@@ -14,6 +14,10 @@ class Doubts {
 
   void add(uint32_t region, int64_t block, Range range) { sets_[{region, block}].add(range); }
   [[nodiscard]] bool empty() const { return sets_.empty(); }
+  [[nodiscard]] bool concern(uint32_t region) const {
+    const auto set = sets_.lower_bound({region, kEveryBlock});
+    return set != sets_.end() && set->first.first == region;
+  }
 
   /// Calls `visit(Range)` for the doubtful parts of `range`, in no order.
   template <class Visit>

@@ -160,7 +160,7 @@ void Core::run_instruction() {
     context_.definedness.set_scalar_origin({});
   } else if (instruction.opcode == Opcode::core_barrier) {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
-    pipes_.drain_all();
+    pipes_.before_core_barrier();
     claims_.push_back(context_.races.take_claims(index_, block_));
     status_ = Status::at_barrier;
     return;

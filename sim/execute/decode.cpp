@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "isa/errors.h"
+#include "isa/text.h"
 #include "sim/finding.h"
 #include "sim/timing/cost.h"
 
@@ -195,7 +196,8 @@ DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
   for (const Buffer& buffer : program.buffers) {
     cores_interact =
         cores_interact || std::ranges::any_of(chip.memories, [&](const Memory& memory) {
-          return memory.scope == Memory::Scope::cluster && memory.name == buffer.memory;
+          return memory.scope == Memory::Scope::cluster &&
+                 lower_case(memory.name) == lower_case(buffer.memory);
         });
   }
 }

@@ -108,14 +108,15 @@ bool is_worth_staging(const Operation& operation) {
 }
 
 int64_t execute_staged(const Operation& operation, ElementFunction function,
-                       std::vector<std::byte>& scratch) {
+                       std::vector<std::byte>& scratch, bool copies_sources = false) {
   const size_t slot_bytes = operation.elements * widest_element(operation);
   scratch.resize(std::max(scratch.size(), operation.views.size() * slot_bytes));
   ElementRun run{.count = static_cast<size_t>(operation.elements), .operation = &operation};
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const View& view = operation.views[slot];
-    std::byte* dense = view.contiguous ? view.host : &scratch[slot * slot_bytes];
-    if (!view.contiguous && view.access != Access::write) {
+    const bool in_place = view.contiguous && (slot == 0 || !copies_sources);
+    std::byte* dense = in_place ? view.host : &scratch[slot * slot_bytes];
+    if (!in_place && view.access != Access::write) {
       gather(view, dense);
     }
     if (slot == 0) {
@@ -155,6 +156,50 @@ int64_t execute_in_order(const Operation& operation, ElementFunction function) {
   return first_overflow;
 }
 
+bool widens_densely(const View& destination, const View& source) {
+  return source.element_bytes < destination.element_bytes && source.contiguous &&
+         destination.contiguous;
+}
+
+/// The first bytes, from the destination's address, that it overwrites before they are read.
+Range first_hazard(const Chip& chip, const Operation& operation, const View& source) {
+  const View& destination = operation.views[0];
+  const int64_t lead = source.position - destination.position;
+  if (widens_densely(destination, source)) {
+    // Each vector is read before it is written, and then the results gain on the source.
+    const int64_t lanes = chip.vector_bytes / destination.element_bytes;
+    for (int64_t done = lanes; done < operation.elements; done += lanes) {
+      const Range unread{lead + done * source.element_bytes, lead + source.high};
+      if (const Range lost = unread & Range{0, done * destination.element_bytes}; !lost.empty()) {
+        return lost;
+      }
+    }
+    return {};
+  }
+  // A source may run ahead of the destination; in block form, by a whole repeat.
+  if (lead == 0 || lead >= (operation.form == Form::block ? chip.vector_bytes : 1) ||
+      source.element_bytes != destination.element_bytes || source.spans != destination.spans) {
+    return {};
+  }
+  for (const Span& span : destination.spans) {
+    if (const Range shared = first_overlap(span, span.shifted(lead)); !shared.empty()) {
+      return shared;
+    }
+  }
+  return {};
+}
+
+void report_hazard(const View& destination, Range bytes, Reporter& reporter) {
+  if (Finding* finding = reporter.report(FindingKind::race, Severity::error, -2)) {
+    const Range offsets = bytes.shifted(destination.position - destination.buffer->position);
+    reporter.name_bytes(finding->site, destination.buffer->id, offsets);
+    finding->message =
+        fmt::format("{} writes bytes {} to {} of '{}' while it reads them for other elements",
+                    finding->site.mnemonic, offsets.begin, offsets.end, finding->site.buffer);
+    finding->hint = "make the source and the destination coincide exactly, or keep them apart";
+  }
+}
+
 }  // namespace
 
 void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
@@ -188,36 +233,6 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
   }
 }
 
-void check_self_overlap(const Chip& chip, const Operation& operation, Reporter& reporter) {
-  const View& destination = operation.views[0];
-  for (size_t slot = 1; slot < operation.views.size(); ++slot) {
-    const View& source = operation.views[slot];
-    // A source may run ahead of the destination; in block form, by a whole repeat.
-    const int64_t lead = source.position - destination.position;
-    if (lead == 0 || lead >= (operation.form == Form::block ? chip.vector_bytes : 1) ||
-        !positions_of(source).meets(positions_of(destination)) ||
-        source.element_bytes != destination.element_bytes || source.spans != destination.spans) {
-      continue;
-    }
-    for (const Span& span : destination.spans) {
-      const Range shared = first_overlap(span, span.shifted(lead));
-      Finding* finding =
-          shared.empty() ? nullptr : reporter.report(FindingKind::race, Severity::error, -2);
-      if (finding != nullptr) {
-        const Range offsets = shared.shifted(destination.position - destination.buffer->position);
-        reporter.name_bytes(finding->site, destination.buffer->id, offsets);
-        finding->message =
-            fmt::format("{} writes bytes {} to {} of '{}' while it reads them for other elements",
-                        finding->site.mnemonic, offsets.begin, offsets.end, finding->site.buffer);
-        finding->hint = "make the source and the destination coincide exactly, or keep them apart";
-      }
-      if (!shared.empty()) {
-        return;
-      }
-    }
-  }
-}
-
 int64_t execute_elementwise(const Operation& operation, ElementFunction function,
                             std::vector<std::byte>& scratch) {
   ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
@@ -231,6 +246,25 @@ int64_t execute_elementwise(const Operation& operation, ElementFunction function
   }
   return is_worth_staging(operation) ? execute_staged(operation, function, scratch)
                                      : execute_in_order(operation, function);
+}
+
+int64_t execute_overlapping(const Operation& operation, ElementFunction function,
+                            std::vector<std::byte>& scratch, const Chip& chip, Reporter& reporter) {
+  const View& destination = operation.views[0];
+  bool widens = false;
+  Range hazard;
+  for (const View& source : std::span(operation.views.data(), operation.views.size()).subspan(1)) {
+    if (positions_of(source).meets(positions_of(destination))) {
+      widens = widens || widens_densely(destination, source);
+      hazard = hazard.empty() ? first_hazard(chip, operation, source) : hazard;
+    }
+  }
+  if (!hazard.empty()) {
+    report_hazard(destination, hazard, reporter);
+  }
+  // The host's vectors are shorter than the chip's, and would overtake the source sooner.
+  return widens ? execute_staged(operation, function, scratch, /*copies_sources=*/true)
+                : execute_elementwise(operation, function, scratch);
 }
 
 }  // namespace npusim

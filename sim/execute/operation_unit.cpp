@@ -13,7 +13,8 @@ namespace {
 bool may_overlap(const Operation& operation) {
   const View& destination = operation.views[0];
   return std::any_of(operation.views.begin() + 1, operation.views.end(), [&](const View& source) {
-    return source.position != destination.position &&
+    return (source.position != destination.position ||
+            source.element_bytes < destination.element_bytes) &&
            positions_of(source).meets(positions_of(destination));
   });
 }
@@ -194,10 +195,9 @@ void OperationUnit::read_types(Operation& operation) {
   if (prepared.family == Family::transfer) {
     overflow = execute_transfer(operation, scratch_);
   } else if (prepared.family == Family::elementwise) {
-    if (prepared.may_overlap) {
-      check_self_overlap(core_.chip, operation, core_.reporter);
-    }
-    overflow = execute_elementwise(operation, prepared.function, scratch_);
+    overflow = prepared.may_overlap ? execute_overlapping(operation, prepared.function, scratch_,
+                                                          core_.chip, core_.reporter)
+                                    : execute_elementwise(operation, prepared.function, scratch_);
   } else {
     overflow = execute_structured(operation);
   }

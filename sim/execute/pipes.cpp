@@ -29,6 +29,9 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
   Queued entry{Queued::Kind::operation, &instruction, costs.size(), core_.clocks.now(kScalarPipe)};
   for (const Register reg : instruction.registers) {
     entry.operands.push_back(registers[reg]);
+    if (const LiveBuffer* buffer = core_.buffers.find(registers[reg])) {
+      entry.buffers.push_back(*buffer);
+    }
   }
   enqueue(pipe, std::move(entry));
   timeline_.add(instruction).pipe = pipe;
@@ -220,6 +223,17 @@ void Pipes::drain_all() {
   core_.races.forget_private();
 }
 
+void Pipes::before_core_barrier() {
+  if (holds_lock()) {
+    core_.reporter.stop(
+        FindingKind::deadlock,
+        fmt::format("waits for the other cores while it holds the lock, taken by {}",
+                    core_.reporter.describe(*lock_)),
+        "unlock before the barrier");
+  }
+  drain_all();
+}
+
 void Pipes::before_scalar_access() {
   for (PipeId pipe = 1; pipe < static_cast<PipeId>(core_.chip.pipes.size()); ++pipe) {
     if (core_.chip.pipes[pipe].holds_scalar_access &&
@@ -317,11 +331,21 @@ void Pipes::run_deferred(const Queued& entry) {
     }
   };
   load(entry.operands);
+  std::vector<LiveBuffer> current_buffers;
+  for (const LiveBuffer& buffer : entry.buffers) {
+    const LiveBuffer& now = core_.buffers[buffer.id];
+    if (!now.live || now.position != buffer.position || now.size != buffer.size) {
+      current_buffers.push_back(core_.buffers.exchange(buffer));
+    }
+  }
   core_.reporter.at(instruction.index);
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
   timeline_.batch().costs[entry.index] = prepared.cost;
   operations_.execute(prepared, entry.issued);
   load(current);
+  for (const LiveBuffer& buffer : current_buffers) {
+    core_.buffers.exchange(buffer);
+  }
   if (after_operation_) {
     after_operation_(instruction.index);
   }

@@ -44,8 +44,7 @@ class Pipes {
   }
   /// Waits for the pipes that hold scalar accesses to the vector memory back.
   void before_scalar_access();
-  /// Every pipe has finished; stops the run if one never can.
-  void drain_all();
+  void before_core_barrier();
   void end_block();
 
   /// Whether some instruction has been issued and has yet to take effect.
@@ -71,6 +70,8 @@ class Pipes {
     size_t index = 0;
     int64_t issued = 0;
     std::vector<uint64_t> operands{};
+    /// As they were at issue; a later `alloc` or `free` does not wait for the pipes.
+    std::vector<LiveBuffer> buffers{};
   };
 
   [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }
@@ -82,6 +83,8 @@ class Pipes {
   void issue_lock(const DecodedInstruction& instruction);
   void order_after_all(uint32_t instruction);
   void drain(PipeId pipe);
+  /// Every pipe has finished; stops the run if one never can.
+  void drain_all();
   void share_scalar_knowledge();
 
   void enqueue(PipeId pipe, Queued entry);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "sim/finding.h"
@@ -55,6 +56,11 @@ class BufferTable {
   void close(BufferId id) {
     buffers_[id].live = false;
     ++generation_;
+  }
+  /// Puts back an earlier state of a buffer, and returns the one that it replaces.
+  LiveBuffer exchange(const LiveBuffer& earlier) {
+    ++generation_;
+    return std::exchange(buffers_[earlier.id], earlier);
   }
   /// Changes whenever a buffer opens or closes.
   [[nodiscard]] uint64_t generation() const { return generation_; }

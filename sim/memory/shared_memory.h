@@ -26,6 +26,7 @@ class SharedMemory {
   [[nodiscard]] const BufferHome& home(BufferId buffer) const { return homes_[buffer]; }
   Region& cluster_memory(int cluster, MemoryId memory);
   std::deque<Region>& regions() { return regions_; }
+  [[nodiscard]] const std::deque<Region>& regions() const { return regions_; }
 
  private:
   void bind(BufferId id, const Binding* binding);

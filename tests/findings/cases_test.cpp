@@ -133,6 +133,22 @@ TEST_CASE("undefined and unwritten bytes read as poison") {
   CHECK(outcome.values<uint8_t>("y") == std::vector<uint8_t>(64, 0xcd));
 }
 
+TEST_CASE("one repeat widens in place, whatever the host's vector length") {
+  const Outcome outcome = run_assembly(R"(.input x u8 64
+    .output y f32 64
+    .buffer a ub 0 256
+    copy.u8 @a, @x, length=2
+    barrier all
+    vconv.f16.u8 @a, @a, mask=64
+    barrier all
+    vconv.f32.f16 @a, @a
+    barrier all
+    copy.f32 @y, @a, length=8)");
+  const std::vector<uint8_t> x = outcome.values<uint8_t>("x");
+  CHECK(outcome.summary() == "");
+  CHECK(outcome.values<float>("y") == std::vector<float>(x.begin(), x.end()));
+}
+
 TEST_CASE("float16 overflow saturates only on chips that do") {
   const std::string text = R"(.output y u16 16
     .buffer a ub 0 32
