@@ -44,6 +44,7 @@ const std::byte* kept_bits(Arrays& arrays) {
 
 /// The destination has as many elements as are kept, so it is sealed after the sources.
 void seal_kept(Setup& setup) {
+  setup.lay_poison();
   Arrays arrays(setup.operation);
   const size_t kept = count_bits(kept_bits(arrays), setup.operation.elements);
   setup.seal(setup.operation.views[0], static_cast<int64_t>(kept));

@@ -187,6 +187,7 @@ void resolve_merge(Setup& setup) {
   }
   if (stops_early) {
     setup.setting(Field::repeat, 1, 0, 1);
+    setup.lay_poison();
     Arrays arrays(operation);
     const auto lists = merge.lists([&](size_t view) { return arrays.values(view); });
     records = Merge::total(merge.run(lists, 0, [](size_t, int64_t) {}));

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "sim/execute/walk.h"
+
 namespace npusim::structured {
 
 int64_t Setup::setting(Field field, int64_t fallback, int64_t least, int64_t most, size_t item) {
@@ -147,6 +149,14 @@ void Setup::take_route() {
                                      chip.memories[from].name, chip.memories[to].name));
   }
   operation.pipe = route->pipe;
+}
+
+void Setup::lay_poison() {
+  for (const View& view : operation.views) {
+    if (view.access == Access::read) {
+      view.buffer->region->poison(positions_of(view));
+    }
+  }
 }
 
 size_t optional_result_view(const Operation& operation) {

@@ -53,6 +53,9 @@ class Setup {
   void optional_result(int element_bytes, int64_t count);
   /// Makes this a transfer from the second view's memory to the first's.
   void take_route();
+  /// Gives undefined source bytes the value that the run will read. Call before sizing the
+  /// destination by the sources' values.
+  void lay_poison();
 
   Resolver& resolver;
   Operation& operation;
