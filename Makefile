@@ -47,7 +47,7 @@ format: .venv/installed-build .venv/installed-lint
 
 sanitize: asan tsan
 
-asan tsan: .venv/installed-build
+asan tsan: .venv/installed-build .venv/installed-sanitize
 	$(CONFIGURE) $@
 	$(BUILD) $@
 	$(CTEST) $@
@@ -61,4 +61,4 @@ deb: all .venv/installed-test
 	cpack --config build/CPackConfig.cmake -B dist
 
 clean:
-	rm -rf build build-asan build-tsan dist
+	rm -rf build build-asan build-fuzz build-tsan dist
