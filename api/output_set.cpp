@@ -2,12 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "api/files/tensor_file.h"
+#include "api/request.h"
 #include "isa/errors.h"
 
 namespace npusim::api {
 
+OutputSet::OutputSet(const Request& request) : read_paths_(request.source.files) {
+  read_paths_.push_back(request.chip);
+  for (const TensorArgument& tensor : request.tensors) {
+    for (const TensorSource* source : {&tensor.input, &tensor.expected}) {
+      if (const auto* path = std::get_if<std::string>(source)) {
+        read_paths_.push_back(*path);
+      }
+    }
+  }
+}
+
 OutputFile* OutputSet::open(const std::string& path) {
+  for (const std::string& read : read_paths_) {
+    if (std::error_code is_no_file; std::filesystem::equivalent(path, read, is_no_file)) {
+      throw InputError(fmt::format("{}: this call reads the file, and would replace it", path));
+    }
+  }
   return path.empty() ? nullptr : add(OutputFile(path));
 }
 

@@ -11,11 +11,16 @@
 
 namespace npusim::api {
 
+struct Request;
+
 /// The files of one call. They open before the work, so that a bad path fails at once, and none
 /// replaces an earlier file until all are whole.
 class OutputSet {
  public:
-  /// Each returns null for an empty path. Throws InputError if two paths name one file.
+  explicit OutputSet(const Request& request);
+
+  /// Each returns null for an empty path. Throws InputError if two paths name one file. Only a
+  /// tensor may replace a file that the request reads.
   OutputFile* open(const std::string& path);
   OutputFile* open_tensor(const std::string& path);
 
@@ -29,6 +34,7 @@ class OutputSet {
  private:
   OutputFile* add(OutputFile file);
 
+  std::vector<std::string> read_paths_;
   std::deque<OutputFile> files_;
   std::vector<std::pair<OutputFile*, std::string>> kept_;
 };

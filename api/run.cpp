@@ -9,7 +9,7 @@ namespace npusim::api {
 Result run(const Request& request) {
   SharedWork shared;
   const Prepared prepared = prepare(request, shared);
-  OutputSet outputs;
+  OutputSet outputs(request);
   const RunFiles files(request, outputs);
   OutputFile* report = outputs.open(request.report_file);
 

@@ -192,7 +192,7 @@ class Sweeper {
   const Sweep& plan_;
   std::vector<Parameters> points_;
   std::vector<Result> results_;
-  OutputSet outputs_;
+  OutputSet outputs_{request_};
   RunFiles files_;
   OutputFile* report_;
   OutputFile* csv_;

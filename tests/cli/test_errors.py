@@ -74,6 +74,8 @@ WRONG_CALLS = {
     "run vadd --out z=c.xyz": ".xyz",
     "run vadd --out z=missing/c.npy": "missing/c.npy",
     "run vadd --out z=c.csv --trace ./c.csv": "two outputs",
+    "run add_bias.s --shape 4 -p bias=1 --report ./add_bias.s": "this call reads the file",
+    "sweep vadd --vary seed=1,2 --in x=a.npy --in y=a.npy --csv a.npy": "this call reads the file",
     "run vadd --alias z=z": "not an input",
     "run vadd --trace t.xyz": ".json",
     "run vadd --dump tile=t.npy": "BUFFER@LINE",
