@@ -35,8 +35,12 @@ std::vector<TensorType> infer(const Problem& problem) {
 
 void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const float b = rounded_to(problem.inputs[0].type, problem.parameters.number("b"));
-  fill_elementwise(problem, inputs, chunk,
-                   [b](auto at, int64_t) { return std::ceil(static_cast<float>(at(0))) + b; });
+  // Where float16 saturates, the rounding already turns a NaN into 0.
+  const bool drops_nan = problem.chip->saturates_float16 && problem.inputs[0].type == DType::f16;
+  fill_elementwise(problem, inputs, chunk, [b, drops_nan](auto at, int64_t) {
+    const auto x = static_cast<float>(at(0));
+    return (drops_nan && std::isnan(x) ? 0 : std::ceil(x)) + b;
+  });
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // y = max(x, 0).
 
+#include <cmath>
+
 #include "kernels/builtin.h"
 #include "kernels/layer.h"
 #include "kernels/reference.h"
@@ -7,10 +9,12 @@
 namespace npusim {
 namespace {
 
+bool has_relu(const Problem& problem) {
+  return problem.chip->support(Opcode::vrelu, problem.inputs[0].type) == Support::native;
+}
+
 void local(const Problem& problem, const LocalCall& call) {
-  const bool has_relu =
-      problem.chip->support(Opcode::vrelu, call.inputs[0].data.type) == Support::native;
-  if (has_relu && !call.kernel.is_scalar()) {
+  if (has_relu(problem) && !call.kernel.is_scalar()) {
     call.map(Opcode::vrelu, call.outputs[0], call.inputs);
   } else {
     call.map(Opcode::vmaxs, call.outputs[0], call.inputs, 0.0);
@@ -18,9 +22,11 @@ void local(const Problem& problem, const LocalCall& call) {
 }
 
 void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
-  fill_elementwise(problem, inputs, chunk, [](auto at, int64_t) {
+  // The vector unit lets a NaN through; the scalar maximum does not.
+  const bool keeps_nan = problem.parameters.text("tiling") != "scalar";
+  fill_elementwise(problem, inputs, chunk, [keeps_nan](auto at, int64_t) {
     const auto x = static_cast<float>(at(0));
-    return x > 0 ? x : 0.0F;
+    return x > 0 || (keeps_nan && std::isnan(x)) ? x : 0.0F;
   });
 }
 

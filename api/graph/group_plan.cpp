@@ -11,9 +11,8 @@
 namespace npusim::api::graph {
 namespace {
 
-/// Of a channel in a slice: enough to hide a transfer's start-up.
+/// Of a channel in a slice: enough to hide a transfer's start-up, and to use every DRAM channel.
 constexpr int64_t kChannelBytes = 16 * 1024;
-constexpr int64_t kLaneChannelBytes = 2048;
 /// A slice is tall enough that it loads at most one row in this many a second time.
 constexpr int64_t kRowsPerOverlap = 8;
 
@@ -215,8 +214,7 @@ class Planner {
     const Planes last(model().type.shape);
     const bool has_lanes = memory_.lanes > 1;
     const int64_t elements = options_.slice != 0 ? options_.slice / (has_lanes ? last.channels : 1)
-                                                 : (has_lanes ? kLaneChannelBytes : kChannelBytes) /
-                                                       size_of(model().type.type);
+                                                 : kChannelBytes / size_of(model().type.type);
     int64_t rows = elements / last.width;
     for (const TensorId id : group_.loaded) {
       const Reach& reach = group_.reach[id];

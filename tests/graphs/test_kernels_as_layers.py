@@ -73,7 +73,7 @@ def test_a_window_gets_the_rows_that_it_needs(height):
 @pytest.mark.parametrize(
     ("shape", "traits", "note"),
     [
-        ((1, 3, 2, 50_000), {}, "slices of 1x3x1x512"),
+        ((1, 3, 2, 50_000), {}, "slices of 1x3x1x4096"),
         ((1, 3, 2, 50_000), {"splits_width": False}, None),
         ((2, 3, 90, 40), {"splits_height": False}, "2 slices of 1x3x90x40"),
         ((2, 3, 90, 40), {"force_global": True}, None),

@@ -17,6 +17,8 @@ def test_relu_and_ceil_add(chip, tiling, dtype):
     for name, y in {"relu": x.clip(0), "ceil_add": np.ceil(x) + dtype(1.23)}.items():
         result = npusim.run(name, {"x": x}, chip=chip, tiling=tiling, strict=True)
         np.testing.assert_array_equal(result.outputs["y"], y)
+        special = np.array([np.nan, np.inf, -np.inf, -0.0], dtype)
+        npusim.run(name, {"x": special}, chip=chip, tiling=tiling)
 
 
 @pytest.mark.parametrize("chip", CHIPS)
