@@ -47,6 +47,7 @@ format: .venv/installed-build .venv/installed-lint
 
 sanitize: asan tsan
 
+tsan: export TSAN_OPTIONS = suppressions="$(CURDIR)/tests/tsan.supp"
 asan tsan: .venv/installed-build .venv/installed-sanitize
 	$(CONFIGURE) $@
 	$(BUILD) $@
