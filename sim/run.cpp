@@ -43,7 +43,7 @@ void in_parallel(size_t first, size_t last, const Work& work) {
 }  // namespace
 
 Run::Run(const Program& program, const Chip& chip, const Launch& launch,
-         const DecodedProgram& decoded, const Layout& layout, const Mode& mode)
+         const DecodedProgram& decoded, const GridLayout& layout, const Mode& mode)
     : context_{program,          chip,       launch,
                decoded,          layout,     SharedMemory(program, chip, launch),
                mode.independent, mode.doubts},

@@ -21,7 +21,7 @@ class Run {
   };
 
   Run(const Program& program, const Chip& chip, const Launch& launch, const DecodedProgram& decoded,
-      const Layout& layout, const Mode& mode);
+      const GridLayout& layout, const Mode& mode);
 
   Simulation go();
 

@@ -10,8 +10,8 @@
 namespace npusim {
 namespace {
 
-Layout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
-  Layout layout;
+GridLayout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
+  GridLayout layout;
   layout.cores = asked_cores != 0 ? asked_cores : grid.cores != 0 ? grid.cores : chip.cores;
   if (layout.cores < 1 || layout.cores > chip.cores) {
     throw InputError(fmt::format("{} cores were asked for, but the chip {} has 1 to {}",
@@ -46,7 +46,7 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
     throw InputError(fmt::format("{} takes {} arguments, but {} were given", program.name,
                                  program.arguments.size(), launch.arguments.size()));
   }
-  const Layout layout = plan_layout(program.grid, chip, launch.cores);
+  const GridLayout layout = plan_layout(program.grid, chip, launch.cores);
   const DecodedProgram decoded(program, chip);
 
   static const int host_threads = tbb::info::default_concurrency();

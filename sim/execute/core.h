@@ -9,7 +9,7 @@
 namespace npusim {
 
 /// The grid with its defaults filled in.
-struct Layout {
+struct GridLayout {
   int64_t blocks = 1;
   /// Without the helpers, which come after them.
   int cores = 1;
@@ -25,7 +25,7 @@ struct RunContext {
   const Chip& chip;
   const Launch& launch;
   const DecodedProgram& decoded;
-  Layout layout;
+  GridLayout layout;
   SharedMemory memory;
   /// Whether the cores are assumed not to affect each other, and so may run on separate threads.
   bool independent;

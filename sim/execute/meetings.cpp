@@ -5,7 +5,7 @@
 namespace npusim {
 
 void Meetings::arrive(Core& core) {
-  const Layout& layout = run_.layout;
+  const GridLayout& layout = run_.layout;
   const auto scope = static_cast<BarrierScope>(core.barrier().choice);
   if (scope == BarrierScope::compute && core.context().is_helper) {
     return core.leave_barrier();
