@@ -283,6 +283,20 @@ TEST_CASE("a scaled conversion rounds the product once") {
   }
 }
 
+TEST_CASE("a scaled conversion of integers that float32 holds rounds once too") {
+  Values values = random_values(DType::i32, 20003, 7);
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<int32_t>(values[i]) >> (7 + i % 12);
+  }
+  // The scale is 2047 / 2^20, and float32 would round this product onto a tie of float16.
+  values.push_back(1050625);
+  for (const double scale : {2047 * 0x1p-20, -0.3, 0x1p-24, 0.0, HUGE_VAL}) {
+    ElementCase test{Opcode::vconv_scaled, DType::f16, DType::i32};
+    test.scalar = from_double(DType::f16, scale);
+    check(test, single_column(values));
+  }
+}
+
 TEST_CASE("add, subtract, multiply and round take every rounding mode") {
   for (const Opcode opcode : {Opcode::vadd, Opcode::vsub, Opcode::vmul, Opcode::vround}) {
     for (const DType type : kFloatTypes) {

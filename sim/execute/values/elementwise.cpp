@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isa/numbers.h"
+#include "sim/execute/values/directed.h"
 #include "sim/execute/values/finders.h"
 
 namespace npusim {
@@ -12,7 +13,7 @@ namespace {
 int64_t convert_scaled(const ElementRun& run) {
   const Operation& operation = *run.operation;
   const ElementFunction direct =
-      conversion_scale(operation) == 1 ? find_conversion(operation) : nullptr;
+      conversion_scale(operation) == 1 ? find_conversion(operation) : find_small_scaled(run);
   return (direct != nullptr ? direct : find_wide(operation))(run);
 }
 
@@ -46,7 +47,11 @@ ElementFunction find_element_function(const Operation& operation) {
   }
   if (operation.rounding != Rounding::even && is_float(operation.type) &&
       opcode != Opcode::vround) {
-    return operation.operands.has(Field::clamp) ? nullptr : find_wide(operation);
+    if (operation.operands.has(Field::clamp)) {
+      return nullptr;
+    }
+    const ElementFunction direct = find_directed(operation);
+    return direct != nullptr ? direct : find_wide(operation);
   }
   for (const auto find : {find_arithmetic, find_logic, find_transcendental}) {
     if (const ElementFunction function = find(operation)) {
