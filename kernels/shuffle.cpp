@@ -7,6 +7,8 @@ namespace {
 
 /// vnchwconv transposes a square of this many blocks and 16-bit elements.
 constexpr int64_t kSide = 16;
+/// The rows that flip_many_rows() takes a multiple of.
+constexpr int64_t kGroup = 8;
 
 /// One side of a vnchwconv: the block of each row, and the blocks from one repeat to the next.
 struct Rows {
@@ -68,12 +70,19 @@ int64_t matrix_width(const Kernel& kernel) {
 /// bursts, and then the groups.
 void flip_many_rows(Kernel& kernel, const Array& to, const Array& from, const Array& scratch,
                     const Value& rows, const Value& width) {
-  constexpr int64_t kGroup = 8;
   const Value groups = floor_div(rows, kGroup);
   const Value pitch = width * (kGroup * size_of(to.type));
   kernel.for_range(0, kGroup, [&](const Value& row) {
-    kernel.copy(scratch + (kGroup - 1 - row) * width, from + row * width, width,
-                {{Field::bursts, groups}, {Field::pitch, {pitch, pitch}}});
+    const Array target = scratch + (kGroup - 1 - row) * width;
+    const Array source = from + row * width;
+    if (kernel.chip().form == Form::tensor) {
+      kernel.emit(Opcode::vcopy, to.type, {target.address, source.address},
+                  {{Field::shape, {1, 1, groups, width}},
+                   {Field::stride0, {0, 0, width * kGroup, 1}},
+                   {Field::stride1, {0, 0, width * kGroup, 1}}});
+    } else {
+      kernel.copy(target, source, width, {{Field::bursts, groups}, {Field::pitch, {pitch, pitch}}});
+    }
   });
   flip_rows(kernel, to, scratch, groups, width * kGroup);
 }
@@ -99,7 +108,11 @@ void mirror_lanes(Kernel& kernel, const Array& to, const Array& from, const Arra
   const int64_t lanes = matrix_width(kernel);
   const int64_t lane_bytes = kernel.chip().memories[kernel.chip().vector_memory].bytes;
   const Value height = floor_div(count, lanes);
-  flip_rows(kernel, scratch, from, height, lanes);
+  const Value left = floor_mod(height, kGroup);
+  kernel.if_then(height > left, [&] {
+    flip_many_rows(kernel, scratch + left * lanes, from, to, height - left, lanes);
+  });
+  flip_rows(kernel, scratch, from + (height - left) * lanes, left, lanes);
   kernel.emit(Opcode::vtranspose_lanes, to.type, {to.address, scratch.address},
               {{Field::shape, {1, lanes, height, 1}}});
   kernel.for_range(0, lanes, [&](const Value& lane) {

@@ -1,11 +1,28 @@
 #include "sim/execute/walk.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "sim/execute/resolver.h"
 
 namespace npusim {
 namespace {
+
+/// The host does not fetch ahead across pages, and runs of a few lines are over before it starts.
+bool is_worth_prefetching(const JointPiece::Axis& inner, size_t bytes) {
+  constexpr int64_t kPageBytes = 4096;
+  return bytes >= 1024 && bytes <= kPageBytes / 2 &&
+         std::max(inner.stride[0], inner.stride[1]) >= kPageBytes;
+}
+
+[[gnu::always_inline]] inline void prefetch(const std::byte* to, const std::byte* from,
+                                            size_t bytes) {
+  constexpr size_t kLineBytes = 64;
+  for (size_t at = 0; at < bytes; at += kLineBytes) {
+    __builtin_prefetch(from + at);
+    __builtin_prefetch(to + at, 1);
+  }
+}
 
 /// With the size known when compiled (kBytes is not 0), each copy is a move or two.
 template <size_t kBytes>
@@ -14,12 +31,16 @@ void copy_runs(const JointPiece& outer, const JointPiece::Axis& inner, size_t by
   const int64_t count = inner.count;
   const int64_t to_step = inner.stride[0];
   const int64_t from_step = inner.stride[1];
+  const int64_t prefetched = kBytes == 0 && is_worth_prefetching(inner, bytes) ? count : 0;
   for_each_offset(outer, [=](const PerView& offset) {
     std::byte* target = to + offset[0];
     const std::byte* source = from + offset[1];
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       if constexpr (kBytes == 0) {
+        if (const int64_t ahead = i + 2; ahead < prefetched) {
+          prefetch(target + ahead * to_step, source + ahead * from_step, bytes);
+        }
         std::memmove(target + i * to_step, source + i * from_step, bytes);
       } else {
         std::array<std::byte, kBytes> run;
@@ -90,6 +111,7 @@ void copy_piece(JointPiece piece, int64_t element_bytes, std::byte* to, const st
     case 16: return copy_runs<16>(piece, inner, bytes, to, from);
     case 32: return copy_runs<32>(piece, inner, bytes, to, from);
     case 64: return copy_runs<64>(piece, inner, bytes, to, from);
+    case 128: return copy_runs<128>(piece, inner, bytes, to, from);
     default: return copy_runs<0>(piece, inner, bytes, to, from);
   }
 }

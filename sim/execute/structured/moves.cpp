@@ -153,6 +153,14 @@ int64_t run_transpose_lanes(Arrays& arrays) {
   const std::byte* const source = arrays.read(1);
   std::byte* const destination = arrays.write(0);
   for (int64_t image = 0; image < n * c * h * w; image += c * h * w) {
+    // With one channel on either side, the image is one matrix.
+    if (w == 1 || c == 1) {
+      const int64_t rows = w == 1 ? h : w;
+      const int64_t columns = w == 1 ? c : h;
+      transpose(arrays.size, {source + image * size, columns * size}, rows, columns,
+                {destination + image * size, rows * size});
+      continue;
+    }
     for (int64_t row = 0; row < h; ++row) {
       transpose(arrays.size, {source + (image + row * c) * size, h * c * size}, w, c,
                 {destination + (image + row * w) * size, h * w * size});
