@@ -40,6 +40,27 @@ void in_parallel(size_t first, size_t last, const Work& work) {
   }
 }
 
+bool has_large_tensor(const Launch& launch) {
+  constexpr size_t kLargeTensorBytes = 1 << 20;
+  return std::ranges::any_of(launch.bindings, [](const Binding& binding) {
+    return binding.bytes.size() >= kLargeTensorBytes;
+  });
+}
+
+/// The ops that wait to be timed should fit the host's caches. But a core with large buffers takes
+/// long steps, which keep those there, and if it finishes the next core takes its memory over.
+size_t independent_op_budget(const Program& program, size_t cores) {
+  constexpr size_t kOpsOfAllCores = 4096;
+  constexpr size_t kMostOpsOfAllCores = 1 << 17;
+  constexpr size_t kBufferBytesPerOp = 16;
+  size_t buffer_bytes = 0;
+  for (const Buffer& buffer : program.buffers) {
+    buffer_bytes += buffer.is_tensor() ? 0 : buffer.size;
+  }
+  const size_t wanted = std::max(kOpsOfAllCores / cores, buffer_bytes / kBufferBytesPerOp);
+  return std::clamp<size_t>(wanted, 256, std::clamp<size_t>(kMostOpsOfAllCores / cores, 256, 4096));
+}
+
 }  // namespace
 
 Run::Run(const Program& program, const Chip& chip, const Launch& launch,
@@ -148,9 +169,8 @@ bool Run::are_doubts_harmless() const {
 }
 
 void Run::run_rounds() {
-  // Long steps keep a core's memory in the host's caches; the sum bounds what waits to be timed.
   const size_t op_budget =
-      context_.independent ? std::clamp<size_t>(32768 / cores_.size(), 256, 4096) : 1024;
+      context_.independent ? independent_op_budget(context_.program, cores_.size()) : 1024;
   std::vector<Core*> round;
   while (true) {
     round.clear();
@@ -195,17 +215,19 @@ void Run::step_in_order(const std::vector<Core*>& cores, size_t op_budget) {
 
 bool Run::is_worth_threads() const {
   constexpr std::chrono::microseconds kLongRun{300};
-  constexpr size_t kLargeTensorBytes = 1 << 20;
-  const auto is_large = [](const Binding& binding) {
-    return binding.bytes.size() >= kLargeTensorBytes;
-  };
-  return threads_ > 1 &&
-         (kPlainThreads || std::ranges::any_of(context_.launch.bindings, is_large) ||
-          std::chrono::steady_clock::now() - start_ > kLongRun);
+  return threads_ > 1 && (kPlainThreads || has_large_tensor(context_.launch) ||
+                          std::chrono::steady_clock::now() - start_ > kLongRun);
 }
 
 void Run::step_independently(std::vector<Core*> cores, size_t op_budget) {
   const std::vector<Core*> all = cores;
+  if (has_large_tensor(context_.launch)) {
+    // Growing by halves would touch twice the memory. A step may run a little over its budget.
+    for (Core* core : all) {
+      core->batch().ops.reserve(op_budget + op_budget / 8);
+      core->batch().costs.reserve(op_budget / 2);
+    }
+  }
   for (size_t width = cores.size(); !cores.empty();
        width = std::min<size_t>(threads_, cores.size())) {
     poll();

@@ -1,9 +1,11 @@
 #include "sim/check/definedness.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sim/execute/structured/structured.h"
 #include "sim/execute/transfers.h"
+#include "sim/execute/values/words.h"
 #include "sim/execute/walk.h"
 
 namespace npusim {
@@ -25,6 +27,23 @@ void sort_and_join(std::vector<Range>& ranges) {
     append(joined, range);
   }
   ranges = std::move(joined);
+}
+
+/// Appends each stretch of bytes that are not 0.
+void append_marked(std::vector<Range>& ranges, std::span<const std::byte> marks) {
+  constexpr int64_t kWordBytes = sizeof(uint64_t);
+  const int64_t size = std::ssize(marks);
+  for (int64_t at = 0; at < size;) {
+    if (at + kWordBytes <= size && word_at<uint64_t>(&marks[at], 0) == 0) {
+      at += kWordBytes;
+    } else if (marks[at] == std::byte{0}) {
+      ++at;
+    } else {
+      const auto* zero = static_cast<const std::byte*>(std::memchr(&marks[at], 0, size - at));
+      ranges.push_back({at, zero == nullptr ? size : zero - marks.data()});
+      at = ranges.back().end;
+    }
+  }
 }
 
 }  // namespace
@@ -130,19 +149,14 @@ void DefinednessTracker::spread_structured(const Operation& operation) {
   for (size_t slot = 0; slot < marks.size(); ++slot) {
     marks[slot].resize(operation.views[slot].elements * operation.views[slot].element_bytes);
     for (const Range& range : undefined_[slot]) {
-      std::fill_n(&marks[slot][range.begin], range.size(), std::byte{0xff});
+      std::memset(&marks[slot][range.begin], 0xff, range.size());
     }
     undefined_[slot].clear();
   }
   spread_undefined_structured(operation, marks);
   for (size_t slot = 0; slot < marks.size(); ++slot) {
-    const auto begin = marks[slot].begin();
-    const auto end = operation.views[slot].access == Access::read ? begin : marks[slot].end();
-    const auto is_marked = [](std::byte mark) { return mark != std::byte{0}; };
-    for (auto first = begin; (first = std::find_if(first, end, is_marked)) != end;) {
-      const auto last = std::find(first, end, std::byte{0});
-      undefined_[slot].push_back({first - begin, last - begin});
-      first = last;
+    if (operation.views[slot].access != Access::read) {
+      append_marked(undefined_[slot], marks[slot]);
     }
   }
 }

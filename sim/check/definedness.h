@@ -23,15 +23,15 @@ class DefinednessTracker {
     if (scalar_origin_) [[unlikely]] {
       return spoil_everything(operation);
     }
-    for (const View& view : operation.views) {
+    for (const View& view : std::span(operation.views.data(), operation.views.size())) {
       if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
         return trace(operation);
       }
     }
   }
   /// Call for each view that it wrote, after it took effect.
-  void after(const Operation& operation, size_t slot) {
-    if (reads_undefined_ || !is_known_defined(operation.views[slot])) {
+  void after(const Operation& operation, const View& view, size_t slot) {
+    if (reads_undefined_ || !is_known_defined(view)) {
       mark_results(operation, slot);
     }
   }
@@ -53,8 +53,12 @@ class DefinednessTracker {
   static BufferId origin_of(const LiveBuffer& buffer, Range range);
 
  private:
-  static bool is_known_defined(const View& view) {
-    return view.defined_in == view.buffer->region->generation;
+  [[nodiscard]] bool is_known_defined(const View& view) const {
+    const Region& region = *view.buffer->region;
+    // Independent cores read only preloaded tensors, and their writes are marked at the end.
+    return view.defined_in == region.generation ||
+           (independent_ && region.is_shared() &&
+            region.on_host(Range{view.low, view.high}.shifted(view.position)));
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;
   void trace(const Operation& operation);

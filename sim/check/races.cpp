@@ -142,8 +142,8 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
   return quiet;
 }
 
-void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
-                         Access access, uint32_t slot) {
+[[gnu::flatten]] void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer,
+                                          const Span& span, Access access, uint32_t slot) {
   Region& region = *buffer.region;
   // What lies outside a tensor is padding, or was reported, and belongs to nobody.
   if (!span.bounds().meets(region.extent())) {

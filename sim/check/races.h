@@ -58,7 +58,8 @@ class RaceChecker {
     const size_t index = (view.access == Access::read ? 0 : kMostPipes) + accessor.pipe;
     const int64_t now = clocks_.now(accessor.pipe);
     if (zone != nullptr && !region.is_shared() && view.spans.size() == 1 &&
-        zone->logs[index].renew(view.spans[0].shifted(view.position), accessor.instruction, now)) {
+        zone->logs[index].renew(view.spans.data()->shifted(view.position), accessor.instruction,
+                                now)) {
       zone->newest[index] = now;
       return;
     }
@@ -79,6 +80,8 @@ class RaceChecker {
   void forget_private();
   /// Hands over its accesses to shared regions, and drops everything.
   std::vector<Claim> take_claims(int core, int64_t block);
+  /// Frees its logs, once the core has handed over its last claims.
+  void release() { std::ranges::fill(zones_, nullptr); }
 
  private:
   static constexpr int kLogKinds = 3;
@@ -115,7 +118,10 @@ class RaceChecker {
         zone == nullptr ? 0 : zone->used & (view.access == Access::read ? ~kReadLogs : ~0U);
     for (; rivals != 0; rivals &= rivals - 1) {
       const unsigned index = std::countr_zero(rivals);
-      if (zone->newest[index] > clocks_.known(pipe)[index % kMostPipes]) {
+      const int64_t known = clocks_.known(pipe)[index % kMostPipes];
+      if (zone->newest[index] > known &&
+          zone->logs[index].may_conflict(known,
+                                         Range{view.low, view.high}.shifted(view.position))) {
         return false;
       }
     }

@@ -127,7 +127,10 @@ void Core::end_block() {
     block_ += run_.layout.cores;
   } else {
     status_ = Status::finished;
+    // The next core finds this memory mapped already.
     context_.buffers.release();
+    context_.races.release();
+    pipes_.release();
   }
 }
 

@@ -10,13 +10,18 @@
 namespace npusim {
 namespace {
 
-bool may_overlap(const Operation& operation) {
-  const View& destination = operation.views[0];
-  return std::any_of(operation.views.begin() + 1, operation.views.end(), [&](const View& source) {
-    return (source.position != destination.position ||
-            source.element_bytes < destination.element_bytes) &&
-           positions_of(source).meets(positions_of(destination));
+bool may_overlap(std::span<const View> views) {
+  return std::ranges::any_of(views.subspan(1), [&](const View& source) {
+    return (source.position != views[0].position ||
+            source.element_bytes < views[0].element_bytes) &&
+           positions_of(source).meets(positions_of(views[0]));
   });
+}
+
+/// Whether its views are laid out alike whichever lanes they start in.
+bool may_change_lanes(const Operation& operation) {
+  return operation.opcode == Opcode::vcopy_lanes && operation.shape[0] == 1 &&
+         operation.shape[1] == 1;
 }
 
 }  // namespace
@@ -71,17 +76,18 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     }
   }
   Operation& operation = prepared.operation;
+  const std::span<View> views(operation.views.data(), operation.views.size());
   const bool buffers_moved = prepared.generation != core_.buffers.generation();
   prepared.generation = core_.buffers.generation();
   bool moved_on_chip = false;
   // Backwards, so that the destination's global address is the one that stays in the cost.
-  for (size_t slot = operation.views.size(); slot-- > 0;) {
-    View& view = operation.views[slot];
-    const bool is_padding = slot >= kBurstRemainderView && operation.opcode == Opcode::copy_pad;
-    const uint64_t address = registers[instruction.registers[is_padding ? 0 : slot]];
-    const int64_t before = view.address;
-    if (view.memory == kGlobalMemory || buffers_moved || address != prepared.addresses[slot]) {
-      if (!core_.resolver.rebind(view, address)) {
+  for (size_t slot = views.size(); slot-- > 0;) {
+    View& view = views[slot];
+    const uint64_t address = registers[prepared.address_registers[slot]];
+    // A tensor moves on the host when it is first written.
+    if (address != prepared.addresses[slot] || buffers_moved || view.memory == kGlobalMemory) {
+      const int64_t before = view.address;
+      if (!core_.resolver.rebind(view, address, prepared.may_change_lanes)) {
         return false;
       }
       prepared.addresses[slot] = address;
@@ -93,8 +99,8 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     }
   }
   if (moved_on_chip) {
-    prepared.cost = operation_cost(core_.chip, operation);
-    prepared.may_overlap = may_overlap(operation);
+    update_cost(core_.chip, operation, prepared.cost);
+    prepared.may_overlap = may_overlap(views);
   }
   return true;
 }
@@ -164,14 +170,20 @@ void OperationUnit::read_types(Operation& operation) {
     resolve_elementwise(core_.resolver, operation);
   }
   prepared.cost = operation_cost(chip, operation);
-  prepared.may_overlap = !operation.views.empty() && may_overlap(operation);
+  prepared.may_overlap =
+      !operation.views.empty() && may_overlap({operation.views.data(), operation.views.size()});
 
   // A structured operation's views may depend on its data, and a finding is counted each time.
   if ((row.family != Family::structured || can_reuse_structured(operation)) &&
       operation.elements != 0 && operation.views.size() <= prepared.addresses.size() &&
       core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
-    prepared.addresses = {};
+    prepared.generation = 0;
+    prepared.may_change_lanes = may_change_lanes(operation);
+    for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+      const bool is_padding = slot >= kBurstRemainderView && operation.opcode == Opcode::copy_pad;
+      prepared.address_registers[slot] = instruction.registers[is_padding ? 0 : slot];
+    }
     prepared.settings.clear();
     for (const Register setting : instruction.variable_settings) {
       prepared.settings.push_back(registers[setting]);
@@ -186,7 +198,8 @@ void OperationUnit::read_types(Operation& operation) {
   }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
-  for (const View& view : operation.views) {
+  const std::span<const View> views(operation.views.data(), operation.views.size());
+  for (const View& view : views) {
     core_.races.check(accessor, view);
   }
   core_.definedness.before(operation);
@@ -207,9 +220,9 @@ void OperationUnit::read_types(Operation& operation) {
 
   core_.races.settle(accessor);
   uint32_t slot = 0;
-  for (const View& view : operation.views) {
+  for (const View& view : views) {
     if (view.access != Access::read) {
-      core_.definedness.after(operation, slot);
+      core_.definedness.after(operation, view, slot);
     }
     core_.races.record(accessor, view, slot++);
   }

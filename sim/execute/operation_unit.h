@@ -15,11 +15,14 @@ namespace npusim {
 struct PreparedOperation {
   const DecodedInstruction* source = nullptr;
   std::vector<uint64_t> settings;
+  std::array<Register, 4> address_registers{};
   /// Each view's operand, and the buffer table's generation, when the views were last placed.
+  /// No table has generation 0 while it runs.
   std::array<uint64_t, 4> addresses{};
   uint64_t generation = 0;
   /// Whether a view may overlap the destination.
   bool may_overlap = false;
+  bool may_change_lanes = false;
   Family family{};
   Operation operation;
   ElementFunction function = nullptr;
@@ -40,6 +43,8 @@ class OperationUnit {
                                    const uint64_t* registers);
   /// `issued` is the scalar pipe's clock when the instruction was issued.
   void execute(const PreparedOperation& prepared, int64_t issued);
+  /// Frees what it remembers, once the core has run its last block.
+  void release() { remembered_ = {}; }
 
  private:
   static constexpr size_t kRemembered = 64;

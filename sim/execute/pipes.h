@@ -46,6 +46,7 @@ class Pipes {
   void before_scalar_access();
   void before_core_barrier();
   void end_block();
+  void release() { operations_.release(); }
 
   /// Whether some instruction has been issued and has yet to take effect.
   [[nodiscard]] bool is_blocked() const { return blocked_ != 0; }

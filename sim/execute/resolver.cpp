@@ -108,7 +108,7 @@ void Resolver::seal(View& view, bool can_overrun) {
   }
 }
 
-bool Resolver::rebind(View& view, uint64_t address) {
+bool Resolver::rebind(View& view, uint64_t address, bool may_change_lane) {
   LiveBuffer* buffer = buffers_.find(address);
   if (buffer == nullptr || buffer->memory != view.memory) {
     return false;
@@ -116,11 +116,15 @@ bool Resolver::rebind(View& view, uint64_t address) {
   const int64_t offset = offset_of(address);
   const int64_t lane = buffer->lane_bytes;
   if (((buffer->address + offset) & (view.alignment - 1)) != 0 ||
-      !buffer->holds(offset, {view.lane_low, view.lane_high}, true) ||
-      (lane != 0 && (buffer->position + offset) / lane != view.position / lane)) {
+      !buffer->holds(offset, {view.lane_low, view.lane_high}, true)) {
     return false;
   }
-  if (buffer->region->is_shared()) {
+  if (const int64_t position = buffer->position + offset;
+      lane != 0 && position / lane != view.position / lane &&
+      !(may_change_lane && buffer->region->on_host(Range{view.low, view.high}.shifted(position)))) {
+    return false;
+  }
+  if (buffer != view.buffer && buffer->region->is_shared()) {
     admit(*buffer, view.access);
   }
   place(view, *buffer, offset);

@@ -33,7 +33,7 @@ class Resolver {
   /// An overrun stops the run, unless `can_overrun` and the bytes behind the buffer exist.
   void seal(View& view, bool can_overrun = false);
   /// Moves a sealed view to another address. False if that needs resolving or reporting afresh.
-  bool rebind(View& view, uint64_t address);
+  bool rebind(View& view, uint64_t address, bool may_change_lane);
   /// Readies a buffer's region for an access. May throw NeedsFixedOrder.
   void admit(const LiveBuffer& buffer, Access access) const;
 

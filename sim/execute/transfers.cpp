@@ -220,6 +220,22 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
   scatter(to, scratch.data());
 }
 
+[[gnu::noinline]] int64_t execute_piecewise(const Operation& operation,
+                                            std::vector<std::byte>& scratch) {
+  if (operation.views.size() > kPaddingView) {
+    fill(operation.views[kPaddingView], operation.operands.get(Field::pad_value, 0), scratch);
+  }
+  if (operation.views[0].access == Access::atomic) {
+    return add_atomically(operation, scratch);
+  }
+  if (operation.opcode == Opcode::fill) {
+    fill(operation.views[0], operation.operands[1], scratch);
+  } else {
+    copy(operation, scratch);
+  }
+  return kNoOverflow;
+}
+
 }  // namespace
 
 const Route* route_of(const Chip& chip, MemoryId to, std::optional<MemoryId> from) {
@@ -246,26 +262,13 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
 }
 
 int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scratch) {
-  const View& to = operation.views[0];
-  if (operation.views.size() == 2 && to.access == Access::write) {
-    const View& from = operation.views[1];
-    if (to.contiguous && from.contiguous && is_on_host(to) && is_on_host(from)) {
-      std::memmove(to.host, from.host, to.high);
-      return kNoOverflow;
-    }
+  const std::span<const View> ends(operation.views.data(), operation.views.size());
+  if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
+      ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
+    std::memmove(ends[0].host, ends[1].host, ends[0].high);
+    return kNoOverflow;
   }
-  if (operation.views.size() > kPaddingView) {
-    fill(operation.views[kPaddingView], operation.operands.get(Field::pad_value, 0), scratch);
-  }
-  if (operation.views[0].access == Access::atomic) {
-    return add_atomically(operation, scratch);
-  }
-  if (operation.opcode == Opcode::fill) {
-    fill(operation.views[0], operation.operands[1], scratch);
-  } else {
-    copy(operation, scratch);
-  }
-  return kNoOverflow;
+  return execute_piecewise(operation, scratch);
 }
 
 }  // namespace npusim

@@ -152,9 +152,33 @@ void ByteSet::assign(Range range) {
   }
 }
 
+[[gnu::always_inline]] inline bool ByteSet::add_words(Range range) {
+  const auto index = static_cast<uint64_t>(range.begin) >> kGroupShift;
+  if (((range.begin | range.end) & 63) != 0 ||
+      ((range.begin ^ (range.end - 1)) >> kPageShift) != 0 || range.empty() ||
+      index >= groups_.size()) {
+    return false;
+  }
+  Group& group = groups_[index];
+  const int64_t page_index = (range.begin >> kPageShift) & 63;
+  if ((((group.any & ~group.all) >> page_index) & 1) == 0) {
+    return false;
+  }
+  Page& page = (*group.pages)[page_index];
+  const uint64_t words = children(range, kWordShift);
+  if ((page.all | words) == kAll) {
+    return false;
+  }
+  page.all |= words;
+  page.any |= words;
+  return true;
+}
+
 void ByteSet::add(const Span& span) {
   for (int64_t i = 0; i < span.count; ++i) {
-    add(span.run(i));
+    if (const Range run = span.run(i); !add_words(run)) {
+      add(run);
+    }
   }
 }
 

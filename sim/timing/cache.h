@@ -35,7 +35,7 @@ class Cache {
     int64_t number = std::numeric_limits<int64_t>::min();
     Page* page = nullptr;
   };
-  static constexpr int kRecentBits = 8;
+  static constexpr int kRecentBits = 10;
 
   int64_t touch(int64_t first_line, int64_t last_line, bool is_write);
   Recent& recent(int64_t number);

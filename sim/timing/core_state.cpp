@@ -85,6 +85,7 @@ CoreState::CoreState(RunState& shared, int core_index)
     pipe.depth = run.chip.pipes[id].queue_depth;
     pipe.slots.resize(pipe.depth);
     pipe.head = pipe.tail = pipe.slots.data();
+    pipe.last = &pipe.slots.back();
     hungry |= pipe.bit;
   }
 }

@@ -57,6 +57,7 @@ struct PipeState {
   std::vector<Slot> slots{};
   Slot* head = nullptr;
   Slot* tail = nullptr;
+  Slot* last = nullptr;
   int queued = 0;
   int depth = 0;
   /// When it can start its next instruction, and when all earlier ones have completed.
@@ -70,9 +71,7 @@ struct PipeState {
   BusySpans busy_spans{};
   std::vector<Kept> kept{};
 
-  [[nodiscard]] Slot* after(Slot* slot) {
-    return slot + 1 == slots.data() + slots.size() ? slots.data() : slot + 1;
-  }
+  [[nodiscard]] Slot* after(Slot* slot) { return slot == last ? slots.data() : slot + 1; }
 };
 
 /// The sets that no wait has consumed yet, in order for each flag.

@@ -197,6 +197,22 @@ Cost operation_cost(const Chip& chip, const Operation& operation) {
   return is_transfer ? transfer_cost(chip, operation) : vector_cost(chip, operation);
 }
 
+void update_cost(const Chip& chip, const Operation& operation, Cost& cost) {
+  const std::span<const View> views(operation.views.data(), operation.views.size());
+  const auto is_in_place = [&](const View& view) { return view.address == views[0].address; };
+  const auto is_far = [&](const View& view) {
+    return view.memory != kGlobalMemory && chip.timing->memories[view.memory].off_chip;
+  };
+  // Only bank conflicts and the far side of a transfer depend on addresses.
+  const bool changes = info(operation.opcode).cost == CostClass::transfer
+                           ? std::ranges::any_of(views, is_far)
+                           : operation.form == Form::block || cost.conflict_cycles != 0 ||
+                                 std::ranges::any_of(views.subspan(1), is_in_place);
+  if (changes) {
+    cost = operation_cost(chip, operation);
+  }
+}
+
 int64_t scalar_cost(const Chip& chip, const Instruction& instruction) {
   const ScalarTiming& timing = chip.timing->scalar;
   const InstructionInfo& row = info(instruction.opcode);

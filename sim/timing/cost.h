@@ -53,6 +53,8 @@ struct Cost {
 };
 
 Cost operation_cost(const Chip& chip, const Operation& operation);
+/// Brings the operation's cost up to date after only its on-chip addresses changed.
+void update_cost(const Chip& chip, const Operation& operation, Cost& cost);
 
 /// A scalar instruction, without its memory access and as if it did not branch. Vector, DMA and
 /// sync instructions cost 0 here: the scheduler charges their issue.

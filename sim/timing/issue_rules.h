@@ -42,6 +42,18 @@ class IssueRules {
  private:
   using Kind = TimedOp::Kind;
 
+  /// With many cores in turn, the host cannot foresee which lines this one reads next.
+  [[gnu::always_inline]] static void prefetch(const void* next) {
+    constexpr uintptr_t kLineBytes = 64;
+    constexpr uintptr_t kLinesAhead = 8;
+#pragma GCC unroll 8
+    for (uintptr_t line = 0; line < kLinesAhead; ++line) {
+      // As an integer, since the batch may end sooner.
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(next) + line * kLineBytes));
+    }
+  }
+
   bool run_batch() {
     const int64_t* const issue_cycles = core_.run.issue_cycles.data();
     const TimedOp* op = core_.next_op;
@@ -65,6 +77,8 @@ class IssueRules {
         break;
       }
     }
+    prefetch(op);
+    prefetch(cost);
     core_.next_op = op;
     core_.next_cost = cost;
     core_.is_charged = op != last;

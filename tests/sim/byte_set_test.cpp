@@ -58,6 +58,25 @@ TEST_CASE("a byte set agrees with an array of flags across words, pages and grou
   }
 }
 
+TEST_CASE("spans of whole words fill a set's pages as their ranges would") {
+  constexpr int64_t kBytes = 64 * 64 * 70;
+  Dice dice;
+  ByteSet set;
+  std::string flags(kBytes, 'n');
+  for (int step = 0; step < 400; ++step) {
+    const Span span{64 * dice(64 * 50), 64 * (1 + dice(4)), 64 * (5 + dice(8)), 1 + dice(100)};
+    set.add(span);
+    for (int64_t i = 0; i < span.count; ++i) {
+      flags.replace(span.run(i).begin, span.length, span.length, 'y');
+    }
+    std::string found(kBytes, 'n');
+    set.for_each<true>({0, kBytes}, [&](Range range) {
+      found.replace(range.begin, range.size(), range.size(), 'y');
+    });
+    REQUIRE((found == flags));
+  }
+}
+
 TEST_CASE("two spans overlap in exactly the bytes that both hold") {
   Dice dice;
   for (int step = 0; step < 3000; ++step) {

@@ -109,6 +109,20 @@ TEST_CASE("tensor form counts channels by lane, strides and work in place") {
   CHECK(abs("@m+32768, @m, shape=(1, 1, 1, 32), stride1=(0, 0, 0, 3)") == 3 * 2);
 }
 
+TEST_CASE("an instruction in a loop costs what its current addresses make it") {
+  const Chip chip = load_chip("bm1684x");
+  const std::string loop = R"(.buffer m lmem 0 65536 zeroed
+    mov %at, 0
+  again:
+    add %from, @m, %at
+    vabs.f32 @m+16384, %from, shape=(1, 64, 4, 16)
+    add %at, %at, 8192
+    blt %at, 40960, again
+  )";
+  // The third of the five rounds works in place.
+  CHECK(busy(chip, "bdc", loop) == 4 * 4 + 2 * 4);
+}
+
 TEST_CASE("an ordered pipe does not overlap its instructions") {
   const Chip chip = load_chip("mlu270");
   const std::string add = "vadd.f32 @n, @n+4096, @n+8192, count=320\n";
