@@ -120,23 +120,25 @@ int64_t Tiles::largest(bool packed) const {
 int64_t Tiles::choose_capacity() const {
   const Memory& memory = vector_memory(kernel_);
   const int64_t most = largest(true);
-  const auto refuse = [&](int64_t wanted, const std::string& remedy) {
+  const auto refuse = [&](const std::string& tile, int64_t wanted, const std::string& remedy) {
     throw InputError(
-        fmt::format("tile={} does not fit: {} buffers of {} {} elements{} must go into the {} "
+        fmt::format("{} does not fit: {} buffers of {} {} elements{} must go into the {} "
                     "bytes of {} on {}; {}",
-                    wanted, arrange(true).size(), wanted, name_of(kernel_.type()),
+                    tile, arrange(true).size(), wanted, name_of(kernel_.type()),
                     plan_.pad ? fmt::format(", {} bytes apart,", *plan_.pad) : "",
                     (memory.bytes - memory.reserved_bytes - plan_.taken_bytes) *
                         (has_lanes() ? memory.lanes : 1),
                     memory.name, kernel_.chip().name, remedy));
   };
   if (most < plan_.least) {
-    refuse(rounded_up(plan_.least, granule()), "no smaller tile is valid");
+    refuse("the smallest tile for this shape", rounded_up(plan_.least, granule()),
+           "no smaller tile is valid");
   }
   if (kernel_.parameters().text("tile") != "auto") {
     const int64_t wanted = kernel_.parameters().integer("tile", INT64_MIN, INT64_MAX);
     if (wanted > most) {
-      refuse(wanted, fmt::format("the valid range is 1 to {}", most));
+      refuse(fmt::format("tile={}", wanted), wanted,
+             fmt::format("the valid range is 1 to {}", most));
     }
     return rounded_up(kernel_.parameters().integer("tile", 1, most), granule());
   }
