@@ -85,7 +85,9 @@ void resolve_tensor(Resolver& resolver, Operation& operation) {
   operation.elements =
       std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
   if (operation.elements == 0) {
-    return;
+    resolver.out_of_range(fmt::format("{} has the shape {}, but no dimension may be 0",
+                                      info(operation.opcode).mnemonic,
+                                      fmt::join(operation.shape, "x")));
   }
   add_views(resolver, operation);
   resolve_tensor_pieces(resolver, operation);
