@@ -16,7 +16,7 @@ constexpr int64_t kTileBytes = 32 * 1024;
 constexpr int64_t kLaneBytes = 1024;
 /// More cores than this use up the shared bandwidth with less local memory, which simulates faster.
 constexpr int kManyCores = 16;
-constexpr int64_t kManyCoresLocalBytes = 48 * 1024;
+constexpr int64_t kManyCoresLocalBytes = 96 * 1024;
 /// DMA to a lane slows down for shorter runs.
 constexpr int64_t kShortestRunBytes = 256;
 
@@ -146,7 +146,7 @@ int64_t Tiles::choose_capacity() const {
   const int64_t bytes = has_lanes() ? kLaneBytes * memory.lanes : kTileBytes;
   int64_t wanted = plan_.preferred != 0 ? plan_.preferred : bytes / size;
   if (kernel_.most_cores() > kManyCores && memory.lanes == 1) {
-    wanted = kManyCoresLocalBytes / std::ssize(arrange(true)) / size;
+    wanted = std::min(kTileBytes, kManyCoresLocalBytes / std::ssize(arrange(true))) / size;
   }
   const int64_t fitting = std::min(wanted, largest(false));
   return std::max(fitting / share_multiple() * share_multiple(), granule());
