@@ -89,6 +89,10 @@ void Core::step(size_t op_budget) {
 
 void Core::check_limits() {
   constexpr size_t kMostOpsWhileBlocked = 1 << 23;
+  // A run that stops is repeated in the fixed order, so an endless loop changes over early.
+  if (run_.independent && scalar_.executed() > run_.launch.instruction_limit / 8) {
+    throw NeedsFixedOrder{};
+  }
   context_.reporter.at(scalar_.pc());
   if (scalar_.executed() > run_.launch.instruction_limit) {
     context_.reporter.stop(
