@@ -58,7 +58,7 @@ size_t independent_op_budget(const Program& program, size_t cores) {
     buffer_bytes += buffer.is_tensor() ? 0 : buffer.size;
   }
   const size_t wanted = std::max(kOpsOfAllCores / cores, buffer_bytes / kBufferBytesPerOp);
-  return std::clamp<size_t>(wanted, 256, std::clamp<size_t>(kMostOpsOfAllCores / cores, 256, 4096));
+  return std::clamp<size_t>(wanted, 256, std::clamp<size_t>(kMostOpsOfAllCores / cores, 256, 1024));
 }
 
 }  // namespace

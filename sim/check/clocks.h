@@ -24,17 +24,7 @@ class Clocks {
   [[nodiscard]] int64_t now(PipeId pipe) const { return now_[pipe]; }
   [[nodiscard]] const VectorClock& known(PipeId pipe) const { return known_[pipe]; }
 
-  void learn(PipeId pipe, const VectorClock& clock) {
-    constexpr size_t kUsualPipes = 4;
-    VectorClock& known = known_[pipe];
-#pragma GCC unroll 4
-    for (size_t other = 0; other < kUsualPipes; ++other) {
-      known[other] = std::max(known[other], clock[other]);
-    }
-    for (size_t other = kUsualPipes; other < pipes_; ++other) {
-      known[other] = std::max(known[other], clock[other]);
-    }
-  }
+  void learn(PipeId pipe, const VectorClock& clock) { merge(known_[pipe], clock); }
   /// The pipe's earlier work is done before its own later work, or before another pipe's.
   void complete(PipeId pipe, PipeId before) {
     learn(before, known_[pipe]);
@@ -49,12 +39,13 @@ class Clocks {
     }
     const Slot slot = free_.back();
     free_.pop_back();
+    kept_[slot] = {};
     return slot;
   }
   void release(Slot slot) { free_.push_back(slot); }
-  /// Keeps what a pipe knows, and if `completed` its own work so far.
+  /// Keeps what a pipe knows, and if `completed` its own work so far. A slot serves one pipe.
   void keep(Slot slot, PipeId pipe, bool completed) {
-    kept_[slot] = known_[pipe];
+    merge(kept_[slot], known_[pipe]);
     if (completed) {
       kept_[slot][pipe] = now_[pipe];
     }
@@ -75,6 +66,17 @@ class Clocks {
   }
 
  private:
+  void merge(VectorClock& into, const VectorClock& clock) const {
+    constexpr size_t kUsualPipes = 4;
+#pragma GCC unroll 4
+    for (size_t other = 0; other < kUsualPipes; ++other) {
+      into[other] = std::max(into[other], clock[other]);
+    }
+    for (size_t other = kUsualPipes; other < pipes_; ++other) {
+      into[other] = std::max(into[other], clock[other]);
+    }
+  }
+
   size_t pipes_;
   VectorClock now_{};
   std::array<VectorClock, kMostPipes> known_{};

@@ -51,9 +51,9 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
     order_after_all(instruction.index);
   }
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
+  operations_.execute(prepared, core_.clocks.now(kScalarPipe));
   timeline_.add(instruction).pipe = prepared.operation.pipe;
   timeline_.batch().costs.push_back(prepared.cost);
-  operations_.execute(prepared, core_.clocks.now(kScalarPipe));
   if (after_operation_) {
     after_operation_(instruction.index);
   }

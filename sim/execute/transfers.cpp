@@ -236,6 +236,18 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
   return kNoOverflow;
 }
 
+/// Small tiles come too far apart in host time for the host to see that they form a stream.
+[[gnu::always_inline]] inline void prefetch_ahead(const View& tile) {
+  constexpr int64_t kSmallTileBytes = 1024;
+  constexpr int64_t kAheadBytes = 2048;
+  constexpr int64_t kLineBytes = 64;
+  for (int64_t at = 0; tile.high <= kSmallTileBytes && at < tile.high; at += kLineBytes) {
+    // As an integer, since the tensor may end sooner.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(tile.host) + kAheadBytes + at));
+  }
+}
+
 }  // namespace
 
 const Route* route_of(const Chip& chip, MemoryId to, std::optional<MemoryId> from) {
@@ -265,6 +277,7 @@ int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scr
   const std::span<const View> ends(operation.views.data(), operation.views.size());
   if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
       ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
+    prefetch_ahead(ends[ends[0].memory == kGlobalMemory ? 0 : 1]);
     std::memmove(ends[0].host, ends[1].host, ends[0].high);
     return kNoOverflow;
   }
