@@ -58,7 +58,7 @@ struct Target {
 };
 
 /// Writes what `output` should hold from element `first` on. `inputs` are the program's input and
-/// inout tensors, in the order of its buffers.
+/// inout tensors, in the order of its buffers. Several threads may call it at once.
 using Reference = std::function<void(std::span<const Tensor> inputs, std::string_view output,
                                      int64_t first, std::span<std::byte> expected)>;
 

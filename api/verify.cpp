@@ -3,12 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "api/workers.h"
 
 namespace npusim::api {
 namespace {
 
 /// Stays in the host's cache from the reference's stores to the comparison's loads.
 constexpr size_t kChunkBytes = size_t{256} << 10;
+constexpr size_t kPartBytes = 16 * kChunkBytes;
 constexpr size_t kLargestKeptReference = SharedWork::kMostBytes / 4;
 
 class ReferenceCheck {
@@ -29,20 +34,48 @@ class ReferenceCheck {
         bytes.size() <= kLargestKeptReference) {
       return compare_tensors(actual, kept_reference(name, actual), lowered_.tolerance);
     }
-    Comparison comparison{.type = actual.type(), .tolerance = lowered_.tolerance};
-    std::vector<std::byte> chunk(std::min(kChunkBytes, bytes.size()));
-    for (size_t done = 0; done < bytes.size(); done += chunk.size()) {
-      chunk.resize(std::min(chunk.size(), bytes.size() - done));
-      lowered_.reference(inputs_, name, comparison.compared, chunk);
-      comparison.add(bytes.subspan(done, chunk.size()), chunk);
+    const auto poll = [&] {
       if (request_.launch.poll) {
         request_.launch.poll();
       }
+    };
+    // Only a mismatch needs the elements in order, to list the first ones.
+    const size_t parts = bytes.size() / kPartBytes + 1;
+    const size_t threads =
+        request_.launch.threads > 0 ? request_.launch.threads : std::thread::hardware_concurrency();
+    if (parts > 1 && threads > 1) {
+      std::atomic<bool> matches = true;
+      const auto check_part = [&](size_t part, const std::function<void()>& stop_if_asked) {
+        const size_t first = part * kPartBytes;
+        if (matches && !compare_part(name, actual, first,
+                                     std::min(bytes.size(), first + kPartBytes), stop_if_asked)
+                            .matches()) {
+          matches = false;
+        }
+      };
+      run_on_workers(parts, std::min(threads, parts), check_part, [&](size_t) { poll(); });
+      if (matches) {
+        return {
+            .type = actual.type(), .tolerance = lowered_.tolerance, .compared = actual.elements()};
+      }
+    }
+    return compare_part(name, actual, 0, bytes.size(), poll);
+  }
+
+ private:
+  Comparison compare_part(const std::string& name, const Tensor& actual, size_t begin, size_t end,
+                          const std::function<void()>& poll) const {
+    Comparison comparison{.type = actual.type(), .tolerance = lowered_.tolerance};
+    std::vector<std::byte> chunk(std::min(kChunkBytes, end - begin));
+    for (size_t done = begin; done < end; done += chunk.size()) {
+      chunk.resize(std::min(chunk.size(), end - done));
+      lowered_.reference(inputs_, name, static_cast<int64_t>(done) / size_of(actual.type()), chunk);
+      comparison.add(actual.bytes().subspan(done, chunk.size()), chunk);
+      poll();
     }
     return comparison;
   }
 
- private:
   /// Within one sweep, an input's data follow from its type, its shape and the seed.
   Tensor kept_reference(const std::string& name, const Tensor& actual) {
     std::string key =

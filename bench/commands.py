@@ -58,7 +58,8 @@ def measure(*words: object) -> tuple[float, float, float]:
             raise RuntimeError(f"{call} failed: {output!r}")
         simulated = json.loads(output)["host"]["simulate_seconds"]
         rows.append((simulated, time.perf_counter() - start, int(peak) / 1024))
-    return min(rows)
+    simulated, whole, peak_megabytes = map(min, zip(*rows, strict=True))
+    return simulated, whole, peak_megabytes
 
 
 def table(title: str, *columns: str) -> None:

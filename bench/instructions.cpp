@@ -366,7 +366,8 @@ int main(int argc, char** argv) {
   using namespace npusim;
   fill_operands();
   fmt::print(
-      "| instruction | elements | npusim, ns | native, ns | speed ratio "
+      "\n## Single instructions\n\n| instruction | elements | npusim, ns | native, ns | speed "
+      "ratio "
       "|\n|---|--:|--:|--:|--:|\n");
   for (const std::vector<Case>& cases : {elementwise_cases(), structured_cases()}) {
     for (const Case& test : cases) {
