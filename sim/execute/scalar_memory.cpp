@@ -182,7 +182,8 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
   LiveBuffer& buffer = target.buffer;
   Region& region = *buffer.region;
   const int64_t size = target.bytes.size();
-  if (!target.in_bounds || !region.on_host(target.bytes) ||
+  // An instruction outside any loop would never use its window.
+  if (sites_[site].checked_accesses == 1 || !target.in_bounds || !region.on_host(target.bytes) ||
       (!region.is_stack && (target.bytes.begin & (size - 1)) != 0)) {
     return;
   }
