@@ -54,3 +54,13 @@ def test_the_commands_work_as_written(cli, page):
 def test_the_instruction_reference_is_current(cli):
     printed = subprocess.run([cli.path, "isa"], capture_output=True, text=True, check=True).stdout
     assert printed == (ROOT / "docs/isa.md").read_text(), "run: npusim isa > docs/isa.md"
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [
+        (page, target)
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for target in re.findall(r"\]\(([\w./-]+\.\w+)(?:#[\w-]*)?\)", page.read_text())
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
