@@ -126,10 +126,10 @@ class Job:
             request.set_kernel(Operator(source, self.entry))
         elif files := self.files:
             request.set_source(files, self.entry, [os.fspath(each) for each in self.include])
-        elif hasattr(self.kernel, "native_graph"):
-            request.set_graph(self.kernel.native_graph())
         elif hasattr(self.kernel, "BuildCCE"):
             request.set_kernel(self.kernel)  # type: ignore[arg-type]
+        elif hasattr(self.kernel, "native_graph"):
+            request.set_graph(self.kernel.native_graph())
         else:
             raise _core.InputError(
                 "a kernel is a built-in name, a file, a Graph, a built Tik object or a function"
