@@ -37,6 +37,11 @@ target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
 target_link_libraries(npusim PRIVATE Boost::headers fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
                                      TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
+if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_source_files_properties(sim/execute/interpreter.cpp sim/execute/step_pairs.cpp
+                              PROPERTIES COMPILE_DEFINITIONS NPUSIM_TAIL_CALLS)
+endif()
+
 include(cmake/embed.cmake)
 
 set(parts isa traces cli frontends python)

@@ -11,8 +11,9 @@ namespace npusim::steps {
 
 using Handler = ThreadedOp::Handler;
 
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
-    !defined(NPUSIM_NO_TAIL_CALLS)
+// Only an optimised build without sanitizers turns each handler's last call into a jump. In any
+// other, a long loop would overflow the stack, so handlers return to a loop instead.
+#ifdef NPUSIM_TAIL_CALLS
 constexpr bool kTailCalls = true;
 #else
 constexpr bool kTailCalls = false;
