@@ -51,9 +51,6 @@ Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output);
 constexpr bool takes_parameter(const Argument& argument) {
   return argument.source == Argument::Source::user || argument.source == Argument::Source::axes;
 }
-constexpr bool is_returned(Buffer::Role role) {
-  return role == Buffer::Role::output || role == Buffer::Role::inout;
-}
 constexpr bool is_supplied(Buffer::Role role) {
   return role == Buffer::Role::input || role == Buffer::Role::inout;
 }

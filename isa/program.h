@@ -125,6 +125,11 @@ struct Buffer {
   bool operator==(const Buffer&) const = default;
 };
 
+/// Whether the caller gets a tensor of this role back.
+constexpr bool is_returned(Buffer::Role role) {
+  return role == Buffer::Role::output || role == Buffer::Role::inout;
+}
+
 /// A register that the launch sets.
 struct Argument {
   enum class Source : uint8_t {

@@ -17,6 +17,11 @@ constexpr int kRoundingCount = 8;
 
 using Shape = std::vector<int64_t>;
 
+/// `number` is not negative.
+constexpr int64_t rounded_up(int64_t number, int64_t multiple) {
+  return (number + multiple - 1) / multiple * multiple;
+}
+
 constexpr int size_of(DType type) {
   constexpr std::array<int, kDTypeCount> kBytes{1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
   return kBytes[static_cast<size_t>(type)];

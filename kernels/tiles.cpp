@@ -20,10 +20,6 @@ constexpr int64_t kManyCoresLocalBytes = 96 * 1024;
 /// DMA to a lane slows down for shorter runs.
 constexpr int64_t kShortestRunBytes = 256;
 
-int64_t rounded_up(int64_t number, int64_t multiple) {
-  return (number + multiple - 1) / multiple * multiple;
-}
-
 const Memory& vector_memory(const Kernel& kernel) {
   return kernel.chip().memories[kernel.chip().vector_memory];
 }

@@ -14,10 +14,6 @@ namespace {
 
 using Status = Core::Status;
 
-bool is_returned(const Buffer& buffer) {
-  return buffer.role == Buffer::Role::output || buffer.role == Buffer::Role::inout;
-}
-
 // ThreadSanitizer cannot see how TBB orders its tasks. Its build takes plain threads, and for
 // short runs too.
 #ifdef NPUSIM_PLAIN_THREADS
@@ -158,7 +154,7 @@ bool Run::are_doubts_harmless() const {
              {.doubts = &overlaps_.doubts()});
   bool harmless = second.go().completed;
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
-    if (is_returned(program.buffers[id])) {
+    if (is_returned(program.buffers[id].role)) {
       const Region& region = *context_.memory.tensor(id).region;
       region.defined.for_each<true>(region.extent(), [&](Range range) {
         harmless = harmless && second.context_.memory.tensor(id).region->defined.contains(range);
@@ -266,7 +262,7 @@ void Run::poll() const {
 
 void Run::finish_outputs(bool completed) {
   for (BufferId id = 0; id < context_.program.buffers.size(); ++id) {
-    if (is_returned(context_.program.buffers[id])) {
+    if (is_returned(context_.program.buffers[id].role)) {
       Region& region = *context_.memory.tensor(id).region;
       region.poison(region.extent());
       if (completed) {

@@ -16,8 +16,6 @@ constexpr int64_t kChannelBytes = 16 * 1024;
 /// A slice is tall enough that it loads at most one row in this many a second time.
 constexpr int64_t kRowsPerOverlap = 8;
 
-int64_t rounded_up(int64_t number, int64_t multiple) { return *round_up(number, multiple).known(); }
-
 bool has(const std::vector<TensorId>& tensors, TensorId tensor) {
   return std::ranges::count(tensors, tensor) != 0;
 }

@@ -70,7 +70,7 @@ bool is_unaltered(const Region& region, Range range) {
 }
 
 Range whole_lines(Range range, int64_t line) {
-  return {range.begin / line * line, (range.end + line - 1) / line * line};
+  return {range.begin / line * line, rounded_up(range.end, line)};
 }
 
 }  // namespace

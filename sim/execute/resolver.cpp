@@ -14,10 +14,6 @@ namespace {
 
 constexpr int64_t kLargestSetting = UINT32_MAX;
 
-int64_t round_up(int64_t value, int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 void place(View& view, LiveBuffer& buffer, int64_t offset) {
   view.buffer = &buffer;
   view.memory = buffer.memory;
@@ -166,7 +162,7 @@ void Resolver::require_length_multiple(int64_t bytes, int64_t multiple) {
     finding->message = fmt::format("{} has a length of {} B, but it must be a multiple of {} B",
                                    finding->site.mnemonic, bytes, multiple);
     finding->hint = fmt::format("round it up to {} B, and leave room for the padding",
-                                round_up(bytes, multiple));
+                                rounded_up(bytes, multiple));
   }
 }
 
@@ -271,7 +267,7 @@ Dimensions Resolver::read_strides(Operation& operation, size_t slot, const Dimen
   } else if (memory.lanes > 1) {
     const int64_t first_lane = std::max<int64_t>(view.address, 0) / memory.bytes;
     strides[1] =
-        round_up(strides[1], std::max<int64_t>(1, chip_.vector_bytes / view.element_bytes));
+        rounded_up(strides[1], std::max<int64_t>(1, chip_.vector_bytes / view.element_bytes));
     strides[0] = (first_lane + shape[1] + memory.lanes - 1) / memory.lanes * strides[1];
   }
   if (slot < kMostJointViews) {

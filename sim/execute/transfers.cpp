@@ -95,7 +95,7 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
       resolver.setting(operation, Field::pad, 0, 0, is_load ? block / size : 0, 1);
   const int64_t data = (bytes + size - 1) / size;
   const int64_t filled = (before + data + after) * size;
-  const int64_t whole_blocks = (filled + block - 1) / block * block;
+  const int64_t whole_blocks = rounded_up(filled, block);
   const size_t local = is_load ? 0 : 1;
   PerView pitch{};
   pitch[local] =

@@ -46,7 +46,7 @@ void BufferTable::locate(LiveBuffer& buffer) {
     buffer.region = shared_.tensor(buffer.id).region;
     buffer.address = shared_.tensor(buffer.id).address;
     buffer.size = buffer.region->extent().end;
-    buffer.padded_size = unit == 0 ? buffer.size : (buffer.size + unit - 1) / unit * unit + unit;
+    buffer.padded_size = unit == 0 ? buffer.size : rounded_up(buffer.size, unit) + unit;
     return;
   }
   buffer.address = std::clamp<int64_t>(declared.address, 0, kFarPastAnyMemory);
