@@ -25,7 +25,8 @@ find_package(ZLIB REQUIRED)
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     isa/*.cpp sim/*.cpp kernels/*.cpp traces/*.cpp api/*.cpp)
+     isa/*.cpp sim/*.cpp kernels/*.cpp traces/*.cpp files/*.cpp sources/*.cpp graph/*.cpp
+     calibration/*.cpp api/*.cpp)
 add_library(npusim SHARED ${library_sources})
 add_library(npusim::npusim ALIAS npusim)
 target_compile_features(npusim PUBLIC cxx_std_20)
@@ -38,7 +39,7 @@ target_link_libraries(npusim PRIVATE Boost::headers fmt::fmt hwy::hwy nlohmann_j
                                      TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set_source_files_properties(sim/execute/interpreter.cpp sim/execute/step_pairs.cpp
+  set_source_files_properties(sim/scalar/interpreter.cpp sim/scalar/step_pairs.cpp
                               PROPERTIES COMPILE_DEFINITIONS NPUSIM_TAIL_CALLS)
 endif()
 

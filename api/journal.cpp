@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "isa/assembly/assembly.h"
-#include "isa/chip_parameters.h"
+#include "isa/chip/parameters.h"
 #include "isa/errors.h"
 
 namespace npusim::api {

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "api/files/tensor_file.h"
 #include "api/request.h"
+#include "files/tensor_file.h"
 #include "isa/errors.h"
 
 namespace npusim::api {

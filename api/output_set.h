@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/files/output_file.h"
+#include "files/output_file.h"
 
 namespace npusim::api {
 

@@ -8,7 +8,7 @@
 #include "api/binding.h"
 #include "api/run.h"
 #include "api/unknown_name.h"
-#include "isa/chip_parameters.h"
+#include "isa/chip/parameters.h"
 #include "isa/literals.h"
 
 namespace npusim::api {

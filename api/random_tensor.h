@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "api/tensor.h"
+#include "files/tensor.h"
 
 namespace npusim::api {
 

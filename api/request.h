@@ -11,8 +11,8 @@
 #include <variant>
 #include <vector>
 
-#include "api/kernel.h"
 #include "sim/simulate.h"
+#include "sources/kernel.h"
 #include "traces/filter.h"
 
 namespace npusim::api {

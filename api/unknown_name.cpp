@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "api/request.h"
-#include "isa/chip_parameters.h"
+#include "isa/chip/parameters.h"
 
 namespace npusim::api {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/kernel.h"
 #include "isa/errors.h"
+#include "sources/kernel.h"
 
 namespace npusim::api {
 

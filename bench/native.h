@@ -9,7 +9,7 @@
 #include <array>
 #include <cstring>
 
-#include "api/tensor.h"
+#include "files/tensor.h"
 
 namespace npusim::bench {
 

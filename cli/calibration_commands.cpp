@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <optional>
 
-#include "api/calibration/fit.h"
-#include "api/calibration/validation.h"
-#include "api/files/input_file.h"
-#include "api/files/output_file.h"
+#include "calibration/fit.h"
+#include "calibration/validation.h"
 #include "cli/command.h"
-#include "isa/chip_parameters.h"
+#include "files/input_file.h"
+#include "files/output_file.h"
+#include "isa/chip/parameters.h"
 #include "isa/errors.h"
 #include "traces/text.h"
 

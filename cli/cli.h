@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/kernel.h"
+#include "sources/kernel.h"
 
 namespace npusim::cli {
 

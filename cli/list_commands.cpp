@@ -7,7 +7,7 @@
 #include "api/run.h"
 #include "cli/command.h"
 #include "isa/assembly/assembly.h"
-#include "isa/chip_parameters.h"
+#include "isa/chip/parameters.h"
 #include "isa/errors.h"
 #include "kernels/operator.h"
 #include "traces/text.h"

@@ -7,8 +7,8 @@
 #include <limits>
 #include <set>
 
-#include "api/graph/graph.h"
 #include "cli/console.h"
+#include "graph/graph.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/numbers.h"

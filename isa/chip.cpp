@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
-#include "isa/chip_schema.h"
+#include "isa/chip/schema.h"
 
 namespace npusim {
 namespace {

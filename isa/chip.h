@@ -140,9 +140,9 @@ struct Chip {
   /// The types that a copy can add atomically.
   TypeSet atomic_types = 0;
 
-  /// See chip_timing.h.
+  /// See chip/timing.h.
   std::shared_ptr<const ChipTiming> timing{};
-  /// What its files say; see chip_parameters.h.
+  /// What its files say; see chip/parameters.h.
   std::shared_ptr<const ChipDefinition> definition{};
 
   [[nodiscard]] Support support(Opcode opcode, DType type) const {

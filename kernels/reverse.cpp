@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/chip_timing.h"
+#include "isa/chip/timing.h"
 #include "isa/errors.h"
 #include "kernels/boxes.h"
 #include "kernels/builtin.h"

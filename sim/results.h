@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/execute/core.h"
+#include "sim/core/core.h"
 
 namespace npusim {
 

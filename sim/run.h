@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/execute/meetings.h"
+#include "sim/core/meetings.h"
 #include "sim/timing/scheduler.h"
 
 namespace npusim {

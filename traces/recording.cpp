@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "isa/chip_timing.h"
+#include "isa/chip/timing.h"
 #include "traces/activity.h"
 #include "traces/critical_path.h"
 

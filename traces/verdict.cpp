@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-#include "isa/chip_timing.h"
+#include "isa/chip/timing.h"
 #include "traces/text.h"
 #include "traces/totals.h"
 

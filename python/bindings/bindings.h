@@ -12,7 +12,7 @@
 
 #include <memory>
 
-#include "api/kernel.h"
+#include "sources/kernel.h"
 
 namespace npusim::python {
 

@@ -8,10 +8,10 @@
 #include <chrono>
 #include <ostream>
 
-#include "api/files/output_file.h"
-#include "api/graph/graph.h"
 #include "api/run.h"
 #include "api/sweep.h"
+#include "files/output_file.h"
+#include "graph/graph.h"
 #include "isa/errors.h"
 #include "python/bindings/bindings.h"
 #include "traces/report.h"

@@ -1,6 +1,6 @@
 // Graphs and plugins.
 
-#include "api/graph/graph.h"
+#include "graph/graph.h"
 
 #include "api/plugin.h"
 #include "api/request.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sim/execute/structured/structured.h"
-#include "sim/execute/transfers.h"
-#include "sim/execute/values/words.h"
-#include "sim/execute/walk.h"
+#include "sim/ops/structured/structured.h"
+#include "sim/ops/transfers.h"
+#include "sim/ops/values/words.h"
+#include "sim/view/walk.h"
 
 namespace npusim {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "sim/check/doubts.h"
-#include "sim/execute/operation.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
+#include "sim/view/operation.h"
 
 namespace npusim {
 

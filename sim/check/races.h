@@ -9,9 +9,9 @@
 #include "sim/check/access_log.h"
 #include "sim/check/claim.h"
 #include "sim/check/clocks.h"
-#include "sim/execute/operation.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
+#include "sim/view/operation.h"
 
 namespace npusim {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <boost/container/static_vector.hpp>
 
-#include "isa/chip_timing.h"
-#include "sim/execute/operation.h"
+#include "isa/chip/timing.h"
+#include "sim/view/operation.h"
 
 namespace npusim {
 namespace {

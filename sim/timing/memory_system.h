@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "isa/chip_timing.h"
+#include "isa/chip/timing.h"
 #include "sim/timing/arithmetic.h"
 #include "sim/timing/cache.h"
 #include "sim/timing/events.h"

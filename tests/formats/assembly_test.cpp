@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "api/files/input_file.h"
+#include "files/input_file.h"
 #include "isa/validate.h"
 #include "tests/formats/refusal.h"
 #include "tests/formats/same_program.h"

@@ -1,4 +1,4 @@
-#include "api/files/comparison.h"
+#include "files/comparison.h"
 
 #include <cmath>
 

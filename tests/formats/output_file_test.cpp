@@ -1,4 +1,4 @@
-#include "api/files/output_file.h"
+#include "files/output_file.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -8,8 +8,8 @@
 
 #include <csignal>
 
-#include "api/files/descriptor.h"
-#include "api/files/input_file.h"
+#include "files/descriptor.h"
+#include "files/input_file.h"
 #include "tests/formats/refusal.h"
 #include "tests/formats/scratch_folder.h"
 

@@ -1,11 +1,11 @@
-#include "api/files/tensor_file.h"
+#include "files/tensor_file.h"
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 
-#include "api/files/comparison.h"
-#include "api/files/input_file.h"
+#include "files/comparison.h"
+#include "files/input_file.h"
 #include "isa/numbers.h"
 #include "tests/formats/refusal.h"
 #include "tests/formats/scratch_folder.h"

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "isa/chip.h"
-#include "isa/chip_parameters.h"
+#include "isa/chip/parameters.h"
 #include "isa/errors.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

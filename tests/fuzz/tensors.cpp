@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "api/files/comparison.h"
-#include "api/files/tensor_file.h"
-#include "api/files/text_tensor.h"
+#include "files/comparison.h"
+#include "files/tensor_file.h"
+#include "files/text_tensor.h"
 #include "isa/errors.h"
 
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "isa/assembly/assembly.h"
-#include "isa/chip_parameters.h"
-#include "isa/chip_timing.h"
+#include "isa/chip/parameters.h"
+#include "isa/chip/timing.h"
 #include "sim/simulate.h"
 
 namespace npusim::timing_tests {

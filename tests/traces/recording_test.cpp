@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "isa/chip_timing.h"
+#include "isa/chip/timing.h"
 #include "tests/traces/recorded_run.h"
 #include "traces/activity.h"
 #include "traces/critical_path.h"

@@ -1,4 +1,4 @@
-#include "sim/execute/values/elementwise.h"
+#include "sim/ops/values/elementwise.h"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>

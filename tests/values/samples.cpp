@@ -7,7 +7,7 @@
 #include <random>
 
 #include "isa/numbers.h"
-#include "sim/execute/values/targets.h"
+#include "sim/ops/values/targets.h"
 
 namespace npusim::test {
 namespace {

@@ -1,0 +1,157 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "calibration/validation.h"
+#include "traces/text.h"
+
+namespace npusim::calibration {
+namespace {
+
+using traces::printable;
+using traces::Table;
+
+constexpr int kValidationVersion = 1;
+constexpr double kPoorMeanError = 0.05;
+
+Table table_of(std::initializer_list<const char*> names,
+               std::initializer_list<const char*> numbers) {
+  Table table;
+  for (const char* heading : names) {
+    table.add_column(heading, Table::Align::left);
+  }
+  for (const char* heading : numbers) {
+    table.add_column(heading);
+  }
+  return table;
+}
+
+/// Adding 0 turns -0 into +0.
+std::string signed_percent(double error) {
+  return fmt::format("{:+.1f}%", std::round(1000 * error) / 10 + 0.0);
+}
+std::string figure(double value) {
+  return fmt::format("{:.{}f}", value, value >= 1e4 || value == std::floor(value) ? 0 : 2);
+}
+const char* unit_of(const Measurement& row) { return row.is_transfer() ? "ns" : "cycles"; }
+
+std::string kernel_tables(const std::vector<KernelResult>& kernels) {
+  std::string text;
+  for (auto first = kernels.begin(), result = first; first != kernels.end(); first = result) {
+    Table table = table_of({"kernel", "figure", "unit"}, {"published", "simulated", "error"});
+    table.add_column("fitted to it", Table::Align::left);
+    for (; result != kernels.end() && result->chip == first->chip; ++result) {
+      const PublishedFigure& published = result->published;
+      table.add_row({result->kernel, published.quantity, published.unit, figure(published.value),
+                     figure(result->simulated), signed_percent(result->error()), published.fits});
+    }
+    text += traces::hanging(printable(first->chip) + ": ", first->source) + table.text() + "\n";
+  }
+  return text;
+}
+
+std::string row_table(const std::vector<RowResult>& rows) {
+  Table table = table_of({"instruction", "types", "used", "unit"},
+                         {"line", "size", "measured", "simulated", "error"});
+  for (const RowResult& result : rows) {
+    const Measurement& row = result.measured;
+    table.add_row({printable(row.instruction), printable(row.dtypes),
+                   row.is_held_out ? "held out" : "for fitting", unit_of(row),
+                   std::to_string(row.line), std::to_string(row.size), figure(row.time),
+                   figure(result.simulated), signed_percent(result.error())});
+  }
+  return table.text() + "\n";
+}
+
+std::string summary_table(const std::vector<ErrorSummary>& summaries, const char* first_heading,
+                          const char* second_heading) {
+  Table table =
+      table_of({first_heading, second_heading}, {"count", "mean", "median", "90th", "worst"});
+  const auto percent = [](double error) { return fmt::format("{:.1f}%", 100 * error); };
+  for (const ErrorSummary& summary : summaries) {
+    table.add_row({printable(summary.chip), printable(summary.figures),
+                   std::to_string(summary.count), percent(summary.mean), percent(summary.median),
+                   percent(summary.percentile90), percent(summary.worst)});
+  }
+  return table.text();
+}
+
+std::string poor_instructions(const std::vector<RowResult>& rows) {
+  std::map<std::pair<std::string, std::string>, std::vector<double>> errors;
+  for (const RowResult& result : rows) {
+    errors[{result.measured.instruction, result.measured.dtypes}].push_back(result.error());
+  }
+  std::vector<ErrorSummary> poor;
+  for (const auto& [name, list] : errors) {
+    if (ErrorSummary summary = summarize(name.first, name.second, list);
+        summary.mean > kPoorMeanError) {
+      poor.push_back(std::move(summary));
+    }
+  }
+  return poor.empty() ? ""
+                      : fmt::format("Instructions with a mean error over {}:\n{}\n",
+                                    traces::percent(kPoorMeanError),
+                                    summary_table(poor, "instruction", "types"));
+}
+
+}  // namespace
+
+std::string Validation::text(bool each_row) const {
+  std::string text = kernel_tables(kernels);
+  if (!rows.empty()) {
+    text += each_row ? row_table(rows) : poor_instructions(rows);
+  }
+  if (!summaries.empty()) {
+    text += "Sizes of the errors:\n" + summary_table(summaries, "chip", "figures");
+  }
+  for (const std::string& note : notes) {
+    text += traces::hanging("", printable(note));
+  }
+  return text;
+}
+
+std::string Validation::json() const {
+  using Json = nlohmann::ordered_json;
+  Json all{{"format_version", kValidationVersion},
+           {"kernels", Json::array()},
+           {"rows", Json::array()},
+           {"summaries", Json::array()},
+           {"notes", notes}};
+  for (const KernelResult& result : kernels) {
+    all["kernels"].push_back({{"chip", result.chip},
+                              {"kernel", result.kernel},
+                              {"figure", result.published.quantity},
+                              {"unit", result.published.unit},
+                              {"published", result.published.value},
+                              {"simulated", result.simulated},
+                              {"error", result.error()},
+                              {"fitted_parameter", result.published.fits},
+                              {"source", result.source}});
+  }
+  for (const RowResult& result : rows) {
+    const Measurement& row = result.measured;
+    all["rows"].push_back({{"line", row.line},
+                           {"instruction", row.instruction},
+                           {"dtypes", row.dtypes},
+                           {"size", row.size},
+                           {"unit", unit_of(row)},
+                           {"measured", row.time},
+                           {"simulated", result.simulated},
+                           {"error", result.error()},
+                           {"held_out", row.is_held_out}});
+  }
+  for (const ErrorSummary& summary : summaries) {
+    all["summaries"].push_back({{"chip", summary.chip},
+                                {"figures", summary.figures},
+                                {"count", summary.count},
+                                {"mean", summary.mean},
+                                {"median", summary.median},
+                                {"percentile90", summary.percentile90},
+                                {"worst", summary.worst}});
+  }
+  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace npusim::calibration

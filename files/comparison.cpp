@@ -1,0 +1,128 @@
+#include "files/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+
+#include "isa/errors.h"
+#include "isa/literals.h"
+#include "isa/numbers.h"
+
+namespace npusim {
+namespace {
+
+/// Equal bytes are passed over a block at a time.
+constexpr size_t kBlockBytes = 4096;
+
+template <class T>
+double distance(T actual, T expected) {
+  if constexpr (std::is_integral_v<T>) {
+    // Subtracted before converting, since a double cannot tell large integers apart.
+    const auto [low, high] = std::minmax(actual, expected);
+    return static_cast<double>(to_register(high) - to_register(low));
+  } else {
+    const double a = widen(actual);
+    const double b = widen(expected);
+    const double difference = std::fabs(a - b);
+    if (std::isnan(difference)) {
+      return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : HUGE_VAL;
+    }
+    return difference;
+  }
+}
+
+void record(Comparison& comparison, const Mismatch& mismatch) {
+  if (comparison.mismatches++ == 0 || mismatch.error > comparison.worst.error) {
+    comparison.worst = mismatch;
+  }
+  if (comparison.first.size() < Comparison::kMostListed) {
+    comparison.first.push_back(mismatch);
+  }
+}
+
+template <class T>
+void compare_block(Comparison& comparison, const std::byte* actual, const std::byte* expected,
+                   size_t count) {
+  const Tolerance tolerance = comparison.tolerance;
+  for (size_t i = 0; i < count; ++i) {
+    T a;
+    T b;
+    std::memcpy(&a, actual + i * sizeof(T), sizeof(T));
+    std::memcpy(&b, expected + i * sizeof(T), sizeof(T));
+    const double error = distance(a, b);
+    const double allowed =
+        tolerance.atol + tolerance.rtol * std::fabs(static_cast<double>(widen(b)));
+    if (error > allowed || std::isinf(error)) {
+      record(comparison, {comparison.compared + static_cast<int64_t>(i), to_register(a),
+                          to_register(b), error});
+    }
+  }
+}
+
+std::string format_index(int64_t index, const Shape& shape) {
+  Shape position(std::max<size_t>(shape.size(), 1));
+  for (size_t axis = position.size() - 1; axis > 0 && shape[axis] != 0; --axis) {
+    position[axis] = index % shape[axis];
+    index /= shape[axis];
+  }
+  position.front() = index;
+  return fmt::format("[{}]", fmt::join(position, ", "));
+}
+
+}  // namespace
+
+void Comparison::add(std::span<const std::byte> actual, std::span<const std::byte> expected) {
+  if (actual.size() != expected.size() || actual.size() % size_of(type) != 0) {
+    throw std::invalid_argument("the chunks to compare differ in size");
+  }
+  for (size_t at = 0; at < actual.size(); at += kBlockBytes) {
+    const size_t bytes = std::min(kBlockBytes, actual.size() - at);
+    const size_t count = bytes / size_of(type);
+    if (std::memcmp(&actual[at], &expected[at], bytes) != 0) {
+      visit_type(type, [&](auto constant) {
+        compare_block<StorageOf<constant()>>(*this, &actual[at], &expected[at], count);
+      });
+    }
+    compared += static_cast<int64_t>(count);
+  }
+}
+
+std::string Comparison::describe(const Shape& shape) const {
+  if (surplus != 0) {
+    return fmt::format("it has {} elements too {}", std::abs(surplus),
+                       surplus > 0 ? "many" : "few");
+  }
+  const std::string limits =
+      tolerance.rtol == 0 && tolerance.atol == 0
+          ? ""
+          : fmt::format(" (rtol {:g}, atol {:g})", tolerance.rtol, tolerance.atol);
+  if (matches()) {
+    return fmt::format("all {} elements agree{}", compared, limits);
+  }
+  const auto show = [&](const Mismatch& mismatch) {
+    return fmt::format("{}: got {}, expected {}", format_index(mismatch.index, shape),
+                       format_value(type, mismatch.actual), format_value(type, mismatch.expected));
+  };
+  std::string text = fmt::format("{} of {} elements differ{}; the worst error is {:g} at {}",
+                                 mismatches, compared, limits, worst.error, show(worst));
+  for (const Mismatch& mismatch : first) {
+    text += "\n  " + show(mismatch);
+  }
+  return text;
+}
+
+Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  if (actual.type() != expected.type() || actual.elements() != expected.elements()) {
+    throw InputError(fmt::format(
+        "the result is {} of shape {}, but the reference is {} of shape {}", name_of(actual.type()),
+        format_shape(actual.shape()), name_of(expected.type()), format_shape(expected.shape())));
+  }
+  Comparison comparison{actual.type(), tolerance};
+  comparison.add(actual.bytes(), expected.bytes());
+  return comparison;
+}
+
+}  // namespace npusim

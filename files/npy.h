@@ -1,0 +1,18 @@
+#pragma once
+
+// NumPy's .npy format.
+
+#include <optional>
+#include <string>
+
+#include "files/tensor.h"
+
+namespace npusim {
+
+bool is_npy(const Tensor& file);
+/// Shares the file's bytes where it can. Throws InputError with no place.
+Tensor decode_npy(const Tensor& file, std::optional<DType> wanted);
+/// What goes before the tensor's bytes.
+std::string npy_header(const Tensor& tensor);
+
+}  // namespace npusim

@@ -1,0 +1,17 @@
+#pragma once
+
+// The declarations of a chip's parameters, in two halves.
+
+#include "isa/chip/binder.h"
+#include "isa/chip/timing.h"
+
+namespace npusim {
+
+/// Cores, memories, pipes, operand ranges and instructions.
+void declare_structure(ChipBinder& binder, Chip& chip);
+/// The timing model's parameters, for a chip whose structure is known.
+void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing);
+/// Refuses values that are valid alone and not together.
+void check_structure(ChipBinder& binder, const Chip& chip);
+
+}  // namespace npusim

@@ -1,0 +1,285 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "isa/chip/schema.h"
+
+namespace npusim {
+namespace {
+
+constexpr int64_t kKiB = 1 << 10;
+constexpr int64_t kMiB = 1 << 20;
+constexpr int64_t kGiB = 1 << 30;
+constexpr size_t kMostMemories = 16;
+constexpr int64_t kMostLanesInRepeat = 256;
+/// The host holds a copy of each on-chip memory for each core.
+constexpr int64_t kLargestLocalMemory = 256 * kMiB;
+constexpr int64_t kLargestLocalTotal = 16 * kGiB;
+
+constexpr Quantity kSmallSize{"bytes", 1, 4 * kKiB, true};
+constexpr Quantity kFieldRange{"", 1, 4.0 * kGiB};
+
+TypeSet parse_types(const std::string& list) {
+  TypeSet types = 0;
+  for (const std::string_view word : words_of(list)) {
+    if (word == "all") {
+      types |= kAnyType;
+    } else if (word == "integers") {
+      types |= kIntegers;
+    } else if (word != "none") {
+      types |= type_bit(parse_dtype(word));
+    }
+  }
+  return types;
+}
+
+void declare_memory(ChipBinder& binder, Memory& memory) {
+  binder.enter("memory." + memory.name);
+  binder.choose("scope", memory.scope, {"chip", "cluster", "core"}, "Who shares one copy of it.");
+  binder.declare("bytes", memory.bytes, {"bytes", 1, 4096.0 * kGiB}, "The size of each lane.");
+  binder.declare("lanes", memory.lanes, {"", 1, 256, true}, "Lanes that compute in lock step.");
+  binder.declare("reserved_bytes", memory.reserved_bytes, {"bytes", 0, kLargestLocalMemory},
+                 "At its top, and not for kernels.");
+  binder.declare("alignment", memory.alignment, kSmallSize, "Of a vector operand's address.");
+  binder.declare("bank_bytes", memory.bank_bytes, {"bytes", 0, kLargestLocalMemory, true},
+                 "The size of a bank; 0 if no banks are modelled.");
+  if (memory.bank_bytes != 0 || binder.has("bank_groups") || binder.has("bank_width_bytes")) {
+    binder.declare("bank_groups", memory.bank_groups, {"", 1, 64, true},
+                   "Groups of banks, each with one read and one write port.");
+    binder.declare("bank_width_bytes", memory.bank_width_bytes, kSmallSize,
+                   "Consecutive bytes in one group.");
+  }
+}
+
+void declare_memories(ChipBinder& binder, Chip& chip) {
+  for (std::string& name : binder.sections("memory")) {
+    declare_memory(binder, chip.memories.emplace_back(Memory{.name = std::move(name)}));
+    binder.require(chip.memories.size() <= kMostMemories, {"bytes"},
+                   fmt::format("a chip has at most {} memories", kMostMemories));
+  }
+  binder.enter("");
+  binder.require(!chip.memories.empty() && chip.memories.front().name == "gm", {"memory.gm.bytes"},
+                 "the first memory must be gm; or start from a built-in chip with `extends`");
+}
+
+void add_routes(Chip& chip, PipeId pipe, const std::string& list) {
+  for (const std::string_view word : words_of(list)) {
+    const size_t arrow = word.find('>');
+    if (arrow == std::string_view::npos) {
+      throw InputError(fmt::format("'{}' is no route; write it as 'gm>ub'", word));
+    }
+    const Route route{chip.memory_id(word.substr(0, arrow)), chip.memory_id(word.substr(arrow + 1)),
+                      pipe};
+    if (pipe == kScalarPipe) {
+      throw InputError("the scalar unit makes no copies");
+    }
+    if (chip.find_route(route.from, route.to) != nullptr) {
+      throw InputError(fmt::format("the route '{}' is given twice", word));
+    }
+    chip.routes.push_back(route);
+  }
+}
+
+void declare_pipes(ChipBinder& binder, Chip& chip) {
+  for (std::string& name : binder.sections("pipe")) {
+    const auto id = static_cast<PipeId>(chip.pipes.size());
+    Pipe& pipe = chip.pipes.emplace_back(Pipe{.name = std::move(name)});
+    binder.enter("pipe." + pipe.name);
+    binder.require(id < kMostPipes, {"queue_depth", "copies", "ordered"},
+                   fmt::format("a chip has at most {} pipes", kMostPipes));
+    binder.declare("ordered", pipe.ordered,
+                   "Whether an instruction sees the effects of earlier ones with no barrier.");
+    binder.declare("queue_depth", pipe.queue_depth, {"instructions", 1, 1024},
+                   "That may wait in it before issue stalls.");
+    binder.declare("holds_scalar_access", pipe.holds_scalar_access,
+                   "Whether a scalar access to the vector memory first waits for it.");
+    binder.parsed("copies", "", "The copies that it makes, as from>to.",
+                  [&](const std::string& list) { add_routes(chip, id, list); });
+  }
+}
+
+void declare_vector_unit(ChipBinder& binder, Chip& chip) {
+  binder.enter("vector");
+  chip.vector_memory = binder.parsed("memory", "", "Where its operands live.",
+                                     [&](const std::string& name) { return chip.memory_id(name); });
+  chip.vector_pipe = binder.parsed("pipe", "", "The pipe that runs it.",
+                                   [&](const std::string& name) { return chip.pipe_id(name); });
+  binder.choose("form", chip.form, {"block", "flat", "tensor"},
+                "How vector and DMA instructions address their operands.");
+  binder.declare("bytes", chip.vector_bytes, {"bytes", 8, 4 * kKiB, true},
+                 "What it handles at once in each lane.");
+  binder.declare("block_bytes", chip.block_bytes, {"bytes", 8, 4 * kKiB, true},
+                 "The unit of strides and burst lengths in block form.");
+}
+
+void declare_limits(ChipBinder& binder, OperandLimits& limits) {
+  binder.enter("limits");
+  const auto field = [&](std::string_view key, int64_t& limit, std::string_view summary) {
+    binder.declare(key, limit, kFieldRange, summary);
+  };
+  field("repeats", limits.repeats, "Block form: repeats of an instruction.");
+  field("binary_block_stride", limits.binary_block_stride, "Block form: with two sources.");
+  field("unary_block_stride", limits.unary_block_stride, "Block form: with fewer.");
+  field("repeat_stride", limits.repeat_stride, "Block form: blocks between repeats' starts.");
+  field("bursts", limits.bursts, "Bursts of a copy.");
+  field("burst_blocks", limits.burst_blocks, "Block form: blocks in a burst.");
+  field("gap_blocks", limits.gap_blocks, "Block form: blocks between bursts.");
+  field("padded_burst_bytes", limits.padded_burst_bytes, "Bytes in a burst of copy_pad.");
+  field("tensor_dimension", limits.tensor_dimension, "Tensor form: each of n, c, h and w.");
+  field("tensor_element_stride_bytes", limits.tensor_element_stride_bytes,
+        "Tensor form: a copy's w stride.");
+  binder.declare("length_multiple_bytes", limits.length_multiple_bytes, kSmallSize,
+                 "Flat form: a vector length is a multiple of this.");
+}
+
+void declare_numbers(ChipBinder& binder, Chip& chip) {
+  binder.enter("numbers");
+  binder.declare("saturates_float16", chip.saturates_float16,
+                 "Whether float16 results clamp to 65504, and NaN becomes 0.");
+  chip.scalar_float16_rounding =
+      binder.parsed("scalar_float16_rounding", "even", "Of float16 arithmetic on the scalar unit.",
+                    parse_rounding);
+  chip.atomic_types =
+      binder.parsed("atomic_types", "none", "That a copy can add atomically.", parse_types);
+}
+
+bool only_moves_bits(Opcode opcode) {
+  return opcode == Opcode::mov || opcode == Opcode::ld || opcode == Opcode::st ||
+         opcode == Opcode::select || opcode == Opcode::cvt || info(opcode).cost == CostClass::none;
+}
+
+void declare_instructions(ChipBinder& binder, Chip& chip) {
+  binder.enter("numbers");
+  const TypeSet vector_types =
+      binder.parsed("vector_types", "all",
+                    "That vector and DMA instructions take, if only as extensions.", parse_types);
+  const std::string scalar_types =
+      binder.parsed("scalar_types", "all", "That the real scalar unit computes with.",
+                    [](const std::string& list) {
+                      parse_types(list);
+                      return list;
+                    });
+  binder.enter("instructions");
+  for (const InstructionInfo& row : kInstructions) {
+    const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
+    const std::string fallback = row.is_operation() ? "none" : computes ? scalar_types : "all";
+    const auto index = static_cast<size_t>(row.opcode);
+    const TypeSet possible = row.types == kUntyped ? type_bit(DType::i64) : row.types;
+    binder.parsed(row.mnemonic, fallback, "The types that the real chip has it for.",
+                  [&](const std::string& list) {
+                    const bool is_extension = list == "extension";
+                    const TypeSet listed = is_extension ? 0 : parse_types(list);
+                    chip.native_types[index] = listed & possible;
+                    if (is_extension || listed != 0) {
+                      const TypeSet allowed = row.is_operation() ? vector_types : kAnyType;
+                      chip.extension_types[index] = possible & allowed & ~listed;
+                    }
+                  });
+  }
+}
+
+void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
+  binder.enter("memory." + memory.name);
+  const bool is_global = &memory == &chip.memories.front();
+  if (memory.bytes == 0) {
+    std::vector<std::string> others;
+    for (const Memory& other : chip.memories) {
+      if (other.bytes != 0) {
+        others.push_back(other.name);
+      }
+    }
+    binder.fail_section(unknown_name("memory", memory.name, others) + "; a new one needs `bytes`");
+  }
+  binder.require(is_global == (memory.scope == Memory::Scope::chip), {"scope"},
+                 "gm, and no other memory, has chip scope");
+  binder.require(memory.scope != Memory::Scope::cluster || chip.cluster_cores > 0, {"scope"},
+                 "cluster scope needs cluster_cores above 0");
+  binder.require(is_global || memory.bytes * memory.lanes <= kLargestLocalMemory,
+                 {"bytes", "lanes"},
+                 fmt::format("a memory other than gm has at most {} bytes", kLargestLocalMemory));
+  binder.require(memory.reserved_bytes < memory.bytes, {"reserved_bytes", "bytes"},
+                 "reserved_bytes must be less than bytes");
+  binder.require(memory.bytes % memory.alignment == 0, {"bytes", "alignment"},
+                 fmt::format("bytes must be a multiple of the alignment, {}", memory.alignment));
+  binder.require(memory.bank_bytes == 0 || memory.bank_bytes >= memory.bank_width_bytes,
+                 {"bank_bytes", "bank_width_bytes"}, "a bank must be at least one width large");
+  binder.require(memory.lanes == 1 ||
+                     (chip.form == Form::tensor && &memory == &chip.memories[chip.vector_memory]),
+                 {"lanes"}, "only the vector memory of a tensor-form chip has lanes");
+}
+
+void check_pipes(ChipBinder& binder, const Chip& chip) {
+  std::vector<std::string> working{chip.pipes.front().name};
+  for (size_t id = 1; id < chip.pipes.size(); ++id) {
+    const std::string& name = chip.pipes[id].name;
+    if (id != chip.vector_pipe && std::ranges::count(chip.routes, id, &Route::pipe) == 0) {
+      binder.enter("pipe." + name);
+      binder.fail_section(unknown_name("pipe", name, working) + "; a new one needs `copies`");
+    }
+    working.push_back(name);
+  }
+}
+
+}  // namespace
+
+void declare_structure(ChipBinder& binder, Chip& chip) {
+  binder.enter("");
+  binder.declare("clock_mhz", chip.clock_mhz, {"MHz", 1, 100'000}, "The cores' clock.");
+  binder.declare("cores", chip.cores, {"", 1, kMostCores}, "Cores with a vector unit.");
+  binder.declare("cluster_cores", chip.cluster_cores, {"", 0, kMostCores},
+                 "Cores that share a cluster's memory and helper core; 0 without clusters.");
+  declare_memories(binder, chip);
+  binder.enter("memory.gm");
+  binder.declare("scalar_line_bytes", chip.scalar_line_bytes, kSmallSize,
+                 "Scalar stores write back whole lines of this size.");
+  binder.declare("tensor_padding_bytes", chip.tensor_padding_bytes, {"bytes", 0, 4 * kKiB, true},
+                 "The allocator rounds a tensor up to this, and adds as much again.");
+  declare_pipes(binder, chip);
+  declare_vector_unit(binder, chip);
+  binder.enter("sync");
+  binder.choose("ordering", chip.ordering, {"flags", "streams", "regions"},
+                "How kernels order work between pipes.");
+  binder.declare("flags", chip.flags, {"", 0, kMostFlags}, "Flag ids for each pair of pipes.");
+  declare_limits(binder, chip.limits);
+  declare_numbers(binder, chip);
+  declare_instructions(binder, chip);
+}
+
+void check_structure(ChipBinder& binder, const Chip& chip) {
+  int64_t local_bytes = 0;
+  for (const Memory& memory : chip.memories) {
+    check_memory(binder, chip, memory);
+    local_bytes += memory.scope == Memory::Scope::chip ? 0 : memory.bytes * memory.lanes;
+  }
+  check_pipes(binder, chip);
+  binder.enter("");
+  const Memory& vector_memory = chip.memories[chip.vector_memory];
+  const auto stack = std::ranges::find(chip.memories, kStackMemory, &Memory::name);
+  binder.require(stack != chip.memories.end() && stack->scope == Memory::Scope::core,
+                 {"memory.stack.scope"}, "every chip needs a memory named stack, with core scope");
+  binder.require(
+      local_bytes * chip.cores <= kLargestLocalTotal, {"cores"},
+      fmt::format("all cores' memories together have at most {} bytes", kLargestLocalTotal));
+  binder.require(chip.cluster_cores == 0 || chip.cores % chip.cluster_cores == 0,
+                 {"cores", "cluster_cores"},
+                 fmt::format("cores must be a multiple of cluster_cores, {}", chip.cluster_cores));
+  binder.require(vector_memory.scope == Memory::Scope::core, {"vector.memory"},
+                 "the vector memory must have core scope");
+  binder.require(chip.vector_pipe != kScalarPipe, {"vector.pipe"},
+                 "the first pipe is the scalar unit, and cannot be the vector pipe");
+  binder.require(chip.ordering != Ordering::flags || chip.flags > 0,
+                 {"sync.flags", "sync.ordering"},
+                 "a chip that orders work by flags needs at least one");
+  if (chip.form == Form::block) {
+    binder.require(chip.vector_bytes <= kMostLanesInRepeat, {"vector.bytes"},
+                   fmt::format("a repeat has at most {} bytes", kMostLanesInRepeat));
+    binder.require(chip.block_bytes <= chip.vector_bytes, {"vector.block_bytes", "vector.bytes"},
+                   "a repeat must hold at least one block");
+    binder.require(
+        vector_memory.bank_bytes == 0 || vector_memory.bank_width_bytes == chip.block_bytes,
+        {"vector.block_bytes", "memory." + vector_memory.name + ".bank_width_bytes"},
+        "in block form, the vector memory's bank_width_bytes must equal vector.block_bytes");
+  }
+}
+
+}  // namespace npusim

@@ -1,0 +1,329 @@
+#include "sim/core/core.h"
+
+#include <fmt/format.h>
+
+#include "sim/core/printing.h"
+
+namespace npusim {
+namespace {
+
+int cluster_of(const RunContext& run, int index) {
+  if (index >= run.layout.cores) {
+    return index - run.layout.cores;
+  }
+  return run.chip.cluster_cores == 0 ? 0 : index / run.chip.cluster_cores;
+}
+
+}  // namespace
+
+Core::Core(RunContext& run, int index)
+    : run_(run),
+      index_(index),
+      context_(run.program, run.chip, run.memory, index, cluster_of(run, index),
+               index >= run.layout.cores, run.independent),
+      scalar_(context_, run.decoded),
+      timeline_(scalar_, std::ranges::any_of(run.launch.listeners, &Listener::wants_detail)),
+      pipes_(
+          context_, scalar_, timeline_,
+          run.launch.snapshots.empty()
+              ? std::function<void(uint32_t)>{}
+              : [this](uint32_t instruction) { take_snapshots(instruction); }),
+      steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
+      block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {
+  context_.goes_on_undefined =
+      std::ranges::count(run.launch.allow, FindingKind::uninitialized) != 0;
+  context_.races.set_alone(run.layout.blocks == 1);
+}
+
+void Core::step(size_t op_budget) {
+  // A few milliseconds, between which the run can be interrupted.
+  constexpr int64_t kInstructionsInStep = 1 << 22;
+  const int64_t step_end =
+      std::min(scalar_.executed() + kInstructionsInStep, run_.launch.instruction_limit);
+  status_ = Status::ready;
+  while (status_ == Status::ready && (timeline_.batch().ops.size() < op_budget || !may_yield())) {
+    if (!in_block_) {
+      begin_block();
+    }
+    const bool is_plain = !steps_singly_ && !scalar_.has_taint();
+    if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end) {
+      status_ = Status::computing;
+    } else {
+      run_instruction();
+    }
+  }
+  scalar_.memory().close_windows();
+  if (status_ == Status::computing) {
+    check_limits();
+  }
+}
+
+[[gnu::flatten]] bool Core::run_plain(size_t op_budget, int64_t step_end) {
+  const ThreadedOp* ops = run_.decoded.ops.data();
+  const DecodedInstruction* others = run_.decoded.others.data();
+  for (auto room = static_cast<int64_t>(op_budget - timeline_.batch().ops.size()); room > 0;
+       --room) {
+    if (ops[scalar_.pc()].is_threaded) {
+      if (!scalar_.run_fast(step_end - scalar_.executed())) {
+        return false;
+      }
+      if (ops[scalar_.pc()].is_threaded) {
+        break;
+      }
+    }
+    const DecodedInstruction& instruction = others[ops[scalar_.pc()].extra];
+    if (instruction.family == Family::control) {
+      break;
+    }
+    scalar_.memory().close_windows();
+    if (instruction.family != Family::sync) {
+      context_.reporter.at(instruction.index);
+      pipes_.issue_operation(instruction);
+    } else if (!pipes_.issue_plain_flag(instruction)) {
+      break;
+    }
+    scalar_.advance_past_issue();
+  }
+  return true;
+}
+
+void Core::check_limits() {
+  constexpr size_t kMostOpsWhileBlocked = 1 << 23;
+  // A run that stops is repeated in the fixed order, so an endless loop changes over early.
+  if (run_.independent && scalar_.executed() > run_.launch.instruction_limit / 8) {
+    throw NeedsFixedOrder{};
+  }
+  context_.reporter.at(scalar_.pc());
+  if (scalar_.executed() > run_.launch.instruction_limit) {
+    context_.reporter.stop(
+        FindingKind::limit,
+        fmt::format("core {} is still running after {} instructions", index_,
+                    run_.launch.instruction_limit),
+        "check that this loop ends, or raise the limit with --instruction-limit");
+  }
+  if (timeline_.batch().ops.size() > kMostOpsWhileBlocked) {
+    context_.reporter.stop(
+        FindingKind::limit,
+        fmt::format(
+            "a pipe has waited for a flag, or the lock has been held, for over {} instructions",
+            kMostOpsWhileBlocked),
+        "check that this loop ends");
+  }
+}
+
+void Core::begin_block() {
+  scalar_.begin_block(run_.launch.arguments);
+  in_block_ = true;
+  context_.definedness.doubt(run_.doubts, block_);
+  context_.buffers.begin_block();
+}
+
+void Core::end_block() {
+  const size_t size = run_.program.instructions.size();
+  scalar_.memory().close_windows();
+  pipes_.end_block();
+  timeline_.add(TimedOp::Kind::block_end,
+                std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
+  scalar_.end_block(scalar_.pc() < size);
+  in_block_ = false;
+  claims_.push_back(context_.races.take_claims(index_, block_));
+  if (block_ + run_.layout.cores < run_.layout.blocks) {
+    block_ += run_.layout.cores;
+  } else {
+    status_ = Status::finished;
+    // The next core finds this memory mapped already.
+    context_.buffers.release();
+    context_.races.release();
+    pipes_.release();
+  }
+}
+
+void Core::abandon() {
+  if (in_block_) {
+    scalar_.end_block(false);
+    if (const size_t size = run_.program.instructions.size(); size != 0) {
+      timeline_.add(TimedOp::Kind::scalar, std::min<size_t>(scalar_.pc(), size - 1));
+    }
+  }
+}
+
+void Core::run_instruction() {
+  const uint32_t pc = scalar_.pc();
+  const ThreadedOp& op = run_.decoded.ops[pc];
+  context_.reporter.at(pc);
+  if (op.is_threaded) {
+    return run_threaded();
+  }
+  const DecodedInstruction& instruction = run_.decoded.others[op.extra];
+  if (instruction.family == Family::control) {
+    return run_control(instruction);
+  }
+  scalar_.memory().close_windows();
+  if (scalar_.has_taint()) {
+    check_operands(instruction);
+  }
+  if (instruction.family != Family::sync) {
+    pipes_.issue_operation(instruction);
+    context_.definedness.set_scalar_origin({});
+  } else if (instruction.opcode == Opcode::core_barrier) {
+    context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
+    pipes_.before_core_barrier();
+    claims_.push_back(context_.races.take_claims(index_, block_));
+    status_ = Status::at_barrier;
+    return;
+  } else {
+    pipes_.issue_sync(instruction);
+    if (steps_singly_) {
+      take_snapshots(pc);
+    }
+  }
+  scalar_.advance();
+}
+
+/// An undefined value to compute with only spoils the results; any other operand decides what
+/// happens.
+void Core::check_operands(const DecodedInstruction& instruction) {
+  const std::string_view letters = info(instruction.opcode).operands;
+  for (size_t i = 0; i < instruction.registers.size(); ++i) {
+    const char letter = i < letters.size() ? letters[i] : 'i';
+    const Register reg = instruction.registers[i];
+    if (letter != 'v' && letter != 'w') {
+      scalar_.require_defined(
+          reg, is_memory_operand(letter) ? "an address" : "a count, stride, mask or id");
+    } else if (scalar_.taint(reg) != kDefined) {
+      context_.definedness.set_scalar_origin(scalar_.taint(reg));
+    }
+  }
+}
+
+void Core::run_threaded() {
+  const uint32_t pc = scalar_.pc();
+  const Instruction& instruction = run_.program.instructions[pc];
+  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+    const ThreadedOp& op = run_.decoded.ops[pc];
+    const LiveBuffer* buffer =
+        context_.buffers.find(scalar_.registers()[op.a] + scalar_.registers()[op.b]);
+    if (buffer != nullptr && buffer->memory == run_.chip.vector_memory) {
+      pipes_.before_scalar_access();
+    }
+  }
+  if (!steps_singly_) {
+    return scalar_.step();
+  }
+  std::vector<int64_t> values;
+  for (const Operand& operand : instruction.operands) {
+    values.push_back(operand.kind == Operand::Kind::reg
+                         ? static_cast<int64_t>(scalar_.registers()[operand.value])
+                         : operand.value);
+  }
+  scalar_.step();
+  if (timeline_.wants_detail()) {
+    if (info(instruction.opcode).operands[0] == 'd') {
+      values[0] = static_cast<int64_t>(scalar_.registers()[instruction.operands[0].value]);
+    }
+    TimedOp& timed = timeline_.add(TimedOp::Kind::scalar, pc);
+    std::vector<int64_t>& all = timeline_.batch().values;
+    timed.first_value = all.size();
+    timed.value_count = values.size();
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  take_snapshots(pc);
+}
+
+void Core::run_control(const DecodedInstruction& instruction) {
+  const Operands operands(instruction, scalar_.registers());
+  const auto print = [&](const std::string& text) {
+    if (run_.launch.print) {
+      run_.launch.print(index_, text);
+    }
+  };
+  const auto buffer = [&] { return static_cast<BufferId>(tag_of(operands[0]) - 1); };
+  if (instruction.opcode >= Opcode::alloc) {
+    scalar_.memory().close_windows();
+  }
+  switch (instruction.opcode) {
+    case Opcode::exit: return end_block();
+    case Opcode::call: scalar_.call(operands[0]); break;
+    case Opcode::ret:
+      if (!scalar_.return_from_call()) {
+        return end_block();
+      }
+      break;
+    case Opcode::special:
+      scalar_.set(instruction.registers[0], special(static_cast<Special>(instruction.choice)));
+      break;
+    case Opcode::undef: scalar_.set(instruction.registers[0], kPoisonBits, kUnsetRegister); break;
+    case Opcode::alloc:
+      scalar_.require_defined(instruction.registers[1], "a buffer's address");
+      scalar_.require_defined(instruction.registers[2], "a buffer's size");
+      context_.buffers.open(buffer(), static_cast<int64_t>(operands[1]),
+                            static_cast<int64_t>(operands[2]));
+      break;
+    case Opcode::free: context_.buffers.close(buffer()); break;
+    case Opcode::print: print(format_values(context_, operands, 1)); break;
+    case Opcode::dump: print(format_elements(context_, operands)); break;
+    case Opcode::trap: {
+      std::string message = format_values(context_, operands, 2);
+      message.erase(message.find_last_not_of('\n') + 1);
+      context_.reporter.stop(static_cast<FindingKind>(instruction.choice), message, "");
+    }
+    default: throw std::logic_error("a control instruction has no implementation");
+  }
+  if (instruction.opcode != Opcode::call && instruction.opcode != Opcode::ret) {
+    scalar_.advance();
+  }
+  if (timeline_.wants_detail()) {
+    timeline_.add(TimedOp::Kind::scalar, instruction);
+  }
+  if (steps_singly_) {
+    take_snapshots(instruction.index);
+  }
+}
+
+uint64_t Core::special(Special which) const {
+  switch (which) {
+    case Special::block_id: return block_;
+    case Special::block_count: return run_.layout.blocks;
+    case Special::core_id: return index_;
+    case Special::core_count: return run_.layout.cores;
+    case Special::group_size: return run_.program.grid.group;
+    case Special::is_helper: return context_.is_helper ? 1 : 0;
+    case Special::in_parallel: return pipes_.in_parallel() ? 1 : 0;
+  }
+  return 0;
+}
+
+void Core::join_meeting(uint32_t meeting, int members) {
+  TimedOp& op = timeline_.add(TimedOp::Kind::core_barrier, barrier());
+  op.meeting = meeting;
+  op.members = members;
+}
+
+void Core::leave_barrier() {
+  take_snapshots(scalar_.pc());
+  scalar_.advance();
+  status_ = Status::ready;
+}
+
+void Core::take_snapshots(uint32_t instruction) {
+  for (size_t i = 0; i < run_.launch.snapshots.size(); ++i) {
+    const SnapshotRequest& request = run_.launch.snapshots[i];
+    const LiveBuffer& buffer = context_.buffers[request.buffer];
+    if (!buffer.live || (run_.snapshots[i] && run_.snapshot_cores[i] != index_) ||
+        std::ranges::find(request.instructions, instruction) == request.instructions.end()) {
+      continue;
+    }
+    scalar_.memory().close_windows();
+    run_.snapshot_cores[i] = index_;
+    const int64_t lanes = run_.chip.memories[buffer.memory].lanes;
+    const int64_t size = std::min(buffer.size, buffer.region->host_bytes());
+    std::vector<std::byte>& bytes = run_.snapshots[i].emplace(lanes * size);
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const Range range = Range{0, size}.shifted(buffer.position + lane * buffer.lane_bytes);
+      buffer.region->poison(range);
+      buffer.region->read(range, bytes.data() + lane * size);
+    }
+  }
+}
+
+}  // namespace npusim

@@ -1,0 +1,102 @@
+#pragma once
+
+// One simulated core. It runs its blocks in resumable steps, and knows nothing of the other cores.
+
+#include <vector>
+
+#include "sim/core/pipes.h"
+
+namespace npusim {
+
+/// The grid with its defaults filled in.
+struct GridLayout {
+  int64_t blocks = 1;
+  /// Without the helpers, which come after them.
+  int cores = 1;
+  int helpers = 0;
+  /// Blocks that share `core_barrier all`, and `core_barrier cluster`.
+  int64_t group = 1;
+  int64_t cluster = 1;
+};
+
+/// What all cores of a run share.
+struct RunContext {
+  const Program& program;
+  const Chip& chip;
+  const Launch& launch;
+  const DecodedProgram& decoded;
+  GridLayout layout;
+  SharedMemory memory;
+  /// Whether the cores are assumed not to affect each other, and so may run on separate threads.
+  bool independent;
+  /// What to take as undefined, if anything.
+  const Doubts* doubts = nullptr;
+  /// By request: the bytes, and the core that owns the snapshot.
+  std::vector<std::optional<std::vector<std::byte>>> snapshots{};
+  std::vector<int> snapshot_cores{};
+};
+
+class Core {
+ public:
+  enum class Status : uint8_t {
+    ready,
+    /// It spent its step on scalar instructions.
+    computing,
+    at_barrier,
+    finished,
+  };
+
+  Core(RunContext& run, int index);
+
+  /// Runs until about `op_budget` timed ops are ready. Throws RunStopped or NeedsFixedOrder.
+  void step(size_t op_budget);
+  /// After RunStopped.
+  void abandon();
+
+  /// While at a barrier.
+  [[nodiscard]] const DecodedInstruction& barrier() const {
+    return run_.decoded.handed_over(scalar_.pc());
+  }
+  void join_meeting(uint32_t meeting, int members);
+  void leave_barrier();
+
+  [[nodiscard]] Status status() const { return status_; }
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] int64_t block() const { return block_; }
+  /// Whether the scheduler may have the batch, and another core may run.
+  [[nodiscard]] bool may_yield() const { return !pipes_.is_blocked() && !pipes_.holds_lock(); }
+  Batch& batch() { return timeline_.batch(); }
+  /// Those of each block, or part of one up to a barrier, finished since the last call.
+  std::vector<std::vector<Claim>> take_claims() { return std::exchange(claims_, {}); }
+  CoreContext& context() { return context_; }
+  [[nodiscard]] const ScalarUnit& scalar() const { return scalar_; }
+
+ private:
+  void begin_block();
+  void end_block();
+  /// Runs instructions that need no special care, as many as it can; false if the step's fuel ran
+  /// out.
+  bool run_plain(size_t op_budget, int64_t step_end);
+  void run_instruction();
+  void check_operands(const DecodedInstruction& instruction);
+  void run_threaded();
+  void run_control(const DecodedInstruction& instruction);
+  [[nodiscard]] uint64_t special(Special which) const;
+  void take_snapshots(uint32_t instruction);
+  void check_limits();
+
+  RunContext& run_;
+  int index_;
+  CoreContext context_;
+  ScalarUnit scalar_;
+  Timeline timeline_;
+  Pipes pipes_;
+  /// Whether every scalar instruction takes the careful path, for a listener or a snapshot.
+  bool steps_singly_;
+  Status status_ = Status::ready;
+  int64_t block_;
+  bool in_block_ = false;
+  std::vector<std::vector<Claim>> claims_;
+};
+
+}  // namespace npusim

@@ -1,0 +1,250 @@
+#include "sim/core/operation_unit.h"
+
+#include <fmt/format.h>
+
+#include "sim/ops/elementwise.h"
+#include "sim/ops/structured/structured.h"
+#include "sim/ops/transfers.h"
+#include "sim/view/walk.h"
+
+namespace npusim {
+namespace {
+
+bool may_overlap(std::span<const View> views) {
+  return std::ranges::any_of(views.subspan(1), [&](const View& source) {
+    return (source.position != views[0].position ||
+            source.element_bytes < views[0].element_bytes) &&
+           positions_of(source).meets(positions_of(views[0]));
+  });
+}
+
+/// Whether its views are laid out alike whichever lanes they start in.
+bool may_change_lanes(const Operation& operation) {
+  return operation.opcode == Opcode::vcopy_lanes && operation.shape[0] == 1 &&
+         operation.shape[1] == 1;
+}
+
+}  // namespace
+
+bool OperationUnit::is_skipped(const DecodedInstruction& instruction, const uint64_t* registers) {
+  const InstructionInfo& row = info(instruction.instruction->opcode);
+  if (row.family != Family::transfer) {
+    return true;
+  }
+  for (size_t slot = 0; slot < row.operands.size() && is_memory_operand(row.operands[slot]);
+       ++slot) {
+    const LiveBuffer* buffer = core_.buffers.find(registers[instruction.registers[slot]]);
+    if (buffer != nullptr && !buffer->region->is_shared()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+PipeId OperationUnit::pipe_of(const DecodedInstruction& instruction, const uint64_t* registers) {
+  const Opcode opcode = instruction.instruction->opcode;
+  const Route* route = nullptr;
+  if (info(opcode).family == Family::transfer) {
+    const LiveBuffer* to = core_.buffers.find(registers[instruction.registers[0]]);
+    const LiveBuffer* from = core_.buffers.find(registers[instruction.registers[1]]);
+    if (to != nullptr && opcode == Opcode::fill) {
+      route = route_of(core_.chip, to->memory, {});
+    } else if (to != nullptr && from != nullptr) {
+      route = route_of(core_.chip, to->memory, from->memory);
+    }
+  }
+  return route != nullptr ? route->pipe : core_.chip.vector_pipe;
+}
+
+[[gnu::flatten]] const PreparedOperation& OperationUnit::prepare(
+    const DecodedInstruction& instruction, const uint64_t* registers) {
+  auto& prepared = remembered_[instruction.ordinal % kRemembered];
+  if (!prepared) {
+    prepared = std::make_unique<PreparedOperation>();
+  }
+  if (prepared->source != &instruction || !reuse(*prepared, registers)) {
+    resolve(*prepared, instruction, registers);
+  }
+  return *prepared;
+}
+
+bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers) {
+  const DecodedInstruction& instruction = *prepared.source;
+  for (size_t i = 0; i < instruction.variable_settings.size(); ++i) {
+    if (prepared.settings[i] != registers[instruction.variable_settings[i]]) {
+      return false;
+    }
+  }
+  Operation& operation = prepared.operation;
+  const std::span<View> views(operation.views.data(), operation.views.size());
+  const bool buffers_moved = prepared.generation != core_.buffers.generation();
+  prepared.generation = core_.buffers.generation();
+  bool moved_on_chip = false;
+  // Backwards, so that the destination's global address is the one that stays in the cost.
+  for (size_t slot = views.size(); slot-- > 0;) {
+    View& view = views[slot];
+    const uint64_t address = registers[prepared.address_registers[slot]];
+    // A tensor moves on the host when it is first written.
+    if (address != prepared.addresses[slot] || buffers_moved || view.memory == kGlobalMemory) {
+      const int64_t before = view.address;
+      if (!core_.resolver.rebind(view, address, prepared.may_change_lanes)) {
+        return false;
+      }
+      prepared.addresses[slot] = address;
+      if (view.memory == kGlobalMemory) {
+        prepared.cost.address = view.address;
+      } else {
+        moved_on_chip = moved_on_chip || view.address != before;
+      }
+    }
+  }
+  if (moved_on_chip) {
+    update_cost(core_.chip, operation, prepared.cost);
+    prepared.may_overlap = may_overlap(views);
+  }
+  return true;
+}
+
+void OperationUnit::read_types(Operation& operation) {
+  Resolver& resolver = core_.resolver;
+  const Instruction& instruction = operation.operands.instruction();
+  const InstructionInfo& row = info(operation.opcode);
+  const auto choose = [&]<class Choice>(Field field, Choice written, int choices) {
+    return static_cast<Choice>(
+        resolver.setting(operation, field, static_cast<int>(written), 0, choices - 1));
+  };
+  operation.type = choose(Field::type, instruction.type, kDTypeCount);
+  operation.source_type = row.has_source_type()
+                              ? choose(Field::source_type, instruction.source_type, kDTypeCount)
+                              : operation.type;
+  operation.rounding = choose(Field::rounding, instruction.rounding, kRoundingCount);
+  if (row.types != kUntyped &&
+      (!contains(row.types, operation.type) || operation.source_type == DType::f64)) {
+    resolver.unsupported(
+        fmt::format("npusim lacks {} for {}", row.mnemonic,
+                    name_of(operation.source_type == DType::f64 ? DType::f64 : operation.type)));
+  }
+  core_.reporter.require_support(operation.opcode, operation.type);
+  if (contains(row.types, operation.source_type)) {
+    core_.reporter.require_support(operation.opcode, operation.source_type);
+  }
+}
+
+[[gnu::noinline]] void OperationUnit::resolve(PreparedOperation& prepared,
+                                              const DecodedInstruction& instruction,
+                                              const uint64_t* registers) {
+  const Chip& chip = core_.chip;
+  const InstructionInfo& row = info(instruction.instruction->opcode);
+  const int64_t earlier_reports = core_.reporter.reports();
+  prepared.source = nullptr;
+  prepared.family = row.family;
+  Operation& operation = prepared.operation;
+  operation.operands = {instruction, registers};
+  operation.opcode = row.opcode;
+  operation.form = instruction.form;
+  operation.saturate = chip.saturates_float16;
+  operation.pipe = pipe_of(instruction, registers);
+  operation.views.clear();
+  operation.elements = operation.repeats = operation.lanes = 0;
+  operation.mask = {};
+  operation.block_stride = operation.repeat_stride = operation.shape = {};
+  operation.strided = 0;
+  if (operation.form != chip.form) {
+    core_.resolver.unsupported(
+        fmt::format("the chip {} lacks the {} form of {}; it takes the {} form", chip.name,
+                    name_of(operation.form), row.mnemonic, name_of(chip.form)));
+  }
+  read_types(operation);
+
+  if (row.family == Family::transfer) {
+    resolve_transfer(core_.resolver, operation);
+  } else if (row.family == Family::structured) {
+    resolve_structured(core_.resolver, operation);
+  } else {
+    prepared.function = find_element_function(operation);
+    if (prepared.function == nullptr) {
+      core_.resolver.unsupported(fmt::format("npusim lacks {} from {} to {} with rounding '{}'",
+                                             row.mnemonic, name_of(operation.source_type),
+                                             name_of(operation.type), name_of(operation.rounding)));
+    }
+    resolve_elementwise(core_.resolver, operation);
+  }
+  prepared.cost = operation_cost(chip, operation);
+  prepared.may_overlap =
+      !operation.views.empty() && may_overlap({operation.views.data(), operation.views.size()});
+
+  // A structured operation's views may depend on its data, and a finding is counted each time.
+  if ((row.family != Family::structured || can_reuse_structured(operation)) &&
+      operation.elements != 0 && operation.views.size() <= prepared.addresses.size() &&
+      core_.reporter.reports() == earlier_reports) {
+    prepared.source = &instruction;
+    prepared.generation = 0;
+    prepared.may_change_lanes = may_change_lanes(operation);
+    for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+      const bool is_padding = slot >= kBurstRemainderView && operation.opcode == Opcode::copy_pad;
+      prepared.address_registers[slot] = instruction.registers[is_padding ? 0 : slot];
+    }
+    prepared.settings.clear();
+    for (const Register setting : instruction.variable_settings) {
+      prepared.settings.push_back(registers[setting]);
+    }
+  }
+}
+
+[[gnu::flatten]] void OperationUnit::execute(const PreparedOperation& prepared, int64_t issued) {
+  const Operation& operation = prepared.operation;
+  if (operation.elements == 0) {
+    return;
+  }
+  const Accessor accessor{operation.pipe, operation.operands.index(), issued};
+  core_.clocks.tick(operation.pipe);
+  const std::span<const View> views(operation.views.data(), operation.views.size());
+  for (const View& view : views) {
+    core_.races.check(accessor, view);
+  }
+  core_.definedness.before(operation);
+
+  int64_t overflow = kNoOverflow;
+  if (prepared.family == Family::transfer) {
+    overflow = execute_transfer(operation, scratch_);
+  } else if (prepared.family == Family::elementwise) {
+    overflow = prepared.may_overlap ? execute_overlapping(operation, prepared.function, scratch_,
+                                                          core_.chip, core_.reporter)
+                                    : execute_elementwise(operation, prepared.function, scratch_);
+  } else {
+    overflow = execute_structured(operation);
+  }
+  if (overflow != kNoOverflow && !core_.definedness.is_spoiled(operation, overflow)) {
+    report_overflow(operation, overflow);
+  }
+
+  core_.races.settle(accessor);
+  uint32_t slot = 0;
+  for (const View& view : views) {
+    if (view.access != Access::read) {
+      core_.definedness.after(operation, view, slot);
+    }
+    core_.races.record(accessor, view, slot++);
+  }
+}
+
+[[gnu::noinline]] void OperationUnit::report_overflow(const Operation& operation, int64_t element) {
+  Finding* finding = core_.reporter.report(FindingKind::numeric_overflow, Severity::warning);
+  if (finding == nullptr) {
+    return;
+  }
+  const View& view = operation.views[0];
+  const int64_t byte = element * view.element_bytes;
+  int64_t offset = 0;
+  for_each_run(view, [&](Range run, int64_t before) {
+    if (before <= byte && byte < before + run.size()) {
+      offset = run.begin + byte - before - view.buffer->position;
+    }
+  });
+  core_.reporter.name_bytes(finding->site, view.buffer->id, {offset, offset + view.element_bytes});
+  core_.reporter.word_overflow(*finding, operation.type,
+                               fmt::format(", first at element {} of '{}'",
+                                           offset / view.element_bytes, finding->site.buffer));
+}
+
+}  // namespace npusim

@@ -1,0 +1,272 @@
+#include "sim/ops/elementwise.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "sim/reporter.h"
+#include "sim/view/walk.h"
+
+namespace npusim {
+namespace {
+
+std::span<View> views_of(Operation& operation) {
+  return {operation.views.data(), operation.views.size()};
+}
+
+void add_views(Resolver& resolver, Operation& operation) {
+  const std::string_view letters = info(operation.opcode).operands;
+  for (size_t slot = 0; slot < letters.size() && is_memory_operand(letters[slot]); ++slot) {
+    const char letter = letters[slot];
+    const Access access = letter == 'W'   ? Access::write
+                          : letter == 'M' ? Access::modify
+                                          : Access::read;
+    resolver.require_vector_memory(
+        resolver.add_view(operation, operation.operands[slot], access,
+                          size_of(letter == 'S' ? operation.source_type : operation.type)));
+  }
+}
+
+int widest_element(const Operation& operation) {
+  return std::max(size_of(operation.type), size_of(operation.source_type));
+}
+
+void resolve_block(Resolver& resolver, Operation& operation) {
+  const Chip& chip = resolver.chip();
+  resolver.read_repeats(operation, widest_element(operation), chip.limits.repeats);
+  if (operation.elements == 0) {
+    return;
+  }
+  add_views(resolver, operation);
+  const int64_t widest_block_stride =
+      operation.views.size() > 2 ? chip.limits.binary_block_stride : chip.limits.unary_block_stride;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const int64_t dense =
+        int64_t{operation.lanes} * operation.views[slot].element_bytes / chip.block_bytes;
+    operation.block_stride[slot] =
+        resolver.setting(operation, Field::blk, 1, 0, widest_block_stride, slot, true);
+    operation.repeat_stride[slot] =
+        resolver.setting(operation, Field::rep, dense, 0, chip.limits.repeat_stride, slot, true);
+  }
+  append_block_pieces(views_of(operation), operation, chip.block_bytes, operation.block_stride,
+                      operation.repeat_stride);
+}
+
+void resolve_flat(Resolver& resolver, Operation& operation) {
+  const int64_t count = resolver.setting(operation, Field::count, 0, 0, UINT32_MAX);
+  if (count == 0) {
+    return;
+  }
+  operation.elements = count;
+  add_views(resolver, operation);
+  const int64_t multiple = resolver.chip().limits.length_multiple_bytes;
+  const int64_t cycle = resolver.setting(operation, Field::cycle, count, 1, UINT32_MAX);
+  resolver.require_length_multiple(count * widest_element(operation), multiple);
+  if (cycle != count) {
+    resolver.require_length_multiple(cycle * widest_element(operation), multiple);
+    resolver.require_length_multiple(count * widest_element(operation),
+                                     cycle * widest_element(operation));
+  }
+  const PerView sizes = element_sizes(views_of(operation));
+  PerView cycle_step{};
+  for (size_t slot = 0; slot < std::max<size_t>(1, operation.views.size() - 1); ++slot) {
+    cycle_step[slot] = cycle * sizes[slot];
+  }
+  append_piece(views_of(operation),
+               JointPiece{}.then(count / cycle, cycle_step).then(cycle, sizes));
+  JointPiece rest;
+  std::ranges::transform(cycle_step, rest.offset.begin(),
+                         [&](int64_t step) { return count / cycle * step; });
+  append_piece(views_of(operation), rest.then(count % cycle, sizes));
+}
+
+void resolve_tensor(Resolver& resolver, Operation& operation) {
+  operation.shape = resolver.read_shape(operation, Field::shape);
+  operation.elements =
+      std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
+  if (operation.elements == 0) {
+    resolver.out_of_range(fmt::format("{} has the shape {}, but no dimension may be 0",
+                                      info(operation.opcode).mnemonic,
+                                      fmt::join(operation.shape, "x")));
+  }
+  add_views(resolver, operation);
+  resolve_tensor_pieces(resolver, operation);
+  resolver.require_same_lane(operation);
+}
+
+/// Whether the elements may be taken in any order, and are scattered enough for that to pay.
+bool is_worth_staging(const Operation& operation) {
+  constexpr int64_t kShortRunBytes = 256;
+  const View& destination = operation.views[0];
+  JointPiece piece = joint_piece({operation.views.data(), operation.views.size()}, 0);
+  const int64_t run =
+      take_run(piece, element_sizes({operation.views.data(), operation.views.size()}));
+  int64_t distinct_bytes = 0;
+  for (const Span& span : destination.spans) {
+    distinct_bytes += span.length * span.count;
+  }
+  return run * destination.element_bytes < kShortRunBytes &&
+         distinct_bytes == destination.elements * destination.element_bytes;
+}
+
+int64_t execute_staged(const Operation& operation, ElementFunction function,
+                       std::vector<std::byte>& scratch, bool copies_sources = false) {
+  const size_t slot_bytes = operation.elements * widest_element(operation);
+  scratch.resize(std::max(scratch.size(), operation.views.size() * slot_bytes));
+  ElementRun run{.count = static_cast<size_t>(operation.elements), .operation = &operation};
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    const bool in_place = view.contiguous && (slot == 0 || !copies_sources);
+    std::byte* dense = in_place ? view.host : &scratch[slot * slot_bytes];
+    if (!in_place && view.access != Access::write) {
+      gather(view, dense);
+    }
+    if (slot == 0) {
+      run.destination = dense;
+    } else {
+      run.sources[slot - 1] = dense;
+    }
+  }
+  const int64_t overflow = function(run);
+  if (!operation.views[0].contiguous) {
+    scatter(operation.views[0], run.destination);
+  }
+  return overflow;
+}
+
+int64_t execute_in_order(const Operation& operation, ElementFunction function) {
+  const std::span<const View> views{operation.views.data(), operation.views.size()};
+  ElementRun run{.operation = &operation};
+  int64_t first_overflow = kNoOverflow;
+  int64_t done = 0;
+  for (size_t index = 0; index < views[0].pieces.size(); ++index) {
+    JointPiece piece = joint_piece(views, index);
+    const int64_t count = take_run(piece, element_sizes(views));
+    run.count = count;
+    for_each_offset(piece, [&](const PerView& offset) {
+      run.destination = views[0].host + offset[0];
+      for (size_t slot = 1; slot < views.size(); ++slot) {
+        run.sources[slot - 1] = views[slot].host + offset[slot];
+      }
+      if (const int64_t overflow = function(run);
+          overflow != kNoOverflow && first_overflow == kNoOverflow) {
+        first_overflow = done + overflow;
+      }
+      done += count;
+    });
+  }
+  return first_overflow;
+}
+
+bool widens_densely(const View& destination, const View& source) {
+  return source.element_bytes < destination.element_bytes && source.contiguous &&
+         destination.contiguous;
+}
+
+/// The first bytes, from the destination's address, that it overwrites before they are read.
+Range first_hazard(const Chip& chip, const Operation& operation, const View& source) {
+  const View& destination = operation.views[0];
+  const int64_t lead = source.position - destination.position;
+  if (widens_densely(destination, source)) {
+    // Each vector is read before it is written, and then the results gain on the source.
+    const int64_t lanes = chip.vector_bytes / destination.element_bytes;
+    for (int64_t done = lanes; done < operation.elements; done += lanes) {
+      const Range unread{lead + done * source.element_bytes, lead + source.high};
+      if (const Range lost = unread & Range{0, done * destination.element_bytes}; !lost.empty()) {
+        return lost;
+      }
+    }
+    return {};
+  }
+  // A source may run ahead of the destination; in block form, by a whole repeat.
+  if (lead == 0 || lead >= (operation.form == Form::block ? chip.vector_bytes : 1) ||
+      source.element_bytes != destination.element_bytes || source.spans != destination.spans) {
+    return {};
+  }
+  for (const Span& span : destination.spans) {
+    if (const Range shared = first_overlap(span, span.shifted(lead)); !shared.empty()) {
+      return shared;
+    }
+  }
+  return {};
+}
+
+void report_hazard(const View& destination, Range bytes, Reporter& reporter) {
+  if (Finding* finding = reporter.report(FindingKind::race, Severity::error, -2)) {
+    const Range offsets = bytes.shifted(destination.position - destination.buffer->position);
+    reporter.name_bytes(finding->site, destination.buffer->id, offsets);
+    finding->message =
+        fmt::format("{} writes bytes {} to {} of '{}' while it reads them for other elements",
+                    finding->site.mnemonic, offsets.begin, offsets.end, finding->site.buffer);
+    finding->hint = "make the source and the destination coincide exactly, or keep them apart";
+  }
+}
+
+}  // namespace
+
+void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
+  const int64_t swap = resolver.setting(operation, Field::swap, 0, 0, 2);
+  std::array<TensorLayout, kMostJointViews> layouts;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    TensorLayout& layout = layouts[slot];
+    layout.lane_axis = slot == 0 || swap == 0 ? 1 : swap == 1 ? 0 : 3;
+    Dimensions own_shape = operation.shape;
+    std::swap(own_shape[1], own_shape[layout.lane_axis]);
+    layout.strides = resolver.read_strides(operation, slot, own_shape);
+    std::swap(layout.strides[1], layout.strides[layout.lane_axis]);
+  }
+  append_tensor_pieces(views_of(operation), resolver.chip(), operation.shape, layouts);
+}
+
+void resolve_elementwise(Resolver& resolver, Operation& operation) {
+  resolver.setting(operation, Field::exponent, 0, -64, 64);
+  switch (operation.form) {
+    case Form::block: resolve_block(resolver, operation); break;
+    case Form::flat: resolve_flat(resolver, operation); break;
+    case Form::tensor: resolve_tensor(resolver, operation); break;
+  }
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    View& view = operation.views[slot];
+    const bool has_own_strides = ((operation.strided >> slot) & 1) != 0;
+    resolver.require_alignment(view, has_own_strides
+                                         ? view.element_bytes
+                                         : resolver.chip().memories[view.memory].alignment);
+    resolver.seal(view, true);
+  }
+}
+
+int64_t execute_elementwise(const Operation& operation, ElementFunction function,
+                            std::vector<std::byte>& scratch) {
+  ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
+  bool contiguous = operation.views[0].contiguous;
+  for (size_t slot = 1; slot < operation.views.size(); ++slot) {
+    run.sources[slot - 1] = operation.views[slot].host;
+    contiguous = contiguous && operation.views[slot].contiguous;
+  }
+  if (contiguous) {
+    return function(run);
+  }
+  return is_worth_staging(operation) ? execute_staged(operation, function, scratch)
+                                     : execute_in_order(operation, function);
+}
+
+int64_t execute_overlapping(const Operation& operation, ElementFunction function,
+                            std::vector<std::byte>& scratch, const Chip& chip, Reporter& reporter) {
+  const View& destination = operation.views[0];
+  bool widens = false;
+  Range hazard;
+  for (const View& source : std::span(operation.views.data(), operation.views.size()).subspan(1)) {
+    if (positions_of(source).meets(positions_of(destination))) {
+      widens = widens || widens_densely(destination, source);
+      hazard = hazard.empty() ? first_hazard(chip, operation, source) : hazard;
+    }
+  }
+  if (!hazard.empty()) {
+    report_hazard(destination, hazard, reporter);
+  }
+  // The host's vectors are shorter than the chip's, and would overtake the source sooner.
+  return widens ? execute_staged(operation, function, scratch, /*copies_sources=*/true)
+                : execute_elementwise(operation, function, scratch);
+}
+
+}  // namespace npusim

@@ -1,0 +1,156 @@
+// Packing, counting and finding the elements that a mask picks.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "sim/ops/structured/rows.h"
+#include "sim/ops/values/masks.h"
+#include "sim/ops/values/words.h"
+
+namespace npusim::structured {
+namespace {
+
+constexpr int kCountBytes = 4;
+
+/// The index of the first byte that is not 0, or `count`.
+int64_t first_set(const std::byte* bytes, int64_t count) {
+  return std::find_if(bytes, bytes + count, [](std::byte byte) { return byte != std::byte{}; }) -
+         bytes;
+}
+
+const std::byte* nonzero_bits(Arrays& arrays, size_t view) {
+  const Operation& operation = arrays.operation;
+  std::byte* const bits = arrays.scratch((operation.elements + 7) / 8);
+  compare_to_bits(operation.type, Relation::ne, {arrays.values(view)}, {}, operation.elements,
+                  bits);
+  return bits;
+}
+
+/// A bit for each source element: whether it is kept.
+const std::byte* kept_bits(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  if (operation.opcode == Opcode::vcollect) {
+    return nonzero_bits(arrays, 2);
+  }
+  const int64_t pattern = operation.operands.get(Field::pattern, 0);
+  if (pattern == 0) {
+    return arrays.values(2);
+  }
+  constexpr std::array<uint8_t, 6> kPatterns{0x55, 0xaa, 0x11, 0x22, 0x44, 0x88};
+  const int64_t bytes = (operation.elements + 7) / 8;
+  return static_cast<std::byte*>(std::memset(arrays.scratch(bytes), kPatterns[pattern - 1], bytes));
+}
+
+/// The destination has as many elements as are kept, so it is sealed after the sources.
+void seal_kept(Setup& setup) {
+  setup.lay_poison();
+  Arrays arrays(setup.operation);
+  const size_t kept = count_bits(kept_bits(arrays), setup.operation.elements);
+  setup.seal(setup.operation.views[0], static_cast<int64_t>(kept));
+  setup.optional_result(kCountBytes, 1);
+}
+
+void resolve_pack_lanes(Setup& setup) {
+  const OperandLimits& limits = setup.chip.limits;
+  const int64_t pattern = setup.setting(Field::pattern, 0, 0, 6);
+  if (!setup.unmasked_repeats()) {
+    return;
+  }
+  setup.add(0, Access::write, setup.size);
+  setup.lanes(2, Access::read, limits.binary_block_stride, limits.repeat_stride);
+  if (pattern == 0) {
+    const int64_t blocks = setup.stride(Field::rep, 1, limits.repeat_stride, 3);
+    // With `total` the bits are dense, whatever their stride.
+    const bool dense = setup.operation.operands.has(Field::total);
+    setup.seal_bits(setup.add(3, Access::read, 1),
+                    dense ? setup.operation.lanes / 8 : blocks * setup.chip.block_bytes);
+  }
+  seal_kept(setup);
+}
+
+void resolve_collect(Setup& setup) {
+  if (setup.flat_count()) {
+    setup.add(0, Access::write, setup.size);
+    setup.dense(2, Access::read, setup.operation.elements);
+    setup.dense(3, Access::read, setup.operation.elements);
+    seal_kept(setup);
+  }
+}
+
+/// The first source element whose being kept is undefined, or the element count.
+int64_t first_undecided(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  if (operation.opcode == Opcode::vcollect) {
+    return first_set(arrays.read(2), operation.elements * arrays.size) / arrays.size;
+  }
+  if (operation.operands.get(Field::pattern, 0) != 0) {
+    return operation.elements;
+  }
+  return std::min(operation.elements, 8 * first_set(arrays.read(2), (operation.elements + 7) / 8));
+}
+
+int64_t run_pack(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const int64_t kept = operation.views[0].elements;
+  const std::byte* const bits = kept_bits(arrays);
+  std::byte* const results = arrays.write(0);
+  if (kept != 0) {
+    pack_by_bits(arrays.size, bits, arrays.read(1), operation.elements, results);
+  }
+  auto number = static_cast<uint32_t>(kept);
+  if (arrays.tracing()) {
+    // From an undecided element on, nothing is known to be in its place.
+    const int64_t undecided = first_undecided(arrays);
+    std::fill(results + count_bits(bits, undecided) * arrays.size, results + kept * arrays.size,
+              kMarked);
+    number = undecided < operation.elements ? ~0U : 0;
+  }
+  if (const size_t view = optional_result_view(operation)) {
+    set_word(arrays.write(view), 0, number);
+  }
+  return kNoOverflow;
+}
+
+void resolve_search(Setup& setup) {
+  setup.flat_count(1);
+  setup.seal(setup.add_register(0, Access::write, kCountBytes, kCountBytes), 1);
+  setup.dense(1, Access::read, setup.operation.elements);
+}
+
+int64_t run_search(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const std::byte* const bits = nonzero_bits(arrays, 1);
+  // The elements that the answer rests on.
+  int64_t begin = 0;
+  int64_t end = operation.elements;
+  auto answer = static_cast<int64_t>(count_bits(bits, end));
+  if (operation.opcode != Opcode::vcount && answer == 0) {
+    answer = -1;
+  } else if (operation.opcode == Opcode::vfind_first) {
+    const int64_t byte = first_set(bits, (end + 7) / 8);
+    answer = 8 * byte + std::countr_zero(word_at<uint8_t>(bits, byte));
+    end = answer + 1;
+  } else if (operation.opcode == Opcode::vfind_last) {
+    int64_t byte = (end - 1) / 8;
+    while (bits[byte] == std::byte{}) {
+      --byte;
+    }
+    begin = answer = 8 * byte + std::bit_width(word_at<uint8_t>(bits, byte)) - 1;
+  }
+  if (arrays.tracing()) {
+    mark_groups(arrays.read(1) + begin * arrays.size, 1, (end - begin) * arrays.size,
+                arrays.write(0), kCountBytes);
+  } else {
+    set_word(arrays.write(0), 0, static_cast<uint32_t>(answer));
+  }
+  return kNoOverflow;
+}
+
+}  // namespace
+
+const Row kPackLanes{resolve_pack_lanes, run_pack, /*resolves_each_time=*/true};
+const Row kCollect{resolve_collect, run_pack, /*resolves_each_time=*/true};
+const Row kSearch{resolve_search, run_search};
+
+}  // namespace npusim::structured

@@ -1,0 +1,249 @@
+// Transposes, broadcasts and sequences.
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "sim/ops/structured/rows.h"
+#include "sim/ops/values/transpose.h"
+#include "sim/ops/values/words.h"
+
+namespace npusim::structured {
+namespace {
+
+int64_t matrix_rows(const Operation& operation) {
+  return operation.opcode == Opcode::vtranspose ? kTileRows
+                                                : operation.operands.get(Field::rows, 1);
+}
+
+void resolve_transpose_matrix(Setup& setup) {
+  Operation& operation = setup.operation;
+  if (operation.opcode == Opcode::vtranspose) {
+    if (setup.size != 2) {
+      setup.resolver.unsupported("vtranspose takes 16-bit elements only, on every chip");
+    }
+    operation.repeats = 1;
+    operation.elements = int64_t{kTileRows} * kTileRows;
+  } else {
+    const bool flat = operation.form == Form::flat;
+    const int64_t rows = setup.setting(Field::rows, 1, 0, kMostElements);
+    const int64_t columns = setup.setting(flat ? Field::count : Field::total, 1, 0, kMostElements);
+    if (!setup.set_elements({rows, columns})) {
+      return;
+    }
+    // The flat form needs both sides aligned, the block form either.
+    const int64_t unit = setup.chip.memories[setup.chip.vector_memory].alignment;
+    if (flat || rows * setup.size % unit != 0) {
+      setup.resolver.require_length_multiple(columns * setup.size, unit);
+    }
+    if (flat) {
+      setup.resolver.require_length_multiple(rows * setup.size, unit);
+    }
+    operation.repeats = (operation.elements * setup.size - 1) / setup.chip.vector_bytes + 1;
+  }
+  setup.dense(0, Access::write, operation.elements);
+  setup.dense(1, Access::read, operation.elements);
+}
+
+int64_t run_transpose_matrix(Arrays& arrays) {
+  const int64_t rows = matrix_rows(arrays.operation);
+  const int64_t columns = arrays.operation.elements / rows;
+  transpose(arrays.size, {arrays.read(1), columns * arrays.size}, rows, columns,
+            {arrays.write(0), rows * arrays.size});
+  return kNoOverflow;
+}
+
+int64_t tile_row_elements(int element_bytes) { return element_bytes == 4 ? 8 : 16; }
+
+/// Adds vnchwconv's destinations (side 0) or sources. Evenly spaced ones, as nearly all are, make
+/// one view, which is far cheaper to check than 16.
+void add_tile_rows(Setup& setup, size_t side) {
+  const Operation& operation = setup.operation;
+  const auto address = [&](size_t row) { return operation.operands[side * kTileRows + row]; };
+  const auto pitch = static_cast<int64_t>(address(1) - address(0));
+  const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
+  bool even = pitch >= -memory.bytes && pitch <= memory.bytes && pitch % memory.alignment == 0;
+  for (size_t row = 2; row < kTileRows; ++row) {
+    even = even && address(row) - address(row - 1) == address(1) - address(0);
+  }
+  const int64_t step = setup.stride(Field::step, 0, setup.chip.limits.unary_block_stride, side) *
+                       setup.chip.block_bytes;
+  const int64_t elements = tile_row_elements(setup.size);
+  const int64_t half = setup.size == 1 ? setup.setting(Field::halves, 0, 0, 1, side) * elements : 0;
+  const int64_t rows = even ? kTileRows : 1;
+  for (int64_t row = 0; row < kTileRows; row += rows) {
+    setup.seal(
+        setup.add(side * kTileRows + row, side == 0 ? Access::write : Access::read, setup.size),
+        {half + (operation.repeats == 1 ? step : 0),
+         3,
+         {operation.repeats, rows, elements},
+         {step, even ? pitch : 0, setup.size}});
+  }
+}
+
+void resolve_transpose_blocks(Setup& setup) {
+  if (setup.size == 8 || setup.chip.block_bytes != 32) {
+    setup.resolver.unsupported(
+        "vnchwconv takes 8- to 32-bit elements in 32-byte blocks only, on every chip");
+  }
+  if (setup.plain_repeats(kTileRows * tile_row_elements(setup.size))) {
+    add_tile_rows(setup, 0);
+    add_tile_rows(setup, 1);
+  }
+}
+
+/// The rows of the first repeat, and the bytes to those of the next. Values stay where they are.
+template <class Byte>
+std::pair<Tile<Byte>, int64_t> tile_of(Arrays& arrays, Access access) {
+  const Operation& operation = arrays.operation;
+  const int64_t row_bytes = tile_row_elements(arrays.size) * arrays.size;
+  Tile<Byte> tile{};
+  int64_t step = 0;
+  size_t row = 0;
+  for (size_t index = 0; index < operation.views.size(); ++index) {
+    const View& view = operation.views[index];
+    if (view.access != access) {
+      continue;
+    }
+    const Strided& piece = view.pieces[0];
+    const int64_t rows = piece.count[1];
+    step = arrays.tracing() ? rows * row_bytes : piece.stride[0];
+    for (int64_t i = 0; i < rows; ++i) {
+      tile[row++] = arrays.tracing() ? arrays.write(index) + i * row_bytes
+                                     : view.host + piece.offset + i * piece.stride[1];
+    }
+  }
+  return {tile, step};
+}
+
+int64_t run_transpose_blocks(Arrays& arrays) {
+  const auto [destination, destination_step] = tile_of<std::byte>(arrays, Access::write);
+  const auto [source, source_step] = tile_of<const std::byte>(arrays, Access::read);
+  for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
+    transpose_tile(arrays.size, source, repeat * source_step, destination,
+                   repeat * destination_step);
+  }
+  return kNoOverflow;
+}
+
+void resolve_across_lanes(Setup& setup) {
+  if (!setup.tensor_shape()) {
+    return;
+  }
+  Dimensions shape = setup.operation.shape;
+  setup.tensor(0, Access::write, shape);
+  if (setup.operation.opcode == Opcode::vtranspose_lanes) {
+    std::swap(shape[1], shape[3]);
+  } else if (setup.operation.opcode == Opcode::vbroadcast_lanes) {
+    const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
+    const int64_t lane = setup.operation.views[0].address / memory.bytes;
+    if (lane + shape[1] > memory.lanes) {
+      setup.resolver.out_of_range(
+          fmt::format("a broadcast to {} lanes from lane {} passes the last of {}", shape[1], lane,
+                      memory.lanes));
+    }
+    shape[1] = 1;
+  }
+  setup.tensor(1, Access::read, shape);
+}
+
+int64_t run_transpose_lanes(Arrays& arrays) {
+  const auto [n, c, h, w] = arrays.operation.shape;
+  const int64_t size = arrays.size;
+  const std::byte* const source = arrays.read(1);
+  std::byte* const destination = arrays.write(0);
+  for (int64_t image = 0; image < n * c * h * w; image += c * h * w) {
+    // With one channel on either side, the image is one matrix.
+    if (w == 1 || c == 1) {
+      const int64_t rows = w == 1 ? h : w;
+      const int64_t columns = w == 1 ? c : h;
+      transpose(arrays.size, {source + image * size, columns * size}, rows, columns,
+                {destination + image * size, rows * size});
+      continue;
+    }
+    for (int64_t row = 0; row < h; ++row) {
+      transpose(arrays.size, {source + (image + row * c) * size, h * c * size}, w, c,
+                {destination + (image + row * w) * size, h * w * size});
+    }
+  }
+  return kNoOverflow;
+}
+
+int64_t run_broadcast_lanes(Arrays& arrays) {
+  const auto [n, c, h, w] = arrays.operation.shape;
+  const int64_t bytes = h * w * arrays.size;
+  const std::byte* const source = arrays.read(1);
+  std::byte* const destination = arrays.write(0);
+  for (int64_t channel = 0; channel < n * c; ++channel) {
+    std::memcpy(destination + channel * bytes, source + channel / c * bytes, bytes);
+  }
+  return kNoOverflow;
+}
+
+void resolve_broadcast_blocks(Setup& setup) {
+  if (!setup.unmasked_repeats()) {
+    return;
+  }
+  const OperandLimits& limits = setup.chip.limits;
+  setup.lanes(0, Access::write, limits.unary_block_stride, limits.repeat_stride);
+  const int64_t width = setup.chip.block_bytes / setup.size;
+  setup.dense(1, Access::read, (setup.operation.elements + width - 1) / width);
+}
+
+int64_t run_broadcast_blocks(Arrays& arrays) {
+  const int64_t count = arrays.operation.elements;
+  const int64_t width = arrays.operation.lanes / kBlocksPerRepeat;
+  const std::byte* const source = arrays.read(1);
+  std::byte* const destination = arrays.write(0);
+  visit_word(arrays.size, [=]<class T>(T) {
+    constexpr int64_t kStep = 16 / sizeof(T);
+    for (int64_t block = 0, i = 0; i < count; ++block) {
+      std::array<T, kStep> copies;
+      copies.fill(word_at<T>(source, block));
+      const int64_t end = std::min(count, i + width);
+      for (; i + kStep <= end; i += kStep) {
+        set_word(destination + i * sizeof(T), 0, copies);
+      }
+      for (; i < end; ++i) {
+        set_word(destination, i, copies[0]);
+      }
+    }
+  });
+  return kNoOverflow;
+}
+
+void resolve_sequence(Setup& setup) {
+  if (setup.tensor_shape()) {
+    setup.tensor(0, Access::write, setup.operation.shape);
+  }
+}
+
+int64_t run_sequence(Arrays& arrays) {
+  const auto [n, c, h, w] = arrays.operation.shape;
+  const int64_t count = h * w;
+  const uint64_t start = arrays.scalar(1);
+  const uint64_t step = arrays.scalar(2);
+  std::byte* const destination = arrays.write(0);
+  visit_word(arrays.size, [&]<class T>(T) {
+    for (int64_t i = 0; i < count; ++i) {
+      set_word(destination, i, static_cast<T>(start + step * i));
+    }
+  });
+  for (int64_t channel = 1; channel < n * c; ++channel) {
+    std::memcpy(destination + channel * count * arrays.size, destination, count * arrays.size);
+  }
+  return kNoOverflow;
+}
+
+}  // namespace
+
+const Row kTransposeMatrix{resolve_transpose_matrix, run_transpose_matrix};
+const Row kTransposeBlocks{resolve_transpose_blocks, run_transpose_blocks,
+                           /*resolves_each_time=*/true};
+const Row kCopyLanes{resolve_across_lanes, run_move};
+const Row kTransposeLanes{resolve_across_lanes, run_transpose_lanes};
+const Row kBroadcastLanes{resolve_across_lanes, run_broadcast_lanes};
+const Row kBroadcastBlocks{resolve_broadcast_blocks, run_broadcast_blocks};
+const Row kSequence{resolve_sequence, run_sequence};
+
+}  // namespace npusim::structured

@@ -1,0 +1,227 @@
+// Records with a score: filling, sorting and merging them.
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "sim/ops/structured/rows.h"
+#include "sim/ops/values/words.h"
+
+namespace npusim::structured {
+namespace {
+
+constexpr int64_t kProposalElements = 8;
+constexpr int64_t kProposalScore = 4;
+constexpr int64_t kProposalsPerRepeat = 16;
+constexpr int64_t kScoresPerRepeat = 32;
+constexpr int64_t kScoreRecordBytes = 8;
+constexpr size_t kLists = 4;
+
+/// Orders floats as numbers, with each NaN beyond the infinity of its sign.
+int64_t rank_of(const std::byte* score, int bytes) {
+  const int64_t bits = bytes == 2 ? word_at<int16_t>(score, 0) : word_at<int32_t>(score, 0);
+  return bits >= 0 ? bits : -(bits + (int64_t{1} << (8 * bytes - 1)));
+}
+
+/// The positions of `kCount` scores `pitch` bytes apart, from the largest down.
+template <size_t kCount>
+std::array<int64_t, kCount> sorted_order(const std::byte* scores, int64_t pitch, int bytes) {
+  // The position breaks ties, so any sort is stable.
+  std::array<int64_t, kCount> keys;
+  for (int64_t i = 0; i < int64_t{kCount}; ++i) {
+    keys[i] = -rank_of(scores + i * pitch, bytes) * int64_t{kCount} + i;
+  }
+  std::ranges::sort(keys);
+  for (int64_t& key : keys) {
+    key &= kCount - 1;
+  }
+  return keys;
+}
+
+void resolve_proposal_part(Setup& setup) {
+  const int64_t part = setup.setting(Field::part, 0, 0, kProposalElements - 1);
+  if (!setup.plain_repeats(kProposalsPerRepeat)) {
+    return;
+  }
+  const int64_t count = setup.operation.elements;
+  const Strided parts{part * setup.size, 1, {count}, {kProposalElements * setup.size}};
+  const Strided dense{0, 1, {count}, {setup.size}};
+  const bool fills = setup.operation.opcode == Opcode::vconcat;
+  setup.seal(setup.add(0, Access::write, setup.size), fills ? parts : dense);
+  setup.seal(setup.add(1, Access::read, setup.size), fills ? dense : parts);
+}
+
+void resolve_sort_proposals(Setup& setup) {
+  if (setup.plain_repeats(kProposalsPerRepeat * kProposalElements)) {
+    setup.dense(0, Access::write, setup.operation.elements);
+    setup.dense(1, Access::read, setup.operation.elements);
+  }
+}
+
+int64_t run_sort_proposals(Arrays& arrays) {
+  const int64_t record = kProposalElements * arrays.size;
+  const std::byte* const scores = arrays.values(1) + kProposalScore * arrays.size;
+  const std::byte* const source = arrays.read(1);
+  std::byte* destination = arrays.write(0);
+  for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
+    const int64_t start = repeat * kProposalsPerRepeat * record;
+    for (const int64_t i : sorted_order<kProposalsPerRepeat>(scores + start, record, arrays.size)) {
+      destination = std::copy_n(source + start + i * record, record, destination);
+    }
+  }
+  return kNoOverflow;
+}
+
+void resolve_sort_scores(Setup& setup) {
+  if (setup.plain_repeats(kScoresPerRepeat)) {
+    const int64_t count = setup.operation.elements;
+    setup.seal(setup.add(0, Access::write, kScoreRecordBytes), count);
+    setup.dense(1, Access::read, count);
+    setup.seal(setup.add(2, Access::read, 4), count);
+  }
+}
+
+int64_t run_sort_scores(Arrays& arrays) {
+  const std::byte* const keys = arrays.values(1);
+  const std::byte* const scores = arrays.read(1);
+  const std::byte* const indices = arrays.read(2);
+  std::byte* const records = arrays.write(0);
+  for (int64_t start = 0, done = 0; start < arrays.operation.elements; start += kScoresPerRepeat) {
+    for (const int64_t i :
+         sorted_order<kScoresPerRepeat>(keys + start * arrays.size, arrays.size, arrays.size)) {
+      const uint32_t score = arrays.size == 2 ? word_at<uint16_t>(scores, start + i)
+                                              : word_at<uint32_t>(scores, start + i);
+      set_word(records, done++, score);
+      set_word(records, done++, word_at<uint32_t>(indices, start + i));
+    }
+  }
+  return kNoOverflow;
+}
+
+/// The lists of one vmrgsort4 or vmrgsort.
+class Merge {
+ public:
+  using Counts = std::array<int64_t, kLists>;
+
+  explicit Merge(const Operation& operation)
+      : size_(size_of(operation.type)),
+        stops_early_(operation.operands.get(Field::exhaust, 0) != 0) {
+    if (operation.opcode == Opcode::vmrgsort4) {
+      record_bytes = kProposalElements * size_;
+      score_offset_ = kProposalScore * size_;
+    }
+    for (size_t list = 0; list < kLists; ++list) {
+      lengths[list] = operation.operands.get(Field::lengths, 0, list);
+    }
+  }
+
+  /// The records of each list, all repeats together; null for an empty one.
+  template <class Read>
+  [[nodiscard]] std::array<const std::byte*, kLists> lists(Read read) const {
+    std::array<const std::byte*, kLists> records{};
+    for (size_t list = 0, view = 1; list < kLists; ++list) {
+      records[list] = lengths[list] == 0 ? nullptr : read(view++);
+    }
+    return records;
+  }
+
+  /// Calls `take(list, byte offset)` for each record in turn, and returns how many each list gave.
+  template <class Take>
+  Counts run(const std::array<const std::byte*, kLists>& records, int64_t repeat, Take take) const {
+    constexpr int64_t kEmpty = std::numeric_limits<int64_t>::min();
+    Counts taken{};
+    const auto offset = [&](size_t list) {
+      return (repeat * lengths[list] + taken[list]) * record_bytes;
+    };
+    const auto head = [&](size_t list) {
+      return taken[list] == lengths[list]
+                 ? kEmpty
+                 : rank_of(records[list] + offset(list) + score_offset_, size_);
+    };
+    Counts heads{head(0), head(1), head(2), head(3)};
+    for (int64_t left = total(lengths); left > 0; --left) {
+      const size_t list = std::ranges::max_element(heads) - heads.begin();
+      take(list, offset(list));
+      ++taken[list];
+      heads[list] = head(list);
+      if (stops_early_ && heads[list] == kEmpty) {
+        break;
+      }
+    }
+    return taken;
+  }
+
+  static int64_t total(const Counts& counts) { return std::reduce(counts.begin(), counts.end()); }
+
+  Counts lengths{};
+  int64_t record_bytes = kScoreRecordBytes;
+
+ private:
+  int size_;
+  bool stops_early_;
+  int64_t score_offset_ = 0;
+};
+
+void resolve_merge(Setup& setup) {
+  constexpr int64_t kLongestList = 4095;
+  Operation& operation = setup.operation;
+  for (size_t list = 0; list < kLists; ++list) {
+    setup.setting(Field::lengths, 0, 0, kLongestList, list);
+  }
+  const bool stops_early = setup.setting(Field::exhaust, 0, 0, 1) != 0;
+  const Merge merge(operation);
+  const int64_t elements = merge.record_bytes / setup.size;
+  int64_t records = Merge::total(merge.lengths);
+  if (!setup.plain_repeats(records * elements)) {
+    return;
+  }
+  View& destination = setup.add(0, Access::write, setup.size);
+  for (size_t list = 0; list < kLists; ++list) {
+    if (merge.lengths[list] != 0) {
+      setup.seal(setup.add(list + 2, Access::read, setup.size, merge.record_bytes),
+                 {0,
+                  2,
+                  {operation.repeats, merge.lengths[list] * elements},
+                  {records * merge.record_bytes, setup.size}});
+    }
+  }
+  if (stops_early) {
+    setup.setting(Field::repeat, 1, 0, 1);
+    setup.lay_poison();
+    Arrays arrays(operation);
+    const auto lists = merge.lists([&](size_t view) { return arrays.values(view); });
+    records = Merge::total(merge.run(lists, 0, [](size_t, int64_t) {}));
+  }
+  setup.seal(destination, operation.repeats * records * elements);
+  setup.optional_result(2, kLists);
+}
+
+int64_t run_merge(Arrays& arrays) {
+  const Merge merge(arrays.operation);
+  const auto sources = merge.lists([&](size_t view) { return arrays.read(view); });
+  const auto values =
+      arrays.tracing() ? merge.lists([&](size_t view) { return arrays.values(view); }) : sources;
+  std::byte* destination = arrays.write(0);
+  Merge::Counts taken{};
+  for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
+    taken = merge.run(values, repeat, [&](size_t list, int64_t offset) {
+      destination = std::copy_n(sources[list] + offset, merge.record_bytes, destination);
+    });
+  }
+  if (const size_t view = optional_result_view(arrays.operation); view != 0 && !arrays.tracing()) {
+    std::byte* const numbers = arrays.write(view);
+    for (size_t list = 0; list < kLists; ++list) {
+      set_word(numbers, static_cast<int64_t>(list), static_cast<uint16_t>(taken[list]));
+    }
+  }
+  return kNoOverflow;
+}
+
+}  // namespace
+
+const Row kProposalPart{resolve_proposal_part, run_move};
+const Row kSortProposals{resolve_sort_proposals, run_sort_proposals};
+const Row kSortScores{resolve_sort_scores, run_sort_scores};
+const Row kMerge{resolve_merge, run_merge, /*resolves_each_time=*/true};
+
+}  // namespace npusim::structured

@@ -1,0 +1,207 @@
+// Sums and extremes of groups of consecutive elements, each by a tree of adjacent pairs.
+
+#include <cstring>
+
+#include "isa/numbers.h"
+#include "sim/ops/structured/rows.h"
+#include "sim/ops/values/pairs.h"
+#include "sim/ops/values/words.h"
+
+namespace npusim::structured {
+namespace {
+
+constexpr int64_t kMostStride = 65535;
+constexpr int64_t kMostWholeRepeats = 4095;
+
+Reduction reduction_of(Opcode opcode) {
+  switch (opcode) {
+    case Opcode::vcmax:
+    case Opcode::vcgmax: return Reduction::largest;
+    case Opcode::vcmin:
+    case Opcode::vcgmin: return Reduction::smallest;
+    default: return Reduction::sum;
+  }
+}
+
+/// The numbers are those of the `index` setting.
+enum class Position : uint8_t { omitted, second, first };
+
+Position position_of(const Operation& operation) {
+  const bool has_one = operation.opcode == Opcode::vcmax || operation.opcode == Opcode::vcmin;
+  return static_cast<Position>(has_one ? operation.operands.get(Field::index, 1) : 0);
+}
+
+int result_bytes(const Operation& operation) {
+  return size_of(operation.type) * (position_of(operation) == Position::omitted ? 1 : 2);
+}
+
+bool is_whole(const Operation& operation) { return operation.operands.get(Field::whole, 0) != 0; }
+
+/// The lanes that make one result, unless all repeats do.
+int64_t group_size(const Operation& operation) {
+  switch (operation.opcode) {
+    case Opcode::vcpadd: return 2;
+    case Opcode::vcgadd:
+    case Opcode::vcgmax:
+    case Opcode::vcgmin: return operation.lanes / kBlocksPerRepeat;
+    default: return operation.lanes;
+  }
+}
+
+struct Results {
+  const std::byte* elements;
+  int64_t overflow = kNoOverflow;
+};
+
+/// `size` is a power of two, or there is one group; then an odd element moves up a level as it is.
+Results fold(Arrays& arrays, const std::byte* elements, int64_t groups, int64_t size) {
+  const Operation& operation = arrays.operation;
+  const Reduction reduction = reduction_of(operation.opcode);
+  const ElementFunction pair_up = find_pair_function(reduction, operation.type);
+  // An extreme is one of the elements, so it does not saturate.
+  static const Operation kPlain{};
+  const Operation* const rules = reduction == Reduction::sum ? &operation : &kPlain;
+  std::byte* const level = arrays.scratch(groups * ((size + 1) / 2) * arrays.size);
+  Results results{elements};
+  for (; size > 1; size = (size + 1) / 2) {
+    const int64_t pairs = groups * (size / 2);
+    const int64_t pair = pair_up({level, {results.elements}, static_cast<size_t>(pairs), rules});
+    if (size % 2 != 0) {
+      std::memcpy(level + pairs * arrays.size, results.elements + 2 * pairs * arrays.size,
+                  arrays.size);
+    }
+    if (pair != kNoOverflow &&
+        (results.overflow == kNoOverflow || pair / (size / 2) < results.overflow)) {
+      results.overflow = pair / (size / 2);
+    }
+    results.elements = level;
+  }
+  return results;
+}
+
+/// One result of result_bytes() for each group. No element before `first_enabled` counts.
+Results reduce(Arrays& arrays, const std::byte* elements, int64_t groups, int64_t size,
+               uint32_t first_enabled = 0) {
+  const Operation& operation = arrays.operation;
+  const int bytes = result_bytes(operation);
+  if (arrays.tracing()) {
+    std::byte* const marks = arrays.scratch(groups * bytes);
+    mark_groups(elements, groups, size * arrays.size, marks, bytes);
+    return {marks};
+  }
+  const Results values = fold(arrays, elements, groups, size);
+  if (position_of(operation) == Position::omitted) {
+    return values;
+  }
+  std::byte* const results = arrays.scratch(groups * bytes);
+  auto* const positions = reinterpret_cast<uint32_t*>(arrays.scratch(groups * 4));
+  find_positions(operation.type, elements, groups, size, values.elements, positions);
+  const int value_slot = position_of(operation) == Position::first ? 1 : 0;
+  visit_word(arrays.size, [&]<class T>(T) {
+    for (int64_t i = 0; i < groups; ++i) {
+      set_word(results, 2 * i + value_slot, word_at<T>(values.elements, i));
+      set_word(results, 2 * i + 1 - value_slot,
+               static_cast<T>(std::max(positions[i], first_enabled)));
+    }
+  });
+  return {results};
+}
+
+void resolve_reduce_lanes(Setup& setup) {
+  Operation& operation = setup.operation;
+  setup.setting(Field::index, 1, 0, 2);
+  const bool whole = setup.setting(Field::whole, 0, 0, 1) != 0;
+  if (!setup.masked_repeats(whole ? kMostWholeRepeats : setup.chip.limits.repeats)) {
+    return;
+  }
+  const int bytes = result_bytes(operation);
+  if (whole) {
+    setup.seal(setup.add(0, Access::write, bytes, bytes), 1);
+  } else {
+    // A group with no enabled lane has no result.
+    const Operation results = group_lanes(operation, group_size(operation));
+    const int64_t packed = int64_t{results.lanes} * bytes;
+    View& view = setup.add(0, Access::write, bytes, std::min(packed, setup.chip.block_bytes));
+    add_packed_pieces(view, results, setup.stride(Field::rep, 1, kMostStride, 0));
+    setup.resolver.seal(view);
+  }
+  setup.lanes(1, Access::read, kMostStride, kMostStride);
+}
+
+/// What a disabled lane counts as.
+uint64_t neutral_element(const Arrays& arrays) {
+  const Reduction reduction = reduction_of(arrays.operation.opcode);
+  if (arrays.tracing() || reduction == Reduction::sum) {
+    return 0;
+  }
+  const float infinity = reduction == Reduction::largest ? -HUGE_VALF : HUGE_VALF;
+  switch (arrays.operation.type) {
+    case DType::f16: return narrow<Float16>(infinity).bits;
+    case DType::bf16: return narrow<BFloat16>(infinity).bits;
+    default: return to_register(infinity);
+  }
+}
+
+int64_t run_reduce_lanes(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const int64_t size = is_whole(operation) ? slot_count(operation) : group_size(operation);
+  const Results results = reduce(arrays, arrays.read_slots(1, neutral_element(arrays)),
+                                 slot_count(operation) / size, size, first_enabled_lane(operation));
+  const View& destination = operation.views[0];
+  if (destination.elements == slot_count(operation) / size) {
+    std::memcpy(arrays.write(0), results.elements,
+                destination.elements * destination.element_bytes);
+  } else {
+    arrays.write_slots(0, group_lanes(operation, size), 1, results.elements);
+  }
+  return results.overflow;
+}
+
+void resolve_reduce_all(Setup& setup) {
+  setup.setting(Field::index, 1, 0, 2);
+  setup.flat_count(1);
+  setup.seal(setup.add(0, Access::write, result_bytes(setup.operation)), 1);
+  setup.dense(1, Access::read, setup.operation.elements);
+}
+
+int64_t run_reduce_all(Arrays& arrays) {
+  const Results results = reduce(arrays, arrays.read(1), 1, arrays.operation.elements);
+  std::memcpy(arrays.write(0), results.elements, result_bytes(arrays.operation));
+  return results.overflow;
+}
+
+void resolve_reduce_vectors(Setup& setup) {
+  Operation& operation = setup.operation;
+  if (!setup.flat_count()) {
+    return;
+  }
+  operation.lanes = static_cast<int>(setup.chip.vector_bytes / setup.size);
+  if (!std::has_single_bit(static_cast<unsigned>(operation.lanes)) ||
+      operation.elements % operation.lanes != 0) {
+    setup.resolver.out_of_range("the count must be whole vectors, each a power of two elements");
+  }
+  setup.dense(0, Access::write, operation.elements);
+  setup.dense(1, Access::read, operation.elements);
+}
+
+int64_t run_reduce_vectors(Arrays& arrays) {
+  const int64_t lanes = arrays.operation.lanes;
+  const int64_t groups = arrays.operation.elements / lanes;
+  const Results results = reduce(arrays, arrays.read(1), groups, lanes);
+  std::byte* const destination = arrays.write(0);
+  std::memset(destination, 0, groups * lanes * arrays.size);
+  visit_word(arrays.size, [&]<class T>(T) {
+    for (int64_t i = 0; i < groups; ++i) {
+      set_word(destination, i * lanes, word_at<T>(results.elements, i));
+    }
+  });
+  return results.overflow == kNoOverflow ? kNoOverflow : results.overflow * lanes;
+}
+
+}  // namespace
+
+const Row kReduceLanes{resolve_reduce_lanes, run_reduce_lanes};
+const Row kReduceAll{resolve_reduce_all, run_reduce_all};
+const Row kReduceVectors{resolve_reduce_vectors, run_reduce_vectors};
+
+}  // namespace npusim::structured

@@ -1,0 +1,181 @@
+// Comparisons that give bits, and selection by bits.
+
+#include "sim/ops/structured/rows.h"
+#include "sim/ops/values/masks.h"
+
+namespace npusim::structured {
+namespace {
+
+bool has_scalar(const Operation& operation) {
+  return info(operation.opcode).operands.back() == 'v';
+}
+
+void add_bits(Setup& setup, size_t position, Access access) {
+  const int64_t groups = setup.stride(Field::rep, 1, setup.chip.limits.repeat_stride, position);
+  setup.seal_bits(setup.add_register(position, access, 1), groups * setup.operation.lanes / 8);
+}
+
+void add_lanes(Setup& setup, size_t position, Access access) {
+  const OperandLimits& limits = setup.chip.limits;
+  setup.lanes(position, access, limits.binary_block_stride, limits.repeat_stride);
+}
+
+/// The last source of a row that has a scalar form.
+Stream last_source(Arrays& arrays, size_t position) {
+  return has_scalar(arrays.operation) ? Stream{.value = arrays.scalar(position)}
+                                      : Stream{arrays.read_slots(position, 0)};
+}
+
+/// A bit for each element: whether it is marked in either.
+const std::byte* either_marked(Arrays& arrays, int element_bytes, Stream a, Stream b,
+                               int64_t count) {
+  const int64_t bytes = (count + 7) / 8;
+  std::byte* const bits = arrays.scratch(2 * bytes);
+  compare_to_bits(marks_type(element_bytes), Relation::ne, a, {}, count, bits);
+  compare_to_bits(marks_type(element_bytes), Relation::ne, b, {}, count, bits + bytes);
+  for (int64_t i = 0; i < bytes; ++i) {
+    bits[i] |= bits[bytes + i];
+  }
+  return bits;
+}
+
+void mark_where(const std::byte* bits, int element_bytes, int64_t count, std::byte* marks) {
+  select_by_bits(element_bytes, bits, {.value = ~uint64_t{0}}, {marks}, count, marks);
+}
+
+void resolve_compare(Setup& setup) {
+  if (setup.masked_repeats()) {
+    add_bits(setup, 0, Access::write);
+    add_lanes(setup, 1, Access::read);
+    if (!has_scalar(setup.operation)) {
+      add_lanes(setup, 2, Access::read);
+    }
+  }
+}
+
+int64_t run_compare(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const int64_t count = slot_count(operation);
+  const int64_t bytes = count / 8;
+  const Stream a{arrays.read_slots(1, 0)};
+  const Stream b = last_source(arrays, 2);
+  std::byte* const bits = arrays.write(0);
+  if (arrays.tracing()) {
+    // Bytes are the unit of definedness. Marking one for a single lane would blame the defined
+    // neighbours of a tile's padding, so it takes all of its enabled lanes.
+    const std::byte* const marked = either_marked(arrays, arrays.size, a, b, count);
+    const std::byte* const enabled = arrays.enabled_bits();
+    for (int64_t i = 0; i < bytes; ++i) {
+      bits[i] = marked[i] == enabled[i] ? marked[i] : std::byte{};
+    }
+    return kNoOverflow;
+  }
+  const int row = static_cast<int>(operation.opcode) - static_cast<int>(Opcode::vcmp_eq);
+  compare_to_bits(operation.type, static_cast<Relation>(row % 6), a, b, count, bits);
+  if (!is_unmasked(operation)) {
+    ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, arrays.enabled_bits(),
+                                                               bytes);
+  }
+  return kNoOverflow;
+}
+
+void resolve_select(Setup& setup) {
+  if (setup.masked_repeats()) {
+    add_lanes(setup, 0, Access::write);
+    add_bits(setup, 1, Access::read);
+    add_lanes(setup, 2, Access::read);
+    if (!has_scalar(setup.operation)) {
+      add_lanes(setup, 3, Access::read);
+    }
+  }
+}
+
+int64_t run_select(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const int64_t count = slot_count(operation);
+  std::byte* const results =
+      is_unmasked(operation) ? arrays.write(0) : arrays.scratch(count * arrays.size);
+  select_by_bits(arrays.size, arrays.values(1), {arrays.read_slots(2, 0)}, last_source(arrays, 3),
+                 count, results);
+  if (arrays.tracing()) {
+    std::byte* const unknown = arrays.scratch(count / 8);
+    mark_groups(arrays.read(1), count / 8, 1, unknown, 1);
+    mark_where(unknown, arrays.size, count, results);
+  }
+  if (!is_unmasked(operation)) {
+    arrays.write_slots(0, operation, operation.block_stride[0], results);
+  }
+  return kNoOverflow;
+}
+
+void resolve_move_mask(Setup& setup) {
+  constexpr int64_t kMaskBytes = 16;
+  setup.operation.repeats = 1;
+  setup.operation.elements = kMaskBytes;
+  setup.seal(setup.add_register(0, Access::write, 1, kMaskBytes), kMaskBytes);
+  setup.seal(setup.add_register(1, Access::read, 1, kMaskBytes), kMaskBytes);
+}
+
+/// The numbers are those of the `kinds` setting.
+enum class Kind : uint8_t { tensor, value, channels };
+constexpr size_t kChoiceSources = 4;
+
+void resolve_compare_select(Setup& setup) {
+  Operation& operation = setup.operation;
+  setup.setting(Field::relation, 0, 0, static_cast<int64_t>(Relation::ge));
+  if (!setup.tensor_shape()) {
+    return;
+  }
+  setup.tensor(0, Access::write, operation.shape);
+  for (size_t i = 0; i < kChoiceSources; ++i) {
+    const auto kind = static_cast<Kind>(setup.setting(Field::kinds, 0, 0, 2, i));
+    if (kind == Kind::value) {
+      continue;
+    }
+    const int size = size_of(i < 2 ? operation.source_type : operation.type);
+    View& view = setup.add(i + 1, Access::read, size, kind == Kind::channels ? size : 0);
+    setup.resolver.add_tensor_pieces(
+        view, operation.shape,
+        kind == Kind::channels
+            ? Dimensions{0, 1, 0, 0}
+            : setup.resolver.read_strides(operation, operation.views.size() - 1, operation.shape));
+    setup.resolver.seal(view);
+  }
+  setup.resolver.require_same_lane(operation);
+}
+
+int64_t run_compare_select(Arrays& arrays) {
+  const Operation& operation = arrays.operation;
+  const int64_t count = operation.elements;
+  std::array<Stream, kChoiceSources> sources;
+  std::array<Stream, kChoiceSources> values;
+  for (size_t i = 0, view = 1; i < kChoiceSources; ++i) {
+    if (static_cast<Kind>(operation.operands.get(Field::kinds, 0, i)) == Kind::value) {
+      sources[i].value = arrays.scalar(i + 1);
+      values[i].value = operation.operands[i + 1];
+    } else {
+      sources[i].elements = arrays.read(view);
+      values[i].elements = arrays.tracing() ? arrays.values(view) : sources[i].elements;
+      ++view;
+    }
+  }
+  std::byte* const bits = arrays.scratch((count + 7) / 8);
+  const auto relation = static_cast<Relation>(operation.operands.get(Field::relation, 0));
+  compare_to_bits(operation.source_type, relation, values[0], values[1], count, bits);
+  std::byte* const results = arrays.write(0);
+  select_by_bits(arrays.size, bits, sources[2], sources[3], count, results);
+  if (arrays.tracing()) {
+    mark_where(either_marked(arrays, size_of(operation.source_type), sources[0], sources[1], count),
+               arrays.size, count, results);
+  }
+  return kNoOverflow;
+}
+
+}  // namespace
+
+const Row kCompare{resolve_compare, run_compare};
+const Row kSelect{resolve_select, run_select};
+const Row kMoveMask{resolve_move_mask, run_move};
+const Row kCompareSelect{resolve_compare_select, run_compare_select, /*resolves_each_time=*/true};
+
+}  // namespace npusim::structured

@@ -1,0 +1,287 @@
+#include "sim/ops/transfers.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <numeric>
+
+#include "sim/ops/elementwise.h"
+#include "sim/view/walk.h"
+
+namespace npusim {
+namespace {
+
+std::span<View> ends_of(Operation& operation) {
+  return {operation.views.data(), operation.views.size()};
+}
+
+/// Adds the destination's and the source's view, and picks the pipe.
+void add_ends(Resolver& resolver, Operation& operation) {
+  const Chip& chip = resolver.chip();
+  const int size = size_of(operation.type);
+  const bool atomic = resolver.setting(operation, Field::atomic, 0, 0, 1) == 1;
+  const MemoryId to =
+      resolver
+          .add_view(operation, operation.operands[0], atomic ? Access::atomic : Access::write, size)
+          .memory;
+  std::optional<MemoryId> from;
+  if (operation.opcode != Opcode::fill) {
+    from = resolver.add_view(operation, operation.operands[1], Access::read, size).memory;
+  }
+  const Route* route = route_of(chip, to, from);
+  if (route == nullptr) {
+    resolver.unsupported(fmt::format("the chip {} cannot copy from {} to {}", chip.name,
+                                     from ? chip.memories[*from].name : "a scalar",
+                                     chip.memories[to].name));
+  }
+  if (atomic && (to != kGlobalMemory || !from || !contains(chip.atomic_types, operation.type))) {
+    resolver.unsupported(fmt::format("the chip {} cannot add {} atomically into {}", chip.name,
+                                     name_of(operation.type), chip.memories[to].name));
+  }
+  operation.pipe = route->pipe;
+}
+
+void add_bursts(Operation& operation, int64_t burst_elements, const PerView& pitch,
+                int64_t offset = 0) {
+  JointPiece piece;
+  piece.offset[0] = offset;
+  append_piece(
+      ends_of(operation),
+      piece.then(operation.repeats, pitch).then(burst_elements, element_sizes(ends_of(operation))));
+  operation.elements = operation.repeats * burst_elements;
+}
+
+void resolve_block(Resolver& resolver, Operation& operation) {
+  const Chip& chip = resolver.chip();
+  operation.repeats = resolver.setting(operation, Field::bursts, 1, 0, chip.limits.bursts, 0, true);
+  const int64_t blocks =
+      resolver.setting(operation, Field::length, 1, 0, chip.limits.burst_blocks, 0, true);
+  if (operation.repeats == 0 || blocks == 0) {
+    return;
+  }
+  add_ends(resolver, operation);
+  PerView pitch{};
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    pitch[slot] = (blocks + resolver.setting(operation, Field::gap, 0, 0, chip.limits.gap_blocks,
+                                             slot, true)) *
+                  chip.block_bytes;
+    resolver.require_alignment(
+        view, view.memory == kGlobalMemory ? view.element_bytes : chip.block_bytes);
+  }
+  add_bursts(operation, blocks * chip.block_bytes / size_of(operation.type), pitch);
+}
+
+void resolve_padded(Resolver& resolver, Operation& operation) {
+  const Chip& chip = resolver.chip();
+  const int64_t size = size_of(operation.type);
+  const int64_t block = chip.block_bytes;
+  operation.repeats = resolver.setting(operation, Field::bursts, 1, 0, chip.limits.bursts, 0, true);
+  const int64_t bytes =
+      resolver.setting(operation, Field::length, size, 0, chip.limits.padded_burst_bytes, 0, true);
+  if (operation.repeats == 0 || bytes == 0) {
+    return;
+  }
+  add_ends(resolver, operation);
+  resolver.require_length_multiple(bytes, size);
+  const bool is_load = operation.views[1].memory == kGlobalMemory;
+  if (is_load == (operation.views[0].memory == kGlobalMemory)) {
+    resolver.unsupported(
+        fmt::format("the chip {} has padded copies only to and from global memory", chip.name));
+  }
+  const int64_t before =
+      resolver.setting(operation, Field::pad, 0, 0, is_load ? block / size : 0, 0);
+  const int64_t after =
+      resolver.setting(operation, Field::pad, 0, 0, is_load ? block / size : 0, 1);
+  const int64_t data = (bytes + size - 1) / size;
+  const int64_t filled = (before + data + after) * size;
+  const int64_t whole_blocks = rounded_up(filled, block);
+  const size_t local = is_load ? 0 : 1;
+  PerView pitch{};
+  pitch[local] =
+      whole_blocks + block * resolver.setting(operation, Field::gap, 0, 0, UINT32_MAX, local);
+  pitch[1 - local] = bytes + resolver.setting(operation, Field::gap, 0, 0, UINT32_MAX, 1 - local);
+  resolver.require_alignment(operation.views[local], block);
+  add_bursts(operation, data, pitch, before * size);
+  if (!is_load || data * size == whole_blocks) {
+    return;
+  }
+  const auto add_part = [&](View& view, int64_t offset, int64_t elements) {
+    JointPiece piece;
+    piece.offset[0] = offset;
+    append_piece({&view, 1}, piece.then(operation.repeats, {pitch[0]}).then(elements, {size}));
+  };
+  const int element_bytes = size_of(operation.type);
+  add_part(resolver.add_view(operation, operation.operands[0], Access::write, element_bytes),
+           filled, (whole_blocks - filled) / size);
+  View& padding = resolver.add_view(operation, operation.operands[0], Access::write, element_bytes);
+  add_part(padding, 0, before);
+  add_part(padding, (before + data) * size, after);
+}
+
+void resolve_flat(Resolver& resolver, Operation& operation) {
+  operation.repeats =
+      resolver.setting(operation, Field::bursts, 1, 0, resolver.chip().limits.bursts, 0, true);
+  const int64_t count = resolver.setting(operation, Field::count, 0, 0, INT32_MAX);
+  if (operation.repeats == 0 || count == 0) {
+    return;
+  }
+  add_ends(resolver, operation);
+  PerView pitch{};
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const int64_t size = operation.views[slot].element_bytes;
+    pitch[slot] = operation.operands.count(Field::pitch) > slot
+                      ? resolver.setting(operation, Field::pitch, 0, INT32_MIN, UINT32_MAX, slot)
+                      : count * size;
+    resolver.require_alignment(operation.views[slot], size);
+  }
+  add_bursts(operation, count, pitch);
+}
+
+void resolve_tensor(Resolver& resolver, Operation& operation) {
+  operation.shape = resolver.read_shape(operation, Field::shape);
+  operation.elements =
+      std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
+  if (operation.elements == 0) {
+    return;
+  }
+  operation.repeats = operation.elements / operation.shape[3];
+  add_ends(resolver, operation);
+  resolve_tensor_pieces(resolver, operation);
+  const int64_t size = size_of(operation.type);
+  const int64_t widest = resolver.chip().limits.tensor_element_stride_bytes / size;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    resolver.require_alignment(operation.views[slot], size);
+    if (const int64_t stride = operation.tensor_stride[slot][3]; stride < 1 || stride > widest) {
+      resolver.out_of_range(
+          fmt::format("the w stride of a copy's {} is {}, but the range is 1 to {} elements",
+                      slot == 0 ? "destination" : "source", stride, widest));
+    }
+  }
+}
+
+std::byte* room(std::vector<std::byte>& scratch, int64_t bytes) {
+  scratch.resize(std::max<size_t>(scratch.size(), bytes));
+  return scratch.data();
+}
+
+void fill(const View& view, uint64_t value, std::vector<std::byte>& scratch) {
+  constexpr int64_t kPatternBytes = 4096;
+  const int64_t bytes = std::min(kPatternBytes, view.elements * view.element_bytes);
+  std::byte* pattern = room(scratch, bytes);
+  for (int64_t at = 0; at < bytes; at += view.element_bytes) {
+    std::memcpy(pattern + at, &value, view.element_bytes);
+  }
+  for_each_run(view, [&](Range run, int64_t) {
+    for (; !run.empty(); run.begin += bytes) {
+      view.buffer->region->write(run & Range{run.begin, run.begin + bytes}, pattern);
+    }
+  });
+}
+
+int64_t add_atomically(const Operation& operation, std::vector<std::byte>& scratch) {
+  const Operation addition{.operands = operation.operands,
+                           .opcode = Opcode::vadd,
+                           .type = operation.type,
+                           .source_type = operation.type,
+                           .saturate = operation.saturate};
+  const ElementFunction add = find_element_function(addition);
+  const View& target = operation.views[0];
+  const int64_t bytes = operation.elements * target.element_bytes;
+  std::byte* addends = room(scratch, 2 * bytes);
+  std::byte* sums = addends + bytes;
+  gather(operation.views[1], addends);
+  int64_t first_overflow = kNoOverflow;
+  for_each_run(target, [&](Range run, int64_t at) {
+    target.buffer->region->read(run, sums);
+    const int64_t overflow = add({sums,
+                                  {sums, addends + at},
+                                  static_cast<size_t>(run.size() / target.element_bytes),
+                                  &addition});
+    target.buffer->region->write(run, sums);
+    if (overflow != kNoOverflow && first_overflow == kNoOverflow) {
+      first_overflow = at / target.element_bytes + overflow;
+    }
+  });
+  return first_overflow;
+}
+
+void copy(const Operation& operation, std::vector<std::byte>& scratch) {
+  const View& to = operation.views[0];
+  const View& from = operation.views[1];
+  const int64_t bytes = operation.elements * to.element_bytes;
+  if (is_on_host(to) && is_on_host(from)) {
+    for (size_t index = 0; index < to.pieces.size(); ++index) {
+      copy_piece(joint_piece({&to, 2}, index), to.element_bytes, to.host, from.host);
+    }
+    return;
+  }
+  gather(from, room(scratch, bytes));
+  scatter(to, scratch.data());
+}
+
+[[gnu::noinline]] int64_t execute_piecewise(const Operation& operation,
+                                            std::vector<std::byte>& scratch) {
+  if (operation.views.size() > kPaddingView) {
+    fill(operation.views[kPaddingView], operation.operands.get(Field::pad_value, 0), scratch);
+  }
+  if (operation.views[0].access == Access::atomic) {
+    return add_atomically(operation, scratch);
+  }
+  if (operation.opcode == Opcode::fill) {
+    fill(operation.views[0], operation.operands[1], scratch);
+  } else {
+    copy(operation, scratch);
+  }
+  return kNoOverflow;
+}
+
+/// Small tiles come too far apart in host time for the host to see that they form a stream.
+[[gnu::always_inline]] inline void prefetch_ahead(const View& tile) {
+  constexpr int64_t kSmallTileBytes = 1024;
+  constexpr int64_t kAheadBytes = 2048;
+  constexpr int64_t kLineBytes = 64;
+  for (int64_t at = 0; tile.high <= kSmallTileBytes && at < tile.high; at += kLineBytes) {
+    // As an integer, since the tensor may end sooner.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(tile.host) + kAheadBytes + at));
+  }
+}
+
+}  // namespace
+
+const Route* route_of(const Chip& chip, MemoryId to, std::optional<MemoryId> from) {
+  if (from) {
+    return chip.find_route(*from, to);
+  }
+  const auto route = std::ranges::find(chip.routes, to, &Route::to);
+  return route == chip.routes.end() ? nullptr : &*route;
+}
+
+void resolve_transfer(Resolver& resolver, Operation& operation) {
+  if (operation.opcode == Opcode::copy_pad) {
+    resolve_padded(resolver, operation);
+  } else if (operation.form == Form::block) {
+    resolve_block(resolver, operation);
+  } else if (operation.form == Form::flat) {
+    resolve_flat(resolver, operation);
+  } else {
+    resolve_tensor(resolver, operation);
+  }
+  for (View& view : operation.views) {
+    resolver.seal(view, true);
+  }
+}
+
+int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scratch) {
+  const std::span<const View> ends(operation.views.data(), operation.views.size());
+  if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
+      ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
+    prefetch_ahead(ends[ends[0].memory == kGlobalMemory ? 0 : 1]);
+    std::memmove(ends[0].host, ends[1].host, ends[0].high);
+    return kNoOverflow;
+  }
+  return execute_piecewise(operation, scratch);
+}
+
+}  // namespace npusim

@@ -1,0 +1,168 @@
+// Element-wise arithmetic, rounded to nearest even.
+
+// clang-format off
+#include "sim/ops/values/targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sim/ops/values/arithmetic.cpp"
+#include <hwy/foreach_target.h>
+// clang-format on
+
+#include "sim/ops/values/finders.h"
+#include "sim/ops/values/operators-inl.h"
+#include "sim/ops/values/rounding-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npusim::HWY_NAMESPACE {
+namespace {
+
+struct Subtract {
+  static HWY_INLINE auto apply(auto a, auto b) { return a - b; }
+};
+struct Multiply {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    if constexpr (HWY_TARGET != HWY_SCALAR && sizeof(hn::TFromV<V>) == 1) {
+      // No host multiplies bytes, so take the even and the odd ones as 16-bit lanes.
+      const hn::Repartition<uint16_t, hn::DFromV<V>> pairs;
+      const auto x = hn::BitCast(pairs, a);
+      const auto y = hn::BitCast(pairs, b);
+      const auto low = hn::Set(pairs, 0xff);
+      const auto odd = hn::ShiftRight<8>(x) * hn::AndNot(low, y);
+      return hn::BitCast(hn::DFromV<V>{}, hn::OrAnd(odd, x * y, low));
+    } else {
+      return a * b;
+    }
+  }
+};
+struct ClampedMultiply : Clamps {
+  using Clamps::Clamps;
+  HWY_INLINE Floats apply(Floats a, Floats b) const {
+    // Nothing equals a NaN.
+    const Floats absorbing = splat<Floats>(clamp ? 0 : std::numeric_limits<float>::quiet_NaN());
+    return hn::IfThenZeroElse(hn::Or(a == absorbing, b == absorbing), a * b);
+  }
+};
+struct Divide {
+  static constexpr bool kPoleAtZero = true;
+  static HWY_INLINE Floats apply(Floats a, Floats b) { return a / b; }
+};
+struct Reciprocal {
+  static constexpr bool kPoleAtZero = true;
+  static HWY_INLINE Floats apply(Floats a) { return splat<Floats>(1) / a; }
+};
+struct MultiplyAdd {
+  static HWY_INLINE Floats apply(Floats a, Floats b, Floats c) { return a * b + c; }
+};
+struct Magnitude {
+  static HWY_INLINE auto apply(auto a) { return hn::Abs(a); }
+};
+struct Negate {
+  template <class V>
+  static HWY_INLINE V apply(V a) {
+    return splat<V>(0) - a;
+  }
+};
+struct ClearSignBit {
+  template <class V>
+  static HWY_INLINE V apply(V a) {
+    return hn::AndNot(hn::SignBit(hn::DFromV<V>{}), a);
+  }
+};
+struct FlipSignBit {
+  template <class V>
+  static HWY_INLINE V apply(V a) {
+    return hn::Xor(hn::SignBit(hn::DFromV<V>{}), a);
+  }
+};
+struct Sign {
+  static HWY_INLINE Floats apply(Floats a) {
+    const Floats unit = hn::IfThenElse(hn::IsNaN(a), a, hn::CopySign(splat<Floats>(1), a));
+    return hn::IfThenZeroElse(a == splat<Floats>(0), unit);
+  }
+};
+struct Relu {
+  template <class V>
+  static HWY_INLINE V apply(V a) {
+    return hn::IfThenZeroElse(AtMost::test(a, splat<V>(0)), a);
+  }
+};
+struct RoundWhole : Rounds {
+  using Rounds::Rounds;
+  HWY_INLINE Floats apply(Floats a) const { return round_whole(a, mode); }
+};
+
+template <class T, class D>
+using Fill = Immediate<1, T, D>;
+
+/// destination + a * last, where the sources may be narrower than the destination.
+template <template <class, class> class Last>
+ElementFunction accumulate(const Operation& operation) {
+  using D = TagOf<float>;
+  if (operation.type == DType::f32 && operation.source_type == DType::f16) {
+    return &map<float, D, MultiplyAdd, A<Float16, D>, Last<Float16, D>, Destination<float, D>>;
+  }
+  return operation.type == operation.source_type
+             ? Uniform<MultiplyAdd, A, Last, Destination>::floats(operation.type)
+             : nullptr;
+}
+
+template <template <class, class> class Last>
+ElementFunction multiply(const Operation& operation) {
+  return is_float(operation.type) && operation.operands.has(Field::clamp)
+             ? Uniform<ClampedMultiply, A, Last>::floats(operation.type)
+             : Uniform<Multiply, A, Last>::wrapping(operation.type);
+}
+
+ElementFunction find(const Operation& operation) {
+  const DType type = operation.type;
+  switch (operation.opcode) {
+    case Opcode::vadd: return Uniform<Add, A, B>::wrapping(type);
+    case Opcode::vadds: return Uniform<Add, A, Scalar>::wrapping(type);
+    case Opcode::vsub: return Uniform<Subtract, A, B>::wrapping(type);
+    case Opcode::vsubs: return Uniform<Subtract, A, Scalar>::wrapping(type);
+    case Opcode::vrsubs: return Uniform<Subtract, Scalar, A>::wrapping(type);
+    case Opcode::vmul: return multiply<B>(operation);
+    case Opcode::vmuls: return multiply<Scalar>(operation);
+    case Opcode::vdiv: return Uniform<Divide, A, B>::floats(type);
+    case Opcode::vdivs: return Uniform<Divide, A, Scalar>::floats(type);
+    case Opcode::vrdivs: return Uniform<Divide, Scalar, A>::floats(type);
+    case Opcode::vrec: return Uniform<Reciprocal, A>::floats(type);
+    case Opcode::vmin: return Uniform<Smaller, A, B>::numbers(type);
+    case Opcode::vmins: return Uniform<Smaller, A, Scalar>::numbers(type);
+    case Opcode::vmax: return Uniform<Larger, A, B>::numbers(type);
+    case Opcode::vmaxs: return Uniform<Larger, A, Scalar>::numbers(type);
+    case Opcode::vaxpy: return accumulate<Scalar>(operation);
+    case Opcode::vmla: return accumulate<B>(operation);
+    case Opcode::vmadd: return Uniform<MultiplyAdd, A, Destination, B>::floats(type);
+    case Opcode::vmuladd: return Uniform<MultiplyAdd, A, B, C>::floats(type);
+    case Opcode::vcopy: return Uniform<Identity, A>::words(type);
+    case Opcode::vdup: return Uniform<Identity, Fill>::words(type);
+    case Opcode::vsign: return Uniform<Sign, A>::floats(type);
+    case Opcode::vrelu: return Uniform<Relu, A>::numbers(type);
+    case Opcode::vround: return Uniform<RoundWhole, A>::floats(type);
+    case Opcode::vneg:
+      return is_float(type) ? Uniform<FlipSignBit, A>::words(type)
+                            : Uniform<Negate, A>::words(type);
+    case Opcode::vabs:
+      if (is_float(type)) {
+        return Uniform<ClearSignBit, A>::words(type);
+      }
+      return is_unsigned(type) ? Uniform<Identity, A>::words(type)
+                               : Uniform<Magnitude, A>::signed_integers(type);
+    default: return nullptr;
+  }
+}
+
+}  // namespace
+}  // namespace npusim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npusim {
+
+ElementFunction find_arithmetic(const Operation& operation) {
+  return NPUSIM_DISPATCH(find)(operation);
+}
+
+}  // namespace npusim
+#endif

@@ -1,0 +1,109 @@
+// Conversions between integers, and those that go through float32.
+
+// clang-format off
+#include "sim/ops/values/targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sim/ops/values/conversion.cpp"
+#include <hwy/foreach_target.h>
+// clang-format on
+
+#include "sim/ops/values/finders.h"
+#include "sim/ops/values/operators-inl.h"
+#include "sim/ops/values/rounding-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npusim::HWY_NAMESPACE {
+namespace {
+
+using D = TagOf<float>;
+
+template <Float To>
+struct ToFloat : Rounds {
+  using Rounds::Rounds;
+  HWY_INLINE Floats apply(Floats a) const { return round_to_precision<To>(a, mode); }
+};
+
+struct ToInteger : Rounds {
+  using Rounds::Rounds;
+  HWY_INLINE auto apply(Floats a) const {
+    // Both this conversion and the store saturate.
+    return hn::ConvertTo(hn::RebindToSigned<D>{}, hn::IfThenElseZero(a == a, round_whole(a, mode)));
+  }
+};
+
+/// Highway has no operation for most of these pairs; the compiler vectorises a fixed count.
+template <class To, class From>
+int64_t convert_integers(const ElementRun& run) {
+  using Limits = std::numeric_limits<From>;
+  constexpr auto kLeast =
+      static_cast<From>(std::max<int64_t>(Limits::min(), std::numeric_limits<To>::min()));
+  constexpr auto kMost =
+      static_cast<From>(std::min<uint64_t>(Limits::max(), std::numeric_limits<To>::max()));
+  constexpr size_t kBatch = 64;
+  for (size_t first = 0; first < run.count; first += kBatch) {
+    const bool whole = run.count - first >= kBatch;
+    const size_t rest = run.count % kBatch;
+    const std::byte* source = run.sources[0] + first * sizeof(From);
+    std::byte* destination = run.destination + first * sizeof(To);
+    From padded[kBatch];
+    if (!whole) {
+      std::memset(padded, 0, sizeof padded);
+      source = static_cast<const std::byte*>(std::memcpy(padded, source, rest * sizeof(From)));
+    }
+    To results[kBatch];
+    for (size_t i = 0; i < kBatch; ++i) {
+      From value;
+      std::memcpy(&value, source + i * sizeof(From), sizeof value);
+      results[i] = static_cast<To>(std::min(std::max(value, kLeast), kMost));
+    }
+    if (whole) {
+      std::memcpy(destination, results, sizeof results);
+    } else {
+      std::memcpy(destination, results, rest * sizeof(To));
+    }
+  }
+  return kNoOverflow;
+}
+
+template <class To, class From>
+ElementFunction find_pair(Rounding mode) {
+  constexpr bool kExactInFloat = Float<From> || sizeof(From) <= 2;
+  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    return &convert_integers<To, From>;
+  } else if constexpr (std::is_same_v<To, float> && kExactInFloat) {
+    return &map<To, D, Identity, A<From, D>>;
+  } else if constexpr (HalfFloat<To> && kExactInFloat) {
+    return mode == Rounding::even ? &map<To, D, Identity, A<From, D>>
+                                  : &map<To, D, ToFloat<To>, A<From, D>>;
+  } else if constexpr (std::is_same_v<From, int32_t> &&
+                       (std::is_same_v<To, float> || std::is_same_v<To, Float16>)) {
+    // An int32 that float32 rounds overflows float16 anyway.
+    return mode == Rounding::even ? &map<To, D, Identity, A<From, D>> : nullptr;
+  } else if constexpr (Float<From> && (sizeof(To) <= 2 || std::is_same_v<To, int32_t>)) {
+    return &map<To, D, ToInteger, A<From, D>>;
+  } else {
+    return nullptr;
+  }
+}
+
+ElementFunction find(const Operation& operation) {
+  return visit_type(operation.type, [&](auto to) {
+    return visit_type(operation.source_type, [&](auto from) {
+      return find_pair<StorageOf<decltype(to)::value>, StorageOf<from()>>(operation.rounding);
+    });
+  });
+}
+
+}  // namespace
+}  // namespace npusim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npusim {
+
+ElementFunction find_conversion(const Operation& operation) {
+  return NPUSIM_DISPATCH(find)(operation);
+}
+
+}  // namespace npusim
+#endif

@@ -1,0 +1,84 @@
+// Rounding in every mode, without touching the host's floating-point environment.
+
+#if defined(NPUSIM_VALUES_ROUNDING_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NPUSIM_VALUES_ROUNDING_INL_H
+#undef NPUSIM_VALUES_ROUNDING_INL_H
+#else
+#define NPUSIM_VALUES_ROUNDING_INL_H
+#endif
+
+#include "sim/ops/values/map-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npusim::HWY_NAMESPACE {
+
+template <class V>
+HWY_INLINE V nearest_whole(V value) {
+#if HWY_TARGET == HWY_SCALAR
+  // Highway's takes the last number below 0.5 to 1.
+  return splat<V>(std::nearbyint(hn::GetLane(value)));
+#else
+  return hn::Round(value);
+#endif
+}
+
+/// The modes that no host has an instruction for.
+template <class V>
+HWY_INLINE V round_whole_by_fraction(V value, Rounding mode) {
+  const V half = splat<V>(0.5);
+  const V zero = splat<V>(0);
+  const V whole = hn::Trunc(value);
+  const V fraction = hn::Abs(value - whole);
+  auto outward = fraction >= half;
+  if (mode == Rounding::odd) {
+    outward = hn::And(fraction > zero, hn::Trunc(whole * half) == whole * half);
+  } else if (mode != Rounding::away) {
+    const auto tie_goes_outward = mode == Rounding::half_up ? value > zero : value < zero;
+    outward = hn::Or(fraction > half, hn::And(outward, tie_goes_outward));
+  }
+  return hn::IfThenElse(outward, whole + hn::CopySign(splat<V>(1), value), whole);
+}
+
+template <class V>
+HWY_INLINE V round_whole(V value, Rounding mode) {
+#if HWY_TARGET == HWY_SCALAR
+  if (hn::GetLane(value) == 0) {
+    return value;  // Highway's floor and ceiling lose a zero's sign.
+  }
+#endif
+  if (mode == Rounding::even) {
+    return nearest_whole(value);
+  }
+  if (mode == Rounding::floor) {
+    return hn::Floor(value);
+  }
+  if (mode == Rounding::ceil) {
+    return hn::Ceil(value);
+  }
+  return mode == Rounding::zero ? hn::Trunc(value) : round_whole_by_fraction(value, mode);
+}
+
+/// Rounds to the precision of T, with no upper bound on the exponent.
+template <Float T, class V>
+HWY_INLINE V round_to_precision(V value, Rounding mode) {
+  const hn::DFromV<V> d;
+  const V exponent_bits = hn::Inf(d);
+  const V power = hn::Max(hn::And(value, exponent_bits), splat<V>(Format<T>::kSmallestNormal));
+  // Inverting the exponent's bits gives 2 / power, which is a normal number for every power.
+  const V inverse = hn::Xor(power, exponent_bits);
+  constexpr hn::TFromV<V> kUnits = 1 << (Format<T>::kDigits - 1);
+  const V units = round_whole(value * inverse * splat<V>(kUnits / 2), mode);
+  return hn::IfThenElse(power == exponent_bits, value, units * splat<V>(1 / kUnits) * power);
+}
+
+/// The base of an operation that rounds as the instruction says.
+struct Rounds {
+  Rounding mode;
+
+  explicit Rounds(const Operation& operation) : mode(operation.rounding) {}
+};
+
+}  // namespace npusim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

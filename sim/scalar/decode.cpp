@@ -1,0 +1,205 @@
+#include "sim/scalar/decode.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "isa/errors.h"
+#include "isa/text.h"
+#include "sim/finding.h"
+#include "sim/timing/cost.h"
+
+namespace npusim {
+namespace {
+
+int choose(std::string_view what, const std::string& word, const std::vector<std::string>& valid) {
+  const auto found = std::ranges::find(valid, word);
+  if (found == valid.end()) {
+    throw InputError(unknown_name(what, word, valid));
+  }
+  return static_cast<int>(found - valid.begin());
+}
+
+class Decoder {
+ public:
+  Decoder(const Program& program, const Chip& chip, DecodedProgram& decoded)
+      : program_(program), chip_(chip), decoded_(decoded) {}
+
+  ThreadedOp decode(uint32_t index) {
+    const Instruction& instruction = program_.instructions[index];
+    if (is_threaded(instruction.opcode)) {
+      ThreadedOp op = decode_threaded(instruction, index);
+      op.is_threaded = true;
+      return op;
+    }
+    DecodedInstruction& other = decoded_.others.emplace_back();
+    read_operands(instruction, index, other);
+    try {
+      read_words(instruction, other);
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("{}: {}", program_.describe(instruction.location), error.what()));
+    }
+    describe_for_scheduler(instruction, other);
+    note_interaction(instruction);
+    return {.extra = static_cast<uint32_t>(decoded_.others.size() - 1)};
+  }
+
+ private:
+  Register new_register(uint64_t bits) {
+    decoded_.registers.push_back(bits);
+    return decoded_.registers.size() - 1;
+  }
+
+  Register register_of(const Operand& operand) {
+    if (operand.kind == Operand::Kind::reg) {
+      return operand.value;
+    }
+    const auto [entry, is_new] = constants_.try_emplace(operand.value);
+    return is_new ? entry->second = new_register(operand.value) : entry->second;
+  }
+
+  ThreadedOp decode_threaded(const Instruction& instruction, uint32_t index) {
+    const auto operand = [&](size_t position) {
+      return register_of(instruction.operands[std::min(position, instruction.operands.size() - 1)]);
+    };
+    if (is_branch(instruction.opcode)) {
+      const int64_t target = instruction.operands.back().value;
+      return {.a = operand(0),
+              .b = operand(1),
+              .extra = new_register(0),
+              .distance = static_cast<int32_t>(target - index),
+              .cycles = decoded_.cycles_before[index + 1] - decoded_.cycles_before[target] +
+                        taken_branch_cost(chip_)};
+    }
+    if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+      const auto site = static_cast<uint32_t>(decoded_.memory_sites.size());
+      decoded_.memory_sites.push_back(index);
+      return instruction.opcode == Opcode::ld
+                 ? ThreadedOp{.d = operand(0), .a = operand(1), .b = operand(2), .extra = site}
+                 : ThreadedOp{.d = operand(2), .a = operand(0), .b = operand(1), .extra = site};
+    }
+    return {.d = operand(0), .a = operand(1), .b = operand(2), .extra = operand(3)};
+  }
+
+  void read_operands(const Instruction& instruction, uint32_t index, DecodedInstruction& other) {
+    other.instruction = &instruction;
+    other.index = index;
+    other.ordinal = info(instruction.opcode).is_operation() ? operations_++ : 0;
+    other.opcode = instruction.opcode;
+    other.family = info(instruction.opcode).family;
+    other.form = instruction.form();
+    for (const Operand& operand : instruction.operands) {
+      other.registers.push_back(register_of(operand));
+    }
+    for (const Setting& setting : instruction.settings) {
+      other.first[static_cast<size_t>(setting.field)] = other.registers.size();
+      other.count[static_cast<size_t>(setting.field)] = setting.values.size();
+      for (const Operand& value : setting.values) {
+        other.registers.push_back(register_of(value));
+        if (value.kind == Operand::Kind::reg) {
+          other.variable_settings.push_back(value.value);
+        }
+      }
+    }
+  }
+
+  void read_words(const Instruction& instruction, DecodedInstruction& other) const {
+    const auto word = [&](size_t position) -> const std::string& {
+      return program_.strings[instruction.operands[position].value];
+    };
+    const InstructionInfo& row = info(instruction.opcode);
+    if (instruction.opcode == Opcode::special) {
+      other.choice = choose("special register", word(1),
+                            {"block_id", "block_count", "core_id", "core_count", "group_size",
+                             "is_helper", "in_parallel"});
+    } else if (instruction.opcode == Opcode::trap) {
+      other.choice = static_cast<int>(parse_finding_kind(word(0)));
+    } else if (instruction.opcode == Opcode::core_barrier) {
+      other.choice = choose("barrier scope", word(0), {"all", "compute", "cluster"});
+    } else if (instruction.opcode == Opcode::barrier && word(0) == "all") {
+      other.choice = kAllPipes;
+    } else if (row.family == Family::sync) {
+      try {
+        for (size_t i = 0; i < row.operands.size() && row.operands[i] == 'n'; ++i) {
+          other.pipes[i] = chip_.pipe_id(word(i));
+        }
+      } catch (const InputError&) {
+        other.supported = false;  // A finding, should the instruction ever run.
+      }
+    }
+    if (row.family == Family::sync &&
+        chip_.support(row.opcode, instruction.type) == Support::missing) {
+      other.supported = false;
+    }
+  }
+
+  void describe_for_scheduler(const Instruction& instruction, DecodedInstruction& other) const {
+    const bool sets = instruction.opcode == Opcode::set_flag;
+    other.timed = {.kind = TimedOp::Kind::work, .instruction = other.index};
+    if (other.supported && (sets || instruction.opcode == Opcode::wait_flag)) {
+      const Operand& id = instruction.operands[2];
+      other.flag = id.kind == Operand::Kind::reg
+                       ? -1
+                       : flag_number(chip_, other.pipes[0], other.pipes[1], id.value);
+      other.timed.kind = sets ? TimedOp::Kind::set_flag : TimedOp::Kind::wait_flag;
+      other.timed.pipe = other.pipes[sets ? 0 : 1];
+      other.timed.peer = other.pipes[sets ? 1 : 0];
+      other.timed.flag = id.value;
+    }
+  }
+
+  void note_interaction(const Instruction& instruction) {
+    const Opcode opcode = instruction.opcode;
+    const Setting* atomic = instruction.find(Field::atomic);
+    if ((atomic != nullptr && atomic->values[0] != Operand::immediate(0)) ||
+        opcode == Opcode::lock || opcode == Opcode::atomic_add || opcode == Opcode::atomic_adds) {
+      decoded_.order_matters = decoded_.cores_interact = true;
+    }
+    if (opcode == Opcode::core_barrier || opcode == Opcode::print || opcode == Opcode::dump) {
+      decoded_.cores_interact = true;
+    }
+  }
+
+  const Program& program_;
+  const Chip& chip_;
+  DecodedProgram& decoded_;
+  std::unordered_map<int64_t, Register> constants_;
+  uint32_t operations_ = 0;
+};
+
+}  // namespace
+
+int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id) {
+  const bool exists = id >= 0 && id < chip.flags && from != to;
+  return exists ? static_cast<int>((from * chip.pipes.size() + to) * chip.flags + id) : -1;
+}
+
+DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
+    : cycles_before{0}, registers(program.register_count + 1) {
+  for (const Instruction& instruction : program.instructions) {
+    cycles_before.push_back(cycles_before.back() + scalar_cost(chip, instruction));
+  }
+  cycles_before.push_back(cycles_before.back());
+  Decoder decoder(program, chip, *this);
+  ops.reserve(program.instructions.size() + 1);
+  for (uint32_t index = 0; index < program.instructions.size(); ++index) {
+    ops.push_back(decoder.decode(index));
+  }
+  DecodedInstruction& end = others.emplace_back();
+  end.opcode = Opcode::exit;
+  end.family = Family::control;
+  ops.push_back({.extra = static_cast<uint32_t>(others.size() - 1)});
+  choose_handlers(program, chip, ops);
+
+  for (const Buffer& buffer : program.buffers) {
+    cores_interact =
+        cores_interact || std::ranges::any_of(chip.memories, [&](const Memory& memory) {
+          return memory.scope == Memory::Scope::cluster &&
+                 lower_case(memory.name) == lower_case(buffer.memory);
+        });
+  }
+}
+
+}  // namespace npusim

@@ -1,0 +1,89 @@
+#pragma once
+
+// A program readied for one chip. All cores share it.
+
+#include <optional>
+#include <vector>
+
+#include "isa/chip.h"
+#include "sim/scalar/interpreter.h"
+#include "sim/timing/timed_op.h"
+#include "sim/view/operands.h"
+
+namespace npusim {
+
+/// An instruction that the interpreter hands to a pipe or to the core.
+struct DecodedInstruction : DecodedOperands {
+  /// Counts the vector and DMA instructions.
+  uint32_t ordinal = 0;
+  Opcode opcode{};
+  Family family{};
+  Form form{};
+  /// The registers, other than constants, that its settings come from.
+  std::vector<Register> variable_settings{};
+  /// The pipes that it names, unless the chip lacks one of them or the instruction itself.
+  bool supported = true;
+  std::array<PipeId, 2> pipes{};
+  /// The word that `barrier`, `core_barrier`, `special` or `trap` takes: see the enums below.
+  int choice = 0;
+  /// The flag of a `set_flag` or `wait_flag` whose id is a valid constant; else -1.
+  int flag = -1;
+  /// What it hands the scheduler, as far as that is known before it runs.
+  TimedOp timed{};
+};
+
+enum class BarrierScope : uint8_t { all, compute, cluster };
+enum class Special : uint8_t {
+  block_id,
+  block_count,
+  core_id,
+  core_count,
+  group_size,
+  is_helper,
+  in_parallel
+};
+/// The `choice` of `barrier all`.
+constexpr int kAllPipes = 1;
+
+struct DecodedProgram {
+  /// Throws InputError for an unknown word.
+  DecodedProgram(const Program& program, const Chip& chip);
+
+  [[nodiscard]] const DecodedInstruction& handed_over(uint32_t index) const {
+    return others[ops[index].extra];
+  }
+
+  /// One for each instruction, and an `exit` after them.
+  std::vector<ThreadedOp> ops;
+  std::vector<DecodedInstruction> others;
+  /// The static scalar cycles of the instructions before each.
+  std::vector<int64_t> cycles_before;
+  /// What a core's registers start as: the program's, the constants, and branch counters.
+  std::vector<uint64_t> registers;
+  /// The instruction of each ScalarWindow.
+  std::vector<uint32_t> memory_sites;
+
+  /// Whether cores affect each other in ways that need one fixed order from the start.
+  bool cores_interact = false;
+  /// Whether values may depend on how the cores interleave, as with atomic adds.
+  bool order_matters = false;
+};
+
+/// Numbers the flags of a core; -1 if the chip has no such flag.
+int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id);
+
+constexpr bool is_branch(Opcode opcode) { return opcode >= Opcode::beq && opcode <= Opcode::jump; }
+constexpr Opcode comparison_of(Opcode branch) {
+  return static_cast<Opcode>(static_cast<int>(Opcode::seteq) + static_cast<int>(branch) -
+                             static_cast<int>(Opcode::beq));
+}
+/// Whether Chip::scalar_float16_rounding applies.
+constexpr bool rounds_as_chip(Opcode opcode) {
+  return opcode >= Opcode::add && opcode <= Opcode::div;
+}
+/// Whether a ThreadedOp holds all of the instruction.
+constexpr bool is_threaded(Opcode opcode) {
+  return opcode <= Opcode::jump || opcode == Opcode::ld || opcode == Opcode::st;
+}
+
+}  // namespace npusim

@@ -1,0 +1,71 @@
+#pragma once
+
+// Scalar loads and stores. One checked access opens a window, within which the interpreter makes
+// that instruction's accesses unchecked until anything else happens on the core.
+
+#include <vector>
+
+#include "sim/core/core_context.h"
+#include "sim/scalar/decode.h"
+
+namespace npusim {
+
+/// Where a register's undefined value began, or kDefined.
+using Taint = BufferId;
+constexpr Taint kDefined = UINT32_MAX;
+
+/// A site is one load or store instruction.
+class ScalarMemory {
+ public:
+  ScalarMemory(CoreContext& core, const DecodedProgram& decoded, Machine& machine);
+
+  /// Each is one checked access, at the reporter's instruction.
+  uint64_t load(uint32_t site, uint64_t address, DType type, Taint& taint);
+  void store(uint32_t site, uint64_t address, DType type, uint64_t value, Taint taint);
+
+  /// Records what went through the open windows, and closes them.
+  void close_windows() {
+    if (!active_.empty()) {
+      close_active_windows();
+    }
+  }
+  /// What a site's accesses cost, with the unchecked ones priced as its last checked one.
+  [[nodiscard]] int64_t cycles(uint32_t site, int64_t executions) const;
+
+ private:
+  struct Site {
+    /// Not null while it is among the active sites.
+    LiveBuffer* buffer = nullptr;
+    Access access{};
+    int element_bytes = 1;
+    /// Checked accesses since it became active.
+    int64_t misses = 0;
+    std::vector<uint64_t> marks{};
+    int64_t checked_accesses = 0;
+    int64_t checked_cycles = 0;
+  };
+  struct Target {
+    LiveBuffer& buffer;
+    Range bytes;
+    bool in_bounds;
+  };
+
+  Target check(uint32_t site, uint64_t address, DType type, Access access);
+  [[nodiscard]] bool must_record(const Region& region, Access access) const;
+  void record(uint32_t site, const LiveBuffer& buffer, const Span& span, Access access);
+  [[nodiscard]] Range nearby(const Site& site, const Target& target, Range whole) const;
+  void open(uint32_t site, const Target& target, Access access);
+  [[nodiscard]] const ScalarWindow* pending_store(uint64_t address, int element_bytes) const;
+  void activate(uint32_t site, const Target& target, Access access);
+  void close(uint32_t site);
+  void close_active_windows();
+
+  CoreContext& core_;
+  const DecodedProgram& decoded_;
+  Machine& machine_;
+  std::vector<ScalarWindow> windows_;
+  std::vector<Site> sites_;
+  std::vector<uint32_t> active_;
+};
+
+}  // namespace npusim

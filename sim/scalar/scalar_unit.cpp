@@ -1,0 +1,199 @@
+#include "sim/scalar/scalar_unit.h"
+
+#include <fmt/format.h>
+
+#include "isa/scalar_semantics.h"
+#include "sim/timing/cost.h"
+
+namespace npusim {
+
+ScalarUnit::ScalarUnit(CoreContext& core, const DecodedProgram& decoded)
+    : core_(core),
+      decoded_(decoded),
+      memory_(core, decoded, machine_),
+      registers_(decoded.registers) {}
+
+void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
+  std::fill_n(registers_.begin(), core_.program.register_count, 0);
+  taints_.clear();
+  tainted_ = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    registers_[core_.program.arguments[i].reg] = arguments[i];
+  }
+  returns_.clear();
+  pc_ = 0;
+  ++arrivals_[0];
+}
+
+void ScalarUnit::end_block(bool instruction_ran) {
+  --arrivals_[instruction_ran ? pc_ + 1 : pc_];
+  executed_ += instruction_ran ? 1 : 0;
+}
+
+void ScalarUnit::jump_uncounted(uint32_t target) {
+  --arrivals_[pc_ + 1];
+  ++arrivals_[target];
+  machine_.cycles += taken_branch_cost(core_.chip);
+  go_to(target);
+}
+
+void ScalarUnit::call(uint32_t target) {
+  constexpr size_t kDeepestCall = 1 << 16;
+  if (returns_.size() == kDeepestCall) {
+    core_.reporter.stop(FindingKind::limit,
+                        fmt::format("calls nest more than {} deep", kDeepestCall),
+                        "check that the recursion ends");
+  }
+  returns_.push_back(pc_ + 1);
+  jump_uncounted(target);
+}
+
+bool ScalarUnit::return_from_call() {
+  if (returns_.empty()) {
+    return false;
+  }
+  jump_uncounted(returns_.back());
+  returns_.pop_back();
+  return true;
+}
+
+void ScalarUnit::set(Register reg, uint64_t value, Taint taint) {
+  registers_[reg] = value;
+  if (taint != kDefined || tainted_ != 0) {
+    taints_.resize(registers_.size(), kDefined);
+    tainted_ += (taint != kDefined ? 1 : 0) - (taints_[reg] != kDefined ? 1 : 0);
+    taints_[reg] = taint;
+  }
+}
+
+void ScalarUnit::require_defined(Register reg, std::string_view role) {
+  const Taint origin = taint(reg);
+  if (origin == kDefined) {
+    return;
+  }
+  if (Finding* finding = core_.reporter.report(FindingKind::uninitialized)) {
+    finding->message = fmt::format("undefined data decides {}; it began in {}", role,
+                                   core_.reporter.origin(origin));
+    finding->hint = "write it before it is read";
+    finding->site.buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
+  }
+  if (!core_.goes_on_undefined) {
+    core_.reporter.stop();
+  }
+}
+
+uint64_t ScalarUnit::compute(const Instruction& instruction, uint64_t a, uint64_t b) {
+  const DType type = instruction.type;
+  if (instruction.opcode == Opcode::cvt) {
+    return convert(type, instruction.source_type, a, instruction.rounding);
+  }
+  if (instruction.opcode == Opcode::round) {
+    return from_double(
+        type, static_cast<double>(round_to_integral(to_double(type, a), instruction.rounding)));
+  }
+  if (type == DType::f16 && rounds_as_chip(instruction.opcode)) {
+    const uint64_t exact = *fold(instruction.opcode, DType::f64, convert(DType::f64, type, a),
+                                 convert(DType::f64, type, b));
+    return convert(type, DType::f64, exact, core_.chip.scalar_float16_rounding);
+  }
+  const std::optional<uint64_t> result = fold(instruction.opcode, type, a, b);
+  if (!result && taint(decoded_.ops[pc_].b) == kDefined) {
+    core_.reporter.stop(FindingKind::operand_range, "integer division by zero",
+                        "check the divisor first");
+  }
+  return result.value_or(0);
+}
+
+uint64_t ScalarUnit::settle_float(const Instruction& instruction, const ThreadedOp& op,
+                                  uint64_t result) {
+  const Opcode opcode = instruction.opcode;
+  const bool rounds =
+      rounds_as_chip(opcode) || opcode == Opcode::cvt || info(opcode).cost == CostClass::library;
+  if (!is_float(instruction.type) || !rounds ||
+      std::isfinite(to_double(instruction.type, result))) {
+    return result;
+  }
+  const DType source = opcode == Opcode::cvt ? instruction.source_type : instruction.type;
+  const double a = to_double(source, registers_[op.a]);
+  const double b = to_double(source, registers_[op.b]);
+  const bool is_pole = a == 0 || b == 0;
+  if (std::isinf(to_double(instruction.type, result)) && std::isfinite(a) && std::isfinite(b) &&
+      !is_pole && taint(op.a) == kDefined && taint(op.b) == kDefined) {
+    if (Finding* finding =
+            core_.reporter.report(FindingKind::numeric_overflow, Severity::warning)) {
+      core_.reporter.word_overflow(*finding, instruction.type,
+                                   fmt::format(", first with the operand {}", a));
+    }
+  }
+  const bool saturates = instruction.type == DType::f16 && core_.chip.saturates_float16;
+  return saturates ? to_register(saturate(from_register<Float16>(result))) : result;
+}
+
+void ScalarUnit::step() {
+  const Instruction& instruction = core_.program.instructions[pc_];
+  const Opcode opcode = instruction.opcode;
+  const ThreadedOp& op = decoded_.ops[pc_];
+  const uint64_t a = registers_[op.a];
+  const uint64_t b = registers_[op.b];
+  if (core_.chip.support(opcode, instruction.type) == Support::missing) {
+    core_.reporter.require_support(opcode, instruction.type);
+  }
+  const bool accesses = opcode == Opcode::ld || opcode == Opcode::st;
+  if (has_taint() && (accesses || is_branch(opcode))) {
+    require_defined(op.a, accesses ? "an address" : "a branch");
+    require_defined(op.b, accesses ? "an address" : "a branch");
+  }
+  if (is_branch(opcode)) {
+    if (opcode == Opcode::jump || fold(comparison_of(opcode), instruction.type, a, b) == 1) {
+      ++registers_[op.extra];
+      machine_.cycles += taken_branch_cost(core_.chip);
+      go_to(pc_ + op.distance);
+      return;
+    }
+  } else if (opcode == Opcode::st) {
+    memory_.store(op.extra, a + b, instruction.type, registers_[op.d], taint(op.d));
+  } else if (opcode == Opcode::ld) {
+    Taint loaded = kDefined;
+    const uint64_t value = memory_.load(op.extra, a + b, instruction.type, loaded);
+    set(op.d, value, loaded);
+  } else if (opcode == Opcode::select) {
+    const Register chosen = a != 0 ? op.b : op.extra;
+    set(op.d, *fold(Opcode::mov, instruction.type, registers_[chosen]),
+        std::min(taint(op.a), taint(chosen)));
+  } else {
+    set(op.d, settle_float(instruction, op, compute(instruction, a, b)),
+        std::min(taint(op.a), taint(op.b)));
+  }
+  advance();
+}
+
+void ScalarUnit::add_profile(std::vector<int64_t>& executions, std::vector<int64_t>& cycles) const {
+  const std::vector<Instruction>& instructions = core_.program.instructions;
+  std::vector<int64_t> arrivals(instructions.size() + 2);
+  for (const auto& [index, count] : arrivals_) {
+    arrivals[index] = count;
+  }
+  std::vector<int64_t> taken(instructions.size());
+  for (size_t index = 0; index < instructions.size(); ++index) {
+    if (is_branch(instructions[index].opcode)) {
+      const ThreadedOp& op = decoded_.ops[index];
+      taken[index] = static_cast<int64_t>(registers_[op.extra]);
+      arrivals[index + 1] -= taken[index];
+      arrivals[index + op.distance] += taken[index];
+    }
+  }
+  int64_t count = 0;
+  for (size_t index = 0; index < instructions.size(); ++index) {
+    const Opcode opcode = instructions[index].opcode;
+    count += arrivals[index];
+    executions[index] += count;
+    if (opcode == Opcode::ld || opcode == Opcode::st) {
+      cycles[index] += memory_.cycles(decoded_.ops[index].extra, count);
+    }
+    cycles[index] += count * (decoded_.cycles_before[index + 1] - decoded_.cycles_before[index]) +
+                     (opcode == Opcode::call || opcode == Opcode::ret ? count : taken[index]) *
+                         taken_branch_cost(core_.chip);
+  }
+}
+
+}  // namespace npusim

@@ -1,0 +1,84 @@
+#pragma once
+
+// One core's registers and program counter, and the careful path of each scalar instruction.
+
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "sim/scalar/scalar_memory.h"
+
+namespace npusim {
+
+class ScalarUnit {
+ public:
+  ScalarUnit(CoreContext& core, const DecodedProgram& decoded);
+
+  void begin_block(std::span<const uint64_t> arguments);
+  /// The block ends, or the run stops, at the current instruction.
+  void end_block(bool instruction_ran);
+
+  /// Runs threaded instructions until one needs care, or about `fuel` have run; false if the
+  /// latter.
+  bool run_fast(int64_t fuel) {
+    machine_.fuel = fuel;
+    const uint32_t next = interpret(decoded_.ops.data(), pc_, registers_.data(), machine_);
+    executed_ += fuel - machine_.fuel + next - pc_;
+    machine_.cycles += decoded_.cycles_before[next] - decoded_.cycles_before[pc_];
+    pc_ = next;
+    return machine_.fuel >= 0;
+  }
+  /// Runs the current instruction, which is threaded, with every check.
+  void step();
+  /// Counts the current instruction, which is not threaded, and moves on.
+  void advance() { go_to(pc_ + 1); }
+  /// The same for one that a pipe runs, which takes no scalar cycles of its own.
+  void advance_past_issue() {
+    ++executed_;
+    ++pc_;
+  }
+  void call(uint32_t target);
+  /// False if there is no call to return from.
+  bool return_from_call();
+
+  [[nodiscard]] uint32_t pc() const { return pc_; }
+  [[nodiscard]] int64_t executed() const { return executed_; }
+  uint64_t* registers() { return registers_.data(); }
+  void set(Register reg, uint64_t value, Taint taint = kDefined);
+  [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? kDefined : taints_[reg]; }
+  [[nodiscard]] bool has_taint() const { return tainted_ != 0; }
+  /// Reports an undefined register, which stops the run by default; `role` is what it would decide.
+  void require_defined(Register reg, std::string_view role);
+
+  ScalarMemory& memory() { return memory_; }
+  /// Scalar cycles since the last call.
+  int64_t take_cycles() { return std::exchange(machine_.cycles, 0); }
+  /// Adds each instruction's executions, and the scalar cycles that it took.
+  void add_profile(std::vector<int64_t>& executions, std::vector<int64_t>& cycles) const;
+
+ private:
+  void go_to(uint32_t target) {
+    ++executed_;
+    machine_.cycles += decoded_.cycles_before[pc_ + 1] - decoded_.cycles_before[pc_];
+    pc_ = target;
+  }
+  void jump_uncounted(uint32_t target);
+  [[nodiscard]] uint64_t compute(const Instruction& instruction, uint64_t a, uint64_t b);
+  [[nodiscard]] uint64_t settle_float(const Instruction& instruction, const ThreadedOp& op,
+                                      uint64_t result);
+
+  CoreContext& core_;
+  const DecodedProgram& decoded_;
+  Machine machine_;
+  ScalarMemory memory_;
+  std::vector<uint64_t> registers_;
+  std::vector<Taint> taints_;
+  int64_t tainted_ = 0;
+  std::vector<uint32_t> returns_;
+  uint32_t pc_ = 0;
+  int64_t executed_ = 0;
+  /// Arrivals less departures at an instruction, other than by a branch or from the one before.
+  std::unordered_map<uint32_t, int64_t> arrivals_;
+};
+
+}  // namespace npusim

@@ -1,0 +1,101 @@
+#pragma once
+
+// A vector or DMA instruction with its operands resolved to strided views. Values, checks and
+// costs are written over these, whatever the addressing form.
+
+#include <array>
+#include <boost/container/small_vector.hpp>
+#include <cstddef>
+#include <cstdint>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+#include "sim/memory/span.h"
+#include "sim/view/operands.h"
+
+namespace npusim {
+
+struct LiveBuffer;
+
+constexpr int kMostAxes = 5;
+
+/// Elements in row-major order: element (i, j, ...) is at offset + i * stride[0] + ... bytes.
+struct Strided {
+  /// From the view's address.
+  int64_t offset = 0;
+  int rank = 0;
+  std::array<int64_t, kMostAxes> count{};
+  std::array<int64_t, kMostAxes> stride{};
+};
+
+enum class Access : uint8_t { read, write, modify, atomic };
+
+/// One memory operand.
+struct View {
+  // Where it is.
+  LiveBuffer* buffer = nullptr;
+  MemoryId memory = 0;
+  /// In its memory.
+  int64_t address = 0;
+  /// In the buffer's region; the same as `address` outside global memory.
+  int64_t position = 0;
+  /// The host byte at `address`. Only a transfer's view can reach past the host memory there.
+  std::byte* host = nullptr;
+
+  // What it covers, relative to its address.
+  Access access = Access::read;
+  int element_bytes = 1;
+  /// Its elements in order. The views of an element-wise operation or a transfer have pieces of
+  /// the same counts, so that they are walked together.
+  boost::container::small_vector<Strided, 1> pieces{};
+
+  // Derived from the pieces.
+  int64_t elements = 0;
+  /// Whether the elements lie one after another from the address on.
+  bool contiguous = false;
+  /// The bytes that it touches, and their bounds.
+  boost::container::small_vector<Span, 1> spans{};
+  int64_t low = 0;
+  int64_t high = 0;
+  /// The same bounds within a lane, in a memory with lanes.
+  int64_t lane_low = 0;
+  int64_t lane_high = 0;
+  /// What its address had to be a multiple of.
+  mutable int64_t alignment = 1;
+  /// The region's generation when all its bytes were last found defined, or 0.
+  mutable uint64_t defined_in = 0;
+};
+
+struct Operation {
+  /// The instruction and its operands' values.
+  Operands operands{};
+  Opcode opcode{};
+  Form form{};
+  DType type{};
+  /// The same as `type` unless the row has a source type.
+  DType source_type{};
+  Rounding rounding{};
+  /// Whether float16 results saturate.
+  bool saturate = false;
+  PipeId pipe = 0;
+
+  /// One for each memory operand of the row, in order; a structured operation may add more.
+  boost::container::small_vector<View, 4> views{};
+  /// Elements processed; 0 if the instruction does nothing, and then there are no views.
+  int64_t elements = 0;
+  /// Block form: repeats, also where `total` implies them. A transfer: bursts.
+  int64_t repeats = 0;
+  /// Block form: lanes in a repeat, and those enabled (in all but the last repeat, with `total`).
+  int lanes = 0;
+  std::array<uint64_t, 4> mask{};
+  /// Block form: each view's block and repeat stride, in blocks.
+  std::array<int64_t, 4> block_stride{};
+  std::array<int64_t, 4> repeat_stride{};
+  /// Tensor form: (n, c, h, w), each view's strides in elements, and a bit for each view whose
+  /// strides the instruction gave.
+  std::array<int64_t, 4> shape{};
+  std::array<std::array<int64_t, 4>, 4> tensor_stride{};
+  unsigned strided = 0;
+};
+
+}  // namespace npusim

@@ -1,0 +1,310 @@
+#include "sim/view/resolver.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "sim/check/definedness.h"
+#include "sim/reporter.h"
+#include "sim/view/footprint.h"
+#include "sim/view/walk.h"
+
+namespace npusim {
+namespace {
+
+constexpr int64_t kLargestSetting = UINT32_MAX;
+
+void place(View& view, LiveBuffer& buffer, int64_t offset) {
+  view.buffer = &buffer;
+  view.memory = buffer.memory;
+  view.address = buffer.address + offset;
+  view.position = buffer.position + offset;
+  view.defined_in = 0;
+  // As an integer, since the address itself may lie outside the memory although its elements do
+  // not.
+  view.host = reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(buffer.region->host()) +
+                                           view.position);
+}
+
+}  // namespace
+
+int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallback, int64_t least,
+                          int64_t most, size_t item, bool can_go_on) {
+  const int64_t value = operation.operands.get(field, fallback, item);
+  if (value >= least && value <= most) {
+    return value;
+  }
+  const int64_t variant = static_cast<int64_t>(field) * 8 + static_cast<int64_t>(item);
+  if (Finding* finding = reporter_.report(FindingKind::operand_range, Severity::error, variant)) {
+    finding->message = fmt::format("{} of {} is {}, but the range is {} to {}", info(field).name,
+                                   finding->site.mnemonic, value, least, most);
+    if (const uint64_t modulus = std::bit_ceil<uint64_t>(most); least >= 0 && most > 8) {
+      finding->message += fmt::format("; hardware would wrap it to {}", value & (modulus - 1));
+    }
+    finding->hint = value > most ? "split the instruction into several that each fit"
+                                 : "check the arithmetic that gives it";
+  }
+  if (!can_go_on || value < least || value > kLargestSetting) {
+    reporter_.stop();
+  }
+  return value;
+}
+
+void Resolver::admit(const LiveBuffer& buffer, Access access) const {
+  Region& region = *buffer.region;
+  if (independent_ && region.is_shared() &&
+      access != (region.preloaded ? Access::read : Access::write)) {
+    throw NeedsFixedOrder{};
+  }
+  if (access != Access::read) {
+    region.make_writable();
+  }
+}
+
+View& Resolver::add_view(Operation& operation, uint64_t address, Access access, int element_bytes) {
+  LiveBuffer& buffer = buffers_.at(address);
+  admit(buffer, access);
+  View& view = operation.views.emplace_back();
+  view.access = access;
+  view.element_bytes = element_bytes;
+  place(view, buffer, offset_of(address));
+  return view;
+}
+
+void Resolver::seal(View& view, bool can_overrun) {
+  const LiveBuffer& buffer = *view.buffer;
+  if (!derive_footprint(view, buffer.lane_bytes)) {
+    reporter_.stop(
+        FindingKind::limit,
+        fmt::format("an operand in '{}' is past npusim's limit of 4 GiB, or its strides reach "
+                    "far outside any memory",
+                    reporter_.name(buffer.id)),
+        "check its counts and strides, or split the instruction");
+  }
+  const int64_t offset = view.position - buffer.position;
+  const Range reach{view.lane_low, view.lane_high};
+  const Range positions = positions_of(view);
+  const bool is_global = view.memory == kGlobalMemory;
+  const bool exists = is_global ? positions.begin > -kLargestOperandBytes &&
+                                      positions.end < buffer.size + kLargestOperandBytes
+                                : buffer.region->on_host(positions);
+  const bool held = buffer.holds(offset, reach, true);
+  if (view.elements == 0 || (held && exists)) {
+    return;
+  }
+  if (held) {
+    reporter_.stop(
+        FindingKind::out_of_bounds,
+        fmt::format("an operand in '{}' reaches outside the last lane", reporter_.name(buffer.id)),
+        "check its address and strides");
+  }
+  buffers_.report_overrun(buffer, offset, reach, view.access != Access::read);
+  if (!exists || !can_overrun) {
+    reporter_.stop();
+  }
+}
+
+bool Resolver::rebind(View& view, uint64_t address, bool may_change_lane) {
+  LiveBuffer* buffer = buffers_.find(address);
+  if (buffer == nullptr || buffer->memory != view.memory) {
+    return false;
+  }
+  const int64_t offset = offset_of(address);
+  const int64_t lane = buffer->lane_bytes;
+  if (((buffer->address + offset) & (view.alignment - 1)) != 0 ||
+      !buffer->holds(offset, {view.lane_low, view.lane_high}, true)) {
+    return false;
+  }
+  if (const int64_t position = buffer->position + offset;
+      lane != 0 && position / lane != view.position / lane &&
+      !(may_change_lane && buffer->region->on_host(Range{view.low, view.high}.shifted(position)))) {
+    return false;
+  }
+  if (buffer != view.buffer && buffer->region->is_shared()) {
+    admit(*buffer, view.access);
+  }
+  place(view, *buffer, offset);
+  return true;
+}
+
+void Resolver::require_vector_memory(const View& view) {
+  if (view.memory != chip_.vector_memory) {
+    reporter_.stop(FindingKind::unsupported,
+                   fmt::format("the vector unit of the chip {} works only in {}, but '{}' is in {}",
+                               chip_.name, chip_.memories[chip_.vector_memory].name,
+                               reporter_.name(view.buffer->id), chip_.memories[view.memory].name),
+                   "copy the data there first");
+  }
+}
+
+void Resolver::require_alignment(const View& view, int64_t bytes) {
+  view.alignment = std::max(view.alignment, bytes);
+  const int64_t excess = view.address & (bytes - 1);
+  const BufferId buffer = view.buffer->id;
+  Finding* finding =
+      excess == 0 ? nullptr : reporter_.report(FindingKind::misaligned, Severity::error, buffer);
+  if (finding != nullptr) {
+    const int64_t offset = view.position - view.buffer->position;
+    finding->message = fmt::format(
+        "{} takes byte {} of '{}', at {} address {}, but the address must be a multiple of {} B",
+        finding->site.mnemonic, offset, reporter_.name(buffer), chip_.memories[view.memory].name,
+        view.address, bytes);
+    finding->hint = fmt::format("start {} B earlier or {} B later", excess, bytes - excess);
+    reporter_.name_bytes(finding->site, buffer, {offset, offset + view.element_bytes});
+  }
+}
+
+void Resolver::require_length_multiple(int64_t bytes, int64_t multiple) {
+  Finding* finding = bytes % multiple == 0
+                         ? nullptr
+                         : reporter_.report(FindingKind::misaligned, Severity::error, -1);
+  if (finding != nullptr) {
+    finding->message = fmt::format("{} has a length of {} B, but it must be a multiple of {} B",
+                                   finding->site.mnemonic, bytes, multiple);
+    finding->hint = fmt::format("round it up to {} B, and leave room for the padding",
+                                rounded_up(bytes, multiple));
+  }
+}
+
+void Resolver::require_same_lane(const Operation& operation) {
+  const View& destination = operation.views[0];
+  for (const View& view : operation.views) {
+    const int64_t lane = view.buffer->lane_bytes;
+    if (lane == 0 || view.address / lane == destination.address / lane) {
+      continue;
+    }
+    if (Finding* finding = reporter_.report(FindingKind::misaligned, Severity::error, -2)) {
+      finding->message =
+          fmt::format("{} has operands that start in lanes {} and {}, but all must start in one",
+                      finding->site.mnemonic, destination.address / lane, view.address / lane);
+      finding->hint = "copy the data across lanes first";
+    }
+  }
+}
+
+void Resolver::require_defined(const View& view) {
+  for (const Span& span : view.spans) {
+    if (!view.buffer->region->defined.contains(span.shifted(view.position))) {
+      const BufferId origin =
+          DefinednessTracker::origin_of(*view.buffer, span.bounds().shifted(view.position));
+      reporter_.stop(FindingKind::uninitialized,
+                     fmt::format("undefined bytes of '{}' decide an address; they began in {}",
+                                 reporter_.name(view.buffer->id), reporter_.origin(origin)),
+                     "write every index that the instruction reads, or mask the others");
+    }
+  }
+}
+
+void Resolver::out_of_range(const std::string& message) {
+  reporter_.stop(FindingKind::operand_range, message,
+                 "check the arithmetic that gives the operand");
+}
+
+void Resolver::unsupported(const std::string& message) {
+  reporter_.stop(FindingKind::unsupported, message,
+                 "use another form of the instruction, or another chip");
+}
+
+void Resolver::read_repeats(Operation& operation, int widest_element_bytes, int64_t most_repeats) {
+  const int lanes = static_cast<int>(chip_.vector_bytes / widest_element_bytes);
+  operation.lanes = lanes;
+  int64_t enabled = lanes;
+  if (operation.operands.has(Field::total)) {
+    operation.elements = setting(operation, Field::total, 0, 0, kLargestSetting);
+    operation.repeats = (operation.elements + lanes - 1) / lanes;
+  } else {
+    operation.repeats = setting(operation, Field::repeat, 1, 0, most_repeats, 0, true);
+    if (operation.repeats != 0) {
+      enabled = std::min<int64_t>(lanes, setting(operation, Field::mask, lanes, 0, lanes, 0, true));
+    }
+  }
+  const bool by_bits = operation.operands.has(Field::bits) && !operation.operands.has(Field::total);
+  int64_t used = 0;
+  for (size_t word = 0; word < operation.mask.size(); ++word) {
+    const int64_t width = std::clamp<int64_t>(enabled - 64 * static_cast<int64_t>(word), 0, 64);
+    uint64_t& bits = operation.mask[word];
+    bits = width == 64 ? ~uint64_t{0} : (uint64_t{1} << width) - 1;
+    if (by_bits) {
+      bits &= operation.operands.get(Field::bits, 0, word);
+    }
+    used += by_bits ? std::popcount(bits) : width;
+  }
+  if (!operation.operands.has(Field::total)) {
+    operation.elements = operation.repeats * used;
+  }
+}
+
+Dimensions Resolver::read_shape(const Operation& operation, Field field) {
+  Dimensions shape{};
+  double elements = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = setting(operation, field, 1, 0, chip_.limits.tensor_dimension, axis, true);
+    elements *= static_cast<double>(shape[axis]);
+  }
+  if (elements > kLargestOperandBytes) {
+    reporter_.stop(
+        FindingKind::limit,
+        fmt::format("shape {} is past npusim's limit of 2^32 elements", fmt::join(shape, "x")),
+        "split the instruction");
+  }
+  return shape;
+}
+
+Dimensions Resolver::read_strides(Operation& operation, size_t slot, const Dimensions& shape) {
+  const View& view = operation.views[slot];
+  const Memory& memory = chip_.memories[view.memory];
+  const auto field =
+      static_cast<Field>(static_cast<size_t>(Field::stride0) + std::min<size_t>(slot, 3));
+  Dimensions strides{shape[1] * shape[2] * shape[3], shape[2] * shape[3], shape[3], 1};
+  if (slot < kMostJointViews && operation.operands.has(field) &&
+      ((operation.operands.get(Field::strided, -1) >> slot) & 1) != 0) {
+    operation.strided |= 1U << slot;
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
+      // The stride of an axis of one element is never used, so kernels leave anything there.
+      strides[axis] = shape[axis] <= 1 ? strides[axis]
+                                       : setting(operation, field, 0, INT32_MIN, INT32_MAX, axis);
+    }
+  } else if (memory.lanes > 1) {
+    const int64_t first_lane = std::max<int64_t>(view.address, 0) / memory.bytes;
+    strides[1] =
+        rounded_up(strides[1], std::max<int64_t>(1, chip_.vector_bytes / view.element_bytes));
+    strides[0] = (first_lane + shape[1] + memory.lanes - 1) / memory.lanes * strides[1];
+  }
+  if (slot < kMostJointViews) {
+    operation.tensor_stride[slot] = strides;
+  }
+  return strides;
+}
+
+void Resolver::add_tensor_pieces(View& view, const Dimensions& shape,
+                                 const Dimensions& strides) const {
+  const Memory& memory = chip_.memories[view.memory];
+  const int64_t size = view.element_bytes;
+  const int64_t lanes = memory.lanes;
+  const int64_t first_lane =
+      lanes == 1 ? 0 : std::clamp<int64_t>(view.address / memory.bytes, 0, lanes - 1);
+  const int64_t row_step = strides[1] * size;
+  // The channels fill part of a row of lanes, then whole rows, then part of one.
+  const int64_t head = first_lane == 0 ? 0 : std::min(shape[1], lanes - first_lane);
+  const int64_t rows = (shape[1] - head) / lanes;
+  const int64_t tail = (shape[1] - head) % lanes;
+  const int64_t second_row = head == 0 ? 0 : row_step - first_lane * memory.bytes;
+  const bool is_one_piece = (head != 0 ? 1 : 0) + (rows != 0 ? 1 : 0) + (tail != 0 ? 1 : 0) <= 1;
+  const int64_t batch = is_one_piece ? shape[0] : 1;
+  for (int64_t n = 0; n < shape[0]; n += batch) {
+    const auto add = [&](int64_t offset, int64_t row_count, int64_t columns) {
+      JointPiece piece;
+      piece.offset[0] = n * strides[0] * size + offset;
+      append_piece({&view, 1}, piece.then(batch, {strides[0] * size})
+                                   .then(row_count, {row_step})
+                                   .then(columns, {memory.bytes})
+                                   .then(shape[2], {strides[2] * size})
+                                   .then(shape[3], {strides[3] * size}));
+    };
+    add(0, 1, head);
+    add(second_row, rows, lanes);
+    add(second_row + rows * row_step, 1, tail);
+  }
+}
+
+}  // namespace npusim

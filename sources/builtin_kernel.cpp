@@ -1,0 +1,131 @@
+// Operators as kernels.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/binding.h"
+#include "api/plugin.h"
+#include "api/unknown_name.h"
+#include "kernels/operator.h"
+#include "sources/kernel.h"
+
+namespace npusim::api {
+namespace {
+
+class OperatorKernel final : public Kernel {
+ public:
+  explicit OperatorKernel(const Operator& wrapped) : operator_(wrapped) {}
+
+  [[nodiscard]] std::string name() const override { return operator_.name; }
+
+  [[nodiscard]] Lowered lower(const Target& target) const override {
+    const auto problem = std::make_shared<const Problem>(
+        operator_.pose(target.chip, input_types(target), given(target), target.cores));
+    const std::vector<TensorType> outputs = operator_.infer(*problem);
+
+    Lowered lowered;
+    for (size_t i = 0; i < operator_.inputs.size(); ++i) {
+      lowered.shapes.emplace_back(operator_.inputs[i], problem->inputs[i].shape);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      lowered.shapes.emplace_back(operator_.outputs[i], outputs[i].shape);
+    }
+    if (const auto count =
+            operator_.traits ? operator_.traits(*problem).count_output : std::nullopt) {
+      lowered.counts.emplace_back(operator_.outputs[0], operator_.outputs.at(*count));
+    }
+    lowered.program = program_for(*problem, lowered);
+    lowered.reference_key =
+        fmt::format("{} {} {} {}", operator_.name, target.chip.name, target.chip.saturates_float16,
+                    name_of(target.chip.scalar_float16_rounding));
+    for (const Parameter& parameter : operator_.parameters) {
+      const std::string& value = problem->parameters.text(parameter.name);
+      lowered.parameters.emplace_back(parameter.name, value);
+      if (!parameter.tuning) {
+        lowered.reference_key += '\n' + value;
+      }
+    }
+    if (operator_.reference) {
+      lowered.reference = reference_of(problem);
+    }
+    return lowered;
+  }
+
+ private:
+  /// The parameters become its arguments' defaults, so that its assembly alone repeats the run.
+  [[nodiscard]] std::shared_ptr<Program> program_for(const Problem& problem,
+                                                     const Lowered& lowered) const {
+    auto program = std::make_shared<Program>(operator_.global(problem));
+    for (Argument& argument : program->arguments) {
+      if (takes_parameter(argument)) {
+        const Shape* shape = shape_in(lowered, program->buffers.at(argument.tensor).name);
+        argument.fallback = parse_argument(argument, problem.parameters.text(argument.name),
+                                           shape != nullptr ? shape->size() : 0);
+      }
+    }
+    return program;
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> given(const Target& target) const {
+    std::vector<std::string> valid;
+    valid.reserve(operator_.parameters.size());
+    for (const Parameter& parameter : operator_.parameters) {
+      valid.push_back(parameter.name);
+    }
+    require_parameters(target.parameters, valid, target.chip);
+    return {target.parameters.begin(), target.parameters.end()};
+  }
+
+  /// An input of which the caller says nothing follows the others.
+  [[nodiscard]] std::vector<TensorType> input_types(const Target& target) const {
+    std::vector<std::string> names = operator_.inputs;
+    names.insert(names.end(), operator_.outputs.begin(), operator_.outputs.end());
+    TensorHint common = target.defaults;
+    for (const TensorInfo& info : target.tensors) {
+      require_name("tensor", info.name, names);
+      if (std::ranges::count(operator_.inputs, info.name) > 0) {
+        common = merged(common, {info.type, info.shape});
+      }
+    }
+    common = merged(common, {operator_.default_input.type, operator_.default_input.shape});
+
+    std::vector<TensorType> types;
+    for (const std::string& input : operator_.inputs) {
+      const auto info = std::ranges::find(target.tensors, input, &TensorInfo::name);
+      TensorHint hint = common;
+      if (operator_.shape_beside) {
+        hint.shape = operator_.shape_beside(types.size(), *common.shape);
+      }
+      if (info != target.tensors.end()) {
+        hint = merged({info->type, info->shape}, hint);
+      }
+      tensor_bytes(*hint.type, *hint.shape);
+      types.push_back({*hint.type, *hint.shape});
+    }
+    return types;
+  }
+
+  [[nodiscard]] Reference reference_of(const std::shared_ptr<const Problem>& problem) const {
+    return [&wrapped = operator_, problem](std::span<const Tensor> inputs, std::string_view output,
+                                           int64_t first, std::span<std::byte> expected) {
+      std::vector<std::span<const std::byte>> bytes;
+      for (const Tensor& input : inputs) {
+        bytes.emplace_back(input.bytes());
+      }
+      const auto index = std::ranges::find(wrapped.outputs, output) - wrapped.outputs.begin();
+      wrapped.reference(*problem, bytes, {static_cast<size_t>(index), first, expected});
+    };
+  }
+
+  const Operator& operator_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name) {
+  load_listed_plugins();
+  return std::make_shared<OperatorKernel>(find_operator(name));
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,152 @@
+#include "sources/c/call.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "isa/literals.h"
+
+namespace npusim::api::c {
+namespace {
+
+auto find_argument(const Program& program, std::string_view name) {
+  return std::ranges::find(program.arguments, name, &Argument::name);
+}
+
+/// The registers that may hold an address computed from the one in `origin`.
+std::vector<bool> derived_from(const Program& program, Register origin) {
+  std::vector<bool> derived(program.register_count);
+  derived[origin] = true;
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const Instruction& instruction : program.instructions) {
+      const auto& operands = instruction.operands;
+      const bool computes =
+          instruction.opcode == Opcode::select ||
+          (info(instruction.opcode).family == Family::arithmetic &&
+           (instruction.opcode < Opcode::seteq || instruction.opcode > Opcode::setle));
+      if (computes && !derived[operands[0].value] &&
+          std::ranges::any_of(operands, [&](const Operand& operand) {
+            return operand.kind == Operand::Kind::reg && derived[operand.value];
+          })) {
+        derived[operands[0].value] = true;
+        changed = true;
+      }
+    }
+  }
+  return derived;
+}
+
+}  // namespace
+
+bool Call::reads(std::string_view parameter) const {
+  return find_argument(program, parameter) != program.arguments.end();
+}
+
+Usage Call::usage(std::string_view parameter) const {
+  Usage usage;
+  if (!reads(parameter)) {
+    return usage;
+  }
+  const std::vector<bool> derived = derived_from(program, find_argument(program, parameter)->reg);
+  for (const Instruction& instruction : program.instructions) {
+    // The memory operands of `ld` and `st` in the letters of the other rows; E stores the value.
+    const std::string_view letters = instruction.opcode == Opcode::ld ? "dRR"
+                                     : instruction.opcode == Opcode::st
+                                         ? "WWE"
+                                         : info(instruction.opcode).operands;
+    for (size_t at = 0; at < std::min(letters.size(), instruction.operands.size()); ++at) {
+      const Operand& operand = instruction.operands[at];
+      if (operand.kind == Operand::Kind::reg && derived[operand.value]) {
+        usage.read |= letters[at] == 'R' || letters[at] == 'S' || letters[at] == 'M';
+        usage.written |= letters[at] == 'W' || letters[at] == 'M';
+        usage.escapes |= letters[at] == 'E';
+      }
+    }
+  }
+  return usage;
+}
+
+void Call::pass(std::string_view parameter, Operand value) {
+  const auto argument = find_argument(program, parameter);
+  if (argument == program.arguments.end()) {
+    return;
+  }
+  const Operand reg = Operand::reg(argument->reg);
+  program.arguments.erase(argument);
+  for (Instruction& instruction : program.instructions) {
+    const std::string_view letters = info(instruction.opcode).operands;
+    for (size_t at = 0; at < instruction.operands.size(); ++at) {
+      if (instruction.operands[at] != reg) {
+        continue;
+      }
+      const char letter = letters[std::min(at, letters.size() - 1)];
+      const DType type = letter == 'v'   ? instruction.type
+                         : letter == 'w' ? instruction.source_type
+                                         : DType::i64;
+      instruction.operands[at] =
+          size_of(type) == 8 && !is_float(type)
+              ? value
+              : Operand::immediate(static_cast<int64_t>(canonical_bits(type, value.value)));
+    }
+    for (Setting& setting : instruction.settings) {
+      std::ranges::replace(setting.values, reg, value);
+    }
+  }
+}
+
+Operand Call::add(Buffer buffer) {
+  // A tensor binds by its name, so a variable of that name gives way.
+  while (const auto namesake = program.find_buffer(buffer.name)) {
+    std::string name = buffer.name;
+    while (program.find_buffer(name)) {
+      name += '_';
+    }
+    (program.buffers[*namesake].is_tensor() &&
+             program.buffers[*namesake].role != Buffer::Role::workspace
+         ? buffer.name
+         : program.buffers[*namesake].name) = name;
+  }
+  buffer.location = program.instructions.front().location;
+  program.buffers.push_back(std::move(buffer));
+  return Operand::address(program.buffers.size() - 1);
+}
+
+Operand Call::add_block(const std::string& name, int64_t size, std::span<const Item> items,
+                        bool is_global) {
+  Buffer block{.name = name, .data = std::vector<std::byte>(std::max<int64_t>(size, 1))};
+  if (is_global) {
+    block.role = Buffer::Role::workspace;
+    block.shape = Shape{std::ssize(block.data)};
+  } else {
+    block.memory = kStackMemory;
+    block.size = std::ssize(block.data);
+    for (const Buffer& other : program.buffers) {
+      if (other.memory == block.memory) {
+        block.address = std::max(block.address, (other.address + other.size + 7) / 8 * 8);
+      }
+    }
+  }
+  const auto id = static_cast<BufferId>(program.buffers.size());
+  // Addresses are stored by instructions, so that they follow a buffer that is renumbered.
+  std::vector<Instruction> stores;
+  for (const Item& item : items) {
+    if (item.value.kind != Operand::Kind::immediate) {
+      stores.push_back(
+          {.opcode = Opcode::st,
+           .type = item.value.kind == Operand::Kind::reg ? item.type : DType::i64,
+           .operands = {Operand::address(id), Operand::immediate(item.offset), item.value},
+           .location = program.instructions.front().location});
+    } else {
+      std::memcpy(&block.data[item.offset], &item.value.value, size_of(item.type));
+    }
+  }
+  for (Instruction& instruction : program.instructions) {
+    for (Operand& operand : instruction.operands) {
+      operand.value += operand.kind == Operand::Kind::label ? std::ssize(stores) : 0;
+    }
+  }
+  program.instructions.insert(program.instructions.begin(), stores.begin(), stores.end());
+  return add(std::move(block));
+}
+
+}  // namespace npusim::api::c

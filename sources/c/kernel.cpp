@@ -1,0 +1,101 @@
+// Kernels in BANG C and tpu-kernel C: compiled once, and bound anew for each lowering.
+
+#include <algorithm>
+
+#include "sources/c/binder.h"
+
+namespace npusim::api {
+namespace {
+
+using Convention = frontends::CompiledKernel::Convention;
+
+class CKernel final : public Kernel {
+ public:
+  explicit CKernel(const KernelSource& source)
+      : compilation_(c::compile(source, source.with_local_layer)) {}
+
+  [[nodiscard]] std::string name() const override { return compilation_.kernel.name; }
+  [[nodiscard]] std::string default_chip() const override {
+    return compilation_.kernel.convention == Convention::bang ? "mlu270" : "bm1684x";
+  }
+
+  [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
+    const auto& parameters = entry().parameters;
+    const auto found = std::ranges::find(parameters, tensor, &frontends::Parameter::name);
+    if (found == parameters.end() || found->kind != frontends::Parameter::Kind::pointer ||
+        found->type.empty()) {
+      return {};
+    }
+    return {parse_dtype(found->type)};
+  }
+
+  [[nodiscard]] Lowered lower(const Target& target) const override {
+    Lowered lowered{.notes = compilation_.warnings};
+    Program program = compilation_.kernel.convention == Convention::layer
+                          ? c::bind_layer(compilation_, target, lowered)
+                          : bind_function(target, lowered);
+    overlay_where_full(program, target.chip);
+    program.chip = default_chip();
+    program.grid.blocks = std::max<int64_t>(program.grid.blocks, 1);
+    lowered.program = std::make_shared<const Program>(std::move(program));
+    return lowered;
+  }
+
+  [[nodiscard]] std::vector<std::string> tensor_names() const override {
+    std::vector<std::string> names;
+    for (const frontends::Parameter& parameter : entry().parameters) {
+      if (compilation_.kernel.convention != Convention::layer &&
+          parameter.kind == frontends::Parameter::Kind::pointer) {
+        names.push_back(parameter.name);
+      }
+    }
+    return names;
+  }
+
+  [[nodiscard]] std::optional<Program> local_layer(const Target& target) const override {
+    if (!compilation_.functions.contains("local")) {
+      return std::nullopt;
+    }
+    return c::bind_local_layer(compilation_, target);
+  }
+
+ private:
+  [[nodiscard]] const c::Function& entry() const { return compilation_.functions.at("main"); }
+
+  /// Variables are otherwise kept apart, so that one's bytes never pass for another's.
+  void overlay_where_full(Program& program, const Chip& chip) const {
+    const auto& overlaid = compilation_.kernel.functions.at("main").overlaid;
+    for (const Memory& memory : chip.memories) {
+      const bool is_full = std::ranges::any_of(program.buffers, [&](const Buffer& buffer) {
+        return buffer.memory == memory.name &&
+               buffer.address + buffer.size > memory.bytes - memory.reserved_bytes;
+      });
+      for (Buffer& buffer : program.buffers) {
+        if (is_full && buffer.memory == memory.name && overlaid.contains(buffer.name)) {
+          buffer.address = overlaid.at(buffer.name);
+        }
+      }
+    }
+  }
+
+  Program bind_function(const Target& target, Lowered& lowered) const {
+    c::Binder binder(compilation_, entry(), target, lowered);
+    for (const frontends::Parameter& parameter : entry().parameters) {
+      binder.bind(parameter);
+    }
+    if (compilation_.kernel.convention == Convention::bang) {
+      c::launch_tasks(binder, target, lowered);
+    }
+    return std::move(binder.call.program);
+  }
+
+  c::Compilation compilation_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source) {
+  return std::make_shared<CKernel>(source);
+}
+
+}  // namespace npusim::api

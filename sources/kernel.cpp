@@ -1,0 +1,135 @@
+#include "sources/kernel.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "api/binding.h"
+#include "files/input_file.h"
+#include "graph/graph.h"
+#include "isa/assembly/assembly.h"
+#include "isa/errors.h"
+
+namespace npusim::api {
+namespace {
+
+class ProgramKernel final : public Kernel {
+ public:
+  explicit ProgramKernel(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
+
+  [[nodiscard]] std::string name() const override { return program_->name; }
+  [[nodiscard]] std::string default_chip() const override { return program_->chip; }
+  [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
+    const auto id = program_->find_buffer(tensor);
+    if (!id) {
+      return {};
+    }
+    return {program_->buffers[*id].type, program_->buffers[*id].shape};
+  }
+  [[nodiscard]] Lowered lower(const Target& /*target*/) const override {
+    return {.program = program_};
+  }
+  [[nodiscard]] std::vector<std::string> tensor_names() const override {
+    std::vector<std::string> names;
+    for (const auto role : {Buffer::Role::input, Buffer::Role::inout, Buffer::Role::output}) {
+      for (const Buffer& buffer : program_->buffers) {
+        if (buffer.role == role) {
+          names.push_back(buffer.name);
+        }
+      }
+    }
+    return names;
+  }
+
+ private:
+  std::shared_ptr<const Program> program_;
+};
+
+bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
+  return std::ranges::any_of(
+      extensions, [&](std::string_view extension) { return boost::iends_with(path, extension); });
+}
+
+/// For the kernels that are not compiled from C.
+void refuse_compiler_options(const KernelSource& source) {
+  const std::string& first = source.files.front();
+  if (source.files.size() > 1) {
+    throw InputError(fmt::format("unexpected '{}' after '{}': only a C kernel has several files",
+                                 source.files[1], first));
+  }
+  if (!source.entry.empty() || !source.include_folders.empty() || !source.defines.empty()) {
+    throw InputError(fmt::format("--entry, -I and -D do not apply to '{}'", first));
+  }
+}
+
+}  // namespace
+
+const std::string* find_parameter(const Parameters& parameters, std::string_view name) {
+  const auto found = std::ranges::find(parameters, name, &Parameters::value_type::first);
+  return found == parameters.end() ? nullptr : &found->second;
+}
+
+void set_parameter(Parameters& parameters, std::string_view name, std::string value) {
+  const auto found = std::ranges::find(parameters, name, &Parameters::value_type::first);
+  if (found == parameters.end()) {
+    parameters.emplace_back(name, std::move(value));
+  } else {
+    found->second = std::move(value);
+  }
+}
+
+std::vector<std::string> parameter_names(const Lowered& lowered) {
+  std::vector<std::string> names;
+  names.reserve(lowered.parameters.size());
+  for (const auto& [name, value] : lowered.parameters) {
+    names.push_back(name);
+  }
+  for (const Argument& argument : lowered.program->arguments) {
+    if (takes_parameter(argument)) {
+      names.push_back(argument.name);
+    }
+  }
+  return names;
+}
+
+bool is_c_file(std::string_view path) { return has_extension(path, {".c", ".mlu"}); }
+bool is_graph_file(std::string_view path) { return has_extension(path, {".toml"}); }
+bool is_python_file(std::string_view path) { return has_extension(path, {".py"}); }
+
+std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program) {
+  return std::make_shared<ProgramKernel>(std::move(program));
+}
+
+std::shared_ptr<const Kernel> open_kernel(const KernelSource& source) {
+  if (source.files.empty()) {
+    throw InputError("name a kernel: a built-in one, or a .s, .c, .mlu, .py or .toml file");
+  }
+  const std::string& first = source.files.front();
+  if (is_graph_file(first)) {
+    refuse_compiler_options({.files = source.files, .entry = source.entry});
+    return graph_kernel(read_graph(source));
+  }
+  if (is_c_file(first)) {
+    return open_c_kernel(source);
+  }
+  if (is_python_file(first) && source.open_python) {
+    return source.open_python(source);
+  }
+  if (is_python_file(first)) {
+    throw InputError(fmt::format("{}: only the Python package can open a .py kernel", first));
+  }
+  if (has_extension(first, {".s"})) {
+    refuse_compiler_options(source);
+    return program_kernel(std::make_shared<Program>(assemble(read_text(first), first)));
+  }
+  if (first.find_first_of("./") != std::string::npos) {
+    throw InputError(fmt::format(
+        "{}: a kernel's file must end in .s, .c, .mlu or .py, and a graph's in .toml", first));
+  }
+  auto kernel = open_builtin_kernel(first);
+  refuse_compiler_options(source);
+  return kernel;
+}
+
+}  // namespace npusim::api

@@ -1,0 +1,135 @@
+#pragma once
+
+// The one interface to every source of programs: operators, assembly, C, Python.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "files/comparison.h"
+#include "files/tensor_file.h"
+#include "isa/chip.h"
+#include "isa/program.h"
+
+namespace npusim::api {
+
+/// Names and values as the user typed them, each name once.
+using Parameters = std::vector<std::pair<std::string, std::string>>;
+
+/// Null if there is no such name.
+const std::string* find_parameter(const Parameters& parameters, std::string_view name);
+void set_parameter(Parameters& parameters, std::string_view name, std::string value);
+
+/// `first`, with its gaps filled from `second`.
+inline TensorHint merged(const TensorHint& first, const TensorHint& second) {
+  return {first.type ? first.type : second.type, first.shape ? first.shape : second.shape};
+}
+
+/// What is known of a tensor before the run.
+struct TensorInfo {
+  std::string name{};
+  std::optional<DType> type{};
+  std::optional<Shape> shape{};
+  /// The caller supplies its data, so its type and shape are known.
+  bool given = false;
+  /// The caller asks for it after the run.
+  bool wanted = false;
+};
+
+/// What a kernel is lowered for.
+struct Target {
+  const Chip& chip;
+  /// If the caller named none, the kernel may lower for another, which it names in Program::chip.
+  bool chip_is_named = false;
+  /// Those that the caller named, in that order.
+  std::vector<TensorInfo> tensors{};
+  /// For tensors that have no type or shape of their own.
+  TensorHint defaults{};
+  /// 0: the kernel's choice.
+  int cores = 0;
+  Parameters parameters{};
+};
+
+/// Writes what `output` should hold from element `first` on. `inputs` are the program's input and
+/// inout tensors, in the order of its buffers. Several threads may call it at once.
+using Reference = std::function<void(std::span<const Tensor> inputs, std::string_view output,
+                                     int64_t first, std::span<std::byte> expected)>;
+
+struct Lowered {
+  /// Its tensors bind by name, and its arguments take their values from the parameters.
+  std::shared_ptr<const Program> program{};
+  /// The shapes of tensors for which the program declares none, or only an upper bound.
+  std::vector<std::pair<std::string, Shape>> shapes{};
+  /// Outputs whose first dimension is known only after the run, each with the output that holds it.
+  std::vector<std::pair<std::string, std::string>> counts{};
+  /// Every parameter that lowering accepts, with the value in effect (may be empty). A caller's
+  /// parameter that is neither here nor one of the program's arguments is refused.
+  Parameters parameters{};
+  /// May be empty.
+  Reference reference{};
+  /// Equal for lowerings whose references agree on equal inputs, so that a sweep computes it once.
+  std::string reference_key{};
+  Tolerance tolerance{};
+  std::vector<std::string> notes{};
+};
+
+/// Those of the lowering, and the program's arguments.
+std::vector<std::string> parameter_names(const Lowered& lowered);
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// The chip when the caller names none; empty for npusim's default.
+  [[nodiscard]] virtual std::string default_chip() const { return {}; }
+  /// What the source says of a tensor, for reading it from a raw or text file.
+  [[nodiscard]] virtual TensorHint hint(std::string_view /*tensor*/) const { return {}; }
+  /// A sweep calls it for each point, from several threads at once. Throws InputError.
+  [[nodiscard]] virtual Lowered lower(const Target& target) const = 0;
+
+  /// Its own names for its tensors, inputs first; none if it takes any names.
+  [[nodiscard]] virtual std::vector<std::string> tensor_names() const { return {}; }
+  /// Its local layer for a graph, if it has one. Each argument's name is a position in this list:
+  /// the address, c, h and w of each slice, inputs first; then the scratch buffer's address and
+  /// size.
+  [[nodiscard]] virtual std::optional<Program> local_layer(const Target& /*target*/) const {
+    return std::nullopt;
+  }
+};
+
+struct KernelSource {
+  /// A built-in name, or one file, or the several files of a C kernel.
+  std::vector<std::string> files{};
+  std::string entry{};
+  std::vector<std::string> include_folders{};
+  /// "NAME" or "NAME=VALUE".
+  std::vector<std::string> defines{};
+  /// Whether to compile a C layer's NAME_local too.
+  bool with_local_layer = false;
+  /// Opens a .py file, which only Python can.
+  std::function<std::shared_ptr<const Kernel>(const KernelSource&)> open_python{};
+};
+
+/// Picks by the first file's extension, and does the work that every lowering shares, such as
+/// parsing or compiling. Throws InputError.
+std::shared_ptr<const Kernel> open_kernel(const KernelSource& source);
+/// For a .c or .mlu file.
+std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source);
+/// A built-in or registered operator. Throws InputError with the nearest valid name.
+std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name);
+/// A program that is already lowered.
+std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program);
+
+[[nodiscard]] bool is_python_file(std::string_view path);
+[[nodiscard]] bool is_c_file(std::string_view path);
+[[nodiscard]] bool is_graph_file(std::string_view path);
+
+}  // namespace npusim::api
