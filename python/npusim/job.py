@@ -6,19 +6,20 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from npusim import _core
 from npusim.arrays import to_tensor
 
-if TYPE_CHECKING:
-    from npusim.graph import Graph
-    from npusim.tik import Tik
+
+class _Graph(Protocol):
+    def native_graph(self) -> _core.Graph: ...
+
 
 Path: TypeAlias = "str | os.PathLike[str]"
-Kernel: TypeAlias = "Path | Sequence[Path] | Tik | Graph | Callable[..., object]"
+Kernel: TypeAlias = "Path | Sequence[Path] | _core._Kernel | _Graph | Callable[..., object]"
 
 # Request.set() reads these itself; every other name belongs to the kernel.
 _OWN_NAMES = ("chip", "cores", "shape", "dtype", "seed")
@@ -120,7 +121,7 @@ class Job:
 
     def _set_kernel(self, request: _core.Request) -> None:
         if self.is_operator:
-            from npusim.vendor.operators import Operator  # noqa: PLC0415 (TIK imports this module)
+            from npusim.vendor.operators import Operator  # noqa: PLC0415 (most runs need no TIK)
 
             source = self.kernel if callable(self.kernel) else self.files[0]
             request.set_kernel(Operator(source, self.entry))

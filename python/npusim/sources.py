@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from npusim.job import Job
+from npusim.vendor import impl_folder
 
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 _FILE_NAME = re.compile(rb"""["']([^"'\n]+\.(?:c|mlu|py|s|toml))["']""", re.IGNORECASE)
@@ -28,12 +29,6 @@ def files_of(job: Job, chips: Sequence[str]) -> list[Path]:
             follow = {".py": _imports, ".toml": _layers}.get(file.suffix.lower(), _includes)
             pending += follow(file, folders)
     return [*sources.values(), *filter(Path.is_file, data)]
-
-
-def impl_folder(kernel_file: Path) -> Path:
-    """The folder that an operator's file knows as the package `impl`."""
-    folder = kernel_file.parent.resolve()
-    return folder.parent if folder.name != "impl" == folder.parent.name else folder
 
 
 def _includes(file: Path, folders: Sequence[Path]) -> Iterator[Path]:

@@ -1,9 +1,12 @@
 """Huawei's TIK on npusim. docs/tik.md lists what it has."""
 
 from npusim.tik import platform
-from npusim.tik.expr import Expr, negate
-from npusim.tik.expr import all_of as all
-from npusim.tik.expr import any_of as any
+from npusim.tik.ir.expr import Expr, negate
+from npusim.tik.ir.expr import all_of as all
+from npusim.tik.ir.expr import any_of as any
+from npusim.tik.ir.scalar import InputScalar, Scalar, ScalarArray
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import Tensor
 from npusim.tik.kernel import Tik
 from npusim.tik.platform import (
     Dprofile,
@@ -20,9 +23,6 @@ from npusim.tik.platform import (
     scope_ubuf,
     set_current_compile_soc_info,
 )
-from npusim.tik.scalar import InputScalar, Scalar, ScalarArray
-from npusim.tik.source import TikError
-from npusim.tik.tensor import Tensor
 
 __all__ = [
     "Dprofile",

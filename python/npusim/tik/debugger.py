@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+import numbers
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from npusim.arrays import Array
-from npusim.running import run
-
-if TYPE_CHECKING:
-    from npusim.tik.kernel import Tik
+from npusim import _core
+from npusim.arrays import Array, to_tensor
+from npusim.results import KernelFault, Result
+from npusim.tik.ir.trace import Trace
 
 
 class Debugger:
-    def __init__(self, kernel: Tik) -> None:
+    def __init__(self, kernel: _core._Kernel, trace: Trace) -> None:
         self._kernel = kernel
+        self._trace = trace
 
     def start_debug(
         self, feed_dict: Mapping[str, Any], interactive: bool = True, desc_tensor: object = None
     ) -> list[Array]:
         """The outputs in the order given to BuildCCE. It never stops for input."""
-        result = run(self._kernel, feed_dict)
+        request = _core.Request()
+        request.set_kernel(self._kernel)
+        for name, value in feed_dict.items():
+            if isinstance(value, numbers.Real):
+                request.set(name, str(int(value) if isinstance(value, bool) else value))
+            else:
+                request.set_input(name, to_tensor(name, value))
+        result = Result(_core.run(request))
+        if result.status != "ok":
+            raise KernelFault(result)
         for finding in result.findings:
             message = f"{finding.kind}: {finding.message}"
             warnings.warn_explicit(message, RuntimeWarning, finding.file, finding.line)
-        return [result.outputs[output.name] for output in self._kernel.trace.outputs]
+        return [result.outputs[output.name] for output in self._trace.outputs]

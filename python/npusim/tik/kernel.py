@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 from npusim import _core
-from npusim.tik import dtypes, platform, scalar, tensor
+from npusim.tik import platform
 from npusim.tik.calls import Calls
 from npusim.tik.debugger import Debugger
-from npusim.tik.lowering import Product, lower
-from npusim.tik.shapes import output_shapes
-from npusim.tik.source import TikError
+from npusim.tik.ir import dtypes, scalar, tensor
+from npusim.tik.ir.source import TikError
+from npusim.tik.lowering.shapes import output_shapes
+from npusim.tik.lowering.statements import Product, lower
 
 Argument: TypeAlias = tensor.Tensor | scalar.InputScalar
 Arguments: TypeAlias = Argument | Sequence[Argument] | None
@@ -44,7 +45,7 @@ class Tik(Calls):
 
     @property
     def tikdb(self) -> Debugger:
-        return Debugger(self)
+        return Debugger(self, self.trace)
 
     @property
     def name(self) -> str:

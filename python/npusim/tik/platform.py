@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from npusim import _core
-from npusim.tik import dtypes, support, tensor
-from npusim.tik.source import TikError
+from npusim.tik import support
+from npusim.tik.ir import dtypes, tensor
+from npusim.tik.ir.source import TikError
 
 scope_gm = tensor.SCOPE_GM
 scope_ubuf = tensor.SCOPE_UB

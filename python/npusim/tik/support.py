@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 
 from npusim import _core
-from npusim.tik import dtypes
 from npusim.tik.calls import Calls
-from npusim.tik.trace import SELECT_MODES, STRIDE_UNIT
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.statements import SELECT_MODES, STRIDE_UNIT
 
 _MODES = {
     "": "",

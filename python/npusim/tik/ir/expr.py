@@ -5,8 +5,8 @@ from __future__ import annotations
 import numbers
 from typing import Any, TypeAlias, TypeGuard
 
-from npusim.tik import dtypes
-from npusim.tik.source import TikError
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.source import TikError
 
 Number: TypeAlias = int | float
 Operand: TypeAlias = "Value | Number"

@@ -1,6 +1,6 @@
 """TIK's data types and its rules for mixing them."""
 
-from npusim.tik.source import TikError
+from npusim.tik.ir.source import TikError
 
 SIZES = {
     "int8": 1,

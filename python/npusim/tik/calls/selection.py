@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from npusim.tik import dtypes
-from npusim.tik.arithmetic import Call
-from npusim.tik.expr import Integer, Operand, as_integer
-from npusim.tik.recorder import Mask, Recorder, integers, lanes, scalar_operand, type_of
-from npusim.tik.scalar import Scalar
-from npusim.tik.source import TikError, here
-from npusim.tik.strides import strides, strides_in
-from npusim.tik.tensor import SCOPE_REGISTER, Storage, Tensor
-from npusim.tik.trace import SELECT_MODES
+from npusim.tik.calls.arithmetic import Call
+from npusim.tik.calls.recorder import Mask, Recorder, integers, lanes, scalar_operand, type_of
+from npusim.tik.calls.strides import strides, strides_in
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Integer, Operand, as_integer
+from npusim.tik.ir.scalar import Scalar
+from npusim.tik.ir.source import TikError, here
+from npusim.tik.ir.statements import SELECT_MODES, Require
+from npusim.tik.ir.tensor import SCOPE_REGISTER, Storage, Tensor
 
 
 def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]]:
@@ -112,7 +112,7 @@ class Selection(Recorder):
         if mode not in (0, 1, 2):
             raise TikError(f"the mode must be 0, 1 or 2, not {mode}")
         if mode != 0:
-            self.trace.add("require", SELECT_MODES)
+            self.trace.add(Require(SELECT_MODES))
         elif sel.scope != SCOPE_REGISTER:
             sel = self.mov_tensor_to_cmpmask(sel)
         blk = [dst_blk_stride, 1, src0_blk_stride, src1_blk_stride]

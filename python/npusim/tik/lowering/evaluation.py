@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from npusim import _core
-from npusim.tik.expr import Expr, Operand, Value
-from npusim.tik.scalar import Element
-from npusim.tik.source import Place, TikError
-from npusim.tik.tensor import Load, Storage, Tensor
+from npusim.tik.ir.expr import Expr, Operand, Value
+from npusim.tik.ir.scalar import Element
+from npusim.tik.ir.source import Place, TikError
+from npusim.tik.ir.tensor import Load, Storage, Tensor
 
 Lowered: TypeAlias = _core.Value | int | float
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from npusim.tik import dtypes, scalar, tensor
-from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, simplified
-from npusim.tik.source import TikError, here
-from npusim.tik.tensor import SCOPE_GM, SCOPE_REGISTER, SCOPE_UB, Storage
-from npusim.tik.trace import Trace
+from npusim.tik.ir import dtypes, scalar, tensor
+from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, simplified
+from npusim.tik.ir.source import TikError, here
+from npusim.tik.ir.statements import Declare, Emit, Settings
+from npusim.tik.ir.tensor import SCOPE_GM, SCOPE_REGISTER, SCOPE_UB, Storage
+from npusim.tik.ir.trace import Trace
 
 # The first n lanes, or [high 64 bits, low 64 bits].
 Mask: TypeAlias = "Integer | Sequence[Integer]"
-Settings: TypeAlias = "dict[str, Sequence[Operand]]"
 
 
 class Recorder:
@@ -61,7 +61,7 @@ class Recorder:
         if scope == SCOPE_GM:
             self.trace.tensors.append(storage)
         else:
-            self.trace.add("allocate", storage)
+            self.trace.add(Declare(storage))
             self._scopes[-1].append(storage)
         return self._view(storage)
 
@@ -69,7 +69,7 @@ class Recorder:
         self, dtype: str = "int64", name: str = "reg_buf", init_value: scalar.Source | None = None
     ) -> scalar.Scalar:
         result = scalar.Scalar(self.trace, dtype, name)
-        self.trace.add("declare", result)
+        self.trace.add(Declare(result))
         if init_value is not None:
             result.set_as(init_value)
         return result
@@ -82,7 +82,7 @@ class Recorder:
         init_value: scalar.Source | Sequence[scalar.Source] | None = None,
     ) -> scalar.ScalarArray:
         result = scalar.ScalarArray(self.trace, dtype, length, name)
-        self.trace.add("declare_array", result)
+        self.trace.add(Declare(result))
         if init_value is not None:
             result.set_as(init_value)
         return result
@@ -110,8 +110,7 @@ class Recorder:
         source_type: str = "int64",
         rounding: str = "even",
     ) -> None:
-        """Records an instruction. A text operand is a name, such as a pipe's."""
-        self.trace.add("emit", mnemonic, dtype, source_type, rounding, operands, settings or {})
+        self.trace.add(Emit(mnemonic, dtype, operands, settings or {}, source_type, rounding))
 
 
 def integers(*values: object) -> tuple[Integer, ...]:

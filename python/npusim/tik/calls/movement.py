@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from npusim.tik.control import Control
-from npusim.tik.expr import Integer, Operand, as_integer
-from npusim.tik.recorder import Settings, integers, scalar_operand, type_of
-from npusim.tik.scalar import Scalar, ScalarArray
-from npusim.tik.source import TikError
-from npusim.tik.tensor import SCOPE_GM, Tensor
+from npusim.tik.calls.control import Control
+from npusim.tik.calls.recorder import integers, scalar_operand, type_of
+from npusim.tik.ir.expr import Integer, Operand, as_integer
+from npusim.tik.ir.scalar import Scalar, ScalarArray
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.statements import CopyOut, Emit, Settings
+from npusim.tik.ir.tensor import SCOPE_GM, Tensor
 
 ATOMIC_TYPES = ("float32", "float16", "int16", "int32", "int8", "bfloat16")
 _TILE_ELEMENTS = 16 * 16
@@ -228,10 +229,8 @@ class Movement(Control):
     def _copy(self, mnemonic: str, dst: Tensor, src: Tensor, settings: Settings) -> None:
         dtype = "int64" if type_of(dst) == "float64" else dst.dtype
         type_of(src)
-        if dst.scope == SCOPE_GM:
-            self.trace.add("copy_out", mnemonic, dtype, (dst, src), settings)
-        else:
-            self._emit(mnemonic, dtype, (dst, src), settings)
+        statement = CopyOut if dst.scope == SCOPE_GM else Emit
+        self.trace.add(statement(mnemonic, dtype, (dst, src), settings))
 
 
 def _bursts(count: Integer, length: Integer, dst_gap: Integer, src_gap: Integer) -> Settings:

@@ -3,33 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
-from npusim.tik import dtypes
-from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, simplified
-from npusim.tik.source import TikError
-from npusim.tik.tensor import Tensor
-from npusim.tik.trace import Trace
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.block import Block, Statement
+from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, simplified
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import Tensor
 
 Source: TypeAlias = "Operand | Tensor"
+
+
+@dataclass(eq=False, slots=True)
+class Assign(Statement):
+    scalar: Scalar
+    value: Operand
+    # None converts as C does.
+    rounding: str | None = None
 
 
 class Scalar(Value):
     """A register that lives to the end of its scope, and is undefined until it is set."""
 
-    __slots__ = ("_trace", "name")
+    __slots__ = ("_block", "name")
 
-    def __init__(self, trace: Trace, dtype: str, name: str) -> None:
-        self._trace = trace
+    def __init__(self, block: Block, dtype: str, name: str) -> None:
+        self._block = block
         self.dtype = dtypes.checked(dtype)
         self.name = name
 
     def set_as(self, value: Source, src_offset: Integer | None = None) -> None:
         """Takes a value as a C cast does, or loads a tensor's first element."""
         if isinstance(value, Tensor):
-            self._trace.add("assign", self, value.moved(src_offset).load(self.dtype))
-        else:
-            self._trace.add("assign", self, as_operand(value))
+            value = value.moved(src_offset).load(self.dtype)
+        self._block.add(Assign(self, as_operand(value)))
 
     def __repr__(self) -> str:
         return self.name
@@ -53,8 +61,8 @@ class Element(Scalar):
 
     __slots__ = ("array", "index")
 
-    def __init__(self, trace: Trace, array: ScalarArray, index: Integer) -> None:
-        super().__init__(trace, array.dtype, array.name)
+    def __init__(self, block: Block, array: ScalarArray, index: Integer) -> None:
+        super().__init__(block, array.dtype, array.name)
         self.array = array
         self.index = index
 
@@ -62,8 +70,8 @@ class Element(Scalar):
 class ScalarArray:
     """Registers if every index is a constant, else a piece of the stack."""
 
-    def __init__(self, trace: Trace, dtype: str, length: int, name: str) -> None:
-        self._trace = trace
+    def __init__(self, block: Block, dtype: str, length: int, name: str) -> None:
+        self._block = block
         self.dtype = dtypes.checked(dtype)
         self.length = length
         self.name = name
@@ -79,10 +87,10 @@ class ScalarArray:
         index = simplified(as_integer(index_in))
         if not isinstance(index, int):
             self.has_run_time_index = True
-            return Element(self._trace, self, index)
+            return Element(self._block, self, index)
         if not -self.length <= index < self.length:
             raise TikError(f"index {index} is outside the {self.length} scalars of {self.name}")
-        return Element(self._trace, self, index % self.length)
+        return Element(self._block, self, index % self.length)
 
     def __setitem__(self, index: Integer, value: Source) -> None:
         self[index].set_as(value)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-from npusim.tik import dtypes
-from npusim.tik.expr import Expr, Operand, as_operand
-from npusim.tik.reduction import Reduction
-from npusim.tik.refined import Refined
-from npusim.tik.source import TikError
-from npusim.tik.tensor import Tensor
-from npusim.tik.whole import WholeTensor
+from npusim.tik.calls.high_level import HighLevel
+from npusim.tik.calls.high_precision import HighPrecision
+from npusim.tik.calls.reduction import Reduction
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Expr, Operand, as_operand
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import Tensor
 
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z])")
 
 
-class Calls(WholeTensor, Reduction, Refined):
+class Calls(HighLevel, Reduction, HighPrecision):
     def printf(self, format_string: str, *arg: Operand | Tensor) -> None:
         """Prints by a C format when the kernel runs; a tensor prints each of its elements."""
         pieces = _CONVERSION.split(format_string.replace("%%", "\0"))

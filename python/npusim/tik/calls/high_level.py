@@ -9,27 +9,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from npusim.tik import dtypes
-from npusim.tik.arithmetic import Arithmetic, Call
-from npusim.tik.expr import Integer, Operand, Value, binary, is_multiple, minimum, simplified
-from npusim.tik.movement import Movement
-from npusim.tik.recorder import integers, scalar_operand, type_of
-from npusim.tik.selection import Selection
-from npusim.tik.source import TikError
-from npusim.tik.tensor import SCOPE_GM, Tensor, dense_strides, product
+from npusim.tik.calls.arithmetic import Arithmetic, Call
+from npusim.tik.calls.movement import Movement
+from npusim.tik.calls.recorder import integers, scalar_operand, type_of
+from npusim.tik.calls.selection import Selection
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Integer, Operand, Value, binary, is_multiple, minimum, simplified
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import SCOPE_GM, Tensor, dense_strides, product
 
 
 def _unary(mnemonic: str) -> Call:
-    def call(self: WholeTensor, dst: Tensor, src: Tensor) -> None:
+    def call(self: HighLevel, dst: Tensor, src: Tensor) -> None:
         self._apply(mnemonic, dst, src)
 
     return call
 
 
 def _binary(mnemonic: str, commutes: bool = True) -> Call:
-    def call(
-        self: WholeTensor, dst: Tensor, src0: Tensor | Operand, src1: Tensor | Operand
-    ) -> None:
+    def call(self: HighLevel, dst: Tensor, src0: Tensor | Operand, src1: Tensor | Operand) -> None:
         if commutes and not isinstance(src0, Tensor):
             src0, src1 = src1, src0
         if mnemonic in ("vadd", "vmul") and isinstance(src0, Tensor):
@@ -43,14 +41,14 @@ def _binary(mnemonic: str, commutes: bool = True) -> Call:
 
 def _reduction(mnemonic: str, combine: str) -> Call:
     def call(
-        self: WholeTensor, dst: Tensor, src: Tensor, axis: int | Sequence[int] | None = None
+        self: HighLevel, dst: Tensor, src: Tensor, axis: int | Sequence[int] | None = None
     ) -> None:
         self._reduce_axes(mnemonic, combine, dst, src, axis)
 
     return call
 
 
-class WholeTensor(Arithmetic, Movement, Selection):
+class HighLevel(Arithmetic, Movement, Selection):
     h_add = _binary("vadd")
     h_mul = _binary("vmul")
     h_max = _binary("vmax")

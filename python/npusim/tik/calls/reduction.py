@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from npusim.tik import dtypes
-from npusim.tik.arithmetic import Call
-from npusim.tik.control import Control
-from npusim.tik.expr import Integer
-from npusim.tik.recorder import Mask, Recorder, Settings, lanes, type_of
-from npusim.tik.scalar import Scalar
-from npusim.tik.source import TikError
-from npusim.tik.strides import strides
-from npusim.tik.tensor import Tensor
+from npusim.tik.calls.arithmetic import Call
+from npusim.tik.calls.control import Control
+from npusim.tik.calls.recorder import Mask, Recorder, lanes, type_of
+from npusim.tik.calls.strides import strides
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Integer
+from npusim.tik.ir.scalar import Scalar
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.statements import Settings
+from npusim.tik.ir.tensor import Tensor
 
 
 def _reduce(

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from npusim import _core
 from npusim.arrays import numpy_type
-from npusim.tik import dtypes, support
-from npusim.tik.evaluation import Evaluator, Lowered
-from npusim.tik.expr import Expr, Integer, Operand, Value
-from npusim.tik.recorder import Settings
-from npusim.tik.scalar import Element, InputScalar, Scalar, ScalarArray
-from npusim.tik.source import TikError
-from npusim.tik.tensor import SCOPE_GM, SCOPE_L1, SCOPE_REGISTER, SCOPE_UB, Load, Storage, Tensor
-from npusim.tik.tensor import product as product_of
-from npusim.tik.trace import Trace
+from npusim.tik import support
+from npusim.tik.ir import dtypes
+from npusim.tik.ir import statements as ir
+from npusim.tik.ir.block import Statement
+from npusim.tik.ir.expr import Expr, Integer, Operand
+from npusim.tik.ir.scalar import Assign, Element, InputScalar, Scalar, ScalarArray
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import (
+    SCOPE_GM,
+    SCOPE_L1,
+    SCOPE_REGISTER,
+    SCOPE_UB,
+    Capture,
+    Load,
+    Storage,
+    Store,
+    Tensor,
+)
+from npusim.tik.ir.tensor import product as product_of
+from npusim.tik.ir.trace import Trace
+from npusim.tik.lowering.evaluation import Evaluator, Lowered
 
 _MEMORIES = {SCOPE_UB: "ub", SCOPE_L1: "l1", SCOPE_REGISTER: "stack"}
 # Kernels for any shape declare tensors of up to 2**63 elements, and touch few.
@@ -41,19 +52,17 @@ class Product:
 
 def lower(trace: Trace, chip: _core.Chip, cores: int) -> Product:
     lowering = Lowering(trace, chip, cores)
-    for kind, place, arguments in trace.statements:
-        lowering.start_statement(place)
+    for statement in trace.statements:
         try:
-            getattr(lowering, kind)(*arguments)
+            lowering.lower(statement)
         except RecursionError:
-            raise TikError("the expression is too deep; keep a part in a Scalar", place) from None
+            reason = "the expression is too deep; keep a part in a Scalar"
+            raise TikError(reason, statement.place) from None
     unread = [scalar.name for scalar in trace.input_scalars if scalar not in lowering.live]
     return Product(lowering.builder.finish(), [*trace.notes, *lowering.notes.values()], unread)
 
 
 class Lowering(Evaluator):
-    """Has one method for each kind of statement."""
-
     def __init__(self, trace: Trace, chip: _core.Chip, cores: int) -> None:
         super().__init__(_core.Builder(trace.name or "", chip))
         self.notes: dict[object, str] = {}
@@ -69,7 +78,7 @@ class Lowering(Evaluator):
             self._declare_tensor(storage)
         if trace.compare_mask is not None:
             self.start_statement(trace.compare_mask.place)
-            self.allocate(trace.compare_mask)
+            self._allocate(trace.compare_mask)
         if trace.atomic_mode is not None:
             self.live[trace.atomic_mode] = self.builder.variable("int64", 0)
 
@@ -80,7 +89,70 @@ class Lowering(Evaluator):
             self.live[declared] = self.builder.argument(declared.name, declared.dtype)
         return super().find(declared)
 
-    def allocate(self, storage: Storage) -> None:
+    def lower(self, statement: Statement) -> None:
+        self.start_statement(statement.place)
+        match statement:
+            case ir.Emit():
+                self._emit(statement)
+            case Assign(scalar, value, rounding):
+                self._assign(scalar, value, rounding)
+            case Store(tensor, value):
+                self._check_scalar_access(tensor, is_store=True)
+                self.builder.store(self.address(tensor), tensor.dtype, self.value(value))
+            case Capture(load):
+                self._check_scalar_access(load.tensor, is_store=False)
+                self._bind(load, self.builder.load(self.address(load.tensor), load.dtype))
+            case ir.Declare(Storage() as storage):
+                self._allocate(storage)
+            case ir.Declare(Scalar() as scalar):
+                self._bind(scalar, self.builder.variable(scalar.dtype))
+            case ir.Declare(ScalarArray() as array):
+                self._declare_array(array)
+            case ir.Require(feature):
+                if feature not in self._generation.features:
+                    self._refuse(feature)
+            case ir.RequireConversion(source, destination, round_mode):
+                self._check_conversion(source, destination, round_mode)
+            case _:
+                self._control(statement)
+
+    def _control(self, statement: Statement) -> None:
+        builder = self.builder
+        match statement:
+            case ir.For(index, first, stop, copies):
+                value = builder.begin_for(
+                    self.value(first), self.value(stop), 1, copies, index.dtype
+                )
+                self._bodies.append(_Body())
+                self._bind(index, value)
+            case ir.ForBlocks(index, count):
+                self._begin_blocks(index, count)
+            case ir.If(condition, is_elif):
+                builder.begin_if(self.value(condition))
+                if is_elif:
+                    self._bodies[-1].depth += 1
+                else:
+                    self._bodies.append(_Body())
+            case ir.Else():
+                self._forget_body()
+                builder.begin_else()
+            case ir.Scope(synchronised):
+                builder.begin_scope(synchronised)
+                self._bodies.append(_Body())
+            case ir.End():
+                self._forget_body()
+                for _ in range(self._bodies.pop().depth):
+                    builder.end()
+            case ir.Break():
+                builder.break_loop()
+            case ir.Continue():
+                builder.continue_loop()
+            case ir.Return():
+                builder.exit()
+            case _:
+                raise NotImplementedError(statement)
+
+    def _allocate(self, storage: Storage) -> None:
         memory = _MEMORIES.get(storage.scope)
         if memory is not None:
             # Whole blocks, since even one element is moved and computed on as a block.
@@ -92,53 +164,36 @@ class Lowering(Evaluator):
             )
             self._bind(storage, buffer)
 
-    def declare(self, scalar: Scalar) -> None:
-        self._bind(scalar, self.builder.variable(scalar.dtype))
-
-    def declare_array(self, array: ScalarArray) -> None:
+    def _declare_array(self, array: ScalarArray) -> None:
         if array.has_run_time_index:
             self._bind(array, self.builder.buffer(array.name, array.dtype, array.length, "stack"))
         else:
             for index in range(array.length):
                 self._bind((array, index), self.builder.variable(array.dtype))
 
-    def capture(self, load: Load) -> None:
-        self._check_scalar_access(load.tensor, is_store=False)
-        self._bind(load, self.builder.load(self.address(load.tensor), load.dtype))
+    def _assign(self, scalar: Scalar, source: Operand, rounding: str | None) -> None:
+        if isinstance(source, Load):
+            self._check_scalar_access(source.tensor, is_store=False)
+        value = self.value(source)
+        if rounding:
+            value = _core.cast(value, scalar.dtype, rounding)
+        if not isinstance(scalar, Element):
+            self.builder.assign(self.find(scalar), value)
+        elif scalar.array.has_run_time_index:
+            self.builder.store(self.slot(scalar), scalar.dtype, value)
+        else:
+            self.builder.assign(self.find((scalar.array, scalar.index)), value)
 
-    def assign(self, scalar: Scalar, value: Operand) -> None:
-        if isinstance(value, Load):
-            self._check_scalar_access(value.tensor, is_store=False)
-        self._set(scalar, self.value(value))
-
-    def convert(self, scalar: Scalar, value: Value, rounding: str) -> None:
-        self._set(scalar, _core.cast(self.value(value), scalar.dtype, rounding))
-
-    def store(self, tensor: Tensor, value: Operand) -> None:
-        self._check_scalar_access(tensor, is_store=True)
-        self.builder.store(self.address(tensor), tensor.dtype, self.value(value))
-
-    def emit(
-        self,
-        mnemonic: str,
-        dtype: str,
-        source_type: str,
-        rounding: str,
-        operands: Sequence[Tensor | Operand | str],
-        settings: Settings,
-    ) -> None:
-        values = [self._operand(operand) for operand in operands]
-        options = [(name, list(map(self.value, items))) for name, items in settings.items()]
-        self.builder.emit(mnemonic, dtype, source_type, rounding, values, options)
-
-    def copy_out(
-        self, mnemonic: str, dtype: str, operands: Sequence[Tensor], settings: Settings
-    ) -> None:
-        if self._trace.atomic_mode is not None:
+    def _emit(self, emit: ir.Emit) -> None:
+        settings = emit.settings
+        if isinstance(emit, ir.CopyOut) and self._trace.atomic_mode is not None:
             settings = settings | {"atomic": (self._trace.atomic_mode,)}
-        self.emit(mnemonic, dtype, "int64", "even", operands, settings)
+        values = [self._operand(operand) for operand in emit.operands]
+        options = [(name, list(map(self.value, items))) for name, items in settings.items()]
+        types = emit.dtype, emit.source_type, emit.rounding
+        self.builder.emit(emit.mnemonic, *types, values, options)
 
-    def check_conversion(self, source: str, destination: str, round_mode: str) -> None:
+    def _check_conversion(self, source: str, destination: str, round_mode: str) -> None:
         if not support.has_conversion(self._chip, source, destination, round_mode):
             what = f"a conversion from {source} to {destination} in the mode {round_mode!r}"
             if self._generation.conversions_are_all:
@@ -146,16 +201,7 @@ class Lowering(Evaluator):
             else:
                 self._note_extension(what)
 
-    def require(self, feature: str) -> None:
-        if feature not in self._generation.features:
-            self._refuse(feature)
-
-    def begin_for(self, index: Expr, first: Integer, stop: Integer, copies: int) -> None:
-        value = self.builder.begin_for(self.value(first), self.value(stop), 1, copies, index.dtype)
-        self._bodies.append(_Body())
-        self._bind(index, value)
-
-    def begin_blocks(self, index: Expr, count: Integer) -> None:
+    def _begin_blocks(self, index: Expr, count: Integer) -> None:
         block, stop = self.builder.block_id(), self.value(count)
         if self._blocks:
             # A loop of one trip, for tik_break to leave.
@@ -167,36 +213,6 @@ class Lowering(Evaluator):
             value = self.builder.begin_for(block, stop, self.builder.block_count(), 1, index.dtype)
         self._bodies.append(_Body(depth=2 if self._blocks else 1))
         self._bind(index, value)
-
-    def begin_if(self, condition: Operand) -> None:
-        self.builder.begin_if(self.value(condition))
-        self._bodies.append(_Body())
-
-    def begin_else(self) -> None:
-        self._forget_body()
-        self.builder.begin_else()
-
-    def begin_elif(self, condition: Operand) -> None:
-        self.builder.begin_if(self.value(condition))
-        self._bodies[-1].depth += 1
-
-    def begin_scope(self, synchronised: bool) -> None:
-        self.builder.begin_scope(synchronised)
-        self._bodies.append(_Body())
-
-    def end(self, kind: str) -> None:
-        self._forget_body()
-        for _ in range(self._bodies.pop().depth):
-            self.builder.end()
-
-    def break_loop(self) -> None:
-        self.builder.break_loop()
-
-    def continue_loop(self) -> None:
-        self.builder.continue_loop()
-
-    def exit(self) -> None:
-        self.builder.exit()
 
     def _declare_tensor(self, storage: Storage) -> None:
         is_input, is_output = storage in self._trace.inputs, storage in self._trace.outputs
@@ -222,14 +238,6 @@ class Lowering(Evaluator):
             return self.address(operand)
         return self.builder.text(operand) if isinstance(operand, str) else self.value(operand)
 
-    def _set(self, scalar: Scalar, value: Lowered) -> None:
-        if not isinstance(scalar, Element):
-            self.builder.assign(self.find(scalar), value)
-        elif scalar.array.has_run_time_index:
-            self.builder.store(self.slot(scalar), scalar.dtype, value)
-        else:
-            self.builder.assign(self.find((scalar.array, scalar.index)), value)
-
     def _bind(self, declared: object, value: _core.Value) -> None:
         self.live[declared] = value
         self._bodies[-1].declared.append(declared)
@@ -244,9 +252,7 @@ class Lowering(Evaluator):
             self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
 
     def _refuse(self, what: str) -> None:
-        self.emit(
-            "trap", "int64", "int64", "even", ["unsupported", f"{self._chip.name} lacks {what}"], {}
-        )
+        self._emit(ir.Emit("trap", "int64", ["unsupported", f"{self._chip.name} lacks {what}"], {}))
 
     def _note_extension(self, what: str) -> None:
         file, line = self.place

@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from npusim.tik import dtypes
-from npusim.tik.expr import Integer, Operand, Value, as_integer, as_operand, node
-from npusim.tik.recorder import Mask, Recorder, Settings, lanes, scalar_operand, type_of
-from npusim.tik.scalar import Scalar
-from npusim.tik.source import TikError
-from npusim.tik.strides import strides, strides_in
-from npusim.tik.tensor import Tensor
+from npusim.tik.calls.recorder import Mask, Recorder, lanes, scalar_operand, type_of
+from npusim.tik.calls.strides import strides, strides_in
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, node
+from npusim.tik.ir.scalar import Assign, Scalar
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.statements import RequireConversion, Settings
+from npusim.tik.ir.tensor import Tensor
 
 Call: TypeAlias = Callable[..., None]
 
@@ -316,7 +317,7 @@ class Arithmetic(Recorder):
         value = as_operand(src)
         if not isinstance(value, Value):
             value = node("mov", "float32" if isinstance(value, float) else "int64", value)
-        self.trace.add("convert", dst, value, rounding_of(round_mode))
+        self.trace.add(Assign(dst, value, rounding_of(round_mode)))
 
     def scalar_abs(self, dst: Scalar, src: Operand) -> None:
         dst.set_as(node("abs", dst.dtype, src))
@@ -344,7 +345,7 @@ class Arithmetic(Recorder):
         deqscale: Operand | None = None,
     ) -> None:
         rounding = rounding_of(round_mode)
-        self.trace.add("check_conversion", src.dtype, dst.dtype, round_mode)
+        self.trace.add(RequireConversion(src.dtype, dst.dtype, round_mode))
         operands: list[Tensor | Operand] = [dst, src]
         mnemonic = "vround" if dst.dtype == src.dtype else "vconv"
         if deqscale is not None and (src.dtype, dst.dtype) == ("int32", "float16"):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from types import FrameType
 from typing import TypeAlias
 
@@ -9,7 +10,7 @@ from npusim._core import InputError
 
 Place: TypeAlias = tuple[str, int]
 
-PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE_FOLDER = str(Path(__file__).parents[2]) + os.sep
 
 
 def here() -> Place:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from npusim.tik import dtypes
-from npusim.tik.expr import Expr, Integer, Operand, Value, as_condition, as_integer, simplified
-from npusim.tik.recorder import Recorder, integers
-from npusim.tik.source import TikError, here
-from npusim.tik.tensor import Tensor
+from npusim.tik.calls.recorder import Recorder, integers
+from npusim.tik.ir import dtypes
+from npusim.tik.ir import statements as ir
+from npusim.tik.ir.block import Statement
+from npusim.tik.ir.expr import Expr, Integer, Operand, Value, as_condition, as_integer, simplified
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import Capture, Tensor
 
 T = TypeVar("T")
 
@@ -39,29 +40,33 @@ class Index(Expr):
 class Body(Generic[T]):
     """The `with` block of a loop, a branch or a scope."""
 
-    def __init__(self, owner: Control, kind: str, begin: Callable[[], T]) -> None:
+    def __init__(self, owner: Control, opening: Statement, result: T) -> None:
         self._owner = owner
-        self._kind = kind
-        self._begin = begin
-        self._place = here()
+        self._opening = opening
+        self._result = result
 
     def __enter__(self) -> T:
-        result = self._begin()
-        self._owner._open.append(self._kind)
+        if isinstance(self._opening, ir.Else):
+            self._owner._continue_branch(self._opening)
+        else:
+            self._owner.trace.add(self._opening)
+        self._owner._open.append(type(self._opening))
         self._owner._scopes.append([])
-        return result
+        return self._result
 
     def __exit__(self, *error: object) -> None:
         self._owner._open.pop()
         self._owner._scopes.pop()
-        self._owner.trace.statements.append(("end", self._place, (self._kind,)))
+        end = ir.End(self._opening)
+        end.place = self._opening.place
+        self._owner.trace.statements.append(end)
 
 
 class Control(Recorder):
     def __init__(self) -> None:
         super().__init__()
         # The kinds of the open bodies, outermost first.
-        self._open: list[str] = []
+        self._open: list[type[Statement]] = []
 
     def for_range(
         self,
@@ -83,34 +88,34 @@ class Control(Recorder):
         if isinstance(blocks, Value) or blocks != 1:
             self._check_blocks(first, stop, blocks, thread_num)
             self.trace.block_counts.append(blocks)
-            return self._body("blocks", index, "begin_blocks", index, stop)
-        return self._body("loop", index, "begin_for", index, first, stop, max(thread_num, 1))
+            return Body(self, ir.ForBlocks(index, stop), index)
+        return Body(self, ir.For(index, first, stop, max(thread_num, 1)), index)
 
     def if_scope(self, cond: Operand) -> Body[None]:
-        return self._body("if", None, "begin_if", _condition(cond))
+        return Body(self, ir.If(_condition(cond)), None)
 
     def elif_scope(self, cond: Operand) -> Body[None]:
-        self._continue_branch()
-        return self._body("if", None, "begin_elif", _condition(cond))
+        self._continue_branch(ir.Else())
+        return Body(self, ir.If(_condition(cond), is_elif=True), None)
 
     def else_scope(self) -> Body[None]:
-        return Body(self, "else", self._continue_branch)
+        return Body(self, ir.Else(), None)
 
     def new_stmt_scope(self, disable_sync: bool = False) -> Body[None]:
         """A lifetime for tensors and scalars; with `disable_sync`, nothing in it is ordered."""
-        return self._body("scope", None, "begin_scope", not disable_sync)
+        return Body(self, ir.Scope(not disable_sync), None)
 
     def new_scope(self) -> Body[None]:
         return self.new_stmt_scope()
 
     def tik_break(self) -> None:
-        self._leave_loop("break_loop")
+        self._leave_loop(ir.Break())
 
     def tik_continue(self) -> None:
-        self._leave_loop("continue_loop")
+        self._leave_loop(ir.Continue())
 
     def tik_return(self) -> None:
-        self.trace.add("exit")
+        self.trace.add(ir.Return())
 
     def block_barrier(self, sync_workspace: Tensor) -> None:
         """Waits for every block. The workspace is not touched."""
@@ -128,31 +133,26 @@ class Control(Recorder):
     def wait_flag(self, pipe: str, trigger_pipe: str, event_id: Integer) -> None:
         self._emit("wait_flag", "int64", [_pipe(pipe), _pipe(trigger_pipe), as_integer(event_id)])
 
-    def _body(self, kind: str, result: T, statement: str, *arguments: object) -> Body[T]:
-        def begin() -> T:
-            self.trace.add(statement, *arguments)
-            return result
-
-        return Body(self, kind, begin)
-
-    def _continue_branch(self) -> None:
-        """Turns the `end` of the branch before into an `else`."""
+    def _continue_branch(self, otherwise: ir.Else) -> None:
+        """Turns the end of the branch before into an else."""
         statements = self.trace.statements
         position = len(statements)
         # A comparison of tensor elements in the condition has already recorded its loads.
-        while position and statements[position - 1][0] == "capture":
+        while position and isinstance(statements[position - 1], Capture):
             position -= 1
-        if not position or statements[position - 1][::2] != ("end", ("if",)):
+        last = statements[position - 1] if position else None
+        if not isinstance(last, ir.End) or not isinstance(last.opening, ir.If):
             raise TikError("elif_scope and else_scope must directly follow if_scope or elif_scope")
-        statements[position - 1] = ("begin_else", here(), ())
+        self.trace.add(otherwise)
+        statements[position - 1] = statements.pop()
 
-    def _leave_loop(self, statement: str) -> None:
-        if "loop" not in self._open and "blocks" not in self._open:
+    def _leave_loop(self, statement: Statement) -> None:
+        if ir.For not in self._open and ir.ForBlocks not in self._open:
             raise TikError("tik_break and tik_continue belong in a for_range")
         self.trace.add(statement)
 
     def _check_blocks(self, first: Integer, stop: Integer, blocks: Integer, threads: int) -> None:
-        if "blocks" in self._open:
+        if ir.ForBlocks in self._open:
             raise TikError("a loop with block_num cannot be inside another")
         if threads > 1:
             raise TikError("a loop takes block_num or thread_num, not both")

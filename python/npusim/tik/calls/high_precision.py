@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 
-from npusim.tik.arithmetic import Arithmetic, Call
-from npusim.tik.expr import Integer
-from npusim.tik.recorder import Mask, type_of
-from npusim.tik.tensor import Tensor
+from npusim.tik.calls.arithmetic import Arithmetic, Call
+from npusim.tik.calls.recorder import Mask, type_of
+from npusim.tik.ir.expr import Integer
+from npusim.tik.ir.tensor import Tensor
 
 # An estimate and two Newton steps of four instructions each.
 _RECIPROCAL = 9
@@ -52,7 +52,7 @@ def _length(instructions: int, dtype: str, mask: Mask) -> int:
     return halves * (instructions + 2)
 
 
-class Refined(Arithmetic):
+class HighPrecision(Arithmetic):
     vec_rec_high_preci = _refined("vec_rec", _RECIPROCAL)
     vec_rsqrt_high_preci = _refined("vec_rsqrt", 1 + _RECIPROCAL)
     vec_ln_high_preci = _refined("vec_ln", None)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from npusim.tik import dtypes
-from npusim.tik.expr import (
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.block import Block, Statement
+from npusim.tik.ir.expr import (
     Expr,
     Integer,
     Operand,
@@ -18,8 +19,7 @@ from npusim.tik.expr import (
     node,
     simplified,
 )
-from npusim.tik.source import Place, TikError
-from npusim.tik.trace import Trace
+from npusim.tik.ir.source import Place, TikError
 
 SCOPE_GM = "global"
 SCOPE_UB = "local.UB"
@@ -55,21 +55,34 @@ class Load(Value):
         self.dtype = dtype
 
 
+@dataclass(eq=False, slots=True)
+class Capture(Statement):
+    """Reads the element here, for use later."""
+
+    load: Load
+
+
+@dataclass(eq=False, slots=True)
+class Store(Statement):
+    tensor: Tensor
+    value: Operand
+
+
 class Tensor:
     """A view of a storage. The offset and the strides count elements of the view's type."""
 
-    __slots__ = ("_dims", "_trace", "dtype", "offset", "storage", "strides")
+    __slots__ = ("_block", "_dims", "dtype", "offset", "storage", "strides")
 
     def __init__(
         self,
-        trace: Trace,
+        block: Block,
         storage: Storage,
         dtype: str,
         offset: Integer,
         dims: Sequence[Integer],
         strides: Sequence[Integer] | None = None,
     ) -> None:
-        self._trace = trace
+        self._block = block
         self.storage = storage
         self.dtype = dtype
         self.offset = offset
@@ -117,7 +130,7 @@ class Tensor:
             offset = _sum(offset, _times(start, stride))
             new_dims.append(length)
             new_strides.append(_times(step, stride))
-        return Tensor(self._trace, self.storage, self.dtype, offset, new_dims, new_strides)
+        return Tensor(self._block, self.storage, self.dtype, offset, new_dims, new_strides)
 
     def __setitem__(self, index: Any, value: Operand | Tensor) -> None:
         self[index].set_as(value)
@@ -130,7 +143,7 @@ class Tensor:
         before, after = self.size, simplified(product(dims))
         if isinstance(before, int) and isinstance(after, int) and before != after:
             raise TikError(f"cannot reshape the {before} elements of {self.name} to {dims}")
-        return Tensor(self._trace, self.storage, self.dtype, self.offset, dims)
+        return Tensor(self._block, self.storage, self.dtype, self.offset, dims)
 
     def flatten(self) -> Tensor:
         return self.reshape([self.size])
@@ -150,7 +163,7 @@ class Tensor:
             offset //= new // old
             dims[-1] //= new // old
             strides = [*(stride // (new // old) for stride in strides[:-1]), 1]
-        return Tensor(self._trace, self.storage, dtype, offset, dims, strides)
+        return Tensor(self._block, self.storage, dtype, offset, dims, strides)
 
     def set_as(
         self, value: Operand | Tensor, dst_offset: Integer = 0, src_offset: Integer | None = None
@@ -158,17 +171,17 @@ class Tensor:
         """Stores one element, the view's first, through the scalar unit."""
         if isinstance(value, Tensor):
             value = value.moved(src_offset).load(self.dtype)
-        self._trace.add("store", self.moved(dst_offset), as_operand(value))
+        self._block.add(Store(self.moved(dst_offset), as_operand(value)))
 
     def moved(self, elements: Integer | None) -> Tensor:
         """The view that starts so many elements further on."""
         if elements is None:
             return self
         offset = _sum(self.offset, as_integer(elements))
-        return Tensor(self._trace, self.storage, self.dtype, offset, self._dims, self.strides)
+        return Tensor(self._block, self.storage, self.dtype, offset, self._dims, self.strides)
 
     def with_layout(self, dims: Sequence[Integer], strides: Sequence[Integer]) -> Tensor:
-        return Tensor(self._trace, self.storage, self.dtype, self.offset, dims, strides)
+        return Tensor(self._block, self.storage, self.dtype, self.offset, dims, strides)
 
     def load(self, into: str) -> Load:
         """The first element. A register of the same width takes its bits, whatever its type."""
@@ -178,7 +191,7 @@ class Tensor:
     def _first(self) -> Value:
         """The first element as it is now."""
         copy = Load(self, self.dtype)
-        self._trace.add("capture", copy)
+        self._block.add(Capture(copy))
         return copy
 
     def _compare(self, relation: str, other: object) -> Expr:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from npusim import _core
-from npusim.tik.evaluation import Evaluator
-from npusim.tik.source import TikError
-from npusim.tik.tensor import Storage
-from npusim.tik.trace import Trace
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.tensor import Storage
+from npusim.tik.ir.trace import Trace
+from npusim.tik.lowering.evaluation import Evaluator
 
 
 def output_shapes(trace: Trace, target: _core.Target) -> tuple[dict[str, list[int]], list[str]]:

@@ -1,0 +1,1 @@
+"""The tree that a kernel's Python leaves behind: values, tensors and statements."""

@@ -1,0 +1,100 @@
+"""What a kernel's calls record. Those that tensors and scalars record are beside their classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from npusim.tik.ir.block import Statement
+from npusim.tik.ir.expr import Expr, Integer, Operand
+from npusim.tik.ir.scalar import Scalar, ScalarArray
+from npusim.tik.ir.tensor import Storage, Tensor
+
+Settings: TypeAlias = "dict[str, Sequence[Operand]]"
+
+# Forms of a call that only some chips have, as Require names them.
+SELECT_MODES = "modes 1 and 2 of vsel"
+STRIDE_UNIT = "a stride_unit other than 0"
+
+
+@dataclass(eq=False, slots=True)
+class Declare(Statement):
+    variable: Storage | Scalar | ScalarArray
+
+
+@dataclass(eq=False, slots=True)
+class Emit(Statement):
+    """One instruction. A text operand is a name, such as a pipe's."""
+
+    mnemonic: str
+    dtype: str
+    operands: Sequence[Tensor | Operand | str]
+    settings: Settings
+    source_type: str = "int64"
+    rounding: str = "even"
+
+
+class CopyOut(Emit):
+    """A copy into global memory, which follows the atomic mode."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True)
+class Require(Statement):
+    feature: str
+
+
+@dataclass(eq=False, slots=True)
+class RequireConversion(Statement):
+    source: str
+    destination: str
+    round_mode: str
+
+
+@dataclass(eq=False, slots=True)
+class For(Statement):
+    index: Expr
+    first: Integer
+    stop: Integer
+    copies: int
+
+
+@dataclass(eq=False, slots=True)
+class ForBlocks(Statement):
+    index: Expr
+    count: Integer
+
+
+@dataclass(eq=False, slots=True)
+class If(Statement):
+    condition: Operand
+    # It follows an Else, and ends with it.
+    is_elif: bool = False
+
+
+class Else(Statement):
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True)
+class Scope(Statement):
+    synchronised: bool
+
+
+@dataclass(eq=False, slots=True)
+class End(Statement):
+    opening: Statement
+
+
+class Break(Statement):
+    __slots__ = ()
+
+
+class Continue(Statement):
+    __slots__ = ()
+
+
+class Return(Statement):
+    __slots__ = ()

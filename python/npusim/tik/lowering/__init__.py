@@ -1,0 +1,1 @@
+"""Turns a kernel's tree into a program for one chip."""
