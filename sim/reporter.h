@@ -14,8 +14,6 @@ namespace npusim {
 
 /// Thrown after a finding past which results would mean nothing.
 struct RunStopped {};
-/// Thrown when cores that ran on separate host threads turn out to affect each other.
-struct NeedsFixedOrder {};
 
 constexpr BufferId kUnsetRegister = UINT32_MAX - 1;
 

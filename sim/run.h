@@ -2,45 +2,38 @@
 
 // One attempt at a simulation: steps the cores in rounds, and hands their ops to the scheduler.
 
-#include <chrono>
 #include <memory>
 #include <vector>
 
-#include "sim/core/meetings.h"
+#include "sim/core/core_barriers.h"
 #include "sim/timing/scheduler.h"
 
 namespace npusim {
 
+/// Takes the cores in one fixed order, on the calling thread.
 class Run {
  public:
-  struct Mode {
-    /// If so, go() may throw NeedsFixedOrder; if not, it takes one thread.
-    bool independent = false;
-    int threads = 1;
-    const Doubts* doubts = nullptr;
-  };
-
-  Run(const Program& program, const Chip& chip, const Launch& launch, const DecodedProgram& decoded,
-      const GridLayout& layout, const Mode& mode);
+  explicit Run(const RunPlan& plan);
+  virtual ~Run() = default;
 
   Simulation go();
 
- private:
-  void run_rounds();
-  void step_in_order(const std::vector<Core*>& cores, size_t op_budget);
-  [[nodiscard]] bool is_worth_threads() const;
-  void step_independently(std::vector<Core*> cores, size_t op_budget);
+ protected:
+  /// Steps each of the cores, and collects what it did.
+  virtual void step(const std::vector<Core*>& cores);
   void collect(Core& core);
   void poll() const;
+  RunContext& context() { return context_; }
+
+ private:
+  void run_rounds();
   void finish_outputs(bool completed);
-  [[nodiscard]] bool are_doubts_harmless() const;
+  [[nodiscard]] bool are_races_benign() const;
 
   RunContext context_;
-  int threads_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Reporter reporter_;
   CoreOverlapChecker overlaps_;
-  Meetings meetings_;
+  CoreBarriers barriers_;
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Core>> cores_;
 };

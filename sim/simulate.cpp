@@ -1,11 +1,12 @@
 #include "sim/simulate.h"
 
 #include <fmt/format.h>
-#include <tbb/info.h>
-#include <tbb/task_arena.h>
+
+#include <chrono>
 
 #include "isa/errors.h"
 #include "sim/run.h"
+#include "sim/speculative_run.h"
 
 namespace npusim {
 namespace {
@@ -48,25 +49,9 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
   }
   const GridLayout layout = plan_layout(program.grid, chip, launch.cores);
   const DecodedProgram decoded(program, chip);
-
-  static const int host_threads = tbb::info::default_concurrency();
-  const int threads =
-      std::min({launch.threads > 0 ? launch.threads : host_threads, host_threads, layout.cores});
-  if (!decoded.cores_interact && launch.listeners.empty() && launch.snapshots.empty()) {
-    const auto attempt = [&] {
-      return Run(program, chip, launch, decoded, layout, {.independent = true, .threads = threads})
-          .go();
-    };
-    try {
-      // Without a wish of the caller's, TBB starts its threads only if the run turns out long.
-      return threads > 1 && threads < std::min(host_threads, layout.cores)
-                 ? tbb::task_arena(threads).execute(attempt)
-                 : attempt();
-    } catch (const NeedsFixedOrder&) {
-      // Independent cores wrote only bytes that start undefined, so starting again loses nothing.
-    }
-  }
-  return Run(program, chip, launch, decoded, layout, {}).go();
+  const RunPlan plan{program, chip, launch, decoded, layout};
+  std::optional<Simulation> speculative = run_speculatively(plan);
+  return speculative ? std::move(*speculative) : Run(plan).go();
 }
 
 }  // namespace

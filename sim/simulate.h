@@ -2,34 +2,19 @@
 
 // The simulator's one entry point.
 
-#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "isa/chip.h"
 #include "isa/program.h"
 #include "sim/finding.h"
+#include "sim/memory/binding.h"
 #include "sim/timing/events.h"
 
 namespace npusim {
-
-/// The host memory behind a tensor. The simulator touches nothing outside it, and never writes an
-/// input's. An output's prior contents do not matter: bytes left unwritten become poison.
-struct Binding {
-  BufferId tensor = 0;
-  std::span<std::byte> bytes{};
-  /// Whether `bytes` holds an output's first contents, as it always does an input's.
-  bool initialized = false;
-  /// An input that shares this output's memory; the caller has copied its contents into `bytes`.
-  std::optional<BufferId> alias{};
-  /// Where `bytes` has first contents, the caller's own copy of them, if it keeps one. Without it,
-  /// an overlap between cores cannot be shown to be harmless.
-  std::span<const std::byte> original{};
-};
 
 /// Asks for a buffer's bytes as they stood when the source line last ran on the first core that
 /// reached it.
@@ -68,14 +53,6 @@ struct InstructionCounts {
   int64_t vector = 0;
   int64_t dma = 0;
   int64_t sync = 0;
-};
-
-/// Where a buffer lay on the first core that used it; a scoped buffer's largest extent.
-struct Placement {
-  BufferId buffer = 0;
-  MemoryId memory = 0;
-  int64_t address = 0;
-  int64_t bytes = 0;
 };
 
 struct Simulation {

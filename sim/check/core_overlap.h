@@ -6,64 +6,63 @@
 #include <span>
 #include <vector>
 
-#include "sim/check/claim.h"
-#include "sim/check/doubts.h"
+#include "sim/check/racy_bytes.h"
+#include "sim/check/shared_access.h"
 #include "sim/reporter.h"
 
 namespace npusim {
 
 class CoreOverlapChecker {
  public:
-  /// `cluster` and `group` count the blocks that share each kind of barrier. If the cores ran
-  /// `independent`ly, any overlap throws NeedsFixedOrder, and their writes are marked defined here.
-  CoreOverlapChecker(const Chip& chip, Reporter& reporter, int64_t cluster, int64_t group,
-                     bool independent)
+  /// `cluster` and `group` count the blocks that share each kind of barrier.
+  CoreOverlapChecker(const Chip& chip, Reporter& reporter, WriteHistories& writes, int64_t cluster,
+                     int64_t group)
       : chip_(chip),
         reporter_(reporter),
-        doubtful_(reporter),
+        writes_(writes),
+        maybe_benign_(reporter),
         cluster_(cluster),
-        group_(group),
-        independent_(independent) {}
+        group_(group) {}
 
   /// Takes what one core did since its last barrier.
-  void add(std::vector<Claim> claims);
-  /// The cluster or the group with this block has met at a barrier.
-  void cluster_met(int64_t block);
-  void group_met(int64_t block, bool is_only_group);
+  void add(std::vector<SharedAccess> accesses);
+  /// The cluster or the group with this block has passed a barrier.
+  void cluster_synced(int64_t block);
+  void group_synced(int64_t block, bool is_only_group);
   /// The run is over.
   void finish();
 
-  /// Overlaps with a read, or in an input, are errors only if their bytes matter: see Doubts.
-  [[nodiscard]] const Reporter& doubtful() const { return doubtful_; }
-  [[nodiscard]] const Doubts& doubts() const { return doubts_; }
+  /// Overlaps with a read, or in an input, are errors only if their bytes matter: see RacyBytes.
+  [[nodiscard]] const Reporter& maybe_benign() const { return maybe_benign_; }
+  [[nodiscard]] const RacyBytes& racy() const { return racy_; }
 
  private:
   struct Cluster {
-    std::vector<Claim> fresh;
+    std::vector<SharedAccess> fresh;
     /// From before its last barrier.
-    std::vector<Claim> settled;
+    std::vector<SharedAccess> settled;
   };
 
   void settle(int64_t index, Cluster& cluster);
-  void check(const std::vector<Claim>& claims);
-  void check_region(std::span<const Claim* const> claims);
-  void collect_doubts(std::span<const Claim* const> claims);
-  [[nodiscard]] bool stores_lines(const Claim& claim) const;
-  /// The `earlier` claims hold one of kind `rival` in these bytes, or in their line.
-  void report(const Claim& claim, Range bytes, std::span<const Claim* const> earlier,
-              Claim::Kind rival, bool by_line);
+  void check(const std::vector<SharedAccess>& accesses);
+  void check_region(std::span<const SharedAccess* const> accesses);
+  void collect_racy_bytes(std::span<const SharedAccess* const> accesses);
+  [[nodiscard]] bool stores_lines(const SharedAccess& access) const;
+  /// The `earlier` accesses hold one of kind `rival` in these bytes, or in their line.
+  void report(const SharedAccess& access, Range bytes, std::span<const SharedAccess* const> earlier,
+              SharedAccess::Kind rival, bool by_line);
 
   const Chip& chip_;
   Reporter& reporter_;
-  Reporter doubtful_;
-  Doubts doubts_;
+  WriteHistories& writes_;
+  Reporter maybe_benign_;
+  RacyBytes racy_;
   int64_t cluster_;
   int64_t group_;
-  bool independent_;
-  int64_t parties_ = 0;
+  int64_t segments_ = 0;
   std::map<int64_t, Cluster> clusters_;
-  /// Each group's claims from before its last barrier.
-  std::map<int64_t, std::vector<Claim>> groups_;
+  /// Each group's accesses from before its last barrier.
+  std::map<int64_t, std::vector<SharedAccess>> groups_;
 };
 
 }  // namespace npusim

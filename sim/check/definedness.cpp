@@ -48,10 +48,10 @@ void append_marked(std::vector<Range>& ranges, std::span<const std::byte> marks)
 
 }  // namespace
 
-bool DefinednessTracker::is_in_doubt(const Region& region, Range range) const {
+bool DefinednessTracker::is_racy(const Region& region, Range range) const {
   bool found = false;
-  if (doubts_ != nullptr) {
-    doubts_->for_each(region.index, block_, range, [&](Range) { found = true; });
+  if (racy_ != nullptr) {
+    racy_->for_each(region.index, block_, range, [&](Range) { found = true; });
   }
   return found;
 }
@@ -62,7 +62,7 @@ bool DefinednessTracker::reads_undefined(const View& view) const {
                           std::ranges::all_of(view.spans, [&](const Span& span) {
                             return region.defined.contains(span.shifted(view.position));
                           });
-  if (!is_defined || is_in_doubt(region, positions_of(view))) {
+  if (!is_defined || is_racy(region, positions_of(view))) {
     return true;
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
@@ -72,10 +72,10 @@ bool DefinednessTracker::reads_undefined(const View& view) const {
 BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
   const Region& region = *buffer.region;
   const int64_t first = region.defined.find<false>(range);
-  if (!region.spoiled.meets({first, first + 1})) {
+  if (!region.tainted.meets({first, first + 1})) {
     return buffer.id;
   }
-  return region.is_shared() ? region.spoil_origin : buffer.origin;
+  return region.is_shared() ? region.taint_origin : buffer.origin;
 }
 
 void DefinednessTracker::trace(const Operation& operation) {
@@ -117,8 +117,8 @@ void DefinednessTracker::collect(const Operation& operation) {
         region.poison(range);
         undefined_[slot].push_back(range.shifted(dense - run.begin));
       });
-      if (doubts_ != nullptr) {
-        doubts_->for_each(region.index, block_, run, [&](Range range) {
+      if (racy_ != nullptr) {
+        racy_->for_each(region.index, block_, run, [&](Range range) {
           undefined_[slot].push_back(range.shifted(dense - run.begin));
         });
       }
@@ -162,8 +162,7 @@ void DefinednessTracker::spread_structured(const Operation& operation) {
 }
 
 void DefinednessTracker::define(Region& region, const Span& span) const {
-  // The writes of independent cores are marked when they have all finished.
-  if (region.is_shared() ? !independent_ && span.bounds().meets(region.extent())
+  if (region.is_shared() ? !region.speculation.is_active() && span.bounds().meets(region.extent())
                          : !region.defined.contains(span.bounds())) {
     region.defined.add(span);
   }
@@ -175,13 +174,11 @@ void DefinednessTracker::spoil(LiveBuffer& buffer, Range range, BufferId origin)
   if (range.empty()) {
     return;
   }
-  if (independent_ && region.is_shared()) {
-    throw NeedsFixedOrder{};
-  }
+  region.speculation.abandon();
   region.undefine(range);
-  region.spoiled.add(range);
-  region.spoiler = reporter_.instruction();
-  region.spoil_origin = buffer.origin = origin;
+  region.tainted.add(range);
+  region.taint_store = reporter_.instruction();
+  region.taint_origin = buffer.origin = origin;
 }
 
 void DefinednessTracker::spoil_results(const View& view, const std::vector<Range>& spoiled) const {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "sim/check/doubts.h"
+#include "sim/check/racy_bytes.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
 #include "sim/view/operation.h"
@@ -13,8 +13,7 @@ namespace npusim {
 
 class DefinednessTracker {
  public:
-  DefinednessTracker(Reporter& reporter, bool independent)
-      : reporter_(reporter), independent_(independent) {}
+  explicit DefinednessTracker(Reporter& reporter) : reporter_(reporter) {}
 
   /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
   /// and works out which of its results they spoil.
@@ -38,11 +37,11 @@ class DefinednessTracker {
   /// Says where the undefined scalar operand of the next operations began, if they have one.
   void set_scalar_origin(std::optional<BufferId> origin) { scalar_origin_ = origin; }
   /// Makes the block take these bytes as undefined.
-  void doubt(const Doubts* doubts, int64_t block) {
-    doubts_ = doubts;
+  void set_racy(const RacyBytes* racy, int64_t block) {
+    racy_ = racy;
     block_ = block;
   }
-  [[nodiscard]] bool is_in_doubt(const Region& region, Range range) const;
+  [[nodiscard]] bool is_racy(const Region& region, Range range) const;
   /// Whether an element of the first view was computed from undefined bytes.
   [[nodiscard]] bool is_spoiled(const Operation& operation, int64_t element) const;
 
@@ -55,9 +54,9 @@ class DefinednessTracker {
  private:
   [[nodiscard]] bool is_known_defined(const View& view) const {
     const Region& region = *view.buffer->region;
-    // Independent cores read only preloaded tensors, and their writes are marked at the end.
+    // A speculative run reads only preloaded tensors, and marks its writes itself.
     return view.defined_in == region.generation ||
-           (independent_ && region.is_shared() &&
+           (region.speculation.is_active() &&
             region.on_host(Range{view.low, view.high}.shifted(view.position)));
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;
@@ -70,8 +69,7 @@ class DefinednessTracker {
   void spoil_results(const View& view, const std::vector<Range>& spoiled) const;
 
   Reporter& reporter_;
-  bool independent_;
-  const Doubts* doubts_ = nullptr;
+  const RacyBytes* racy_ = nullptr;
   int64_t block_ = 0;
   std::optional<BufferId> scalar_origin_;
   bool reads_undefined_ = false;

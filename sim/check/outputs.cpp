@@ -41,37 +41,37 @@ class RangeList {
 }  // namespace
 
 void check_output(const Program& program, BufferId output, const Region& region,
-                  Reporter& reporter) {
+                  const WriteHistory& writes, Reporter& reporter) {
   RangeList unwritten;
-  RangeList spoiled;
+  RangeList tainted;
   region.defined.for_each<false>({0, region.host_bytes()}, [&](Range undefined) {
-    region.spoiled.for_each<false>(undefined, [&](Range range) { unwritten.add(range); });
-    region.spoiled.for_each<true>(undefined, [&](Range range) {
+    region.tainted.for_each<false>(undefined, [&](Range range) { unwritten.add(range); });
+    region.tainted.for_each<true>(undefined, [&](Range range) {
       const bool only_stored_back =
-          region.spoil_origin == output &&
+          region.taint_origin == output &&
           std::all_of(region.host() + range.begin, region.host() + range.end,
                       [](std::byte byte) { return byte == kPoison; });
       if (!only_stored_back) {
-        spoiled.add(range);
+        tainted.add(range);
       }
     });
   });
   const Buffer& buffer = program.buffers[output];
-  if (!spoiled.empty()) {
-    reporter.at(region.spoiler);
+  if (!tainted.empty()) {
+    reporter.at(region.taint_store);
     Finding* finding = reporter.report(FindingKind::uninitialized, Severity::warning, output);
     finding->message = fmt::format("undefined data that began in {} reaches output '{}': {}",
-                                   reporter.origin(region.spoil_origin), buffer.name,
-                                   spoiled.as_elements(size_of(buffer.type)));
+                                   reporter.origin(region.taint_origin), buffer.name,
+                                   tainted.as_elements(size_of(buffer.type)));
     finding->hint = "write it before it is read, or store fewer bytes";
-    reporter.name_bytes(finding->site, output, spoiled.first());
+    reporter.name_bytes(finding->site, output, tainted.first());
   }
   if (!unwritten.empty()) {
-    const auto nearest = std::ranges::min_element(region.stores, {}, [&](const auto& store) {
+    const auto nearest = std::ranges::min_element(writes.stores, {}, [&](const auto& store) {
       const Range gap = unwritten.first();
       return std::max({int64_t{0}, gap.begin - store.second.end, store.second.begin - gap.end});
     });
-    const bool has_store = nearest != region.stores.end();
+    const bool has_store = nearest != writes.stores.end();
     has_store ? reporter.at(nearest->first) : reporter.at(buffer.location);
     Finding* finding = reporter.report(FindingKind::unwritten_output, Severity::warning, output);
     finding->message = fmt::format("output '{}' is never stored to at {}", buffer.name,

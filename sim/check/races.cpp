@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-using Kind = Claim::Kind;
+using Kind = SharedAccess::Kind;
 
 constexpr uint32_t logs_of(Kind kind) { return 0xffU << (kMostPipes * static_cast<int>(kind)); }
 constexpr uint32_t logs_of(PipeId pipe) { return 0x010101U << pipe; }
@@ -28,13 +28,13 @@ void mark_changes(ByteSet& changed, Range range, const std::byte* before, const 
 }  // namespace
 
 RaceChecker::RaceChecker(const Program& program, const Chip& chip, Clocks& clocks,
-                         BufferTable& buffers, Reporter& reporter, bool independent)
+                         BufferTable& buffers, Reporter& reporter, WriteHistories& writes)
     : chip_(chip),
       clocks_(clocks),
       buffers_(buffers),
       reporter_(reporter),
-      independent_(independent),
-      zones_(program.buffers.size()) {
+      writes_(writes),
+      sets_(program.buffers.size()) {
   for (size_t pipe = 0; pipe < chip.pipes.size(); ++pipe) {
     if (pipe == kScalarPipe || chip.pipes[pipe].ordered) {
       ordered_logs_ |= logs_of(static_cast<PipeId>(pipe));
@@ -55,9 +55,9 @@ template <class Visit>
 void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer,
                                      const Span& span, Kind kind, Visit visit) {
   // In a fixed order the set of written bytes rules such long searches out.
-  constexpr int kLongestIndependentSearch = 4096;
+  constexpr int kLongestSpeculativeSearch = 4096;
   const Region& region = *buffer.region;
-  const ZoneLogs* logs = zones_[buffer.zone].get();
+  const AliasSet* logs = sets_[buffer.alias_set].get();
   if (logs == nullptr) {
     return;
   }
@@ -74,9 +74,8 @@ void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer&
       known = std::max(known, accessor.issued);
     }
     const AccessLog& log = logs->logs[index];
-    if (!log.may_conflict(known, bounds) ||
-        (other_kind == Kind::write && region.is_shared() && !independent_ &&
-         region.written.first_within(span).empty())) {
+    if (!log.may_conflict(known, bounds) || (other_kind == Kind::write && has_history(region) &&
+                                             writes_[&region].written.first_within(span).empty())) {
       continue;
     }
     const auto newest = log.records().rbegin();
@@ -86,19 +85,21 @@ void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer&
         break;
       }
     }
-    if (independent_ && record - newest > kLongestIndependentSearch && region.is_shared()) {
-      throw NeedsFixedOrder{};
+    if (record - newest > kLongestSpeculativeSearch) {
+      region.speculation.abandon();
     }
   }
 }
 
 void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
                         Access access) {
-  Region& region = *buffer.region;
+  const Region& region = *buffer.region;
+  AliasSet* set = sets_[buffer.alias_set].get();
+  const bool has_conflicts = set != nullptr && !set->conflicting.untouched();
   const bool writes = access != Access::read;
   const bool overwrites = access == Access::write;
-  if (!overwrites && !region.contested.untouched()) {
-    check_contested(accessor, buffer, span);
+  if (!overwrites && has_conflicts) {
+    check_conflicting(accessor, buffer, span);
   }
   bool has_rival = false;
   for_each_unordered(
@@ -113,7 +114,7 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
           return false;
         }
         has_rival = true;
-        if (pipe == accessor.pipe && pipe != chip_.vector_pipe && region.contested.contains(span)) {
+        if (pipe == accessor.pipe && pipe != chip_.vector_pipe && set->conflicting.contains(span)) {
           return false;
         }
         for_each_overlap(rival.span, span, [&](Range range) {
@@ -122,21 +123,25 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
         });
         return rival.span != span && shared != span.bounds();
       });
-  if (overwrites && !has_rival && !region.contested.untouched()) {
-    region.contested.remove(span);
+  if (overwrites && !has_rival && has_conflicts) {
+    set->conflicting.remove(span);
   }
-  if (writes && region.is_shared() && !independent_ && !alone_ &&
-      !region.written.first_within(span).empty()) {
+  if (!writes || !has_history(region) || alone_) {
+    return;
+  }
+  if (const ByteSet& written = writes_[&region].written; !written.first_within(span).empty()) {
     for (int64_t i = 0; i < span.count; ++i) {
-      region.written.for_each<true>(span.run(i), [&](Range range) { watch(buffer, range, {}, 0); });
+      written.for_each<true>(span.run(i), [&](Range range) { watch(buffer, range, {}, 0); });
     }
   }
 }
 
 bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access) {
   const Region& region = *buffer.region;
-  bool quiet = !region.contested.meets(range) &&
-               (access == Access::read || independent_ || alone_ || !region.written.meets(range));
+  const AliasSet* set = sets_[buffer.alias_set].get();
+  bool quiet = (set == nullptr || !set->conflicting.meets(range)) &&
+               (access == Access::read || !has_history(region) || alone_ ||
+                !writes_[&region].written.meets(range));
   for_each_unordered({}, buffer, Span::of(range), kind_of(region, access),
                      [&](const AccessRecord&, PipeId, Kind) { return quiet = false; });
   return quiet;
@@ -149,13 +154,13 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
   if (!span.bounds().meets(region.extent())) {
     return;
   }
-  auto& logs = zones_[buffer.zone];
+  auto& logs = sets_[buffer.alias_set];
   if (!logs) {
-    logs = std::make_unique<ZoneLogs>();
+    logs = std::make_unique<AliasSet>();
     logs->region = &region;
   }
   if (logs->used == 0) {
-    (region.is_shared() ? shared_zones_ : private_zones_).push_back(logs.get());
+    (region.is_shared() ? shared_sets_ : private_sets_).push_back(logs.get());
   }
   const int index = static_cast<int>(kind_of(region, access)) * kMostPipes + accessor.pipe;
   logs->used |= 1U << index;
@@ -165,8 +170,8 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
     log.compact(clocks_.horizons(accessor.pipe));
   }
   log.add({span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot});
-  if (access != Access::read && region.is_shared() && !independent_) {
-    region.written.add(span);
+  if (access != Access::read && has_history(region)) {
+    writes_[&region].written.add(span);
   }
 }
 
@@ -192,10 +197,11 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
     const bool between_loads = watch.rival && watch.rival_pipe == accessor.pipe &&
                                accessor.pipe != chip_.vector_pipe && !region.is_shared();
     if (between_loads) {
-      region.contested.add(watch.range);
-      region.contestants = {watch.rival->instruction, accessor.instruction};
+      AliasSet& set = *sets_[watch.buffer->alias_set];
+      set.conflicting.add(watch.range);
+      set.conflicting_loads = {watch.rival->instruction, accessor.instruction};
     } else if (!watch.rival) {
-      mark_changes(region.changed, watch.range, before, after);
+      mark_changes(writes_[&region].changed, watch.range, before, after);
     } else if ((reported & (1U << watch.rival_pipe)) == 0) {
       reported |= 1U << watch.rival_pipe;
       report(accessor, *watch.buffer, watch.range, true, *watch.rival, watch.rival_pipe, true);
@@ -205,10 +211,11 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
   saved_.clear();
 }
 
-void RaceChecker::check_contested(const Accessor& accessor, const LiveBuffer& buffer,
-                                  const Span& span) {
-  const Range range = buffer.region->contested.first_within(span);
-  const auto [first, second] = buffer.region->contestants;
+void RaceChecker::check_conflicting(const Accessor& accessor, const LiveBuffer& buffer,
+                                    const Span& span) {
+  const AliasSet& set = *sets_[buffer.alias_set];
+  const Range range = set.conflicting.first_within(span);
+  const auto [first, second] = set.conflicting_loads;
   Finding* finding =
       range.empty() ? nullptr : reporter_.report(FindingKind::race, Severity::error, -1);
   if (finding == nullptr) {
@@ -264,38 +271,54 @@ void RaceChecker::report(const Accessor& accessor, const LiveBuffer& buffer, Ran
                        range.shifted(-buffers_[rival.buffer].position));
 }
 
+void RaceChecker::begin_block() {
+  for (const auto& set : sets_) {
+    if (set) {
+      set->conflicting.clear();
+    }
+  }
+}
+
+void RaceChecker::reopen(const LiveBuffer& buffer) {
+  AliasSet* set = sets_[buffer.alias_set].get();
+  if (set != nullptr && !set->conflicting.untouched()) {
+    const Memory& memory = chip_.memories[buffer.memory];
+    set->conflicting.remove(Span{buffer.position, buffer.size, memory.bytes, memory.lanes});
+  }
+}
+
 void RaceChecker::forget_private() {
-  for (ZoneLogs* logs : private_zones_) {
+  for (AliasSet* logs : private_sets_) {
     for (; logs->used != 0; logs->used &= logs->used - 1) {
       logs->logs[std::countr_zero(logs->used)].clear();
     }
   }
-  private_zones_.clear();
+  private_sets_.clear();
 }
 
-std::vector<Claim> RaceChecker::take_claims(int core, int64_t block) {
+std::vector<SharedAccess> RaceChecker::take_accesses(int core, int64_t block) {
   forget_private();
-  std::vector<Claim> claims;
-  for (ZoneLogs* logs : std::exchange(shared_zones_, {})) {
+  std::vector<SharedAccess> accesses;
+  for (AliasSet* logs : std::exchange(shared_sets_, {})) {
     for (; logs->used != 0; logs->used &= logs->used - 1) {
       const int index = std::countr_zero(logs->used);
       AccessLog& log = logs->logs[index];
       log.compact({});
       for (const AccessRecord& record : log.records()) {
-        claims.push_back({.region = logs->region,
-                          .span = record.span,
-                          .kind = static_cast<Kind>(index / kMostPipes),
-                          .by_scalar_unit = index % kMostPipes == kScalarPipe,
-                          .instruction = record.instruction,
-                          .buffer = record.buffer,
-                          .buffer_position = buffers_[record.buffer].position,
-                          .core = core,
-                          .block = block});
+        accesses.push_back({.region = logs->region,
+                            .span = record.span,
+                            .kind = static_cast<Kind>(index / kMostPipes),
+                            .by_scalar_unit = index % kMostPipes == kScalarPipe,
+                            .instruction = record.instruction,
+                            .buffer = record.buffer,
+                            .buffer_position = buffers_[record.buffer].position,
+                            .core = core,
+                            .block = block});
       }
       log.clear();
     }
   }
-  return claims;
+  return accesses;
 }
 
 }  // namespace npusim

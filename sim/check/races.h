@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "sim/check/access_log.h"
-#include "sim/check/claim.h"
 #include "sim/check/clocks.h"
+#include "sim/check/shared_access.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
 #include "sim/view/operation.h"
@@ -25,9 +25,8 @@ struct Accessor {
 
 class RaceChecker {
  public:
-  /// An `independent` core runs beside others on host threads, and so leaves shared state alone.
   RaceChecker(const Program& program, const Chip& chip, Clocks& clocks, BufferTable& buffers,
-              Reporter& reporter, bool independent);
+              Reporter& reporter, WriteHistories& writes);
 
   /// Call before an access takes effect. Overlapping writes are judged by settle().
   void check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access);
@@ -50,17 +49,16 @@ class RaceChecker {
               uint32_t slot);
   void record(const Accessor& accessor, const View& view, uint32_t slot) {
     const Region& region = *view.buffer->region;
-    // Independent cores never write what any of them reads.
-    if (independent_ && region.preloaded) {
+    if (region.speculation.is_only_read()) {
       return;
     }
-    ZoneLogs* zone = zones_[view.buffer->zone].get();
+    AliasSet* set = sets_[view.buffer->alias_set].get();
     const size_t index = (view.access == Access::read ? 0 : kMostPipes) + accessor.pipe;
     const int64_t now = clocks_.now(accessor.pipe);
-    if (zone != nullptr && !region.is_shared() && view.spans.size() == 1 &&
-        zone->logs[index].renew(view.spans.data()->shifted(view.position), accessor.instruction,
-                                now)) {
-      zone->newest[index] = now;
+    if (set != nullptr && !region.is_shared() && view.spans.size() == 1 &&
+        set->logs[index].renew(view.spans.data()->shifted(view.position), accessor.instruction,
+                               now)) {
+      set->newest[index] = now;
       return;
     }
     for (const Span& span : view.spans) {
@@ -76,24 +74,31 @@ class RaceChecker {
   /// those before it.
   void set_deferring(bool deferring) { deferring_ = deferring; }
   [[nodiscard]] bool deferring() const { return deferring_; }
+  /// Call when the core's memories, or one buffer's bytes, become undefined.
+  void begin_block();
+  void reopen(const LiveBuffer& buffer);
   /// Drops what only this core can race with; call when all its pipes are drained.
   void forget_private();
   /// Hands over its accesses to shared regions, and drops everything.
-  std::vector<Claim> take_claims(int core, int64_t block);
-  /// Frees its logs, once the core has handed over its last claims.
-  void release() { std::ranges::fill(zones_, nullptr); }
+  std::vector<SharedAccess> take_accesses(int core, int64_t block);
+  /// Frees its logs, once the core has handed over its last accesses.
+  void release() { std::ranges::fill(sets_, nullptr); }
 
  private:
   static constexpr int kLogKinds = 3;
 
-  struct ZoneLogs {
+  struct AliasSet {
     Region* region = nullptr;
     /// A bit for each log that holds anything.
     uint32_t used = 0;
-    /// By Claim::Kind, then pipe.
+    /// By SharedAccess::Kind, then pipe.
     std::array<AccessLog, size_t{kLogKinds} * kMostPipes> logs;
     /// No record of the log is later.
     std::array<int64_t, size_t{kLogKinds} * kMostPipes> newest{};
+    /// Bytes that two unordered loads both wrote, and the last such pair: a race once they are
+    /// read.
+    ByteSet conflicting;
+    std::array<uint32_t, 2> conflicting_loads{};
   };
   /// Bytes about to be overwritten, as they were.
   struct Watch {
@@ -105,23 +110,24 @@ class RaceChecker {
     PipeId rival_pipe;
   };
 
-  /// The common case, in which the view's whole zone holds nothing that it could race with.
+  [[nodiscard]] static bool has_history(const Region& region) {
+    return region.is_shared() && !region.speculation.is_active();
+  }
+  /// The common case, in which the view's whole alias set holds nothing that it could race with.
   [[nodiscard]] bool follows_all(PipeId pipe, const View& view) const {
-    const Region& region = *view.buffer->region;
-    const ZoneLogs* zone = zones_[view.buffer->zone].get();
-    if (!region.contested.untouched() ||
-        (region.is_shared() && !independent_ && view.access != Access::read)) {
+    const AliasSet* set = sets_[view.buffer->alias_set].get();
+    if ((set != nullptr && !set->conflicting.untouched()) ||
+        (view.access != Access::read && has_history(*view.buffer->region))) {
       return false;
     }
     constexpr uint32_t kReadLogs = 0xff;
     uint32_t rivals =
-        zone == nullptr ? 0 : zone->used & (view.access == Access::read ? ~kReadLogs : ~0U);
+        set == nullptr ? 0 : set->used & (view.access == Access::read ? ~kReadLogs : ~0U);
     for (; rivals != 0; rivals &= rivals - 1) {
       const unsigned index = std::countr_zero(rivals);
       const int64_t known = clocks_.known(pipe)[index % kMostPipes];
-      if (zone->newest[index] > known &&
-          zone->logs[index].may_conflict(known,
-                                         Range{view.low, view.high}.shifted(view.position))) {
+      if (set->newest[index] > known &&
+          set->logs[index].may_conflict(known, Range{view.low, view.high}.shifted(view.position))) {
         return false;
       }
     }
@@ -129,9 +135,9 @@ class RaceChecker {
   }
   template <class Visit>
   void for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
-                          Claim::Kind kind, Visit visit);
-  [[nodiscard]] Claim::Kind kind_of(const Region& region, Access access) const;
-  void check_contested(const Accessor& accessor, const LiveBuffer& buffer, const Span& span);
+                          SharedAccess::Kind kind, Visit visit);
+  [[nodiscard]] SharedAccess::Kind kind_of(const Region& region, Access access) const;
+  void check_conflicting(const Accessor& accessor, const LiveBuffer& buffer, const Span& span);
   void watch(const LiveBuffer& buffer, Range range, std::optional<AccessRecord> rival, PipeId pipe);
   void judge_watches(const Accessor& accessor);
   void report(const Accessor& accessor, const LiveBuffer& buffer, Range range, bool writes,
@@ -142,16 +148,16 @@ class RaceChecker {
   Clocks& clocks_;
   BufferTable& buffers_;
   Reporter& reporter_;
-  bool independent_;
+  WriteHistories& writes_;
   bool alone_ = false;
   bool locked_ = false;
   bool deferring_ = false;
   /// A bit for each log of a pipe that needs no barrier.
   uint32_t ordered_logs_ = 0;
-  std::vector<std::unique_ptr<ZoneLogs>> zones_;
-  /// The zones that hold anything, in this core's memories and in shared ones.
-  std::vector<ZoneLogs*> private_zones_;
-  std::vector<ZoneLogs*> shared_zones_;
+  std::vector<std::unique_ptr<AliasSet>> sets_;
+  /// The alias sets that hold anything, in this core's memories and in shared ones.
+  std::vector<AliasSet*> private_sets_;
+  std::vector<AliasSet*> shared_sets_;
   std::vector<Watch> watches_;
   std::vector<std::byte> saved_;
 };

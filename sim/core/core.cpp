@@ -19,8 +19,8 @@ int cluster_of(const RunContext& run, int index) {
 Core::Core(RunContext& run, int index)
     : run_(run),
       index_(index),
-      context_(run.program, run.chip, run.memory, index, cluster_of(run, index),
-               index >= run.layout.cores, run.independent),
+      context_(run.program, run.chip, run.memory, run.writes, index, cluster_of(run, index),
+               index >= run.layout.cores),
       scalar_(context_, run.decoded),
       timeline_(scalar_, std::ranges::any_of(run.launch.listeners, &Listener::wants_detail)),
       pipes_(
@@ -89,10 +89,6 @@ void Core::step(size_t op_budget) {
 
 void Core::check_limits() {
   constexpr size_t kMostOpsWhileBlocked = 1 << 23;
-  // A run that stops is repeated in the fixed order, so an endless loop changes over early.
-  if (run_.independent && scalar_.executed() > run_.launch.instruction_limit / 8) {
-    throw NeedsFixedOrder{};
-  }
   context_.reporter.at(scalar_.pc());
   if (scalar_.executed() > run_.launch.instruction_limit) {
     context_.reporter.stop(
@@ -114,8 +110,9 @@ void Core::check_limits() {
 void Core::begin_block() {
   scalar_.begin_block(run_.launch.arguments);
   in_block_ = true;
-  context_.definedness.doubt(run_.doubts, block_);
+  context_.definedness.set_racy(run_.racy, block_);
   context_.buffers.begin_block();
+  context_.races.begin_block();
 }
 
 void Core::end_block() {
@@ -126,7 +123,7 @@ void Core::end_block() {
                 std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
   scalar_.end_block(scalar_.pc() < size);
   in_block_ = false;
-  claims_.push_back(context_.races.take_claims(index_, block_));
+  segments_.push_back(context_.races.take_accesses(index_, block_));
   if (block_ + run_.layout.cores < run_.layout.blocks) {
     block_ += run_.layout.cores;
   } else {
@@ -168,7 +165,7 @@ void Core::run_instruction() {
   } else if (instruction.opcode == Opcode::core_barrier) {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
     pipes_.before_core_barrier();
-    claims_.push_back(context_.races.take_claims(index_, block_));
+    segments_.push_back(context_.races.take_accesses(index_, block_));
     status_ = Status::at_barrier;
     return;
   } else {
@@ -180,7 +177,7 @@ void Core::run_instruction() {
   scalar_.advance();
 }
 
-/// An undefined value to compute with only spoils the results; any other operand decides what
+/// An undefined value to compute with only taints the results; any other operand decides what
 /// happens.
 void Core::check_operands(const DecodedInstruction& instruction) {
   const std::string_view letters = info(instruction.opcode).operands;
@@ -258,6 +255,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
       scalar_.require_defined(instruction.registers[2], "a buffer's size");
       context_.buffers.open(buffer(), static_cast<int64_t>(operands[1]),
                             static_cast<int64_t>(operands[2]));
+      context_.races.reopen(context_.buffers[buffer()]);
       break;
     case Opcode::free: context_.buffers.close(buffer()); break;
     case Opcode::print: print(format_values(context_, operands, 1)); break;
@@ -293,9 +291,9 @@ uint64_t Core::special(Special which) const {
   return 0;
 }
 
-void Core::join_meeting(uint32_t meeting, int members) {
+void Core::join_barrier(uint32_t number, int members) {
   TimedOp& op = timeline_.add(TimedOp::Kind::core_barrier, barrier());
-  op.meeting = meeting;
+  op.meeting = number;
   op.members = members;
 }
 

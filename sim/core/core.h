@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/core/pipes.h"
+#include "sim/simulate.h"
 
 namespace npusim {
 
@@ -19,18 +20,21 @@ struct GridLayout {
   int64_t cluster = 1;
 };
 
-/// What all cores of a run share.
-struct RunContext {
+/// What a run is given.
+struct RunPlan {
   const Program& program;
   const Chip& chip;
   const Launch& launch;
   const DecodedProgram& decoded;
   GridLayout layout;
-  SharedMemory memory;
-  /// Whether the cores are assumed not to affect each other, and so may run on separate threads.
-  bool independent;
   /// What to take as undefined, if anything.
-  const Doubts* doubts = nullptr;
+  const RacyBytes* racy = nullptr;
+};
+
+/// What all cores of a run share.
+struct RunContext : RunPlan {
+  SharedMemory memory{program, chip, launch.bindings};
+  WriteHistories writes{};
   /// By request: the bytes, and the core that owns the snapshot.
   std::vector<std::optional<std::vector<std::byte>>> snapshots{};
   std::vector<int> snapshot_cores{};
@@ -48,7 +52,7 @@ class Core {
 
   Core(RunContext& run, int index);
 
-  /// Runs until about `op_budget` timed ops are ready. Throws RunStopped or NeedsFixedOrder.
+  /// Runs until about `op_budget` timed ops are ready. Throws RunStopped.
   void step(size_t op_budget);
   /// After RunStopped.
   void abandon();
@@ -57,7 +61,7 @@ class Core {
   [[nodiscard]] const DecodedInstruction& barrier() const {
     return run_.decoded.handed_over(scalar_.pc());
   }
-  void join_meeting(uint32_t meeting, int members);
+  void join_barrier(uint32_t number, int members);
   void leave_barrier();
 
   [[nodiscard]] Status status() const { return status_; }
@@ -66,8 +70,8 @@ class Core {
   /// Whether the scheduler may have the batch, and another core may run.
   [[nodiscard]] bool may_yield() const { return !pipes_.is_blocked() && !pipes_.holds_lock(); }
   Batch& batch() { return timeline_.batch(); }
-  /// Those of each block, or part of one up to a barrier, finished since the last call.
-  std::vector<std::vector<Claim>> take_claims() { return std::exchange(claims_, {}); }
+  /// The accesses of each block, or part of one up to a barrier, that the run has yet to take.
+  std::vector<std::vector<SharedAccess>>& segments() { return segments_; }
   CoreContext& context() { return context_; }
   [[nodiscard]] const ScalarUnit& scalar() const { return scalar_; }
 
@@ -96,7 +100,7 @@ class Core {
   Status status_ = Status::ready;
   int64_t block_;
   bool in_block_ = false;
-  std::vector<std::vector<Claim>> claims_;
+  std::vector<std::vector<SharedAccess>> segments_;
 };
 
 }  // namespace npusim

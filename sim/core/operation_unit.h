@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "sim/core/core_context.h"
+#include "sim/check/core_context.h"
 #include "sim/ops/values/elementwise.h"
 #include "sim/scalar/decode.h"
 #include "sim/timing/cost.h"

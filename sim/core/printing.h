@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "sim/core/core_context.h"
+#include "sim/check/core_context.h"
 #include "sim/view/operands.h"
 
 namespace npusim {

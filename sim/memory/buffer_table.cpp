@@ -40,7 +40,7 @@ Region& BufferTable::region_of(MemoryId memory) {
 void BufferTable::locate(LiveBuffer& buffer) {
   const Buffer& declared = program_.buffers[buffer.id];
   const BufferHome& home = shared_.home(buffer.id);
-  buffer.zone = home.zone;
+  buffer.alias_set = home.alias_set;
   if (declared.is_tensor()) {
     const int64_t unit = chip_.tensor_padding_bytes;
     buffer.region = shared_.tensor(buffer.id).region;

@@ -19,7 +19,7 @@ struct LiveBuffer {
   MemoryId memory = 0;
   Region* region = nullptr;
   /// See BufferHome.
-  BufferId zone = 0;
+  BufferId alias_set = 0;
   /// Of its first byte, in its memory and in its region.
   int64_t address = 0;
   int64_t position = 0;

@@ -18,12 +18,10 @@ void Region::allocate(int64_t bytes) {
 }
 
 void Region::make_writable() {
-  if (read_only_) {
-    const std::span<std::byte> original = host_;
-    allocate(host_bytes());
-    std::ranges::copy(original, host_.begin());
-    read_only_ = false;
-  }
+  const std::span<std::byte> shared = host_;
+  allocate(host_bytes());
+  std::ranges::copy(shared, host_.begin());
+  read_only_ = false;
 }
 
 template <class Visit>
@@ -65,15 +63,14 @@ void Region::write(Range range, const std::byte* from) {
 
 void Region::poison(Range range) {
   defined.for_each<false>(range & Range{0, host_bytes()}, [&](Range undefined) {
-    spoiled.for_each<false>(
+    tainted.for_each<false>(
         undefined, [&](Range fresh) { std::fill_n(host() + fresh.begin, fresh.size(), kPoison); });
   });
 }
 
 void Region::forget(Range range) {
   undefine(range);
-  spoiled.remove(range);
-  contested.remove(range);
+  tainted.remove(range);
 }
 
 }  // namespace npusim

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -12,6 +11,7 @@
 #include "isa/program.h"
 #include "sim/memory/byte_set.h"
 #include "sim/memory/host_block.h"
+#include "sim/memory/speculation.h"
 
 namespace npusim {
 
@@ -19,7 +19,7 @@ namespace npusim {
 constexpr std::byte kPoison{0xcd};
 constexpr uint64_t kPoisonBits = 0xcdcdcdcdcdcdcdcd;
 
-/// The bytes of one tensor or one on-chip memory, and what is known about them.
+/// The bytes of one tensor or one on-chip memory, and which of them are defined.
 class Region {
  public:
   /// `bytes` of host memory that it owns, all undefined.
@@ -37,8 +37,14 @@ class Region {
   [[nodiscard]] Range extent() const { return {0, size_}; }
   [[nodiscard]] bool is_shared() const { return scope != Memory::Scope::core; }
   [[nodiscard]] bool read_only() const { return read_only_; }
-  /// Moves read-only bytes to a private copy, which changes host().
-  void make_writable();
+  /// Call before an access. The first write to read-only bytes moves them to a private copy, which
+  /// changes host().
+  void admit(Access access) {
+    speculation.require(access);
+    if (read_only_ && access != Access::read) {
+      make_writable();
+    }
+  }
 
   /// Any position will do: outside the extent, reads give poison and writes are lost.
   void read(Range range, std::byte* to) const;
@@ -55,7 +61,8 @@ class Region {
   const Memory::Scope scope;
   /// Its tensor's BufferId, or else its MemoryId plus the number of buffers.
   uint32_t index = 0;
-  /// Cores on separate host threads may only read a preloaded region, and only write any other.
+  Speculation speculation;
+  /// Whether all its bytes start defined.
   bool preloaded = false;
   /// The caller never sees what is written to an input.
   bool is_input = false;
@@ -68,27 +75,16 @@ class Region {
   ByteSet defined;
   uint64_t generation = 1;
   /// Of the bytes that are not defined, those written with undefined data.
-  ByteSet spoiled;
+  ByteSet tainted;
   /// The last store of undefined data, and the buffer where that data began.
-  uint32_t spoiler = 0;
-  BufferId spoil_origin = 0;
-
-  /// The bounds of what each instruction stored to a shared region.
-  std::map<uint32_t, Range> stores;
-
-  /// Bytes that two unordered loads left in doubt, and the last such pair.
-  ByteSet contested;
-  std::array<uint32_t, 2> contestants{};
-
-  /// In a shared region, the bytes written since the cores last met, and those of them that a
-  /// later write changed.
-  ByteSet written;
-  ByteSet changed;
+  uint32_t taint_store = 0;
+  BufferId taint_origin = 0;
 
  private:
   static constexpr int64_t kChunkBytes = 1 << 16;
 
   void allocate(int64_t bytes);
+  void make_writable();
   template <class Visit>
   void for_each_chunk(Range range, Visit visit) const;
 

@@ -33,14 +33,14 @@ void initialize(Region& region, int64_t position, int64_t bytes, const Buffer& b
   }
 }
 
-SharedMemory::SharedMemory(const Program& program, const Chip& chip, const Launch& launch)
+SharedMemory::SharedMemory(const Program& program, const Chip& chip, std::span<const Binding> bound)
     : program_(program),
       chip_(chip),
-      homes_(assign_zones(program, chip)),
+      homes_(assign_alias_sets(program, chip)),
       tensors_(program.buffers.size()) {
   std::vector<const Binding*> bindings(program.buffers.size());
   std::vector<std::optional<BufferId>> aliases(program.buffers.size());
-  for (const Binding& binding : launch.bindings) {
+  for (const Binding& binding : bound) {
     bindings.at(binding.tensor) = &binding;
     if (binding.alias) {
       aliases.at(*binding.alias) = binding.tensor;

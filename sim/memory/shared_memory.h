@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
+#include "sim/memory/alias_sets.h"
+#include "sim/memory/binding.h"
 #include "sim/memory/region.h"
-#include "sim/memory/zones.h"
-#include "sim/simulate.h"
 
 namespace npusim {
 
@@ -20,7 +20,7 @@ class SharedMemory {
   };
 
   /// Throws InputError if the bindings do not fit the program.
-  SharedMemory(const Program& program, const Chip& chip, const Launch& launch);
+  SharedMemory(const Program& program, const Chip& chip, std::span<const Binding> bound);
 
   [[nodiscard]] const Tensor& tensor(BufferId buffer) const { return tensors_[buffer]; }
   [[nodiscard]] const BufferHome& home(BufferId buffer) const { return homes_[buffer]; }

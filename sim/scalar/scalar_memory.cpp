@@ -53,7 +53,7 @@ ScalarMemory::Target ScalarMemory::check(uint32_t site, uint64_t address, DType 
     close_windows();
   }
   close(site);
-  core_.resolver.admit(buffer, access);
+  buffer.region->admit(access);
   const int64_t offset = offset_of(address);
   const Range reach{0, size_of(type)};
   const Range bytes = reach.shifted(buffer.position + offset);
@@ -103,7 +103,7 @@ const ScalarWindow* ScalarMemory::pending_store(uint64_t address, int element_by
 uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& taint) {
   const Target target = check(site, address, type, Access::read);
   Region& region = *target.buffer.region;
-  taint = core_.definedness.is_in_doubt(region, target.bytes) ? target.buffer.id : kDefined;
+  taint = core_.definedness.is_racy(region, target.bytes) ? target.buffer.id : kDefined;
   const ScalarWindow* stored = nullptr;
   if (!region.defined.contains(target.bytes) &&
       (stored = pending_store(address, size_of(type))) == nullptr) {
@@ -120,7 +120,7 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
   uint64_t bits = 0;
   region.read(target.bytes, reinterpret_cast<std::byte*>(&bits));
   record(site, target.buffer, Span::of(target.bytes), Access::read);
-  if (taint == kDefined && !core_.definedness.is_in_doubt(region, region.extent())) {
+  if (taint == kDefined && !core_.definedness.is_racy(region, region.extent())) {
     if (stored == nullptr) {
       open(site, target, Access::read);
     } else {
@@ -151,8 +151,7 @@ void ScalarMemory::store(uint32_t site, uint64_t address, DType type, uint64_t v
 
 /// Issue orders a scalar access before later instructions, except a store on a chip with flags.
 bool ScalarMemory::must_record(const Region& region, Access access) const {
-  return (region.is_shared() && !(core_.is_independent && region.preloaded)) ||
-         core_.races.deferring() ||
+  return (region.is_shared() && !region.speculation.is_only_read()) || core_.races.deferring() ||
          (access == Access::write && core_.chip.ordering == Ordering::flags && !region.is_stack);
 }
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "sim/core/core_context.h"
+#include "sim/check/core_context.h"
 #include "sim/scalar/decode.h"
 
 namespace npusim {

@@ -10,6 +10,7 @@
 
 #include "isa/chip.h"
 #include "isa/program.h"
+#include "sim/memory/access.h"
 #include "sim/memory/span.h"
 #include "sim/view/operands.h"
 
@@ -27,8 +28,6 @@ struct Strided {
   std::array<int64_t, kMostAxes> count{};
   std::array<int64_t, kMostAxes> stride{};
 };
-
-enum class Access : uint8_t { read, write, modify, atomic };
 
 /// One memory operand.
 struct View {

@@ -50,20 +50,9 @@ int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallb
   return value;
 }
 
-void Resolver::admit(const LiveBuffer& buffer, Access access) const {
-  Region& region = *buffer.region;
-  if (independent_ && region.is_shared() &&
-      access != (region.preloaded ? Access::read : Access::write)) {
-    throw NeedsFixedOrder{};
-  }
-  if (access != Access::read) {
-    region.make_writable();
-  }
-}
-
 View& Resolver::add_view(Operation& operation, uint64_t address, Access access, int element_bytes) {
   LiveBuffer& buffer = buffers_.at(address);
-  admit(buffer, access);
+  buffer.region->admit(access);
   View& view = operation.views.emplace_back();
   view.access = access;
   view.element_bytes = element_bytes;
@@ -121,7 +110,7 @@ bool Resolver::rebind(View& view, uint64_t address, bool may_change_lane) {
     return false;
   }
   if (buffer != view.buffer && buffer->region->is_shared()) {
-    admit(*buffer, view.access);
+    buffer->region->admit(view.access);
   }
   place(view, *buffer, offset);
   return true;

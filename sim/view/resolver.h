@@ -15,9 +15,8 @@ class Reporter;
 
 class Resolver {
  public:
-  /// An `independent` core runs beside others on host threads.
-  Resolver(const Chip& chip, BufferTable& buffers, Reporter& reporter, bool independent)
-      : chip_(chip), buffers_(buffers), reporter_(reporter), independent_(independent) {}
+  Resolver(const Chip& chip, BufferTable& buffers, Reporter& reporter)
+      : chip_(chip), buffers_(buffers), reporter_(reporter) {}
 
   [[nodiscard]] const Chip& chip() const { return chip_; }
 
@@ -34,8 +33,6 @@ class Resolver {
   void seal(View& view, bool can_overrun = false);
   /// Moves a sealed view to another address. False if that needs resolving or reporting afresh.
   bool rebind(View& view, uint64_t address, bool may_change_lane);
-  /// Readies a buffer's region for an access. May throw NeedsFixedOrder.
-  void admit(const LiveBuffer& buffer, Access access) const;
 
   /// Each reports a finding unless the rule holds.
   void require_vector_memory(const View& view);
@@ -66,7 +63,6 @@ class Resolver {
   const Chip& chip_;
   BufferTable& buffers_;
   Reporter& reporter_;
-  bool independent_;
 };
 
 /// Copies a view's elements to or from a dense array, in the view's order. A view without a buffer

@@ -35,7 +35,7 @@ void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& a
       const Byte& source = at(place);
       result.value += source.value;
       result.defined = result.defined && source.defined;
-      if (source.in_doubt || std::ranges::any_of(source.history, [&](const Touch& touch) {
+      if (source.is_racy || std::ranges::any_of(source.history, [&](const Touch& touch) {
             return touch.writes && is_unordered(touch, pipe);
           })) {
         racing_lines.insert(line);
@@ -52,12 +52,12 @@ void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& a
       }
       overwrites_unordered = overwrites_unordered || touch.writes;
       if (touch.writes && changes && touch.pipe == kMte2 && pipe == kMte2) {
-        target.in_doubt = loads_collided = true;
+        target.is_racy = loads_collided = true;
       } else if (!touch.writes || changes) {
         racing_lines.insert(line);
       }
     }
-    target.in_doubt = target.in_doubt && overwrites_unordered;
+    target.is_racy = target.is_racy && overwrites_unordered;
     target.changed = target.changed || (target.written && changes);
     target.value = results[i].value;
     target.defined = results[i].defined;

@@ -59,7 +59,7 @@ class NaiveModel {
     bool defined = false;
     bool written = false;
     bool changed = false;
-    bool in_doubt = false;
+    bool is_racy = false;
     std::vector<Touch> history{};
   };
   using Knowledge = std::vector<bool>;

@@ -249,7 +249,7 @@ TEST_CASE("random programs agree with the naive model") {
         racing_lines.insert(static_cast<int>(finding.site.line));
       }
     }
-    // Colliding loads leave whole bursts in doubt, where the model spares bytes equal by chance.
+    // Colliding loads leave whole bursts racy, where the model spares bytes equal by chance.
     if (model.loads_collided) {
       REQUIRE(std::ranges::includes(racing_lines, model.racing_lines));
     } else {

@@ -1,4 +1,4 @@
-#include "sim/memory/zones.h"
+#include "sim/memory/alias_sets.h"
 
 #include <algorithm>
 #include <numeric>
@@ -39,11 +39,11 @@ std::vector<Range> possible_extents(const Program& program) {
 
 }  // namespace
 
-std::vector<BufferHome> assign_zones(const Program& program, const Chip& chip) {
+std::vector<BufferHome> assign_alias_sets(const Program& program, const Chip& chip) {
   std::vector<BufferHome> homes(program.buffers.size());
   for (BufferId id = 0; id < homes.size(); ++id) {
     const Buffer& buffer = program.buffers[id];
-    homes[id].zone = id;
+    homes[id].alias_set = id;
     try {
       homes[id].memory = buffer.is_tensor() ? kGlobalMemory : chip.memory_id(buffer.memory);
     } catch (const InputError&) {
@@ -59,7 +59,7 @@ std::vector<BufferHome> assign_zones(const Program& program, const Chip& chip) {
   int64_t end = 0;
   for (const BufferId id : order) {
     if (previous != nullptr && previous->memory == homes[id].memory && extents[id].begin < end) {
-      homes[id].zone = previous->zone;
+      homes[id].alias_set = previous->alias_set;
       end = std::max(end, extents[id].end);
     } else {
       end = extents[id].end;

@@ -11,9 +11,10 @@
 
 namespace npusim {
 
-class Meetings {
+class CoreBarriers {
  public:
-  Meetings(RunContext& run, CoreOverlapChecker& overlaps) : run_(run), overlaps_(overlaps) {}
+  CoreBarriers(const RunContext& run, CoreOverlapChecker& overlaps)
+      : run_(run), overlaps_(overlaps) {}
 
   /// Lets every member go on if this core is the last to arrive.
   void arrive(Core& core);
@@ -22,17 +23,17 @@ class Meetings {
                                     Reporter& reporter) const;
 
  private:
-  struct Meeting {
+  struct Barrier {
     uint32_t number = 0;
     Range blocks{};
     std::vector<Core*> arrived{};
   };
 
-  RunContext& run_;
+  const RunContext& run_;
   CoreOverlapChecker& overlaps_;
   /// By first block and scope.
-  std::map<std::pair<int64_t, BarrierScope>, Meeting> open_;
-  uint32_t meetings_ = 0;
+  std::map<std::pair<int64_t, BarrierScope>, Barrier> open_;
+  uint32_t opened_ = 0;
 };
 
 }  // namespace npusim

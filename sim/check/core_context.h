@@ -8,24 +8,21 @@ namespace npusim {
 
 /// What the units of one core share: its memories and its checks.
 struct CoreContext {
-  /// An `independent` core runs beside others on host threads.
-  CoreContext(const Program& running, const Chip& target, SharedMemory& shared, int core,
-              int cluster, bool helper, bool independent)
+  CoreContext(const Program& running, const Chip& target, SharedMemory& shared,
+              WriteHistories& writes, int core, int cluster, bool helper)
       : program(running),
         chip(target),
         is_helper(helper),
-        is_independent(independent),
         reporter(program, chip, core),
         buffers(program, chip, shared, reporter, cluster, helper),
         clocks(chip.pipes.size()),
-        races(program, chip, clocks, buffers, reporter, independent),
-        definedness(reporter, independent),
-        resolver(chip, buffers, reporter, independent) {}
+        races(program, chip, clocks, buffers, reporter, writes),
+        definedness(reporter),
+        resolver(chip, buffers, reporter) {}
 
   const Program& program;
   const Chip& chip;
   const bool is_helper;
-  const bool is_independent;
   /// Whether undefined data may decide a branch or an address, by its poison value.
   bool goes_on_undefined = false;
   Reporter reporter;

@@ -1,10 +1,10 @@
-#include "sim/core/meetings.h"
+#include "sim/core/core_barriers.h"
 
 #include <fmt/format.h>
 
 namespace npusim {
 
-void Meetings::arrive(Core& core) {
+void CoreBarriers::arrive(Core& core) {
   const GridLayout& layout = run_.layout;
   const auto scope = static_cast<BarrierScope>(core.barrier().choice);
   if (scope == BarrierScope::compute && core.context().is_helper) {
@@ -16,41 +16,35 @@ void Meetings::arrive(Core& core) {
   const bool has_helpers = layout.helpers != 0 && scope != BarrierScope::compute;
   const int64_t members = blocks.size() + (has_helpers ? blocks.size() / layout.cluster : 0);
 
-  const auto [entry, is_new] = open_.try_emplace({first, scope}, Meeting{meetings_, blocks});
-  meetings_ += is_new ? 1 : 0;
-  Meeting& meeting = entry->second;
-  meeting.arrived.push_back(&core);
-  core.join_meeting(meeting.number, static_cast<int>(std::min<int64_t>(members, UINT16_MAX)));
-  if (std::ssize(meeting.arrived) < members) {
+  const auto [entry, is_new] = open_.try_emplace({first, scope}, Barrier{opened_, blocks});
+  opened_ += is_new ? 1 : 0;
+  Barrier& barrier = entry->second;
+  barrier.arrived.push_back(&core);
+  core.join_barrier(barrier.number, static_cast<int>(std::min<int64_t>(members, UINT16_MAX)));
+  if (std::ssize(barrier.arrived) < members) {
     return;
   }
-  for (Core* member : meeting.arrived) {
+  for (Core* member : barrier.arrived) {
     member->leave_barrier();
   }
   open_.erase(entry);
   const bool everyone = blocks.size() == layout.blocks;
   if (scope == BarrierScope::cluster && !everyone) {
-    return overlaps_.cluster_met(first);
+    return overlaps_.cluster_synced(first);
   }
-  overlaps_.group_met(first, everyone);
-  for (Region& region : run_.memory.regions()) {
-    if (everyone) {
-      region.written.clear();
-      region.changed.clear();
-    }
-  }
+  overlaps_.group_synced(first, everyone);
 }
 
-void Meetings::report_deadlock(const std::vector<std::unique_ptr<Core>>& cores,
-                               Reporter& reporter) const {
+void CoreBarriers::report_deadlock(const std::vector<std::unique_ptr<Core>>& cores,
+                                   Reporter& reporter) const {
   constexpr size_t kMostNamed = 8;
-  const Meeting& meeting = open_.begin()->second;
-  const Core& waiter = *meeting.arrived.front();
+  const Barrier& barrier = open_.begin()->second;
+  const Core& waiter = *barrier.arrived.front();
   std::vector<std::string> missing;
   for (const auto& core : cores) {
-    if (std::ranges::find(meeting.arrived, core.get()) != meeting.arrived.end() ||
-        missing.size() == kMostNamed || core->block() < meeting.blocks.begin ||
-        core->block() >= meeting.blocks.end) {
+    if (std::ranges::find(barrier.arrived, core.get()) != barrier.arrived.end() ||
+        missing.size() == kMostNamed || core->block() < barrier.blocks.begin ||
+        core->block() >= barrier.blocks.end) {
       continue;
     }
     missing.push_back(core->status() == Core::Status::finished
@@ -58,10 +52,10 @@ void Meetings::report_deadlock(const std::vector<std::unique_ptr<Core>>& cores,
                           : fmt::format("core {} waits at {}", core->index(),
                                         reporter.describe(core->barrier().index)));
   }
-  const bool too_few_cores = meeting.blocks.size() > run_.layout.cores;
+  const bool too_few_cores = barrier.blocks.size() > run_.layout.cores;
   if (too_few_cores) {
     missing.push_back(fmt::format("{} blocks cannot all run at once on {} cores",
-                                  meeting.blocks.size(), run_.layout.cores));
+                                  barrier.blocks.size(), run_.layout.cores));
   }
   reporter.at(waiter.barrier().index);
   Finding* finding = reporter.report(FindingKind::deadlock);

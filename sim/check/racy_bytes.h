@@ -8,7 +8,7 @@ namespace npusim {
 
 /// Bytes whose value, as a block reads them, depends on how the cores interleave. Real kernels read
 /// such bytes as padding; a second run that takes them as undefined shows whether they ever matter.
-class Doubts {
+class RacyBytes {
  public:
   static constexpr int64_t kEveryBlock = -1;
 
@@ -19,7 +19,7 @@ class Doubts {
     return set != sets_.end() && set->first.first == region;
   }
 
-  /// Calls `visit(Range)` for the doubtful parts of `range`, in no order.
+  /// Calls `visit(Range)` for the racy parts of `range`, in no order.
   template <class Visit>
   void for_each(uint32_t region, int64_t block, Range range, Visit visit) const {
     for (const int64_t reader : {block, kEveryBlock}) {

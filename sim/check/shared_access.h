@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "sim/memory/region.h"
+
+namespace npusim {
+
+/// Accesses of one block to a shared region.
+struct SharedAccess {
+  enum class Kind : uint8_t { read, write, atomic };
+  Region* region = nullptr;
+  Span span{};
+  Kind kind{};
+  bool by_scalar_unit = false;
+  uint32_t instruction = 0;
+  BufferId buffer = 0;
+  int64_t buffer_position = 0;
+  int core = 0;
+  int64_t block = 0;
+  /// Accesses of one segment are ordered among themselves, or were already checked.
+  int64_t segment = 0;
+};
+
+/// What all cores have written to one shared region.
+struct WriteHistory {
+  /// The bytes written since the last barrier across all cores, and those of them that a later
+  /// write changed.
+  ByteSet written;
+  ByteSet changed;
+  /// The bounds of what each instruction has stored.
+  std::map<uint32_t, Range> stores;
+};
+using WriteHistories = std::unordered_map<const Region*, WriteHistory>;
+
+}  // namespace npusim

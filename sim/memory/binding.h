@@ -1,0 +1,36 @@
+#pragma once
+
+// Where tensors and buffers lie.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+
+namespace npusim {
+
+/// The host memory behind a tensor. The simulator touches nothing outside it, and never writes an
+/// input's. An output's prior contents do not matter: bytes left unwritten become poison.
+struct Binding {
+  BufferId tensor = 0;
+  std::span<std::byte> bytes{};
+  /// Whether `bytes` holds an output's first contents, as it always does an input's.
+  bool initialized = false;
+  /// An input that shares this output's memory; the caller has copied its contents into `bytes`.
+  std::optional<BufferId> alias{};
+  /// Where `bytes` has first contents, the caller's own copy of them, if it keeps one. Without it,
+  /// an overlap between cores cannot be shown to be harmless.
+  std::span<const std::byte> original{};
+};
+
+/// Where a buffer lay on the first core that used it; a scoped buffer's largest extent.
+struct Placement {
+  BufferId buffer = 0;
+  MemoryId memory = 0;
+  int64_t address = 0;
+  int64_t bytes = 0;
+};
+
+}  // namespace npusim

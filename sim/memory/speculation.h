@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sim/memory/access.h"
+
+namespace npusim {
+
+/// Thrown when cores that ran on separate host threads turn out to affect each other.
+struct Misspeculation {};
+
+/// What a speculative run (sim/speculative_run.h) assumes of one region: that the cores only read
+/// it, or only write it. While it is active, nothing but the region's bytes may change.
+class Speculation {
+ public:
+  void assume_only(Access access) {
+    is_active_ = true;
+    only_ = access;
+  }
+  [[nodiscard]] bool is_active() const { return is_active_; }
+  /// If so, no access can conflict with another.
+  [[nodiscard]] bool is_only_read() const { return is_active_ && only_ == Access::read; }
+
+  /// Gives the speculative run up, if this is one.
+  void abandon() const {
+    if (is_active_) {
+      throw Misspeculation{};
+    }
+  }
+  void require(Access access) const {
+    if (access != only_) {
+      abandon();
+    }
+  }
+
+ private:
+  bool is_active_ = false;
+  Access only_{};
+};
+
+}  // namespace npusim

@@ -1,0 +1,16 @@
+#pragma once
+
+// Spreads the cores over host threads, assuming that they only read the tensors that start defined
+// and write disjoint bytes of the others. Each region's Speculation guards that.
+
+#include <optional>
+
+#include "sim/core/core.h"
+
+namespace npusim {
+
+/// What a Run gives, or nothing if the assumption fails or a finding stops the run. Only bytes
+/// that start undefined have then been written, so starting again loses nothing.
+std::optional<Simulation> run_speculatively(const RunPlan& plan);
+
+}  // namespace npusim
