@@ -1,35 +1,61 @@
-"""Checks that includes between the project's folders run one way."""
+"""Checks that includes between the project's modules run one way."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-BELOW_API = {"isa", "sim", "kernels", "traces", "frontends"}
-MAY_INCLUDE: dict[str, set[str]] = {
-    "isa": set(),
-    "sim": {"isa"},
-    "kernels": {"isa"},
-    "traces": {"isa", "sim"},
-    "frontends": {"isa"},
-    "api": BELOW_API,
-    "cli": {"api", *BELOW_API},
-    "python": {"cli", "api", *BELOW_API},
+# A module is a path prefix, and a file belongs to the longest that fits. It may include its own
+# files, those of the modules listed for it, and whatever those may include.
+BUILDS_ON: dict[str, list[str]] = {
+    "isa/": [],
+    "isa/builder/": ["isa/"],
+    "isa/edit/": ["isa/"],
+    "sim/finding.": ["isa/"],
+    "sim/memory/span.h": [],
+    "sim/reporter.": ["sim/finding.", "sim/memory/span.h"],
+    "sim/memory/": ["sim/reporter."],
+    "sim/view/": ["sim/memory/"],
+    "sim/check/": ["sim/view/"],
+    "sim/timing/": ["sim/view/"],
+    "sim/ops/": ["sim/check/", "sim/timing/"],
+    "sim/scalar/": ["sim/check/", "sim/timing/"],
+    "sim/simulate.h": ["sim/timing/"],
+    "sim/core/": ["sim/ops/", "sim/scalar/", "sim/simulate.h"],
+    "sim/": ["sim/core/"],
+    "kernels/": ["isa/builder/"],
+    "frontends/": ["isa/builder/"],
+    "traces/": ["sim/"],
+    "files/": ["isa/"],
+    "sources/": ["isa/edit/", "sim/", "kernels/", "frontends/", "files/"],
+    "graph/": ["sources/"],
+    "calibration/": ["kernels/", "traces/", "files/"],
+    "api/": ["graph/", "calibration/"],
+    "cli/": ["api/"],
+    "python/": ["cli/"],
 }
-PROJECT_FOLDERS = {*MAY_INCLUDE, "tests", "bench", "examples", ".."}
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^/">]+)/')
+NEVER_INCLUDED = ["tests/", "bench/", "examples/", "../"]
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+
+
+def module_of(path: str) -> str | None:
+    return max(filter(path.startswith, [*BUILDS_ON, *NEVER_INCLUDED]), key=len, default=None)
+
+
+def reachable(module: str) -> set[str]:
+    return {module}.union(*map(reachable, BUILDS_ON[module]))
 
 
 def violations(root: Path) -> Iterator[str]:
-    for folder, allowed in MAY_INCLUDE.items():
-        forbidden = PROJECT_FOLDERS - allowed - {folder}
-        for path in sorted((root / folder).rglob("*")):
-            if path.suffix not in {".h", ".cpp", ".inc"}:
+    for module in BUILDS_ON:
+        allowed = {None, *reachable(module)}
+        for path in sorted((root / module.split("/")[0]).rglob("*")):
+            is_source = path.suffix in {".h", ".cpp", ".inc"}
+            if not is_source or module_of(path.relative_to(root).as_posix()) != module:
                 continue
             for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
-                match = INCLUDE.match(line)
-                if match and match[1] in forbidden:
-                    yield f"{path}:{number}: error: {folder}/ may not include {match[1]}/"
+                if (match := INCLUDE.match(line)) and module_of(match[1]) not in allowed:
+                    yield f"{path}:{number}: error: {module} may not include {match[1]}"
 
 
 if __name__ == "__main__":

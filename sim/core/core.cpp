@@ -79,7 +79,7 @@ void Core::step(size_t op_budget) {
     if (instruction.family != Family::sync) {
       context_.reporter.at(instruction.index);
       pipes_.issue_operation(instruction);
-    } else if (!pipes_.issue_plain_flag(instruction)) {
+    } else if (!sync_.issue_plain_flag(instruction)) {
       break;
     }
     scalar_.advance_past_issue();
@@ -118,7 +118,7 @@ void Core::begin_block() {
 void Core::end_block() {
   const size_t size = run_.program.instructions.size();
   scalar_.memory().close_windows();
-  pipes_.end_block();
+  sync_.end_block();
   timeline_.add(TimedOp::Kind::block_end,
                 std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
   scalar_.end_block(scalar_.pc() < size);
@@ -164,12 +164,12 @@ void Core::run_instruction() {
     context_.definedness.set_scalar_origin({});
   } else if (instruction.opcode == Opcode::core_barrier) {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
-    pipes_.before_core_barrier();
+    sync_.before_core_barrier();
     segments_.push_back(context_.races.take_accesses(index_, block_));
     status_ = Status::at_barrier;
     return;
   } else {
-    pipes_.issue_sync(instruction);
+    sync_.issue(instruction);
     if (steps_singly_) {
       take_snapshots(pc);
     }
@@ -286,7 +286,7 @@ uint64_t Core::special(Special which) const {
     case Special::core_count: return run_.layout.cores;
     case Special::group_size: return run_.program.grid.group;
     case Special::is_helper: return context_.is_helper ? 1 : 0;
-    case Special::in_parallel: return pipes_.in_parallel() ? 1 : 0;
+    case Special::in_parallel: return sync_.in_parallel() ? 1 : 0;
   }
   return 0;
 }

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "sim/core/pipes.h"
+#include "sim/core/sync_unit.h"
 #include "sim/simulate.h"
 
 namespace npusim {
@@ -68,7 +68,7 @@ class Core {
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int64_t block() const { return block_; }
   /// Whether the scheduler may have the batch, and another core may run.
-  [[nodiscard]] bool may_yield() const { return !pipes_.is_blocked() && !pipes_.holds_lock(); }
+  [[nodiscard]] bool may_yield() const { return !pipes_.is_blocked() && !sync_.holds_lock(); }
   Batch& batch() { return timeline_.batch(); }
   /// The accesses of each block, or part of one up to a barrier, that the run has yet to take.
   std::vector<std::vector<SharedAccess>>& segments() { return segments_; }
@@ -95,6 +95,7 @@ class Core {
   ScalarUnit scalar_;
   Timeline timeline_;
   Pipes pipes_;
+  SyncUnit sync_{context_, scalar_, timeline_, pipes_};
   /// Whether every scalar instruction takes the careful path, for a listener or a snapshot.
   bool steps_singly_;
   Status status_ = Status::ready;

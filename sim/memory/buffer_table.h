@@ -71,7 +71,13 @@ class BufferTable {
     return index < buffers_.size() && buffers_[index].live ? &buffers_[index] : nullptr;
   }
   /// The same, but a finding stops the run if there is none.
-  LiveBuffer& at(uint64_t address);
+  LiveBuffer& at(uint64_t address) {
+    LiveBuffer* buffer = find(address);
+    if (buffer == nullptr) {
+      report_no_buffer(address);
+    }
+    return *buffer;
+  }
   LiveBuffer& operator[](BufferId id) { return buffers_[id]; }
 
   /// Reports an access that the buffer does not hold. `reach` is as in LiveBuffer::holds().
@@ -82,6 +88,7 @@ class BufferTable {
  private:
   void locate(LiveBuffer& buffer);
   Region& region_of(MemoryId memory);
+  [[noreturn]] void report_no_buffer(uint64_t address);
   void report_overflow(const LiveBuffer& buffer, int64_t capacity);
   [[nodiscard]] std::string neighbour(const LiveBuffer& buffer, Range addresses) const;
 

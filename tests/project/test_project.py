@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 CONSUMER = """\
 #include "api/run.h"
 
@@ -49,9 +51,21 @@ def test_no_library_loads_from_the_current_folder(cli):
     cli("run", "empty.mlu")
 
 
-def test_an_include_the_wrong_way_is_found(cli):
-    Path("sim").mkdir()
-    Path("sim/a.h").write_text('#include "isa/a.h"\n#include <fmt/a.h>\n#include "api/a.h"\n')
+@pytest.mark.parametrize(
+    ("file", "module", "allowed", "refused"),
+    [
+        ("sim/a.h", "sim/", "isa/a.h", "api/a.h"),
+        ("sim/check/a.h", "sim/check/", "sim/memory/a.h", "sim/ops/values/a.h"),
+        ("sim/check/a.h", "sim/check/", "sim/reporter.h", "sim/timing/a.h"),
+        ("sim/core/a.cpp", "sim/core/", "sim/simulate.h", "sim/run.h"),
+        ("graph/a.h", "graph/", "files/a.h", "api/run.h"),
+        ("api/a.h", "api/", "traces/a.h", "../cli/a.h"),
+    ],
+)
+def test_an_include_the_wrong_way_is_found(cli, file, module, allowed, refused):
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(f'#include "{allowed}"\n#include <fmt/a.h>\n#include "{refused}"\n')
     check = [sys.executable, cli.root / "tools/check_includes.py", "."]
     done = subprocess.run(check, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (1, "sim/a.h:3: error: sim/ may not include api/\n")
+    assert done.returncode == 1
+    assert done.stderr == f"{file}:3: error: {module} may not include {refused}\n"

@@ -1,0 +1,78 @@
+// Words BufferTable's findings.
+
+#include <fmt/format.h>
+
+#include "sim/memory/buffer_table.h"
+#include "sim/reporter.h"
+
+namespace npusim {
+
+void BufferTable::report_overflow(const LiveBuffer& buffer, int64_t capacity) {
+  const Memory& memory = chip_.memories[buffer.memory];
+  if (Finding* finding = reporter_.report(FindingKind::memory_overflow)) {
+    std::vector<std::string> live;
+    int64_t end = 0;
+    for (const LiveBuffer& other : buffers_) {
+      if (other.live && other.memory == buffer.memory) {
+        live.push_back(
+            fmt::format("'{}' {} B at {}", reporter_.name(other.id), other.size, other.address));
+        end = std::max(end, other.address + other.size);
+      }
+    }
+    finding->message = fmt::format(
+        "buffers reach byte {} of {}, {} B past the {} B that kernels may use; live: {}", end,
+        memory.name, end - capacity, capacity, fmt::join(live, ", "));
+    finding->hint = "use smaller tiles or fewer buffers, or end a buffer's scope sooner";
+    reporter_.name_bytes(finding->site, buffer.id, {0, buffer.size});
+  }
+  if (buffer.address + buffer.size > memory.bytes) {
+    reporter_.stop();
+  }
+}
+
+void BufferTable::report_no_buffer(uint64_t address) {
+  const uint64_t index = tag_of(address) - 1;
+  if (index < buffers_.size()) {
+    reporter_.stop(FindingKind::out_of_bounds,
+                   fmt::format("'{}' is used outside its lifetime", reporter_.name(index)),
+                   "use it only between its alloc and its free");
+  }
+  reporter_.stop(FindingKind::out_of_bounds,
+                 fmt::format("address {:#x} comes from no tensor or buffer", address),
+                 "compute addresses by adding a byte offset to a tensor or buffer");
+}
+
+std::string BufferTable::neighbour(const LiveBuffer& buffer, Range addresses) const {
+  for (const LiveBuffer& other : buffers_) {
+    if (other.live && other.memory == buffer.memory && other.id != buffer.id &&
+        addresses.meets({other.address, other.address + other.size})) {
+      return fmt::format("into '{}'", reporter_.name(other.id));
+    }
+  }
+  const Memory& memory = chip_.memories[buffer.memory];
+  const bool exists =
+      buffer.memory == kGlobalMemory || (addresses.begin >= 0 && addresses.end <= memory.bytes);
+  return exists ? fmt::format("into {} that belongs to no buffer", memory.name)
+                : fmt::format("and out of {}", memory.name);
+}
+
+void BufferTable::report_overrun(const LiveBuffer& buffer, int64_t offset, Range reach,
+                                 bool is_write) {
+  Finding* finding = reporter_.report(FindingKind::out_of_bounds, Severity::error, buffer.id);
+  if (finding == nullptr) {
+    return;
+  }
+  const Range bytes = reach.shifted(buffer.in_lane(offset));
+  const bool before = bytes.begin < 0;
+  const Range excess = bytes & (before ? Range{bytes.begin, 0} : Range{buffer.size, bytes.end});
+  finding->message = fmt::format("{} {} bytes {} to {} of '{}', which has {}{}: {} B {}, {}",
+                                 finding->site.mnemonic, is_write ? "writes" : "reads", bytes.begin,
+                                 bytes.end, reporter_.name(buffer.id), buffer.size,
+                                 buffer.lane_bytes != 0 ? " in each lane" : "", excess.size(),
+                                 before ? "before its start" : "past its end",
+                                 neighbour(buffer, excess.shifted(buffer.address)));
+  finding->hint = "shorten the access or correct its offset, or make the buffer larger";
+  reporter_.name_bytes(finding->site, buffer.id, bytes);
+}
+
+}  // namespace npusim
