@@ -9,6 +9,7 @@
 #include "isa/assembly/assembly.h"
 #include "isa/chip/timing.h"
 #include "isa/errors.h"
+#include "sim/ops/family.h"
 #include "sim/simulate.h"
 #include "sim/timing/scheduler.h"
 #include "sim/view/operation.h"

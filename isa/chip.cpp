@@ -55,6 +55,11 @@ MemoryId Chip::memory_id(std::string_view memory_name) const {
 
 PipeId Chip::pipe_id(std::string_view pipe_name) const { return id_of(pipes, "pipe", pipe_name); }
 
+const Route* Chip::fill_route(MemoryId to) const {
+  const auto route = std::ranges::find(routes, to, &Route::to);
+  return route == routes.end() ? nullptr : &*route;
+}
+
 const Route* Chip::find_route(MemoryId from, MemoryId to) const {
   const auto found = std::ranges::find_if(
       routes, [&](const Route& route) { return route.from == from && route.to == to; });

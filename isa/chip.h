@@ -156,6 +156,8 @@ struct Chip {
   /// Both ignore letter case, and throw InputError with the nearest valid name.
   [[nodiscard]] MemoryId memory_id(std::string_view memory_name) const;
   [[nodiscard]] PipeId pipe_id(std::string_view pipe_name) const;
+  /// The route that fills a memory with a scalar, or null.
+  [[nodiscard]] const Route* fill_route(MemoryId to) const;
   [[nodiscard]] const Route* find_route(MemoryId from, MemoryId to) const;
 };
 

@@ -22,6 +22,25 @@ const Row& find_row(const Table& table, std::string_view Row::* key, std::string
 
 }  // namespace
 
+bool InstructionInfo::takes(Field field) const {
+  if (!is_operation()) {
+    return false;
+  }
+  switch (field) {
+    case Field::type: return types != kUntyped;
+    case Field::source_type: return has_source_type();
+    case Field::rounding: return has(Trait::rounds);
+    case Field::count:
+    case Field::shape:
+    case Field::stride0:
+    case Field::strided: return true;
+    case Field::stride1: return memory_operands() > 1;
+    case Field::stride2: return memory_operands() > 2;
+    case Field::stride3: return memory_operands() > 3;
+    default: return settings.contains(field);
+  }
+}
+
 Opcode parse_opcode(std::string_view mnemonic) {
   return find_row(kInstructions, &InstructionInfo::mnemonic, "instruction", mnemonic).opcode;
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "isa/chip.h"
-#include "isa/settings.h"
 #include "isa/text.h"
 
 namespace npusim {
@@ -204,7 +203,7 @@ class Validator {
         written_[operand.value] = true;
       }
     }
-    if (instruction.rounding != Rounding::even && !takes_rounding(row)) {
+    if (instruction.rounding != Rounding::even && !row.has(Trait::rounds)) {
       fail(fmt::format("{} takes no rounding mode", row.mnemonic));
     }
     std::bitset<kFields.size()> given;
@@ -220,7 +219,7 @@ class Validator {
     }
     if (row.has_source_type() && !given[static_cast<size_t>(Field::source_type)]) {
       // A conversion's row lists what it gives; it reads any vector type.
-      check_type(row, row.cost == CostClass::vector_convert ? kVectorTypes : row.types,
+      check_type(row, row.is_operation() && row.has(Trait::converts) ? kVectorTypes : row.types,
                  instruction.source_type);
     }
   }
@@ -228,23 +227,23 @@ class Validator {
   void check_setting(const Instruction& instruction, const Setting& setting) const {
     const InstructionInfo& row = info(instruction.opcode);
     const FieldInfo& field = info(setting.field);
-    const SettingRule rule = rule_of(setting.field);
-    if (!takes_setting(row, instruction.form(), setting.field)) {
+    if (!row.takes(setting.field)) {
       fail(fmt::format("{} has no setting {} ({})", row.mnemonic, field.name, field.summary));
     }
-    if (rule.form && rule.form != instruction.form()) {
+    if (!field.forms.contains(instruction.form())) {
+      const Form own = *std::ranges::find_if(kForms, [&](Form f) { return field.forms.contains(f); });
       fail(
           fmt::format("{} belongs to the {} form, but this {} is in {} form (shape= picks the "
                       "tensor form, and count= the flat form)",
-                      field.name, name_of(*rule.form), row.mnemonic, name_of(instruction.form())));
+                      field.name, name_of(own), row.mnemonic, name_of(instruction.form())));
     }
     if (setting.field == Field::total &&
         (instruction.find(Field::repeat) || instruction.find(Field::mask) ||
          instruction.find(Field::bits))) {
       fail("total decides the repeats and the mask, so it cannot go with repeat, mask or bits");
     }
-    const int64_t least = rule.by_axis ? field.most_values : 1;
-    const int64_t most = rule.by_operand ? std::ranges::count_if(row.operands, is_memory_operand)
+    const int64_t least = field.list == FieldInfo::List::by_axis ? field.most_values : 1;
+    const int64_t most = field.list == FieldInfo::List::by_operand ? row.memory_operands()
                                          : field.most_values;
     if (std::ssize(setting.values) < least || std::ssize(setting.values) > most) {
       fail(fmt::format("{} of {} takes {}{} value{}, not {}", field.name, row.mnemonic,

@@ -7,172 +7,171 @@
 
 /// One result for each element, in any addressing form.
 #define NPUSIM_ELEMENTWISE_ROWS(ROW) \
-  ROW(vadd,         "vadd",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a + b; integers wrap. Floats take any rounding mode.") \
-  ROW(vsub,         "vsub",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a - b.") \
-  ROW(vmul,         "vmul",         "WRR",  elementwise, kVectorTypes,  vector_binary, "a * b. With `clamp`, +0 if either is zero.") \
-  ROW(vdiv,         "vdiv",         "WRR",  elementwise, kVectorFloats, vector_divide, "a / b.") \
-  ROW(vmin,         "vmin",         "WRR",  elementwise, kVectorTypes,  vector_binary, "The smaller value; a NaN if either is one.") \
-  ROW(vmax,         "vmax",         "WRR",  elementwise, kVectorTypes,  vector_binary, "The larger value; a NaN if either is one.") \
-  ROW(vand,         "vand",         "WRR",  elementwise, kIntegers,     vector_binary, "Bitwise and.") \
-  ROW(vor,          "vor",          "WRR",  elementwise, kIntegers,     vector_binary, "Bitwise or.") \
-  ROW(vxor,         "vxor",         "WRR",  elementwise, kIntegers,     vector_binary, "Bitwise exclusive or.") \
-  ROW(vboth,        "vboth",        "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if neither a nor b is 0, else 0.") \
-  ROW(veither,      "veither",      "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a or b is not 0, else 0.") \
-  ROW(veq,          "veq",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a == b, else 0.") \
-  ROW(vne,          "vne",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a != b, else 0.") \
-  ROW(vlt,          "vlt",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a < b, else 0.") \
-  ROW(vle,          "vle",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a <= b, else 0.") \
-  ROW(vgt,          "vgt",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a > b, else 0.") \
-  ROW(vge,          "vge",          "WRR",  elementwise, kVectorTypes,  vector_binary, "The number 1 if a >= b, else 0.") \
-  ROW(vadds,        "vadds",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a + scalar.") \
-  ROW(vsubs,        "vsubs",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a - scalar.") \
-  ROW(vrsubs,       "vrsubs",       "WRv",  elementwise, kVectorTypes,  vector_unary, "scalar - a.") \
-  ROW(vmuls,        "vmuls",        "WRv",  elementwise, kVectorTypes,  vector_unary, "a * scalar. With `clamp`, +0 if either is zero.") \
-  ROW(vdivs,        "vdivs",        "WRv",  elementwise, kVectorFloats, vector_divide, "a / scalar.") \
-  ROW(vrdivs,       "vrdivs",       "WRv",  elementwise, kVectorFloats, vector_divide, "scalar / a.") \
-  ROW(vmins,        "vmins",        "WRv",  elementwise, kVectorTypes,  vector_unary, "The smaller of a and the scalar.") \
-  ROW(vmaxs,        "vmaxs",        "WRv",  elementwise, kVectorTypes,  vector_unary, "The larger of a and the scalar.") \
-  ROW(veqs,         "veqs",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a == scalar, else 0.") \
-  ROW(vnes,         "vnes",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a != scalar, else 0.") \
-  ROW(vlts,         "vlts",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a < scalar, else 0.") \
-  ROW(vles,         "vles",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a <= scalar, else 0.") \
-  ROW(vgts,         "vgts",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a > scalar, else 0.") \
-  ROW(vges,         "vges",         "WRv",  elementwise, kVectorTypes,  vector_unary, "The number 1 if a >= scalar, else 0.") \
-  ROW(vshl,         "vshl",         "WRv",  elementwise, kIntegers,     vector_unary, "Shift left by the scalar; a shift past the width leaves 0.") \
-  ROW(vshr,         "vshr",         "WRv",  elementwise, kIntegers,     vector_unary, "Shift right by the scalar; signed types keep their sign.") \
-  ROW(vaxpy,        "vaxpy",        "MSw",  elementwise, kVectorFloats, vector_binary, "destination + a * scalar. The types are equal, or f32.f16.") \
-  ROW(vmla,         "vmla",         "MSS",  elementwise, kVectorFloats, vector_ternary, "destination + a * b. The types are equal, or f32.f16.") \
-  ROW(vmadd,        "vmadd",        "MRR",  elementwise, kVectorFloats, vector_ternary, "a * destination + b.") \
-  ROW(vmuladd,      "vmuladd",      "WRRR", elementwise, kVectorFloats, vector_ternary, "a * b + c.") \
-  ROW(vcopy,        "vcopy",        "WR",   elementwise, kVectorTypes,  vector_unary, "a, unchanged; a stride of 0 broadcasts.") \
-  ROW(vabs,         "vabs",         "WR",   elementwise, kVectorTypes,  vector_unary, "The magnitude of a.") \
-  ROW(vneg,         "vneg",         "WR",   elementwise, kVectorTypes,  vector_unary, "-a.") \
-  ROW(vsign,        "vsign",        "WR",   elementwise, kVectorFloats, vector_unary, "1 or -1 by the sign of a; 0 for a zero.") \
-  ROW(vrelu,        "vrelu",        "WR",   elementwise, kVectorTypes,  vector_unary, "a where positive, else 0.") \
-  ROW(vnot,         "vnot",         "WR",   elementwise, kIntegers,     vector_unary, "Bitwise complement.") \
-  ROW(vround,       "vround",       "WR",   elementwise, kVectorFloats, vector_convert, "The whole number that the rounding mode picks, in the same type.") \
-  ROW(vexp,         "vexp",         "WR",   elementwise, kVectorFloats, vector_transcendental, "e to the power of a. With `clamp`, a counts as at most 88.") \
-  ROW(vln,          "vln",          "WR",   elementwise, kVectorFloats, vector_transcendental, "Natural logarithm. With `clamp`, infinity for a <= 0.") \
-  ROW(vsqrt,        "vsqrt",        "WR",   elementwise, kVectorFloats, vector_transcendental, "Square root.") \
-  ROW(vrsqrt,       "vrsqrt",       "WR",   elementwise, kVectorFloats, vector_unary, "1 / sqrt(a). With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
-  ROW(vrec,         "vrec",         "WR",   elementwise, kVectorFloats, vector_unary, "1 / a.") \
-  ROW(vtanh,        "vtanh",        "WR",   elementwise, kVectorFloats, vector_transcendental, "Hyperbolic tangent.") \
-  ROW(vsigmoid,     "vsigmoid",     "WR",   elementwise, kVectorFloats, vector_transcendental, "1 / (1 + exp(-a)).") \
-  ROW(verf,         "verf",         "WR",   elementwise, kVectorFloats, vector_transcendental, "The error function.") \
-  ROW(vgelu,        "vgelu",        "WR",   elementwise, kVectorFloats, vector_transcendental, "a * (1 + erf(a / sqrt(2))) / 2.") \
-  ROW(vsin,         "vsin",         "WR",   elementwise, kVectorFloats, vector_transcendental, "Sine.") \
-  ROW(vcos,         "vcos",         "WR",   elementwise, kVectorFloats, vector_transcendental, "Cosine.") \
-  ROW(vdup,         "vdup",         "Wv",   elementwise, kVectorTypes,  vector_unary, "Fill with the scalar.") \
-  ROW(vconv,        "vconv",        "WS",   elementwise, kVectorTypes,  vector_convert, "Convert from the second type to the first; integer results saturate. Takes `exponent` and `clamp`.") \
-  ROW(vconv_scaled, "vconv_scaled", "WSv",  elementwise, kVectorFloats, vector_convert, "a * scalar, converted to the first type.")
+  ROW(vadd,         "vadd",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "a + b; integers wrap. Floats take any rounding mode.") \
+  ROW(vsub,         "vsub",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "a - b.") \
+  ROW(vmul,         "vmul",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements | clamp,            kRounded,              "a * b. With `clamp`, +0 if either is zero.") \
+  ROW(vdiv,         "vdiv",         "WRR",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "a / b.") \
+  ROW(vmin,         "vmin",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The smaller value; a NaN if either is one.") \
+  ROW(vmax,         "vmax",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The larger value; a NaN if either is one.") \
+  ROW(vand,         "vand",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise and.") \
+  ROW(vor,          "vor",          "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise or.") \
+  ROW(vxor,         "vxor",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise exclusive or.") \
+  ROW(vboth,        "vboth",        "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if neither a nor b is 0, else 0.") \
+  ROW(veither,      "veither",      "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a or b is not 0, else 0.") \
+  ROW(veq,          "veq",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a == b, else 0.") \
+  ROW(vne,          "vne",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a != b, else 0.") \
+  ROW(vlt,          "vlt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a < b, else 0.") \
+  ROW(vle,          "vle",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a <= b, else 0.") \
+  ROW(vgt,          "vgt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a > b, else 0.") \
+  ROW(vge,          "vge",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a >= b, else 0.") \
+  ROW(vadds,        "vadds",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a + scalar.") \
+  ROW(vsubs,        "vsubs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a - scalar.") \
+  ROW(vrsubs,       "vrsubs",       "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "scalar - a.") \
+  ROW(vmuls,        "vmuls",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements | clamp,            kRounded,              "a * scalar. With `clamp`, +0 if either is zero.") \
+  ROW(vdivs,        "vdivs",        "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "a / scalar.") \
+  ROW(vrdivs,       "vrdivs",       "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "scalar / a.") \
+  ROW(vmins,        "vmins",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The smaller of a and the scalar.") \
+  ROW(vmaxs,        "vmaxs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The larger of a and the scalar.") \
+  ROW(veqs,         "veqs",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a == scalar, else 0.") \
+  ROW(vnes,         "vnes",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a != scalar, else 0.") \
+  ROW(vlts,         "vlts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a < scalar, else 0.") \
+  ROW(vles,         "vles",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a <= scalar, else 0.") \
+  ROW(vgts,         "vgts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a > scalar, else 0.") \
+  ROW(vges,         "vges",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a >= scalar, else 0.") \
+  ROW(vshl,         "vshl",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
+  ROW(vshr,         "vshr",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    elementwise,           "Shift right by the scalar; signed types keep their sign.") \
+  ROW(vaxpy,        "vaxpy",        "MSw",  vector, kArithmetic,     kVectorFloats, vector_binary,         kAnyForm, kElements,                    kRounded,              "destination + a * scalar. The types are equal, or f32.f16.") \
+  ROW(vmla,         "vmla",         "MSS",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "destination + a * b. The types are equal, or f32.f16.") \
+  ROW(vmadd,        "vmadd",        "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "a * destination + b.") \
+  ROW(vmuladd,      "vmuladd",      "WRRR", vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "a * b + c.") \
+  ROW(vcopy,        "vcopy",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded | moves_bits, "a, unchanged; a stride of 0 broadcasts.") \
+  ROW(vabs,         "vabs",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The magnitude of a.") \
+  ROW(vneg,         "vneg",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "-a.") \
+  ROW(vsign,        "vsign",        "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,                    kRounded,              "1 or -1 by the sign of a; 0 for a zero.") \
+  ROW(vrelu,        "vrelu",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a where positive, else 0.") \
+  ROW(vnot,         "vnot",         "WR",   vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    kRounded,              "Bitwise complement.") \
+  ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,                    kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
+  ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp,            kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
+  ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp,            kRounded,              "Natural logarithm. With `clamp`, infinity for a <= 0.") \
+  ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Square root.") \
+  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp,            kRounded,              "1 / sqrt(a). With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
+  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,                    kRounded,              "1 / a.") \
+  ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Hyperbolic tangent.") \
+  ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "1 / (1 + exp(-a)).") \
+  ROW(verf,         "verf",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "The error function.") \
+  ROW(vgelu,        "vgelu",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "a * (1 + erf(a / sqrt(2))) / 2.") \
+  ROW(vsin,         "vsin",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Sine.") \
+  ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Cosine.") \
+  ROW(vdup,         "vdup",         "Wv",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kLanes,                       kRounded,              "Fill with the scalar.") \
+  ROW(vconv,        "vconv",        "WS",   vector, kConversion,     kVectorTypes,  vector_convert,        kAnyForm, kElements | clamp | exponent, kRounded | converts,   "Convert from the second type to the first; integer results saturate. Takes `exponent` and `clamp`.") \
+  ROW(vconv_scaled, "vconv_scaled", "WSv",  vector, kConversion,     kVectorFloats, vector_convert,        kAnyForm, kElements | clamp,            kRounded | converts,   "a * scalar, converted to the first type.")
 
 /// Copies. The memories of the two addresses choose the pipe.
 #define NPUSIM_TRANSFER_ROWS(ROW) \
-  ROW(copy,     "copy",     "WR", transfer, kVectorTypes, transfer, "Copy between or within memories, in any addressing form.") \
-  ROW(copy_pad, "copy_pad", "WR", transfer, kVectorTypes, transfer, "Copy bursts of any byte length; each fills whole blocks of local memory.") \
-  ROW(fill,     "fill",     "Wv", transfer, kVectorTypes, transfer, "Fill any memory with the scalar by DMA, in flat or tensor form.")
+  ROW(copy,     "copy",     "WR", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts | swap,            copies, "Copy between or within memories, in any addressing form.") \
+  ROW(copy_pad, "copy_pad", "WR", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts | pad | pad_value, copies, "Copy bursts of any byte length; each fills whole blocks of local memory.") \
+  ROW(fill,     "fill",     "Wv", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts,                   copies, "Fill any memory with the scalar by DMA, in flat or tensor form.")
 
 /// Operands of different shapes: reductions, comparisons to bits, transposes, gathers.
 /// A *packed* operand holds one repeat's results or bits side by side: its `blk` is ignored, and its
 /// `rep` counts such groups (default 1). A *register* is an address in the stack or vector memory;
 /// where a row has two destinations, 0 for the second discards it.
 #define NPUSIM_STRUCTURED_ROWS(ROW) \
-  ROW(vcmp_eq,          "vcmp_eq",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a == b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmp_ne,          "vcmp_ne",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a != b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmp_lt,          "vcmp_lt",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a < b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmp_le,          "vcmp_le",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a <= b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmp_gt,          "vcmp_gt",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a > b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmp_ge,          "vcmp_ge",          "WRR",  structured, kVectorTypes,  vector_binary, "Block form: a packed bit for each lane, lowest first: 1 if a >= b; 0 in a disabled lane. May write a register.") \
-  ROW(vcmps_eq,         "vcmps_eq",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_eq, against the scalar.") \
-  ROW(vcmps_ne,         "vcmps_ne",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_ne, against the scalar.") \
-  ROW(vcmps_lt,         "vcmps_lt",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_lt, against the scalar.") \
-  ROW(vcmps_le,         "vcmps_le",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_le, against the scalar.") \
-  ROW(vcmps_gt,         "vcmps_gt",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_gt, against the scalar.") \
-  ROW(vcmps_ge,         "vcmps_ge",         "WRv",  structured, kVectorTypes,  vector_unary, "As vcmp_ge, against the scalar.") \
-  ROW(vsel,             "vsel",             "WRRR", structured, kVectorTypes,  vector_binary, "Block form: b where the bit of the packed operand a is 1, else c. a may be a register; its `rep` of 0 reuses one repeat of bits.") \
-  ROW(vsels,            "vsels",            "WRRv", structured, kVectorTypes,  vector_binary, "As vsel, with the scalar where the bit is 0.") \
-  ROW(vmove_mask,       "vmove_mask",       "WR",   structured, kUntyped,      vector_unary, "Block form: copy 16 bytes of mask bits. Either side may be a register.") \
-  ROW(vcmp_select,      "vcmp_select",      "WSSRR", structured, kVectorTypes,  vector_ternary, "Tensor form, default strides: c where a and b are in `relation`, else d. `kinds` makes a source a value.") \
-  ROW(vcadd,            "vcadd",            "WR",   structured, kVectorFloats, vector_reduce, "Block form: the packed sum of each repeat, by a tree of adjacent pairs; one sum with `whole`. Flat form: one sum.") \
-  ROW(vcmax,            "vcmax",            "WR",   structured, kVectorFloats, vector_reduce, "As vcadd: the largest value, then its first position as an unsigned integer of the same width. Takes `index`.") \
-  ROW(vcmin,            "vcmin",            "WR",   structured, kVectorFloats, vector_reduce, "As vcmax, for the smallest value.") \
-  ROW(vcgadd,           "vcgadd",           "WR",   structured, kVectorFloats, vector_reduce_block, "Block form: the sum of each block, packed 8 to a repeat. Flat form: the sum of each vector in its first element, and 0 in the others.") \
-  ROW(vcgmax,           "vcgmax",           "WR",   structured, kVectorFloats, vector_reduce_block, "As vcgadd, for the largest value.") \
-  ROW(vcgmin,           "vcgmin",           "WR",   structured, kVectorFloats, vector_reduce_block, "As vcgadd, for the smallest value.") \
-  ROW(vcpadd,           "vcpadd",           "WR",   structured, kVectorFloats, vector_unary, "Block form: the sums of adjacent pairs of lanes, packed.") \
-  ROW(vreduce,          "vreduce",          "WWRR", structured, kVectorTypes,  vector_shuffle, "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. With `total` the bits are dense. The number is a uint32 register.") \
-  ROW(vcollect,         "vcollect",         "WWRR", structured, kVectorTypes,  vector_shuffle, "Flat form (destination, number kept, a, b): pack the elements of a where b is not 0. The number is a uint32 register.") \
-  ROW(vcount,           "vcount",           "WR",   structured, kVectorTypes,  vector_reduce, "Flat form: the number of elements that are not 0, into a uint32 register.") \
-  ROW(vfind_first,      "vfind_first",      "WR",   structured, kVectorTypes,  vector_reduce, "Flat form: the position of the first element that is not 0, or all ones, into a uint32 register.") \
-  ROW(vfind_last,       "vfind_last",       "WR",   structured, kVectorTypes,  vector_reduce, "As vfind_first, for the last.") \
-  ROW(vgather,          "vgather",          "WRR",  structured, kVectorTypes,  vector_gather, "Block form: each lane reads at the address a plus its uint32 byte offset in b, which is dense. `blk` and `rep` apply to the destination only.") \
-  ROW(vbcb,             "vbcb",             "WR",   structured, kVectorTypes,  vector_shuffle, "Block form: element b of the 8 that a repeat reads from a, densely, fills block b. Ignores `mask`.") \
-  ROW(vsequence,        "vsequence",        "Wvv",  structured, kIntegers,     vector_unary, "Tensor form: a + b * i at element i of the h * w of each channel.") \
-  ROW(vtranspose,       "vtranspose",       "WR",   structured, kVectorTypes,  vector_shuffle, "Block form: transpose one dense 16x16 tile of 16-bit elements.") \
-  ROW(vtranspose2d,     "vtranspose2d",     "WR",   structured, kVectorTypes,  vector_shuffle, "Transpose a dense matrix of `rows` rows, each of `count` elements (block form: `total`).") \
-  ROW(vnchwconv,        "vnchwconv",        "WWWWWWWWWWWWWWWWRRRRRRRRRRRRRRRR", structured, kVectorTypes,  vector_shuffle, "Block form: transpose 16 source blocks into 16 destination blocks. 16 bits: d[j][i] = s[i][j]. 32 bits: d[2j + i/8][i%8] = s[i][j]. 8 bits: as 16, within `halves`. Repeat r adds r * `step` blocks to each address, but a lone repeat adds `step` once.") \
-  ROW(vcopy_lanes,      "vcopy_lanes",      "WR",   structured, kVectorTypes,  vector_shuffle, "Tensor form: copy between tensors that start in different lanes.") \
-  ROW(vtranspose_lanes, "vtranspose_lanes", "WR",   structured, kVectorTypes,  vector_shuffle, "Tensor form: d(n, c, h, w) = a(n, w, h, c).") \
-  ROW(vbroadcast_lanes, "vbroadcast_lanes", "WR",   structured, kVectorTypes,  vector_shuffle, "Tensor form: the one channel at a goes to every channel.") \
-  ROW(vconcat,          "vconcat",          "WR",   structured, kVectorFloats, vector_shuffle, "Block form: d[8k + `part`] = a[k], for 16 proposals of 8 elements in each repeat.") \
-  ROW(vextract,         "vextract",         "WR",   structured, kVectorFloats, vector_shuffle, "Block form: d[k] = a[8k + `part`], for 16 proposals in each repeat.") \
-  ROW(vrpsort16,        "vrpsort16",        "WR",   structured, kVectorFloats, vector_sort, "Block form: sort the 16 proposals of each repeat by element 4, largest first; ties keep their order.") \
-  ROW(vmrgsort4,        "vmrgsort4",        "WWRRRR", structured, kVectorFloats, vector_sort, "Block form (destination, numbers taken, four lists): merge sorted proposals; takes `lengths` and `exhaust`. Each repeat moves every address on by all the lengths. The numbers are a register of four uint16.") \
-  ROW(vsort32,          "vsort32",          "WRR",  structured, kVectorFloats, vector_sort, "Block form: sort the 32 scores of a in each repeat, largest first, into 8-byte records: the score, zeros, and at byte 4 its uint32 from b.") \
-  ROW(vmrgsort,         "vmrgsort",         "WWRRRR", structured, kVectorFloats, vector_sort, "As vmrgsort4, for the records of vsort32.") \
-  ROW(vpool_sum,        "vpool_sum",        "WRv",  structured, kVectorFloats, vector_reduce_block, "The sum of each `window` times the scalar. Tensor form: `shape` is that of the source. Flat form: an `image` of pixels, each `count` channels.") \
-  ROW(vpool_max,        "vpool_max",        "WRv",  structured, kVectorTypes,  vector_reduce_block, "As vpool_sum: the largest value of each window; the scalar fills the `border`.") \
-  ROW(vpool_min,        "vpool_min",        "WRv",  structured, kVectorTypes,  vector_reduce_block, "As vpool_max, for the smallest value.") \
-  ROW(gather_rows,      "gather_rows",      "WRRv", structured, kVectorTypes,  transfer, "Tensor form, by DMA: d(n, c, h, w) = a(n, c, b(n, c, h, 0), w), or the scalar where the uint32 index is not below `rows`, the h of a.") \
-  ROW(scatter_rows,     "scatter_rows",     "WRR",  structured, kVectorTypes,  transfer, "Tensor form, by DMA: d(n, c, b(n, c, h, 0), w) = a(n, c, h, w) for h below `rows`, the h of a and of the uint32 indices b.") \
-  ROW(atomic_add,       "atomic_add",       "WMR",  structured, kVectorTypes,  transfer, "Flat form, by DMA (old values, global target, a): add a to the target atomically; any count.") \
-  ROW(atomic_adds,      "atomic_adds",      "WMv",  structured, kVectorTypes,  transfer, "As atomic_add, with the scalar.")
+  ROW(vcmp_eq,          "vcmp_eq",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a == b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmp_ne,          "vcmp_ne",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a != b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmp_lt,          "vcmp_lt",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a < b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmp_le,          "vcmp_le",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a <= b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmp_gt,          "vcmp_gt",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a > b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmp_ge,          "vcmp_ge",          "WRR",    vector, kCompare,         kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: a packed bit for each lane, lowest first: 1 if a >= b; 0 in a disabled lane. May write a register.") \
+  ROW(vcmps_eq,         "vcmps_eq",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_eq, against the scalar.") \
+  ROW(vcmps_ne,         "vcmps_ne",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_ne, against the scalar.") \
+  ROW(vcmps_lt,         "vcmps_lt",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_lt, against the scalar.") \
+  ROW(vcmps_le,         "vcmps_le",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_le, against the scalar.") \
+  ROW(vcmps_gt,         "vcmps_gt",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_gt, against the scalar.") \
+  ROW(vcmps_ge,         "vcmps_ge",         "WRv",    vector, kCompare,         kVectorTypes,  vector_unary,        block,         kLanes,                     {},        "As vcmp_ge, against the scalar.") \
+  ROW(vsel,             "vsel",             "WRRR",   vector, kSelect,          kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "Block form: b where the bit of the packed operand a is 1, else c. a may be a register; its `rep` of 0 reuses one repeat of bits.") \
+  ROW(vsels,            "vsels",            "WRRv",   vector, kSelect,          kVectorTypes,  vector_binary,       block,         kLanes,                     {},        "As vsel, with the scalar where the bit is 0.") \
+  ROW(vmove_mask,       "vmove_mask",       "WR",     vector, kMoveMask,        kUntyped,      vector_unary,        block,         {},                         {},        "Block form: copy 16 bytes of mask bits. Either side may be a register.") \
+  ROW(vcmp_select,      "vcmp_select",      "WSSRR",  vector, kCompareSelect,   kVectorTypes,  vector_ternary,      tensor,        relation | kinds,           {},        "Tensor form, default strides: c where a and b are in `relation`, else d. `kinds` makes a source a value.") \
+  ROW(vcadd,            "vcadd",            "WR",     vector, kReduce,          kVectorFloats, vector_reduce,       block | flat,  kLanes | whole,             {},        "Block form: the packed sum of each repeat, by a tree of adjacent pairs; one sum with `whole`. Flat form: one sum.") \
+  ROW(vcmax,            "vcmax",            "WR",     vector, kReduce,          kVectorFloats, vector_reduce,       block | flat,  kLanes | whole | index,     {},        "As vcadd: the largest value, then its first position as an unsigned integer of the same width. Takes `index`.") \
+  ROW(vcmin,            "vcmin",            "WR",     vector, kReduce,          kVectorFloats, vector_reduce,       block | flat,  kLanes | whole | index,     {},        "As vcmax, for the smallest value.") \
+  ROW(vcgadd,           "vcgadd",           "WR",     vector, kReduce,          kVectorFloats, vector_reduce_block, block | flat,  kLanes,                     {},        "Block form: the sum of each block, packed 8 to a repeat. Flat form: the sum of each vector in its first element, and 0 in the others.") \
+  ROW(vcgmax,           "vcgmax",           "WR",     vector, kReduce,          kVectorFloats, vector_reduce_block, block | flat,  kLanes,                     {},        "As vcgadd, for the largest value.") \
+  ROW(vcgmin,           "vcgmin",           "WR",     vector, kReduce,          kVectorFloats, vector_reduce_block, block | flat,  kLanes,                     {},        "As vcgadd, for the smallest value.") \
+  ROW(vcpadd,           "vcpadd",           "WR",     vector, kReduce,          kVectorFloats, vector_unary,        block,         kLanes,                     {},        "Block form: the sums of adjacent pairs of lanes, packed.") \
+  ROW(vreduce,          "vreduce",          "WWRR",   vector, kPackLanes,       kVectorTypes,  vector_shuffle,      block,         kLanes | pattern,           {},        "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. With `total` the bits are dense. The number is a uint32 register.") \
+  ROW(vcollect,         "vcollect",         "WWRR",   vector, kCollect,         kVectorTypes,  vector_shuffle,      flat,          {},                         {},        "Flat form (destination, number kept, a, b): pack the elements of a where b is not 0. The number is a uint32 register.") \
+  ROW(vcount,           "vcount",           "WR",     vector, kSearch,          kVectorTypes,  vector_reduce,       flat,          {},                         {},        "Flat form: the number of elements that are not 0, into a uint32 register.") \
+  ROW(vfind_first,      "vfind_first",      "WR",     vector, kSearch,          kVectorTypes,  vector_reduce,       flat,          {},                         {},        "Flat form: the position of the first element that is not 0, or all ones, into a uint32 register.") \
+  ROW(vfind_last,       "vfind_last",       "WR",     vector, kSearch,          kVectorTypes,  vector_reduce,       flat,          {},                         {},        "As vfind_first, for the last.") \
+  ROW(vgather,          "vgather",          "WRR",    vector, kGather,          kVectorTypes,  vector_gather,       block,         kLanes,                     {},        "Block form: each lane reads at the address a plus its uint32 byte offset in b, which is dense. `blk` and `rep` apply to the destination only.") \
+  ROW(vbcb,             "vbcb",             "WR",     vector, kBroadcastBlocks, kVectorTypes,  vector_shuffle,      block,         kLanes,                     {},        "Block form: element b of the 8 that a repeat reads from a, densely, fills block b. Ignores `mask`.") \
+  ROW(vsequence,        "vsequence",        "Wvv",    vector, kSequence,        kIntegers,     vector_unary,        tensor,        {},                         {},        "Tensor form: a + b * i at element i of the h * w of each channel.") \
+  ROW(vtranspose,       "vtranspose",       "WR",     vector, kTransposeMatrix, kVectorTypes,  vector_shuffle,      block,         {},                         {},        "Block form: transpose one dense 16x16 tile of 16-bit elements.") \
+  ROW(vtranspose2d,     "vtranspose2d",     "WR",     vector, kTransposeMatrix, kVectorTypes,  vector_shuffle,      block | flat,  total | rows,               {},        "Transpose a dense matrix of `rows` rows, each of `count` elements (block form: `total`).") \
+  ROW(vnchwconv,        "vnchwconv",        "WWWWWWWWWWWWWWWWRRRRRRRRRRRRRRRR", vector, kTransposeBlocks, kVectorTypes,  vector_shuffle,      block,         repeat | step | halves,     {},        "Block form: transpose 16 source blocks into 16 destination blocks. 16 bits: d[j][i] = s[i][j]. 32 bits: d[2j + i/8][i%8] = s[i][j]. 8 bits: as 16, within `halves`. Repeat r adds r * `step` blocks to each address, but a lone repeat adds `step` once.") \
+  ROW(vcopy_lanes,      "vcopy_lanes",      "WR",     vector, kCopyLanes,       kVectorTypes,  vector_shuffle,      tensor,        {},                         {},        "Tensor form: copy between tensors that start in different lanes.") \
+  ROW(vtranspose_lanes, "vtranspose_lanes", "WR",     vector, kTransposeLanes,  kVectorTypes,  vector_shuffle,      tensor,        {},                         {},        "Tensor form: d(n, c, h, w) = a(n, w, h, c).") \
+  ROW(vbroadcast_lanes, "vbroadcast_lanes", "WR",     vector, kBroadcastLanes,  kVectorTypes,  vector_shuffle,      tensor,        {},                         {},        "Tensor form: the one channel at a goes to every channel.") \
+  ROW(vconcat,          "vconcat",          "WR",     vector, kProposalPart,    kVectorFloats, vector_shuffle,      block,         repeat | part,              {},        "Block form: d[8k + `part`] = a[k], for 16 proposals of 8 elements in each repeat.") \
+  ROW(vextract,         "vextract",         "WR",     vector, kProposalPart,    kVectorFloats, vector_shuffle,      block,         repeat | part,              {},        "Block form: d[k] = a[8k + `part`], for 16 proposals in each repeat.") \
+  ROW(vrpsort16,        "vrpsort16",        "WR",     vector, kSortProposals,   kVectorFloats, vector_sort,         block,         repeat,                     {},        "Block form: sort the 16 proposals of each repeat by element 4, largest first; ties keep their order.") \
+  ROW(vmrgsort4,        "vmrgsort4",        "WWRRRR", vector, kMerge,           kVectorFloats, vector_sort,         block,         repeat | lengths | exhaust, {},        "Block form (destination, numbers taken, four lists): merge sorted proposals; takes `lengths` and `exhaust`. Each repeat moves every address on by all the lengths. The numbers are a register of four uint16.") \
+  ROW(vsort32,          "vsort32",          "WRR",    vector, kSortScores,      kVectorFloats, vector_sort,         block,         repeat,                     {},        "Block form: sort the 32 scores of a in each repeat, largest first, into 8-byte records: the score, zeros, and at byte 4 its uint32 from b.") \
+  ROW(vmrgsort,         "vmrgsort",         "WWRRRR", vector, kMerge,           kVectorFloats, vector_sort,         block,         repeat | lengths | exhaust, {},        "As vmrgsort4, for the records of vsort32.") \
+  ROW(vpool_sum,        "vpool_sum",        "WRv",    vector, kPool,            kVectorFloats, vector_reduce_block, flat | tensor, kWindows,                   {},        "The sum of each `window` times the scalar. Tensor form: `shape` is that of the source. Flat form: an `image` of pixels, each `count` channels.") \
+  ROW(vpool_max,        "vpool_max",        "WRv",    vector, kPool,            kVectorTypes,  vector_reduce_block, flat | tensor, kWindows,                   {},        "As vpool_sum: the largest value of each window; the scalar fills the `border`.") \
+  ROW(vpool_min,        "vpool_min",        "WRv",    vector, kPool,            kVectorTypes,  vector_reduce_block, flat | tensor, kWindows,                   {},        "As vpool_max, for the smallest value.") \
+  ROW(gather_rows,      "gather_rows",      "WRRv",   dma,    kGatherRows,      kVectorTypes,  transfer,            tensor,        bypass | rows,              {},        "Tensor form, by DMA: d(n, c, h, w) = a(n, c, b(n, c, h, 0), w), or the scalar where the uint32 index is not below `rows`, the h of a.") \
+  ROW(scatter_rows,     "scatter_rows",     "WRR",    dma,    kScatterRows,     kVectorTypes,  transfer,            tensor,        bypass | rows,              {},        "Tensor form, by DMA: d(n, c, b(n, c, h, 0), w) = a(n, c, h, w) for h below `rows`, the h of a and of the uint32 indices b.") \
+  ROW(atomic_add,       "atomic_add",       "WMR",    dma,    kAtomicAdd,       kVectorTypes,  transfer,            flat,          bypass,                     exclusive, "Flat form, by DMA (old values, global target, a): add a to the target atomically; any count.") \
+  ROW(atomic_adds,      "atomic_adds",      "WMv",    dma,    kAtomicAdd,       kVectorTypes,  transfer,            flat,          bypass,                     exclusive, "As atomic_add, with the scalar.")
 
-/// FIELD(name, most values, summary). A list has one value for each memory operand, destination
-/// first, unless the summary says otherwise.
+/// FIELD(name, most values, forms, kind of list, summary).
 #define NPUSIM_FIELDS(FIELD) \
-  FIELD(type,        1, "The data type's number, in place of the first suffix.") \
-  FIELD(source_type, 1, "The source type's number, in place of the second suffix.") \
-  FIELD(rounding,    1, "The rounding mode's number, in place of the suffix.") \
-  FIELD(mask,        1, "Block form: the first n lanes of each repeat. Default: all.") \
-  FIELD(bits,        2, "Block form: one bit for each lane, as (low 64, high 64).") \
-  FIELD(repeat,      1, "Block form: the number of repeats. Default: 1.") \
-  FIELD(total,       1, "Block form: the number of elements, from which repeats and the last mask follow.") \
-  FIELD(blk,         4, "Block form: blocks from one block's start to the next. Default: 1.") \
-  FIELD(rep,         4, "Block form: blocks from one repeat's start to the next. Default: dense.") \
-  FIELD(count,       1, "Flat form: the number of elements (of each burst, for a copy).") \
-  FIELD(cycle,       1, "Flat form: the last source repeats after this many elements.") \
-  FIELD(shape,       4, "Tensor form: the destination's (n, c, h, w).") \
-  FIELD(stride0,     4, "Tensor form: the destination's (n, c, h, w) strides in elements. Default: aligned in lanes, else continuous.") \
-  FIELD(stride1,     4, "Tensor form: the first source's strides.") \
-  FIELD(stride2,     4, "Tensor form: the second source's strides.") \
-  FIELD(stride3,     4, "Tensor form: the third source's strides.") \
-  FIELD(strided,     1, "Tensor form: bit k says whether stride k applies. Default: each that is given.") \
-  FIELD(swap,        1, "Tensor form of a copy: 1 swaps the source's n and c axes, 2 its c and w axes.") \
-  FIELD(bursts,      1, "Copy: the number of bursts. Default: 1.") \
-  FIELD(length,      1, "Block form of a copy: blocks in a burst; bytes for copy_pad.") \
-  FIELD(gap,         2, "Block form of a copy: blocks between bursts; bytes on the GM side of copy_pad.") \
-  FIELD(pitch,       2, "Flat form of a copy: bytes from one burst's start to the next.") \
-  FIELD(pad,         2, "copy_pad: elements written (before, after) each burst of a load.") \
-  FIELD(pad_value,   1, "copy_pad: the padding's value.") \
-  FIELD(atomic,      1, "Copy: 1 adds into the destination atomically.") \
-  FIELD(bypass,      1, "Copy: 1 passes the L2 cache by.") \
-  FIELD(clamp,       1, "1 keeps a result in range as the row says; for vconv, float16 saturates on any chip.") \
-  FIELD(exponent,    1, "vconv: multiply by 2 to this power, -64 to 64, before rounding.") \
-  FIELD(whole,       1, "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \
-  FIELD(index,       1, "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first. Default: 1.") \
-  FIELD(pattern,     1, "vreduce: 1 keeps even lanes, 2 odd lanes, 3 to 6 lane 0 to 3 of every four.") \
-  FIELD(relation,    1, "vcmp_select: 0 to 5 for ==, !=, <, <=, >, >=.") \
-  FIELD(kinds,       4, "vcmp_select: for each source, 0 a tensor, 1 the bits of a value, 2 a compact (1, c, 1, 1) tensor.") \
-  FIELD(rows,        1, "The number of rows of the source.") \
-  FIELD(step,        2, "vnchwconv: blocks from one repeat to the next (destination, source). Pooling: (h, w) between windows. Default: 0; pooling 1.") \
-  FIELD(halves,      2, "vnchwconv of 8-bit elements: 1 for the high half of each block (destination, source).") \
-  FIELD(part,        1, "The element of each proposal, 0 to 7.") \
-  FIELD(lengths,     4, "vmrgsort4: the proposals in each list; a list of 0 is not read.") \
-  FIELD(exhaust,     1, "vmrgsort4: 1 stops as soon as a list runs out.") \
-  FIELD(image,       2, "Flat form of pooling: the (h, w) of the source.") \
-  FIELD(window,      2, "Pooling: the (h, w) of a window.") \
-  FIELD(dilation,    2, "Pooling: (h, w) between the elements of a window. Default: 1.") \
-  FIELD(border,      4, "Pooling: padding at the (top, bottom, left, right). Default: 0.")
+  FIELD(type,        1, kAnyForm,     plain,      "The data type's number, in place of the first suffix.") \
+  FIELD(source_type, 1, kAnyForm,     plain,      "The source type's number, in place of the second suffix.") \
+  FIELD(rounding,    1, kAnyForm,     plain,      "The rounding mode's number, in place of the suffix.") \
+  FIELD(mask,        1, block,        plain,      "Block form: the first n lanes of each repeat. Default: all.") \
+  FIELD(bits,        2, block,        plain,      "Block form: one bit for each lane, as (low 64, high 64).") \
+  FIELD(repeat,      1, block,        plain,      "Block form: the number of repeats. Default: 1.") \
+  FIELD(total,       1, block,        plain,      "Block form: the number of elements, from which repeats and the last mask follow.") \
+  FIELD(blk,         4, block,        by_operand, "Block form: blocks from one block's start to the next. Default: 1.") \
+  FIELD(rep,         4, block,        by_operand, "Block form: blocks from one repeat's start to the next. Default: dense.") \
+  FIELD(count,       1, flat,         plain,      "Flat form: the number of elements (of each burst, for a copy).") \
+  FIELD(cycle,       1, flat,         plain,      "Flat form: the last source repeats after this many elements.") \
+  FIELD(shape,       4, tensor,       by_axis,    "Tensor form: the destination's (n, c, h, w).") \
+  FIELD(stride0,     4, tensor,       by_axis,    "Tensor form: the destination's (n, c, h, w) strides in elements. Default: aligned in lanes, else continuous.") \
+  FIELD(stride1,     4, tensor,       by_axis,    "Tensor form: the first source's strides.") \
+  FIELD(stride2,     4, tensor,       by_axis,    "Tensor form: the second source's strides.") \
+  FIELD(stride3,     4, tensor,       by_axis,    "Tensor form: the third source's strides.") \
+  FIELD(strided,     1, tensor,       plain,      "Tensor form: bit k says whether stride k applies. Default: each that is given.") \
+  FIELD(swap,        1, tensor,       plain,      "Tensor form of a copy: 1 swaps the source's n and c axes, 2 its c and w axes.") \
+  FIELD(bursts,      1, block | flat, plain,      "Copy: the number of bursts. Default: 1.") \
+  FIELD(length,      1, block,        plain,      "Block form of a copy: blocks in a burst; bytes for copy_pad.") \
+  FIELD(gap,         2, block,        by_operand, "Block form of a copy: blocks between bursts; bytes on the GM side of copy_pad.") \
+  FIELD(pitch,       2, flat,         by_operand, "Flat form of a copy: bytes from one burst's start to the next.") \
+  FIELD(pad,         2, block,        plain,      "copy_pad: elements written (before, after) each burst of a load.") \
+  FIELD(pad_value,   1, block,        plain,      "copy_pad: the padding's value.") \
+  FIELD(atomic,      1, kAnyForm,     plain,      "Copy: 1 adds into the destination atomically.") \
+  FIELD(bypass,      1, kAnyForm,     plain,      "Copy: 1 passes the L2 cache by.") \
+  FIELD(clamp,       1, kAnyForm,     plain,      "1 keeps a result in range as the row says; for vconv, float16 saturates on any chip.") \
+  FIELD(exponent,    1, kAnyForm,     plain,      "vconv: multiply by 2 to this power, -64 to 64, before rounding.") \
+  FIELD(whole,       1, block,        plain,      "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \
+  FIELD(index,       1, kAnyForm,     plain,      "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first. Default: 1.") \
+  FIELD(pattern,     1, kAnyForm,     plain,      "vreduce: 1 keeps even lanes, 2 odd lanes, 3 to 6 lane 0 to 3 of every four.") \
+  FIELD(relation,    1, kAnyForm,     plain,      "vcmp_select: 0 to 5 for ==, !=, <, <=, >, >=.") \
+  FIELD(kinds,       4, kAnyForm,     plain,      "vcmp_select: for each source, 0 a tensor, 1 the bits of a value, 2 a compact (1, c, 1, 1) tensor.") \
+  FIELD(rows,        1, kAnyForm,     plain,      "The number of rows of the source.") \
+  FIELD(step,        2, kAnyForm,     plain,      "vnchwconv: blocks from one repeat to the next (destination, source). Pooling: (h, w) between windows. Default: 0; pooling 1.") \
+  FIELD(halves,      2, kAnyForm,     plain,      "vnchwconv of 8-bit elements: 1 for the high half of each block (destination, source).") \
+  FIELD(part,        1, kAnyForm,     plain,      "The element of each proposal, 0 to 7.") \
+  FIELD(lengths,     4, kAnyForm,     plain,      "vmrgsort4: the proposals in each list; a list of 0 is not read.") \
+  FIELD(exhaust,     1, kAnyForm,     plain,      "vmrgsort4: 1 stops as soon as a list runs out.") \
+  FIELD(image,       2, flat,         plain,      "Flat form of pooling: the (h, w) of the source.") \
+  FIELD(window,      2, kAnyForm,     plain,      "Pooling: the (h, w) of a window.") \
+  FIELD(dilation,    2, kAnyForm,     plain,      "Pooling: (h, w) between the elements of a window. Default: 1.") \
+  FIELD(border,      4, kAnyForm,     plain,      "Pooling: padding at the (top, bottom, left, right). Default: 0.")
 
 // clang-format on

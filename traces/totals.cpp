@@ -71,7 +71,7 @@ void Counters::add(const RunView& run, size_t instruction) {
   const InstructionTiming& timing = run.simulation->timing.instructions[instruction];
   const int64_t count = run.simulation->executions[instruction];
   const bool is_dma =
-      info(run.program->instructions[instruction].opcode).family == Family::transfer;
+      info(run.program->instructions[instruction].opcode).has(Trait::copies);
   add({.executions = count,
        .busy = timing.busy,
        .stalled = timing.stalled,
@@ -176,7 +176,7 @@ RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
     const InstructionTiming& counters = timing.instructions[index];
     executions[counters.pipe] += run.simulation->executions[index];
     const InstructionInfo& row = info(run.program->instructions[index].opcode);
-    if (row.family == Family::transfer) {
+    if (row.has(Trait::copies)) {
       dma.add(run, index);
     } else if (row.is_operation()) {
       vector.add(run, index);

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <array>
+#include <string_view>
 
 #include "isa/assembly/assembly.h"
 #include "isa/validate.h"
@@ -26,11 +26,18 @@ A summary calls the operands after the destination a, b and c. A chip may lack a
 type that is listed here.
 )";
 
-/// By Family.
-constexpr std::array<std::string_view, 6> kFamilyTitles{
-    "Scalar arithmetic", "Scalar control and memory",
-    "Synchronisation",   "Element-wise vector operations",
-    "Transfers",         "Structured vector operations"};
+std::string_view section_of(const InstructionInfo& row) {
+  switch (row.family) {
+    case Family::arithmetic: return "Scalar arithmetic";
+    case Family::control: return "Scalar control and memory";
+    case Family::sync: return "Synchronisation";
+    case Family::operation: break;
+  }
+  return row.unit == UnitRole::matrix      ? "Matrix operations"
+         : row.has(Trait::elementwise) ? "Element-wise vector operations"
+         : row.has(Trait::copies)      ? "Transfers"
+                                       : "Structured vector operations";
+}
 
 std::string describe_types(TypeSet types) {
   if (types == kAnyType) {
@@ -56,15 +63,14 @@ std::string table_cell(std::string_view text) {
 
 std::string isa_reference() {
   std::string page(kIntroduction);
-  for (size_t family = 0; family < kFamilyTitles.size(); ++family) {
-    page += fmt::format("\n## {}\n\n| instruction | types | summary |\n|---|---|---|\n",
-                        kFamilyTitles[family]);
-    for (const InstructionInfo& row : kInstructions) {
-      if (static_cast<size_t>(row.family) == family) {
-        page += fmt::format("| `{}` | {} | {} |\n", usage_of(row), describe_types(row.types),
-                            table_cell(row.summary));
-      }
+  std::string_view section;
+  for (const InstructionInfo& row : kInstructions) {
+    if (section != section_of(row)) {
+      section = section_of(row);
+      page += fmt::format("\n## {}\n\n| instruction | types | summary |\n|---|---|---|\n", section);
     }
+    page += fmt::format("| `{}` | {} | {} |\n", usage_of(row), describe_types(row.types),
+                        table_cell(row.summary));
   }
   page +=
       "\n## Settings\n\nVector operations and transfers take these after their operands. A list "

@@ -40,7 +40,7 @@ std::optional<int64_t> reach(const Instruction& instruction, size_t slot, const 
     if (bursts && length && gap) {
       return (*bursts * (*length + *gap) - *gap) * chip.block_bytes;
     }
-  } else if (info(instruction.opcode).family == Family::elementwise) {
+  } else if (info(instruction.opcode).has(Trait::elementwise)) {
     const int64_t blocks = chip.vector_bytes / chip.block_bytes;
     const auto repeats = get(Field::repeat, 1);
     const auto block_stride = get(Field::blk, 1, slot);

@@ -1,52 +1,10 @@
 #include "sim/check/definedness.h"
 
 #include <algorithm>
-#include <cstring>
 
-#include "sim/ops/structured/structured.h"
-#include "sim/ops/transfers.h"
-#include "sim/ops/values/words.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
-namespace {
-
-/// Appends to ascending ranges, joining those that touch.
-void append(std::vector<Range>& ranges, Range range) {
-  if (!ranges.empty() && range.begin <= ranges.back().end) {
-    ranges.back().end = std::max(ranges.back().end, range.end);
-  } else {
-    ranges.push_back(range);
-  }
-}
-
-void sort_and_join(std::vector<Range>& ranges) {
-  std::vector<Range> joined;
-  std::ranges::sort(ranges, {}, &Range::begin);
-  for (const Range& range : ranges) {
-    append(joined, range);
-  }
-  ranges = std::move(joined);
-}
-
-/// Appends each stretch of bytes that are not 0.
-void append_marked(std::vector<Range>& ranges, std::span<const std::byte> marks) {
-  constexpr int64_t kWordBytes = sizeof(uint64_t);
-  const int64_t size = std::ssize(marks);
-  for (int64_t at = 0; at < size;) {
-    if (at + kWordBytes <= size && word_at<uint64_t>(&marks[at], 0) == 0) {
-      at += kWordBytes;
-    } else if (marks[at] == std::byte{0}) {
-      ++at;
-    } else {
-      const auto* zero = static_cast<const std::byte*>(std::memchr(&marks[at], 0, size - at));
-      ranges.push_back({at, zero == nullptr ? size : zero - marks.data()});
-      at = ranges.back().end;
-    }
-  }
-}
-
-}  // namespace
 
 bool DefinednessTracker::is_racy(const Region& region, Range range) const {
   bool found = false;
@@ -78,14 +36,10 @@ BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
   return region.is_shared() ? region.taint_origin : buffer.origin;
 }
 
-void DefinednessTracker::trace(const Operation& operation) {
+void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
   reads_undefined_ = true;
   collect(operation);
-  if (info(operation.opcode).family == Family::structured) {
-    spread_structured(operation);
-  } else {
-    spread(operation);
-  }
+  rule(operation, undefined_);
 }
 
 void DefinednessTracker::spoil_everything(const Operation& operation) {
@@ -126,41 +80,6 @@ void DefinednessTracker::collect(const Operation& operation) {
   }
 }
 
-void DefinednessTracker::spread(const Operation& operation) {
-  const View& destination = operation.views[0];
-  const bool only_moves =
-      (info(operation.opcode).family == Family::transfer && destination.access == Access::write) ||
-      operation.opcode == Opcode::vcopy;
-  std::vector<Range> spoiled;
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    const int64_t from = only_moves ? 1 : operation.views[slot].element_bytes;
-    const int64_t to = only_moves ? 1 : destination.element_bytes;
-    for (const Range& range : undefined_[slot]) {
-      spoiled.push_back({range.begin / from * to, (range.end + from - 1) / from * to});
-    }
-    undefined_[slot].clear();
-  }
-  sort_and_join(spoiled);
-  undefined_[0] = std::move(spoiled);
-}
-
-void DefinednessTracker::spread_structured(const Operation& operation) {
-  std::vector<std::vector<std::byte>> marks(operation.views.size());
-  for (size_t slot = 0; slot < marks.size(); ++slot) {
-    marks[slot].resize(operation.views[slot].elements * operation.views[slot].element_bytes);
-    for (const Range& range : undefined_[slot]) {
-      std::memset(&marks[slot][range.begin], 0xff, range.size());
-    }
-    undefined_[slot].clear();
-  }
-  spread_undefined_structured(operation, marks);
-  for (size_t slot = 0; slot < marks.size(); ++slot) {
-    if (operation.views[slot].access != Access::read) {
-      append_marked(undefined_[slot], marks[slot]);
-    }
-  }
-}
-
 void DefinednessTracker::define(Region& region, const Span& span) const {
   if (region.is_shared() ? !region.speculation.is_active() && span.bounds().meets(region.extent())
                          : !region.defined.contains(span.bounds())) {
@@ -197,7 +116,7 @@ void DefinednessTracker::spoil_results(const View& view, const std::vector<Range
 void DefinednessTracker::mark_results(const Operation& operation, size_t slot) {
   const View& view = operation.views[slot];
   Region& region = *view.buffer->region;
-  if (operation.opcode == Opcode::copy_pad && slot == kBurstRemainderView) {
+  if (view.clobbers) {
     for_each_run(view, [&](Range run, int64_t) { region.forget(run); });
     return;
   }

@@ -2,6 +2,7 @@
 
 // Follows undefined bytes through operations.
 
+#include <span>
 #include <vector>
 
 #include "sim/check/racy_bytes.h"
@@ -11,20 +12,26 @@
 
 namespace npusim {
 
+/// For each view, ascending ranges of its bytes in its own order.
+using UndefinedRanges = std::span<std::vector<Range>>;
+/// Called before an operation that reads undefined bytes takes effect. Replaces the undefined bytes
+/// of the views that it reads with those that it leaves in the views that it writes.
+using UndefinedRule = void (*)(const Operation& operation, UndefinedRanges undefined);
+
 class DefinednessTracker {
  public:
   explicit DefinednessTracker(Reporter& reporter) : reporter_(reporter) {}
 
   /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
   /// and works out which of its results they spoil.
-  void before(const Operation& operation) {
+  void before(const Operation& operation, UndefinedRule rule) {
     reads_undefined_ = false;
     if (scalar_origin_) [[unlikely]] {
       return spoil_everything(operation);
     }
     for (const View& view : std::span(operation.views.data(), operation.views.size())) {
       if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
-        return trace(operation);
+        return trace(operation, rule);
       }
     }
   }
@@ -60,12 +67,10 @@ class DefinednessTracker {
             region.on_host(Range{view.low, view.high}.shifted(view.position)));
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;
-  void trace(const Operation& operation);
+  void trace(const Operation& operation, UndefinedRule rule);
   void spoil_everything(const Operation& operation);
   void mark_results(const Operation& operation, size_t slot);
   void collect(const Operation& operation);
-  void spread(const Operation& operation);
-  void spread_structured(const Operation& operation);
   void spoil_results(const View& view, const std::vector<Range>& spoiled) const;
 
   Reporter& reporter_;

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/ops/elementwise.h"
-#include "sim/ops/structured/structured.h"
-#include "sim/ops/transfers.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -18,17 +15,11 @@ bool may_overlap(std::span<const View> views) {
   });
 }
 
-/// Whether its views are laid out alike whichever lanes they start in.
-bool may_change_lanes(const Operation& operation) {
-  return operation.opcode == Opcode::vcopy_lanes && operation.shape[0] == 1 &&
-         operation.shape[1] == 1;
-}
-
 }  // namespace
 
 bool OperationUnit::is_skipped(const DecodedInstruction& instruction, const uint64_t* registers) {
   const InstructionInfo& row = info(instruction.instruction->opcode);
-  if (row.family != Family::transfer) {
+  if (!row.has(Trait::copies)) {
     return true;
   }
   for (size_t slot = 0; slot < row.operands.size() && is_memory_operand(row.operands[slot]);
@@ -42,15 +33,15 @@ bool OperationUnit::is_skipped(const DecodedInstruction& instruction, const uint
 }
 
 PipeId OperationUnit::pipe_of(const DecodedInstruction& instruction, const uint64_t* registers) {
-  const Opcode opcode = instruction.instruction->opcode;
+  const InstructionInfo& row = info(instruction.instruction->opcode);
   const Route* route = nullptr;
-  if (info(opcode).family == Family::transfer) {
+  if (row.has(Trait::copies)) {
     const LiveBuffer* to = core_.buffers.find(registers[instruction.registers[0]]);
     const LiveBuffer* from = core_.buffers.find(registers[instruction.registers[1]]);
-    if (to != nullptr && opcode == Opcode::fill) {
-      route = route_of(core_.chip, to->memory, {});
+    if (to != nullptr && row.memory_operands() == 1) {
+      route = core_.chip.fill_route(to->memory);
     } else if (to != nullptr && from != nullptr) {
-      route = route_of(core_.chip, to->memory, from->memory);
+      route = core_.chip.find_route(from->memory, to->memory);
     }
   }
   return route != nullptr ? route->pipe : core_.chip.vector_pipe;
@@ -87,7 +78,7 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     // A tensor moves on the host when it is first written.
     if (address != prepared.addresses[slot] || buffers_moved || view.memory == kGlobalMemory) {
       const int64_t before = view.address;
-      if (!core_.resolver.rebind(view, address, prepared.may_change_lanes)) {
+      if (!core_.resolver.rebind(view, address, operation.may_change_lanes)) {
         return false;
       }
       prepared.addresses[slot] = address;
@@ -99,8 +90,12 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     }
   }
   if (moved_on_chip) {
-    update_cost(core_.chip, operation, prepared.cost);
-    prepared.may_overlap = may_overlap(views);
+    const CostModel& model = prepared.family->cost;
+    if (model.follows_addresses != nullptr &&
+        model.follows_addresses(core_.chip, operation, prepared.cost)) {
+      prepared.cost = model.of(core_.chip, operation);
+    }
+    operation.may_overlap = may_overlap(views);
   }
   return true;
 }
@@ -137,7 +132,7 @@ void OperationUnit::read_types(Operation& operation) {
   const InstructionInfo& row = info(instruction.instruction->opcode);
   const int64_t earlier_reports = core_.reporter.reports();
   prepared.source = nullptr;
-  prepared.family = row.family;
+  prepared.family = &family_of(row.opcode);
   Operation& operation = prepared.operation;
   operation.operands = {instruction, registers};
   operation.opcode = row.opcode;
@@ -149,6 +144,7 @@ void OperationUnit::read_types(Operation& operation) {
   operation.mask = {};
   operation.block_stride = operation.repeat_stride = operation.shape = {};
   operation.strided = 0;
+  operation.may_change_lanes = false;
   if (operation.form != chip.form) {
     core_.resolver.unsupported(
         fmt::format("the chip {} lacks the {} form of {}; it takes the {} form", chip.name,
@@ -156,33 +152,23 @@ void OperationUnit::read_types(Operation& operation) {
   }
   read_types(operation);
 
-  if (row.family == Family::transfer) {
-    resolve_transfer(core_.resolver, operation);
-  } else if (row.family == Family::structured) {
-    resolve_structured(core_.resolver, operation);
-  } else {
-    prepared.function = find_element_function(operation);
-    if (prepared.function == nullptr) {
-      core_.resolver.unsupported(fmt::format("npusim lacks {} from {} to {} with rounding '{}'",
-                                             row.mnemonic, name_of(operation.source_type),
-                                             name_of(operation.type), name_of(operation.rounding)));
-    }
-    resolve_elementwise(core_.resolver, operation);
+  if (!row.forms.contains(operation.form)) {
+    core_.resolver.unsupported(
+        fmt::format("npusim has no {} form of {}", name_of(operation.form), row.mnemonic));
   }
+  prepared.family->resolve(core_.resolver, operation);
   prepared.cost = operation_cost(chip, operation);
-  prepared.may_overlap =
+  operation.may_overlap =
       !operation.views.empty() && may_overlap({operation.views.data(), operation.views.size()});
 
-  // A structured operation's views may depend on its data, and a finding is counted each time.
-  if ((row.family != Family::structured || can_reuse_structured(operation)) &&
+  // A finding is counted each time.
+  if (!prepared.family->resolves_each_time &&
       operation.elements != 0 && operation.views.size() <= prepared.addresses.size() &&
       core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
     prepared.generation = 0;
-    prepared.may_change_lanes = may_change_lanes(operation);
     for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-      const bool is_padding = slot >= kBurstRemainderView && operation.opcode == Opcode::copy_pad;
-      prepared.address_registers[slot] = instruction.registers[is_padding ? 0 : slot];
+      prepared.address_registers[slot] = instruction.registers[operation.views[slot].operand];
     }
     prepared.settings.clear();
     for (const Register setting : instruction.variable_settings) {
@@ -202,18 +188,9 @@ void OperationUnit::read_types(Operation& operation) {
   for (const View& view : views) {
     core_.races.check(accessor, view);
   }
-  core_.definedness.before(operation);
+  core_.definedness.before(operation, prepared.family->spread_undefined);
 
-  int64_t overflow = kNoOverflow;
-  if (prepared.family == Family::transfer) {
-    overflow = execute_transfer(operation, scratch_);
-  } else if (prepared.family == Family::elementwise) {
-    overflow = prepared.may_overlap ? execute_overlapping(operation, prepared.function, scratch_,
-                                                          core_.chip, core_.reporter)
-                                    : execute_elementwise(operation, prepared.function, scratch_);
-  } else {
-    overflow = execute_structured(operation);
-  }
+  const int64_t overflow = prepared.family->run(operation, run_);
   if (overflow != kNoOverflow && !core_.definedness.is_spoiled(operation, overflow)) {
     report_overflow(operation, overflow);
   }

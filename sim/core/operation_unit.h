@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "sim/check/core_context.h"
-#include "sim/ops/values/elementwise.h"
+#include "sim/ops/family.h"
 #include "sim/scalar/decode.h"
 #include "sim/timing/cost.h"
 
@@ -20,18 +20,14 @@ struct PreparedOperation {
   /// No table has generation 0 while it runs.
   std::array<uint64_t, 4> addresses{};
   uint64_t generation = 0;
-  /// Whether a view may overlap the destination.
-  bool may_overlap = false;
-  bool may_change_lanes = false;
-  Family family{};
+  const OperationFamily* family = nullptr;
   Operation operation;
-  ElementFunction function = nullptr;
   Cost cost;
 };
 
 class OperationUnit {
  public:
-  explicit OperationUnit(CoreContext& core) : core_(core) {}
+  explicit OperationUnit(CoreContext& core) : core_(core), run_{core.chip, core.reporter} {}
 
   /// Whether a helper core passes the instruction by.
   bool is_skipped(const DecodedInstruction& instruction, const uint64_t* registers);
@@ -56,8 +52,8 @@ class OperationUnit {
   void report_overflow(const Operation& operation, int64_t element);
 
   CoreContext& core_;
+  RunContext run_;
   std::array<std::unique_ptr<PreparedOperation>, kRemembered> remembered_;
-  std::vector<std::byte> scratch_;
 };
 
 }  // namespace npusim

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "sim/reporter.h"
@@ -22,7 +23,7 @@ void add_views(Resolver& resolver, Operation& operation) {
                           : letter == 'M' ? Access::modify
                                           : Access::read;
     resolver.require_vector_memory(
-        resolver.add_view(operation, operation.operands[slot], access,
+        resolver.add_view(operation, slot, access,
                           size_of(letter == 'S' ? operation.source_type : operation.type)));
   }
 }
@@ -202,39 +203,6 @@ void report_hazard(const View& destination, Range bytes, Reporter& reporter) {
   }
 }
 
-}  // namespace
-
-void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
-  const int64_t swap = resolver.setting(operation, Field::swap, 0, 0, 2);
-  std::array<TensorLayout, kMostJointViews> layouts;
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    TensorLayout& layout = layouts[slot];
-    layout.lane_axis = slot == 0 || swap == 0 ? 1 : swap == 1 ? 0 : 3;
-    Dimensions own_shape = operation.shape;
-    std::swap(own_shape[1], own_shape[layout.lane_axis]);
-    layout.strides = resolver.read_strides(operation, slot, own_shape);
-    std::swap(layout.strides[1], layout.strides[layout.lane_axis]);
-  }
-  append_tensor_pieces(views_of(operation), resolver.chip(), operation.shape, layouts);
-}
-
-void resolve_elementwise(Resolver& resolver, Operation& operation) {
-  resolver.setting(operation, Field::exponent, 0, -64, 64);
-  switch (operation.form) {
-    case Form::block: resolve_block(resolver, operation); break;
-    case Form::flat: resolve_flat(resolver, operation); break;
-    case Form::tensor: resolve_tensor(resolver, operation); break;
-  }
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    View& view = operation.views[slot];
-    const bool has_own_strides = ((operation.strided >> slot) & 1) != 0;
-    resolver.require_alignment(view, has_own_strides
-                                         ? view.element_bytes
-                                         : resolver.chip().memories[view.memory].alignment);
-    resolver.seal(view, true);
-  }
-}
-
 int64_t execute_elementwise(const Operation& operation, ElementFunction function,
                             std::vector<std::byte>& scratch) {
   ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
@@ -267,6 +235,77 @@ int64_t execute_overlapping(const Operation& operation, ElementFunction function
   // The host's vectors are shorter than the chip's, and would overtake the source sooner.
   return widens ? execute_staged(operation, function, scratch, /*copies_sources=*/true)
                 : execute_elementwise(operation, function, scratch);
+}
+
+}  // namespace
+
+void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
+  const int64_t swap = resolver.setting(operation, Field::swap, 0, 0, 2);
+  std::array<TensorLayout, kMostJointViews> layouts;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    TensorLayout& layout = layouts[slot];
+    layout.lane_axis = slot == 0 || swap == 0 ? 1 : swap == 1 ? 0 : 3;
+    Dimensions own_shape = operation.shape;
+    std::swap(own_shape[1], own_shape[layout.lane_axis]);
+    layout.strides = resolver.read_strides(operation, slot, own_shape);
+    std::swap(layout.strides[1], layout.strides[layout.lane_axis]);
+  }
+  append_tensor_pieces(views_of(operation), resolver.chip(), operation.shape, layouts);
+}
+
+void resolve_elementwise(Resolver& resolver, Operation& operation) {
+  operation.element_function = find_element_function(operation);
+  if (operation.element_function == nullptr) {
+    resolver.unsupported(fmt::format("npusim lacks {} from {} to {} with rounding '{}'",
+                                     info(operation.opcode).mnemonic, name_of(operation.source_type),
+                                     name_of(operation.type), name_of(operation.rounding)));
+  }
+  resolver.setting(operation, Field::exponent, 0, -64, 64);
+  switch (operation.form) {
+    case Form::block: resolve_block(resolver, operation); break;
+    case Form::flat: resolve_flat(resolver, operation); break;
+    case Form::tensor: resolve_tensor(resolver, operation); break;
+  }
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    View& view = operation.views[slot];
+    const bool has_own_strides = ((operation.strided >> slot) & 1) != 0;
+    resolver.require_alignment(view, has_own_strides
+                                         ? view.element_bytes
+                                         : resolver.chip().memories[view.memory].alignment);
+    resolver.seal(view, true);
+  }
+}
+
+int64_t run_elementwise(const Operation& operation, RunContext& context) {
+  const ElementFunction function = operation.element_function;
+  return operation.may_overlap ? execute_overlapping(operation, function, context.scratch,
+                                                     context.chip, context.reporter)
+                               : execute_elementwise(operation, function, context.scratch);
+}
+
+void spread_elementwise(const Operation& operation, UndefinedRanges undefined) {
+  const View& destination = operation.views[0];
+  const InstructionInfo& row = info(operation.opcode);
+  const bool only_moves =
+      (row.has(Trait::copies) || row.has(Trait::moves_bits)) && destination.access == Access::write;
+  std::vector<Range> results;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const int64_t from = only_moves ? 1 : operation.views[slot].element_bytes;
+    const int64_t to = only_moves ? 1 : destination.element_bytes;
+    for (const Range& range : undefined[slot]) {
+      results.push_back({range.begin / from * to, (range.end + from - 1) / from * to});
+    }
+    undefined[slot].clear();
+  }
+  std::ranges::sort(results, {}, &Range::begin);
+  std::vector<Range>& joined = undefined[0];
+  for (const Range& range : results) {
+    if (!joined.empty() && range.begin <= joined.back().end) {
+      joined.back().end = std::max(joined.back().end, range.end);
+    } else {
+      joined.push_back(range);
+    }
+  }
 }
 
 }  // namespace npusim

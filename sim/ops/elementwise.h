@@ -2,24 +2,21 @@
 
 // Element-wise instructions, from their operands in any form to their values.
 
-#include <vector>
-
-#include "sim/ops/values/elementwise.h"
-#include "sim/view/resolver.h"
+#include "sim/ops/family.h"
 
 namespace npusim {
 
 void resolve_elementwise(Resolver& resolver, Operation& operation);
+/// Reports a race if hardware would overwrite bytes before it reads them.
+int64_t run_elementwise(const Operation& operation, RunContext& context);
+/// A result is undefined where a source's element is; where bytes only move, byte for byte.
+void spread_elementwise(const Operation& operation, UndefinedRanges undefined);
+
+constexpr OperationFamily elementwise_family(ElementFunction (*find)(const Operation&)) {
+  return {resolve_elementwise, run_elementwise, spread_elementwise, kVectorCost, false, find};
+}
 
 /// Tensor form: gives the operation's views, already added, their pieces by `shape` and strides.
 void resolve_tensor_pieces(Resolver& resolver, Operation& operation);
-
-/// Returns the first element that overflowed, or kNoOverflow. `scratch` is any vector to reuse.
-int64_t execute_elementwise(const Operation& operation, ElementFunction function,
-                            std::vector<std::byte>& scratch);
-/// The same where a source may overlap the destination. Reports a race if hardware would overwrite
-/// bytes before it reads them.
-int64_t execute_overlapping(const Operation& operation, ElementFunction function,
-                            std::vector<std::byte>& scratch, const Chip& chip, Reporter& reporter);
 
 }  // namespace npusim

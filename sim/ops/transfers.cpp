@@ -1,4 +1,4 @@
-#include "sim/ops/transfers.h"
+// Copies and fills, from their operands in any form to their effect.
 
 #include <fmt/format.h>
 
@@ -11,6 +11,10 @@
 namespace npusim {
 namespace {
 
+/// A padded load has two more views: the rest of each burst's last block, which becomes undefined,
+/// and then the padding that was asked for.
+constexpr size_t kPaddingView = 3;
+
 std::span<View> ends_of(Operation& operation) {
   return {operation.views.data(), operation.views.size()};
 }
@@ -22,13 +26,13 @@ void add_ends(Resolver& resolver, Operation& operation) {
   const bool atomic = resolver.setting(operation, Field::atomic, 0, 0, 1) == 1;
   const MemoryId to =
       resolver
-          .add_view(operation, operation.operands[0], atomic ? Access::atomic : Access::write, size)
+          .add_view(operation, 0, atomic ? Access::atomic : Access::write, size)
           .memory;
   std::optional<MemoryId> from;
   if (operation.opcode != Opcode::fill) {
-    from = resolver.add_view(operation, operation.operands[1], Access::read, size).memory;
+    from = resolver.add_view(operation, 1, Access::read, size).memory;
   }
-  const Route* route = route_of(chip, to, from);
+  const Route* route = from ? chip.find_route(*from, to) : chip.fill_route(to);
   if (route == nullptr) {
     resolver.unsupported(fmt::format("the chip {} cannot copy from {} to {}", chip.name,
                                      from ? chip.memories[*from].name : "a scalar",
@@ -112,9 +116,10 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
     append_piece({&view, 1}, piece.then(operation.repeats, {pitch[0]}).then(elements, {size}));
   };
   const int element_bytes = size_of(operation.type);
-  add_part(resolver.add_view(operation, operation.operands[0], Access::write, element_bytes),
-           filled, (whole_blocks - filled) / size);
-  View& padding = resolver.add_view(operation, operation.operands[0], Access::write, element_bytes);
+  View& remainder = resolver.add_view(operation, 0, Access::write, element_bytes);
+  remainder.clobbers = true;
+  add_part(remainder, filled, (whole_blocks - filled) / size);
+  View& padding = resolver.add_view(operation, 0, Access::write, element_bytes);
   add_part(padding, 0, before);
   add_part(padding, (before + data) * size, after);
 }
@@ -248,16 +253,6 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
   }
 }
 
-}  // namespace
-
-const Route* route_of(const Chip& chip, MemoryId to, std::optional<MemoryId> from) {
-  if (from) {
-    return chip.find_route(*from, to);
-  }
-  const auto route = std::ranges::find(chip.routes, to, &Route::to);
-  return route == chip.routes.end() ? nullptr : &*route;
-}
-
 void resolve_transfer(Resolver& resolver, Operation& operation) {
   if (operation.opcode == Opcode::copy_pad) {
     resolve_padded(resolver, operation);
@@ -273,7 +268,7 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
   }
 }
 
-int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scratch) {
+int64_t run_transfer(const Operation& operation, RunContext& context) {
   const std::span<const View> ends(operation.views.data(), operation.views.size());
   if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
       ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
@@ -281,7 +276,12 @@ int64_t execute_transfer(const Operation& operation, std::vector<std::byte>& scr
     std::memmove(ends[0].host, ends[1].host, ends[0].high);
     return kNoOverflow;
   }
-  return execute_piecewise(operation, scratch);
+  return execute_piecewise(operation, context.scratch);
 }
+
+}  // namespace
+
+const OperationFamily families::kCopy{resolve_transfer, run_transfer, spread_elementwise,
+                                      kTransferCost};
 
 }  // namespace npusim

@@ -51,54 +51,6 @@ BankUse tensor_bank_use(const Chip& chip, const Operation& operation, int64_t pe
   return use;
 }
 
-/// Whether a comparison has to read its last block back, to merge its bits into it.
-bool merges_bits(const Chip& chip, const Operation& operation) {
-  const View& bits = operation.views.front();
-  return operation.opcode >= Opcode::vcmp_eq && operation.opcode <= Opcode::vcmps_ge &&
-         bits.memory == chip.vector_memory && bits.high % chip.block_bytes != 0;
-}
-
-Cost vector_cost(const Chip& chip, const Operation& operation) {
-  const VectorTiming& timing = chip.timing->vector;
-  const int widest = std::max(size_of(operation.type), size_of(operation.source_type));
-  const VectorRate& rate = timing.rate(operation.opcode, operation.type, operation.source_type);
-  const double unit_cycles = rate.cycles;
-  const int64_t per_vector = chip.vector_bytes >> std::countr_zero(static_cast<unsigned>(widest));
-
-  int64_t vectors =
-      (operation.elements + per_vector - 1) >> std::countr_zero(static_cast<uint64_t>(per_vector));
-  BankUse banks;
-  int lanes = 1;
-  if (operation.form == Form::tensor) {
-    lanes = chip.memories[chip.vector_memory].lanes;
-    vectors = std::max(tensor_vectors(chip, operation, per_vector), divide_up(vectors, lanes));
-    banks = tensor_bank_use(chip, operation, per_vector, unit_cycles);
-    banks.cycles *= static_cast<double>(vectors);
-  } else if (operation.form == Form::block && operation.repeats >= vectors) {
-    vectors = operation.repeats;
-    banks = bank_use(chip, operation, unit_cycles);
-  }
-
-  const int64_t work = round_up(unit_cycles * static_cast<double>(vectors));
-  const int64_t setup =
-      rate.setup_cycles + (merges_bits(chip, operation) ? timing.partial_block_cycles : 0);
-  const int64_t unhindered = std::max(timing.least_cycles, work + setup);
-  Cost cost;
-  cost.bytes = operation.elements * size_of(operation.type);
-  cost.cycles = std::max(unhindered, round_up(banks.cycles) + setup);
-  cost.conflict_cycles = cost.cycles - unhindered;
-  cost.conflict_operands = banks.operands;
-  cost.conflict_offset = banks.offset;
-  cost.lanes_used = operation.elements;
-  cost.lanes_offered = vectors * per_vector * lanes;
-  // A pipe that keeps its instructions in order does so by not overlapping them.
-  const int64_t exposed = chip.pipes[operation.pipe].ordered ? timing.latency_cycles : 0;
-  cost.cycles += exposed;
-  cost.latency = static_cast<int32_t>(timing.latency_cycles - exposed);
-  cost.startup_cycles = static_cast<int32_t>(unhindered - work + exposed);
-  return cost;
-}
-
 /// Tensor form: channels never merge into one burst.
 int64_t tensor_burst_bytes(const Operation& operation, size_t sides) {
   const auto [n, c, h, w] = operation.shape;
@@ -155,6 +107,59 @@ Cost local_transfer_cost(const Chip& chip, const Operation& operation, Cost cost
   return cost;
 }
 
+}  // namespace
+
+Cost vector_cost_with(const Chip& chip, const Operation& operation, int64_t extra_setup_cycles) {
+  const VectorTiming& timing = chip.timing->vector;
+  const int widest = std::max(size_of(operation.type), size_of(operation.source_type));
+  const VectorRate& rate = timing.rate(operation.opcode, operation.type, operation.source_type);
+  const double unit_cycles = rate.cycles;
+  const int64_t per_vector = chip.vector_bytes >> std::countr_zero(static_cast<unsigned>(widest));
+
+  int64_t vectors =
+      (operation.elements + per_vector - 1) >> std::countr_zero(static_cast<uint64_t>(per_vector));
+  BankUse banks;
+  int lanes = 1;
+  if (operation.form == Form::tensor) {
+    lanes = chip.memories[chip.vector_memory].lanes;
+    vectors = std::max(tensor_vectors(chip, operation, per_vector), divide_up(vectors, lanes));
+    banks = tensor_bank_use(chip, operation, per_vector, unit_cycles);
+    banks.cycles *= static_cast<double>(vectors);
+  } else if (operation.form == Form::block && operation.repeats >= vectors) {
+    vectors = operation.repeats;
+    banks = bank_use(chip, operation, unit_cycles);
+  }
+
+  const int64_t work = round_up(unit_cycles * static_cast<double>(vectors));
+  const int64_t setup =
+      rate.setup_cycles + extra_setup_cycles;
+  const int64_t unhindered = std::max(timing.least_cycles, work + setup);
+  Cost cost;
+  cost.bytes = operation.elements * size_of(operation.type);
+  cost.cycles = std::max(unhindered, round_up(banks.cycles) + setup);
+  cost.conflict_cycles = cost.cycles - unhindered;
+  cost.conflict_operands = banks.operands;
+  cost.conflict_offset = banks.offset;
+  cost.lanes_used = operation.elements;
+  cost.lanes_offered = vectors * per_vector * lanes;
+  // A pipe that keeps its instructions in order does so by not overlapping them.
+  const int64_t exposed = chip.pipes[operation.pipe].ordered ? timing.latency_cycles : 0;
+  cost.cycles += exposed;
+  cost.latency = static_cast<int32_t>(timing.latency_cycles - exposed);
+  cost.startup_cycles = static_cast<int32_t>(unhindered - work + exposed);
+  return cost;
+}
+
+Cost vector_cost(const Chip& chip, const Operation& operation) {
+  return vector_cost_with(chip, operation, 0);
+}
+
+bool may_meet_bank_conflicts(const Chip& /*chip*/, const Operation& operation, const Cost& cost) {
+  const std::span<const View> views(operation.views.data(), operation.views.size());
+  return operation.form == Form::block || cost.conflict_cycles != 0 ||
+         std::ranges::count(views.subspan(1), views[0].address, &View::address) != 0;
+}
+
 Cost transfer_cost(const Chip& chip, const Operation& operation) {
   const ChipTiming& timing = *chip.timing;
   const size_t sides = std::min(operation.views.size(), size_t{2});
@@ -186,39 +191,17 @@ Cost transfer_cost(const Chip& chip, const Operation& operation) {
   return cost;
 }
 
-}  // namespace
-
-Cost operation_cost(const Chip& chip, const Operation& operation) {
-  const bool is_transfer = info(operation.opcode).cost == CostClass::transfer;
-  if (operation.views.empty() || operation.elements == 0) {
-    // It does nothing, but still passes through its pipe.
-    return {.cycles = 1, .startup_cycles = 1};
-  }
-  return is_transfer ? transfer_cost(chip, operation) : vector_cost(chip, operation);
-}
-
-void update_cost(const Chip& chip, const Operation& operation, Cost& cost) {
-  const std::span<const View> views(operation.views.data(), operation.views.size());
-  const auto is_in_place = [&](const View& view) { return view.address == views[0].address; };
-  const auto is_far = [&](const View& view) {
+bool has_far_side(const Chip& chip, const Operation& operation, const Cost& /*cost*/) {
+  return std::ranges::any_of(operation.views, [&](const View& view) {
     return view.memory != kGlobalMemory && chip.timing->memories[view.memory].off_chip;
-  };
-  // Only bank conflicts and the far side of a transfer depend on addresses.
-  const bool changes = info(operation.opcode).cost == CostClass::transfer
-                           ? std::ranges::any_of(views, is_far)
-                           : operation.form == Form::block || cost.conflict_cycles != 0 ||
-                                 std::ranges::any_of(views.subspan(1), is_in_place);
-  if (changes) {
-    cost = operation_cost(chip, operation);
-  }
+  });
 }
 
 int64_t scalar_cost(const Chip& chip, const Instruction& instruction) {
   const ScalarTiming& timing = chip.timing->scalar;
   const InstructionInfo& row = info(instruction.opcode);
   const DType type = instruction.type;
-  const bool computes_floats =
-      is_float(type) && instruction.opcode != Opcode::mov && instruction.opcode != Opcode::select;
+  const bool computes_floats = is_float(type) && !row.has(Trait::moves_bits);
   // Without 16-bit float arithmetic, a compiler widens each operand and narrows the result.
   const bool widens = computes_floats && size_of(type) == kNarrowBytes &&
                       chip.support(instruction.opcode, type) != Support::native;

@@ -52,9 +52,23 @@ struct Cost {
   uint8_t channels = 1;
 };
 
-Cost operation_cost(const Chip& chip, const Operation& operation);
-/// Brings the operation's cost up to date after only its on-chip addresses changed.
-void update_cost(const Chip& chip, const Operation& operation, Cost& cost);
+struct CostModel {
+  Cost (*of)(const Chip& chip, const Operation& operation);
+  /// Whether the cost may change when only on-chip addresses do. Null if it never does.
+  bool (*follows_addresses)(const Chip& chip, const Operation& operation,
+                            const Cost& cost) = nullptr;
+};
+
+/// `extra_setup_cycles` adds to the row's own.
+Cost vector_cost_with(const Chip& chip, const Operation& operation, int64_t extra_setup_cycles);
+Cost vector_cost(const Chip& chip, const Operation& operation);
+bool may_meet_bank_conflicts(const Chip& chip, const Operation& operation, const Cost& cost);
+constexpr CostModel kVectorCost{vector_cost, may_meet_bank_conflicts};
+
+/// Of the first two views, destination and source.
+Cost transfer_cost(const Chip& chip, const Operation& operation);
+bool has_far_side(const Chip& chip, const Operation& operation, const Cost& cost);
+constexpr CostModel kTransferCost{transfer_cost, has_far_side};
 
 /// A scalar instruction, without its memory access and as if it did not branch. Vector, DMA and
 /// sync instructions cost 0 here: the scheduler charges their issue.

@@ -16,6 +16,7 @@
 
 namespace npusim {
 
+struct ElementRun;
 struct LiveBuffer;
 
 constexpr int kMostAxes = 5;
@@ -32,6 +33,8 @@ struct Strided {
 /// One memory operand.
 struct View {
   // Where it is.
+  /// The place in the row of the operand that gives its address.
+  uint8_t operand = 0;
   LiveBuffer* buffer = nullptr;
   MemoryId memory = 0;
   /// In its memory.
@@ -43,6 +46,8 @@ struct View {
 
   // What it covers, relative to its address.
   Access access = Access::read;
+  /// Whether a write leaves these bytes undefined.
+  bool clobbers = false;
   int element_bytes = 1;
   /// Its elements in order. The views of an element-wise operation or a transfer have pieces of
   /// the same counts, so that they are walked together.
@@ -95,6 +100,13 @@ struct Operation {
   std::array<int64_t, 4> shape{};
   std::array<std::array<int64_t, 4>, 4> tensor_stride{};
   unsigned strided = 0;
+
+  /// Whether a source may overlap the destination.
+  bool may_overlap = false;
+  /// Whether its views are laid out alike whichever lanes they start in.
+  bool may_change_lanes = false;
+  /// An element-wise operation's values.
+  int64_t (*element_function)(const ElementRun& run) = nullptr;
 };
 
 }  // namespace npusim

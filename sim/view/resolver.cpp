@@ -50,10 +50,12 @@ int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallb
   return value;
 }
 
-View& Resolver::add_view(Operation& operation, uint64_t address, Access access, int element_bytes) {
+View& Resolver::add_view(Operation& operation, size_t position, Access access, int element_bytes) {
+  const uint64_t address = operation.operands[position];
   LiveBuffer& buffer = buffers_.at(address);
   buffer.region->admit(access);
   View& view = operation.views.emplace_back();
+  view.operand = static_cast<uint8_t>(position);
   view.access = access;
   view.element_bytes = element_bytes;
   place(view, buffer, offset_of(address));

@@ -25,9 +25,10 @@ class Resolver {
   int64_t setting(const Operation& operation, Field field, int64_t fallback, int64_t least,
                   int64_t most, size_t item = 0, bool can_go_on = false);
 
-  /// Appends a view with no pieces yet. An address in no live buffer stops the run. References to
-  /// earlier views stay valid for the first four; reserve `views` for more.
-  View& add_view(Operation& operation, uint64_t address, Access access, int element_bytes);
+  /// Appends a view with no pieces yet, at the address that is operand `position`. One in no live
+  /// buffer stops the run. References to earlier views stay valid for the first four; reserve
+  /// `views` for more.
+  View& add_view(Operation& operation, size_t position, Access access, int element_bytes);
   /// Derives a view's totals from its pieces and checks its bounds. Only then may `host` be read.
   /// An overrun stops the run, unless `can_overrun` and the bytes behind the buffer exist.
   void seal(View& view, bool can_overrun = false);

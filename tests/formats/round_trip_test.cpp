@@ -5,7 +5,6 @@
 
 #include "isa/assembly/assembly.h"
 #include "isa/literals.h"
-#include "isa/settings.h"
 #include "isa/validate.h"
 #include "tests/formats/same_program.h"
 
@@ -120,7 +119,7 @@ class Generator {
     const InstructionInfo& row = kInstructions[below(kInstructions.size())];
     Instruction made{row.opcode, type(row.types),
                      row.has_source_type() ? type(row.types) : DType::i64};
-    if (takes_rounding(row) && flip()) {
+    if (row.has(Trait::rounds) && flip()) {
       made.rounding = static_cast<Rounding>(below(kRoundingCount));
     }
     made.location = location();
@@ -138,7 +137,7 @@ class Generator {
       FieldInfo field;
       do {
         field = kFields[below(kFields.size())];
-      } while (!takes_setting(info(target.opcode), target.form(), field.field));
+      } while (!info(target.opcode).takes(field.field));
       Setting& setting = target.settings.emplace_back(Setting{field.field});
       setting.values.resize(flip() ? field.most_values : 1);
       std::ranges::generate(setting.values, [&] { return operand('i', target.type); });

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "isa/assembly/assembly.h"
-#include "isa/settings.h"
 #include "isa/validate.h"
 #include "sim/simulate.h"
 
@@ -117,7 +116,7 @@ void mutate(Program& program, std::minstd_rand& random) {
     case 4: {
       FieldInfo field = pick(kFields);
       while (info(instruction.opcode).is_operation() &&
-             !takes_setting(info(instruction.opcode), instruction.form(), field.field)) {
+             !info(instruction.opcode).takes(field.field)) {
         field = pick(kFields);
       }
       Setting& setting = instruction.settings.emplace_back(Setting{field.field});
@@ -132,8 +131,8 @@ void mutate(Program& program, std::minstd_rand& random) {
       break;
     default: instruction.settings.resize(random() % (instruction.settings.size() + 1));
   }
-  std::erase_if(instruction.settings, [&, form = instruction.form()](const Setting& setting) {
-    return !takes_setting(info(instruction.opcode), form, setting.field);
+  std::erase_if(instruction.settings, [&](const Setting& setting) {
+    return !info(instruction.opcode).takes(setting.field);
   });
 }
 

@@ -8,7 +8,6 @@
 #include <random>
 
 #include "isa/numbers.h"
-#include "isa/settings.h"
 #include "tests/values/element_reference.h"
 #include "tests/values/rig.h"
 
@@ -234,7 +233,7 @@ TEST_CASE("reductions round at each level of a tree of adjacent pairs") {
                                  {"vcgmin", vmin, 8},
                                  {"vcpadd", vadd, 0}}) {
       std::string line = blocks.line(row.mnemonic, "@d, @a", 2) + (row.whole ? ", whole=1" : "");
-      if (takes_setting(info(parse_opcode(row.mnemonic)), Form::block, Field::index)) {
+      if (info(parse_opcode(row.mnemonic)).takes(Field::index)) {
         line += fmt::format(", index={}", row.index);
       }
       const Values before = small_values(blocks.type, 1024, 3);

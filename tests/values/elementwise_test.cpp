@@ -152,7 +152,7 @@ std::vector<ElementCase> plain_cases() {
   std::vector<ElementCase> cases;
   for (const InstructionInfo& row : kInstructions) {
     for (const DType type : vector_types()) {
-      if (row.family == Family::elementwise && contains(row.types, type)) {
+      if (row.has(Trait::elementwise) && contains(row.types, type)) {
         cases.push_back({.opcode = row.opcode, .type = type});
       }
     }

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "isa/errors.h"
-#include "isa/settings.h"
 #include "tests/values/rig.h"
 
 namespace npusim::test {
@@ -148,7 +147,7 @@ std::string hostile_line(const InstructionInfo& row, Form form, std::mt19937& ra
                                     : "1");
   }
   const auto add = [&](Field field) {
-    if (!takes_setting(row, form, field)) {
+    if (!row.takes(field)) {
       return;
     }
     std::vector<int64_t> values(
@@ -192,7 +191,9 @@ TEST_CASE("no operand values take a structured row outside its buffers") {
         .tensor("g", DType::u32, Values(300, 2));
     int completed = 0;
     for (const InstructionInfo& row : kInstructions) {
-      for (int round = 0; round < 60 && row.family == Family::structured; ++round) {
+      const bool is_structured =
+          row.is_operation() && !row.has(Trait::elementwise) && !row.has(Trait::copies);
+      for (int round = 0; round < 60 && is_structured; ++round) {
         const std::string line = hostile_line(row, rig.chip.form, random);
         INFO(line);
         try {

@@ -4,12 +4,14 @@
 #include <bit>
 #include <cstring>
 
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/masks.h"
 #include "sim/ops/values/words.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 constexpr int kCountBytes = 4;
 
@@ -149,8 +151,8 @@ int64_t run_search(Arrays& arrays) {
 
 }  // namespace
 
-const Row kPackLanes{resolve_pack_lanes, run_pack, /*resolves_each_time=*/true};
-const Row kCollect{resolve_collect, run_pack, /*resolves_each_time=*/true};
-const Row kSearch{resolve_search, run_search};
+const OperationFamily families::kPackLanes = family<resolve_pack_lanes, run_pack>(Resolves::each_time);
+const OperationFamily families::kCollect = family<resolve_collect, run_pack>(Resolves::each_time);
+const OperationFamily families::kSearch = family<resolve_search, run_search>();
 
-}  // namespace npusim::structured
+}  // namespace npusim

@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/pairs.h"
 #include "sim/ops/values/words.h"
 #include "sim/view/walk.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 constexpr int kIndexBytes = 4;
 constexpr size_t kIndexView = 2;
@@ -149,7 +151,7 @@ void resolve_rows(Setup& setup) {
   }
   operation.repeats = operation.elements / moved[3];
   const auto add = [&](size_t position, Access access, int size) -> View& {
-    View& view = setup.resolver.add_view(operation, operation.operands[position], access, size);
+    View& view = setup.resolver.add_view(operation, position, access, size);
     setup.resolver.require_alignment(view, size);
     return view;
   };
@@ -198,7 +200,7 @@ void resolve_atomic_add(Setup& setup) {
   operation.repeats = 1;
   setup.seal(setup.add(0, Access::write, setup.size, setup.size), count);
   View& target =
-      setup.resolver.add_view(operation, operation.operands[1], Access::atomic, setup.size);
+      setup.resolver.add_view(operation, 1, Access::atomic, setup.size);
   if (target.memory != kGlobalMemory) {
     setup.resolver.unsupported(
         "the target of an atomic add must be in global memory, on every chip");
@@ -231,9 +233,9 @@ int64_t run_atomic_add(Arrays& arrays) {
 
 }  // namespace
 
-const Row kGather{resolve_gather, run_gather, /*resolves_each_time=*/true};
-const Row kGatherRows{resolve_rows, run_gather_rows, /*resolves_each_time=*/true};
-const Row kScatterRows{resolve_rows, run_move, /*resolves_each_time=*/true};
-const Row kAtomicAdd{resolve_atomic_add, run_atomic_add};
+const OperationFamily families::kGather = family<resolve_gather, run_gather>(Resolves::each_time);
+const OperationFamily families::kGatherRows = family<resolve_rows, run_gather_rows>(Resolves::each_time, kTransferCost);
+const OperationFamily families::kScatterRows = family<resolve_rows, run_move>(Resolves::each_time, kTransferCost);
+const OperationFamily families::kAtomicAdd = family<resolve_atomic_add, run_atomic_add>(Resolves::once, kTransferCost);
 
-}  // namespace npusim::structured
+}  // namespace npusim

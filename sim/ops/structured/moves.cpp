@@ -4,12 +4,14 @@
 
 #include <cstring>
 
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/transpose.h"
 #include "sim/ops/values/words.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 int64_t matrix_rows(const Operation& operation) {
   return operation.opcode == Opcode::vtranspose ? kTileRows
@@ -132,7 +134,9 @@ void resolve_across_lanes(Setup& setup) {
   }
   Dimensions shape = setup.operation.shape;
   setup.tensor(0, Access::write, shape);
-  if (setup.operation.opcode == Opcode::vtranspose_lanes) {
+  if (setup.operation.opcode == Opcode::vcopy_lanes) {
+    setup.operation.may_change_lanes = shape[0] == 1 && shape[1] == 1;
+  } else if (setup.operation.opcode == Opcode::vtranspose_lanes) {
     std::swap(shape[1], shape[3]);
   } else if (setup.operation.opcode == Opcode::vbroadcast_lanes) {
     const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
@@ -237,13 +241,12 @@ int64_t run_sequence(Arrays& arrays) {
 
 }  // namespace
 
-const Row kTransposeMatrix{resolve_transpose_matrix, run_transpose_matrix};
-const Row kTransposeBlocks{resolve_transpose_blocks, run_transpose_blocks,
-                           /*resolves_each_time=*/true};
-const Row kCopyLanes{resolve_across_lanes, run_move};
-const Row kTransposeLanes{resolve_across_lanes, run_transpose_lanes};
-const Row kBroadcastLanes{resolve_across_lanes, run_broadcast_lanes};
-const Row kBroadcastBlocks{resolve_broadcast_blocks, run_broadcast_blocks};
-const Row kSequence{resolve_sequence, run_sequence};
+const OperationFamily families::kTransposeMatrix = family<resolve_transpose_matrix, run_transpose_matrix>();
+const OperationFamily families::kTransposeBlocks = family<resolve_transpose_blocks, run_transpose_blocks>(Resolves::each_time);
+const OperationFamily families::kCopyLanes = family<resolve_across_lanes, run_move>();
+const OperationFamily families::kTransposeLanes = family<resolve_across_lanes, run_transpose_lanes>();
+const OperationFamily families::kBroadcastLanes = family<resolve_across_lanes, run_broadcast_lanes>();
+const OperationFamily families::kBroadcastBlocks = family<resolve_broadcast_blocks, run_broadcast_blocks>();
+const OperationFamily families::kSequence = family<resolve_sequence, run_sequence>();
 
-}  // namespace npusim::structured
+}  // namespace npusim

@@ -4,11 +4,13 @@
 
 #include <cstring>
 
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/transpose.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 constexpr int64_t kMostPixels = 65535;
 constexpr int64_t kMostWindowWork = int64_t{1} << 32;
@@ -163,6 +165,6 @@ int64_t run_pool(Arrays& arrays) {
 
 }  // namespace
 
-const Row kPool{resolve_pool, run_pool};
+const OperationFamily families::kPool = family<resolve_pool, run_pool>();
 
-}  // namespace npusim::structured
+}  // namespace npusim

@@ -4,11 +4,13 @@
 #include <cstring>
 #include <numeric>
 
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/words.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 constexpr int64_t kProposalElements = 8;
 constexpr int64_t kProposalScore = 4;
@@ -219,9 +221,9 @@ int64_t run_merge(Arrays& arrays) {
 
 }  // namespace
 
-const Row kProposalPart{resolve_proposal_part, run_move};
-const Row kSortProposals{resolve_sort_proposals, run_sort_proposals};
-const Row kSortScores{resolve_sort_scores, run_sort_scores};
-const Row kMerge{resolve_merge, run_merge, /*resolves_each_time=*/true};
+const OperationFamily families::kProposalPart = family<resolve_proposal_part, run_move>();
+const OperationFamily families::kSortProposals = family<resolve_sort_proposals, run_sort_proposals>();
+const OperationFamily families::kSortScores = family<resolve_sort_scores, run_sort_scores>();
+const OperationFamily families::kMerge = family<resolve_merge, run_merge>(Resolves::each_time);
 
-}  // namespace npusim::structured
+}  // namespace npusim

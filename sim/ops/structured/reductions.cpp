@@ -3,12 +3,14 @@
 #include <cstring>
 
 #include "isa/numbers.h"
-#include "sim/ops/structured/rows.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/pairs.h"
 #include "sim/ops/values/words.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 constexpr int64_t kMostStride = 65535;
 constexpr int64_t kMostWholeRepeats = 4095;
@@ -198,10 +200,25 @@ int64_t run_reduce_vectors(Arrays& arrays) {
   return results.overflow == kNoOverflow ? kNoOverflow : results.overflow * lanes;
 }
 
+/// Flat form: whether there is one result, and not one for each vector.
+bool reduces_all(const Operation& operation) {
+  return info(operation.opcode).takes(Field::whole);
+}
+
+void resolve_reduce(Setup& setup) {
+  (setup.operation.form == Form::block ? resolve_reduce_lanes
+   : reduces_all(setup.operation)      ? resolve_reduce_all
+                                       : resolve_reduce_vectors)(setup);
+}
+
+int64_t run_reduce(Arrays& arrays) {
+  return (arrays.operation.form == Form::block ? run_reduce_lanes
+          : reduces_all(arrays.operation)      ? run_reduce_all
+                                               : run_reduce_vectors)(arrays);
+}
+
 }  // namespace
 
-const Row kReduceLanes{resolve_reduce_lanes, run_reduce_lanes};
-const Row kReduceAll{resolve_reduce_all, run_reduce_all};
-const Row kReduceVectors{resolve_reduce_vectors, run_reduce_vectors};
+const OperationFamily families::kReduce = family<resolve_reduce, run_reduce>();
 
-}  // namespace npusim::structured
+}  // namespace npusim

@@ -1,13 +1,32 @@
 // Comparisons that give bits, and selection by bits.
 
-#include "sim/ops/structured/rows.h"
+#include "isa/chip/timing.h"
+#include "sim/ops/structured/family.h"
 #include "sim/ops/values/masks.h"
 
-namespace npusim::structured {
+namespace npusim {
 namespace {
+
+using namespace structured;
 
 bool has_scalar(const Operation& operation) {
   return info(operation.opcode).operands.back() == 'v';
+}
+
+Relation relation_of(Opcode comparison) {
+  switch (comparison) {
+    case Opcode::vcmp_eq:
+    case Opcode::vcmps_eq: return Relation::eq;
+    case Opcode::vcmp_ne:
+    case Opcode::vcmps_ne: return Relation::ne;
+    case Opcode::vcmp_lt:
+    case Opcode::vcmps_lt: return Relation::lt;
+    case Opcode::vcmp_le:
+    case Opcode::vcmps_le: return Relation::le;
+    case Opcode::vcmp_gt:
+    case Opcode::vcmps_gt: return Relation::gt;
+    default: return Relation::ge;
+  }
 }
 
 void add_bits(Setup& setup, size_t position, Access access) {
@@ -70,13 +89,19 @@ int64_t run_compare(Arrays& arrays) {
     }
     return kNoOverflow;
   }
-  const int row = static_cast<int>(operation.opcode) - static_cast<int>(Opcode::vcmp_eq);
-  compare_to_bits(operation.type, static_cast<Relation>(row % 6), a, b, count, bits);
+  compare_to_bits(operation.type, relation_of(operation.opcode), a, b, count, bits);
   if (!is_unmasked(operation)) {
     ElementStep(operation, Opcode::vand, DType::u8, DType::u8)(bits, bits, arrays.enabled_bits(),
                                                                bytes);
   }
   return kNoOverflow;
+}
+
+Cost compare_cost(const Chip& chip, const Operation& operation) {
+  // It reads a last block that it fills only in part, to merge its bits into it.
+  const View& bits = operation.views.front();
+  const bool merges = bits.memory == chip.vector_memory && bits.high % chip.block_bytes != 0;
+  return vector_cost_with(chip, operation, merges ? chip.timing->vector.partial_block_cycles : 0);
 }
 
 void resolve_select(Setup& setup) {
@@ -173,9 +198,9 @@ int64_t run_compare_select(Arrays& arrays) {
 
 }  // namespace
 
-const Row kCompare{resolve_compare, run_compare};
-const Row kSelect{resolve_select, run_select};
-const Row kMoveMask{resolve_move_mask, run_move};
-const Row kCompareSelect{resolve_compare_select, run_compare_select, /*resolves_each_time=*/true};
+const OperationFamily families::kCompare = family<resolve_compare, run_compare>(Resolves::once, {compare_cost, may_meet_bank_conflicts});
+const OperationFamily families::kSelect = family<resolve_select, run_select>();
+const OperationFamily families::kMoveMask = family<resolve_move_mask, run_move>();
+const OperationFamily families::kCompareSelect = family<resolve_compare_select, run_compare_select>(Resolves::each_time);
 
-}  // namespace npusim::structured
+}  // namespace npusim

@@ -70,7 +70,7 @@ bool Setup::tensor_shape() {
 }
 
 View& Setup::add_register(size_t position, Access access, int element_bytes, int64_t alignment) {
-  View& view = resolver.add_view(operation, operation.operands[position], access, element_bytes);
+  View& view = resolver.add_view(operation, position, access, element_bytes);
   if (chip.memories[view.memory].name != kStackMemory) {
     resolver.require_vector_memory(view);
     resolver.require_alignment(view,
@@ -80,7 +80,7 @@ View& Setup::add_register(size_t position, Access access, int element_bytes, int
 }
 
 View& Setup::add(size_t position, Access access, int element_bytes, int64_t alignment) {
-  View& view = resolver.add_view(operation, operation.operands[position], access, element_bytes);
+  View& view = resolver.add_view(operation, position, access, element_bytes);
   resolver.require_vector_memory(view);
   resolver.require_alignment(view,
                              alignment != 0 ? alignment : chip.memories[view.memory].alignment);

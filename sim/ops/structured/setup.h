@@ -15,7 +15,10 @@ constexpr int64_t kMostElements = int64_t{1} << 27;
 class Setup {
  public:
   Setup(Resolver& tools, Operation& resolved)
-      : resolver(tools), operation(resolved), chip(tools.chip()), size(size_of(resolved.type)) {}
+      : resolver(tools), operation(resolved), chip(tools.chip()), size(size_of(resolved.type)) {
+    // No row has more views than operands, and references to them must last.
+    operation.views.reserve(info(operation.opcode).operands.size());
+  }
 
   int64_t setting(Field field, int64_t fallback, int64_t least, int64_t most, size_t item = 0);
   /// A stride in blocks. One that is too wide for its field is a finding that does not stop the

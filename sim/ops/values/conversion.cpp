@@ -7,7 +7,9 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "sim/ops/values/finders.h"
+#include "sim/ops/elementwise.h"
+#include "sim/ops/values/directed.h"
+#include "sim/ops/values/wide.h"
 #include "sim/ops/values/operators-inl.h"
 #include "sim/ops/values/rounding-inl.h"
 
@@ -100,10 +102,27 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace npusim {
+namespace {
+
+/// Kernels must often give a scale, and nearly always give 1.
+int64_t convert_scaled(const ElementRun& run) {
+  const Operation& operation = *run.operation;
+  const ElementFunction direct =
+      conversion_scale(operation) == 1 ? NPUSIM_DISPATCH(find)(operation) : find_small_scaled(run);
+  return (direct != nullptr ? direct : find_wide(operation))(run);
+}
 
 ElementFunction find_conversion(const Operation& operation) {
-  return NPUSIM_DISPATCH(find)(operation);
+  if (operation.opcode == Opcode::vconv_scaled || operation.operands.has(Field::exponent)) {
+    return find_wide(operation) != nullptr ? convert_scaled : nullptr;
+  }
+  const ElementFunction direct = NPUSIM_DISPATCH(find)(operation);
+  return direct != nullptr ? direct : find_wide(operation);
 }
+
+}  // namespace
+
+const OperationFamily families::kConversion = elementwise_family(find_conversion);
 
 }  // namespace npusim
 #endif

@@ -10,7 +10,7 @@
 
 #include "sim/ops/values/directed.h"
 
-#include "sim/ops/values/finders.h"
+#include "sim/ops/values/wide.h"
 #include "sim/ops/values/map-inl.h"
 
 HWY_BEFORE_NAMESPACE();

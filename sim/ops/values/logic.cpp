@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "sim/ops/values/finders.h"
+#include "sim/ops/elementwise.h"
 #include "sim/ops/values/map-inl.h"
 #include "sim/ops/values/operators-inl.h"
 
@@ -104,7 +104,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-ElementFunction find_logic(const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); }
+const OperationFamily families::kLogic = elementwise_family(
+    [](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
 
 }  // namespace npusim
 #endif

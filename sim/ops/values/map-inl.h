@@ -117,8 +117,7 @@ HWY_NOINLINE int64_t store_unusual(const Operation& operation, V result, V worst
   const auto quiet = hn::Or(hn::BitCast(words, payload), hn::Set(words, 0x7fc00000U));
   V nan = hn::BitCast(d, hn::And(quiet, hn::Set(words, ~0U << (24 - Format<T>::kDigits))));
   if constexpr (std::is_same_v<T, Float16>) {
-    const bool converts =
-        operation.opcode == Opcode::vconv || operation.opcode == Opcode::vconv_scaled;
+    const bool converts = info(operation.opcode).has(Trait::converts);
     if (operation.saturate || (converts && operation.operands.get(Field::clamp, 0) != 0)) {
       result = hn::IfThenElse(too_large, largest, result);
       nan = zero;

@@ -10,7 +10,7 @@
 
 #include <numbers>
 
-#include "sim/ops/values/finders.h"
+#include "sim/ops/elementwise.h"
 #include "sim/ops/values/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -260,9 +260,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-ElementFunction find_transcendental(const Operation& operation) {
-  return NPUSIM_DISPATCH(find)(operation);
-}
+const OperationFamily families::kTranscendental = elementwise_family(
+    [](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
 
 }  // namespace npusim
 #endif

@@ -8,7 +8,8 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "sim/ops/values/finders.h"
+#include "isa/numbers.h"
+#include "sim/ops/values/wide.h"
 #include "sim/ops/values/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -150,6 +151,19 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace npusim {
+
+double conversion_scale(const Operation& operation) {
+  if (operation.opcode == Opcode::vconv) {
+    const int64_t power = std::clamp<int64_t>(operation.operands.get(Field::exponent, 0), -64, 64);
+    return std::bit_cast<double>((1023 + power) << 52);
+  }
+  const uint64_t bits = operation.operands[2];
+  switch (operation.type) {
+    case DType::f16: return widen(from_register<Float16>(bits));
+    case DType::bf16: return widen(from_register<BFloat16>(bits));
+    default: return from_register<float>(bits);
+  }
+}
 
 ElementFunction find_wide(const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); }
 
