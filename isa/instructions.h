@@ -49,7 +49,8 @@ enum class Family : uint8_t { arithmetic, control, sync, operation };
 
 /// What code outside an instruction's own family may know about it.
 enum class Trait : uint8_t {
-  pure,                 ///< Only sets its register, from its operands alone.
+  computes,             ///< Only sets its register, from its operands alone.
+  reads_state,          ///< Only sets its register, from the state of its core.
   moves_bits,           ///< Passes values on unchanged.
   commutes,             ///< Its first two sources may swap, if they are integers.
   compares,             ///< Gives the integer 0 or 1, whatever its type.
@@ -62,9 +63,11 @@ enum class Trait : uint8_t {
   loads,                ///< A scalar access at the sum of its second and third operand.
   stores,               ///< A scalar access at the sum of its first two operands.
   prints,
-  exclusive,    ///< Takes turns with the other cores: a lock or an atomic update.
-  elementwise,  ///< Element i of its result depends on element i of each source.
-  copies,       ///< Moves or fills bursts by DMA.
+  uses_buffers,  ///< Opens, closes or shows a buffer.
+  joins_cores,   ///< Waits for other cores, or lets them go on.
+  exclusive,     ///< Takes turns with the other cores: a lock or an atomic update.
+  elementwise,   ///< Element i of its result depends on element i of each source.
+  copies,        ///< Moves or fills bursts by DMA.
 };
 
 /// How a vector or DMA instruction addresses its operands.

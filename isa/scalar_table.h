@@ -6,70 +6,70 @@
 
 /// Register to register. The semantics of `name` is `scalar::name` in scalar_semantics.h.
 #define NPUSIM_ARITHMETIC_ROWS(ROW) \
-  ROW(mov,      "mov",      "dv",  arithmetic, kAnyType,  alu,      pure | moves_bits,                "Copy a value.") \
-  ROW(add,      "add",      "dvv", arithmetic, kAnyType,  alu,      pure | commutes | rounds_as_chip, "a + b; integers wrap.") \
-  ROW(sub,      "sub",      "dvv", arithmetic, kAnyType,  alu,      pure | rounds_as_chip,            "a - b.") \
-  ROW(mul,      "mul",      "dvv", arithmetic, kAnyType,  multiply, pure | commutes | rounds_as_chip, "a * b.") \
-  ROW(div,      "div",      "dvv", arithmetic, kAnyType,  divide,   pure | rounds_as_chip | divides,  "a / b; integers truncate toward zero.") \
-  ROW(rem,      "rem",      "dvv", arithmetic, kAnyType,  divide,   pure | divides,                   "The remainder, with the sign of a.") \
-  ROW(min,      "min",      "dvv", arithmetic, kAnyType,  alu,      pure,                             "The smaller value; a number rather than a NaN.") \
-  ROW(max,      "max",      "dvv", arithmetic, kAnyType,  alu,      pure,                             "The larger value; a number rather than a NaN.") \
-  ROW(neg,      "neg",      "dv",  arithmetic, kAnyType,  alu,      pure,                             "-a.") \
-  ROW(abs,      "abs",      "dv",  arithmetic, kAnyType,  alu,      pure,                             "The magnitude of a.") \
-  ROW(bit_and,  "and",      "dvv", arithmetic, kIntegers, alu,      pure | commutes,                  "Bitwise and.") \
-  ROW(bit_or,   "or",       "dvv", arithmetic, kIntegers, alu,      pure | commutes,                  "Bitwise or.") \
-  ROW(bit_xor,  "xor",      "dvv", arithmetic, kIntegers, alu,      pure | commutes,                  "Bitwise exclusive or.") \
-  ROW(bit_not,  "not",      "dv",  arithmetic, kIntegers, alu,      pure,                             "Bitwise complement.") \
-  ROW(shl,      "shl",      "dvv", arithmetic, kIntegers, alu,      pure,                             "Shift left by b modulo the width.") \
-  ROW(shr,      "shr",      "dvv", arithmetic, kIntegers, alu,      pure,                             "Shift right by b modulo the width; signed types keep their sign.") \
-  ROW(popcount, "popcount", "dv",  arithmetic, kIntegers, alu,      pure,                             "The number of one bits.") \
-  ROW(clz,      "clz",      "dv",  arithmetic, kIntegers, alu,      pure,                             "The number of leading zero bits.") \
-  ROW(ctz,      "ctz",      "dv",  arithmetic, kIntegers, alu,      pure,                             "The number of trailing zero bits.") \
-  ROW(seteq,    "seteq",    "dvv", arithmetic, kAnyType,  alu,      pure | compares,                  "The integer 1 if a == b, else 0.") \
-  ROW(setne,    "setne",    "dvv", arithmetic, kAnyType,  alu,      pure | compares,                  "The integer 1 if a != b, else 0.") \
-  ROW(setlt,    "setlt",    "dvv", arithmetic, kAnyType,  alu,      pure | compares,                  "The integer 1 if a < b, else 0.") \
-  ROW(setle,    "setle",    "dvv", arithmetic, kAnyType,  alu,      pure | compares,                  "The integer 1 if a <= b, else 0.") \
-  ROW(sqrt,     "sqrt",     "dv",  arithmetic, kFloats,   divide,   pure,                             "Square root.") \
-  ROW(exp,      "exp",      "dv",  arithmetic, kFloats,   library,  pure,                             "e to the power of a.") \
-  ROW(ln,       "ln",       "dv",  arithmetic, kFloats,   library,  pure,                             "Natural logarithm.") \
-  ROW(pow,      "pow",      "dvv", arithmetic, kFloats,   library,  pure,                             "a to the power of b.") \
-  ROW(sin,      "sin",      "dv",  arithmetic, kFloats,   library,  pure,                             "Sine.") \
-  ROW(cos,      "cos",      "dv",  arithmetic, kFloats,   library,  pure,                             "Cosine.") \
-  ROW(tanh,     "tanh",     "dv",  arithmetic, kFloats,   library,  pure,                             "Hyperbolic tangent.") \
-  ROW(atan2,    "atan2",    "dvv", arithmetic, kFloats,   library,  pure,                             "The angle of the point (b, a).") \
-  ROW(erf,      "erf",      "dv",  arithmetic, kFloats,   library,  pure,                             "The error function.")
+  ROW(mov,      "mov",      "dv",  arithmetic, kAnyType,  alu,      computes | moves_bits,     "Copy a value.") \
+  ROW(add,      "add",      "dvv", arithmetic, kAnyType,  alu,      computes | commutes | rounds_as_chip, "a + b; integers wrap.") \
+  ROW(sub,      "sub",      "dvv", arithmetic, kAnyType,  alu,      computes | rounds_as_chip, "a - b.") \
+  ROW(mul,      "mul",      "dvv", arithmetic, kAnyType,  multiply, computes | commutes | rounds_as_chip, "a * b.") \
+  ROW(div,      "div",      "dvv", arithmetic, kAnyType,  divide,   computes | rounds_as_chip | divides, "a / b; integers truncate toward zero.") \
+  ROW(rem,      "rem",      "dvv", arithmetic, kAnyType,  divide,   computes | divides,        "The remainder, with the sign of a.") \
+  ROW(min,      "min",      "dvv", arithmetic, kAnyType,  alu,      computes,                  "The smaller value; a number rather than a NaN.") \
+  ROW(max,      "max",      "dvv", arithmetic, kAnyType,  alu,      computes,                  "The larger value; a number rather than a NaN.") \
+  ROW(neg,      "neg",      "dv",  arithmetic, kAnyType,  alu,      computes,                  "-a.") \
+  ROW(abs,      "abs",      "dv",  arithmetic, kAnyType,  alu,      computes,                  "The magnitude of a.") \
+  ROW(bit_and,  "and",      "dvv", arithmetic, kIntegers, alu,      computes | commutes,       "Bitwise and.") \
+  ROW(bit_or,   "or",       "dvv", arithmetic, kIntegers, alu,      computes | commutes,       "Bitwise or.") \
+  ROW(bit_xor,  "xor",      "dvv", arithmetic, kIntegers, alu,      computes | commutes,       "Bitwise exclusive or.") \
+  ROW(bit_not,  "not",      "dv",  arithmetic, kIntegers, alu,      computes,                  "Bitwise complement.") \
+  ROW(shl,      "shl",      "dvv", arithmetic, kIntegers, alu,      computes,                  "Shift left by b modulo the width.") \
+  ROW(shr,      "shr",      "dvv", arithmetic, kIntegers, alu,      computes,                  "Shift right by b modulo the width; signed types keep their sign.") \
+  ROW(popcount, "popcount", "dv",  arithmetic, kIntegers, alu,      computes,                  "The number of one bits.") \
+  ROW(clz,      "clz",      "dv",  arithmetic, kIntegers, alu,      computes,                  "The number of leading zero bits.") \
+  ROW(ctz,      "ctz",      "dv",  arithmetic, kIntegers, alu,      computes,                  "The number of trailing zero bits.") \
+  ROW(seteq,    "seteq",    "dvv", arithmetic, kAnyType,  alu,      computes | compares,       "The integer 1 if a == b, else 0.") \
+  ROW(setne,    "setne",    "dvv", arithmetic, kAnyType,  alu,      computes | compares,       "The integer 1 if a != b, else 0.") \
+  ROW(setlt,    "setlt",    "dvv", arithmetic, kAnyType,  alu,      computes | compares,       "The integer 1 if a < b, else 0.") \
+  ROW(setle,    "setle",    "dvv", arithmetic, kAnyType,  alu,      computes | compares,       "The integer 1 if a <= b, else 0.") \
+  ROW(sqrt,     "sqrt",     "dv",  arithmetic, kFloats,   divide,   computes,                  "Square root.") \
+  ROW(exp,      "exp",      "dv",  arithmetic, kFloats,   library,  computes,                  "e to the power of a.") \
+  ROW(ln,       "ln",       "dv",  arithmetic, kFloats,   library,  computes,                  "Natural logarithm.") \
+  ROW(pow,      "pow",      "dvv", arithmetic, kFloats,   library,  computes,                  "a to the power of b.") \
+  ROW(sin,      "sin",      "dv",  arithmetic, kFloats,   library,  computes,                  "Sine.") \
+  ROW(cos,      "cos",      "dv",  arithmetic, kFloats,   library,  computes,                  "Cosine.") \
+  ROW(tanh,     "tanh",     "dv",  arithmetic, kFloats,   library,  computes,                  "Hyperbolic tangent.") \
+  ROW(atan2,    "atan2",    "dvv", arithmetic, kFloats,   library,  computes,                  "The angle of the point (b, a).") \
+  ROW(erf,      "erf",      "dv",  arithmetic, kFloats,   library,  computes,                  "The error function.")
 
 #define NPUSIM_CONTROL_ROWS(ROW) \
-  ROW(select,  "select",  "divv", control, kAnyType, alu,     pure | moves_bits,              "b if a is not 0, else c.") \
-  ROW(cvt,     "cvt",     "dw",   control, kAnyType, convert, pure | rounds | converts,       "Convert from the second type to the first. Integers wrap; a float saturates an integer.") \
-  ROW(round,   "round",   "dv",   control, kFloats,  convert, pure | rounds | converts,       "Round to a whole number of the same type.") \
-  ROW(beq,     "beq",     "vvl",  control, kAnyType, branch,  commutes | branches,            "Branch if a == b.") \
-  ROW(bne,     "bne",     "vvl",  control, kAnyType, branch,  commutes | branches,            "Branch if a != b.") \
-  ROW(blt,     "blt",     "vvl",  control, kAnyType, branch,  branches,                       "Branch if a < b.") \
-  ROW(ble,     "ble",     "vvl",  control, kAnyType, branch,  branches,                       "Branch if a <= b.") \
+  ROW(select,  "select",  "divv", control, kAnyType, alu,     computes | moves_bits, "b if a is not 0, else c.") \
+  ROW(cvt,     "cvt",     "dw",   control, kAnyType, convert, computes | rounds | converts, "Convert from the second type to the first. Integers wrap; a float saturates an integer.") \
+  ROW(round,   "round",   "dv",   control, kFloats,  convert, computes | rounds | converts, "Round to a whole number of the same type.") \
+  ROW(beq,     "beq",     "vvl",  control, kAnyType, branch,  commutes | branches,   "Branch if a == b.") \
+  ROW(bne,     "bne",     "vvl",  control, kAnyType, branch,  commutes | branches,   "Branch if a != b.") \
+  ROW(blt,     "blt",     "vvl",  control, kAnyType, branch,  branches,              "Branch if a < b.") \
+  ROW(ble,     "ble",     "vvl",  control, kAnyType, branch,  branches,              "Branch if a <= b.") \
   ROW(jump,    "jump",    "l",    control, kUntyped, branch,  branches | never_falls_through, "Branch always.") \
-  ROW(call,    "call",    "l",    control, kUntyped, branch,  {},                             "Branch and remember where to return; registers are shared with the caller.") \
-  ROW(ret,     "ret",     "",     control, kUntyped, branch,  never_falls_through,            "Return to the last call.") \
-  ROW(exit,    "exit",    "",     control, kUntyped, none,    never_falls_through,            "End the block, as running past the last instruction does.") \
-  ROW(ld,      "ld",      "dii",  control, kAnyType, load,    loads,                          "Load from the address a + b, in any memory.") \
-  ROW(st,      "st",      "iiv",  control, kAnyType, store,   stores,                         "Store c at the address a + b, in any memory.") \
-  ROW(special, "special", "dn",   control, kUntyped, alu,     pure,                           "Read block_id, block_count, core_id, core_count, group_size, is_helper or in_parallel.") \
-  ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                             "Make a register undefined.") \
-  ROW(alloc,   "alloc",   "bii",  control, kUntyped, none,    {},                             "Open a scoped buffer's lifetime at address a with b bytes, all undefined.") \
-  ROW(free,    "free",    "b",    control, kUntyped, none,    {},                             "Close a scoped buffer's lifetime.") \
-  ROW(print,   "print",   "ti*",  control, kUntyped, none,    prints,                         "Print values by a C format: %f, %e and %g read a float64, and %s an address.") \
-  ROW(dump,    "dump",    "tii",  control, kAnyType, none,    prints,                         "Print the label and b elements from the address a.") \
-  ROW(trap,    "trap",    "nti*", control, kUntyped, none,    never_falls_through,            "Stop with a finding of the named kind, and a message formatted as by print.")
+  ROW(call,    "call",    "l",    control, kUntyped, branch,  {},                    "Branch and remember where to return; registers are shared with the caller.") \
+  ROW(ret,     "ret",     "",     control, kUntyped, branch,  never_falls_through,   "Return to the last call.") \
+  ROW(exit,    "exit",    "",     control, kUntyped, none,    never_falls_through,   "End the block, as running past the last instruction does.") \
+  ROW(ld,      "ld",      "dii",  control, kAnyType, load,    loads,                 "Load from the address a + b, in any memory.") \
+  ROW(st,      "st",      "iiv",  control, kAnyType, store,   stores,                "Store c at the address a + b, in any memory.") \
+  ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper or in_parallel.") \
+  ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                    "Make a register undefined.") \
+  ROW(alloc,   "alloc",   "bii",  control, kUntyped, none,    uses_buffers,          "Open a scoped buffer's lifetime at address a with b bytes, all undefined.") \
+  ROW(free,    "free",    "b",    control, kUntyped, none,    uses_buffers,          "Close a scoped buffer's lifetime.") \
+  ROW(print,   "print",   "ti*",  control, kUntyped, none,    prints | uses_buffers, "Print values by a C format: %f, %e and %g read a float64, and %s an address.") \
+  ROW(dump,    "dump",    "tii",  control, kAnyType, none,    prints | uses_buffers, "Print the label and b elements from the address a.") \
+  ROW(trap,    "trap",    "nti*", control, kUntyped, none,    never_falls_through | uses_buffers, "Stop with a finding of the named kind, and a message formatted as by print.")
 
 #define NPUSIM_SYNC_ROWS(ROW) \
-  ROW(set_flag,       "set_flag",       "nni", sync, kUntyped, sync, {},        "Raise a flag from the first pipe to the second once the first has finished its earlier work.") \
-  ROW(wait_flag,      "wait_flag",      "nni", sync, kUntyped, sync, {},        "Stall the second pipe until the flag is raised, then clear it.") \
-  ROW(barrier,        "barrier",        "n",   sync, kUntyped, sync, {},        "Start nothing on a pipe until its earlier work is done; `all` drains every pipe.") \
-  ROW(drain,          "drain",          "n",   sync, kUntyped, sync, {},        "Stall the scalar unit, and so all later issue, until a pipe is idle.") \
-  ROW(core_barrier,   "core_barrier",   "n",   sync, kUntyped, sync, {},        "Drain every pipe and wait for the other blocks: `all`, `compute` (no helper cores) or `cluster`.") \
-  ROW(parallel_begin, "parallel_begin", "",    sync, kUntyped, sync, {},        "Open a region in which pipes do not wait for each other.") \
-  ROW(parallel_end,   "parallel_end",   "",    sync, kUntyped, sync, {},        "Close the region; later work waits for all of it.") \
-  ROW(lock,           "lock",           "",    sync, kUntyped, sync, exclusive, "Take the chip-wide lock.") \
-  ROW(unlock,         "unlock",         "",    sync, kUntyped, sync, {},        "Release the chip-wide lock.")
+  ROW(set_flag,       "set_flag",       "nni", sync, kUntyped, sync, {},          "Raise a flag from the first pipe to the second once the first has finished its earlier work.") \
+  ROW(wait_flag,      "wait_flag",      "nni", sync, kUntyped, sync, {},          "Stall the second pipe until the flag is raised, then clear it.") \
+  ROW(barrier,        "barrier",        "n",   sync, kUntyped, sync, {},          "Start nothing on a pipe until its earlier work is done; `all` drains every pipe.") \
+  ROW(drain,          "drain",          "n",   sync, kUntyped, sync, {},          "Stall the scalar unit, and so all later issue, until a pipe is idle.") \
+  ROW(core_barrier,   "core_barrier",   "n",   sync, kUntyped, sync, joins_cores, "Drain every pipe and wait for the other blocks: `all`, `compute` (no helper cores) or `cluster`.") \
+  ROW(parallel_begin, "parallel_begin", "",    sync, kUntyped, sync, {},          "Open a region in which pipes do not wait for each other.") \
+  ROW(parallel_end,   "parallel_end",   "",    sync, kUntyped, sync, {},          "Close the region; later work waits for all of it.") \
+  ROW(lock,           "lock",           "",    sync, kUntyped, sync, exclusive,   "Take the chip-wide lock.") \
+  ROW(unlock,         "unlock",         "",    sync, kUntyped, sync, {},          "Release the chip-wide lock.")
 
 // clang-format on

@@ -231,7 +231,8 @@ class Validator {
       fail(fmt::format("{} has no setting {} ({})", row.mnemonic, field.name, field.summary));
     }
     if (!field.forms.contains(instruction.form())) {
-      const Form own = *std::ranges::find_if(kForms, [&](Form f) { return field.forms.contains(f); });
+      const Form own =
+          *std::ranges::find_if(kForms, [&](Form f) { return field.forms.contains(f); });
       fail(
           fmt::format("{} belongs to the {} form, but this {} is in {} form (shape= picks the "
                       "tensor form, and count= the flat form)",
@@ -243,8 +244,8 @@ class Validator {
       fail("total decides the repeats and the mask, so it cannot go with repeat, mask or bits");
     }
     const int64_t least = field.list == FieldInfo::List::by_axis ? field.most_values : 1;
-    const int64_t most = field.list == FieldInfo::List::by_operand ? row.memory_operands()
-                                         : field.most_values;
+    const int64_t most =
+        field.list == FieldInfo::List::by_operand ? row.memory_operands() : field.most_values;
     if (std::ssize(setting.values) < least || std::ssize(setting.values) > most) {
       fail(fmt::format("{} of {} takes {}{} value{}, not {}", field.name, row.mnemonic,
                        least == most ? "" : "1 to ", most, most == 1 ? "" : "s",

@@ -7,64 +7,64 @@
 
 /// One result for each element, in any addressing form.
 #define NPUSIM_ELEMENTWISE_ROWS(ROW) \
-  ROW(vadd,         "vadd",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "a + b; integers wrap. Floats take any rounding mode.") \
-  ROW(vsub,         "vsub",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "a - b.") \
-  ROW(vmul,         "vmul",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements | clamp,            kRounded,              "a * b. With `clamp`, +0 if either is zero.") \
-  ROW(vdiv,         "vdiv",         "WRR",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "a / b.") \
-  ROW(vmin,         "vmin",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The smaller value; a NaN if either is one.") \
-  ROW(vmax,         "vmax",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The larger value; a NaN if either is one.") \
-  ROW(vand,         "vand",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise and.") \
-  ROW(vor,          "vor",          "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise or.") \
-  ROW(vxor,         "vxor",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,                    kRounded,              "Bitwise exclusive or.") \
-  ROW(vboth,        "vboth",        "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if neither a nor b is 0, else 0.") \
-  ROW(veither,      "veither",      "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a or b is not 0, else 0.") \
-  ROW(veq,          "veq",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a == b, else 0.") \
-  ROW(vne,          "vne",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a != b, else 0.") \
-  ROW(vlt,          "vlt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a < b, else 0.") \
-  ROW(vle,          "vle",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a <= b, else 0.") \
-  ROW(vgt,          "vgt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a > b, else 0.") \
-  ROW(vge,          "vge",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,                    kRounded,              "The number 1 if a >= b, else 0.") \
-  ROW(vadds,        "vadds",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a + scalar.") \
-  ROW(vsubs,        "vsubs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a - scalar.") \
-  ROW(vrsubs,       "vrsubs",       "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "scalar - a.") \
-  ROW(vmuls,        "vmuls",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements | clamp,            kRounded,              "a * scalar. With `clamp`, +0 if either is zero.") \
-  ROW(vdivs,        "vdivs",        "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "a / scalar.") \
-  ROW(vrdivs,       "vrdivs",       "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,                    kRounded,              "scalar / a.") \
-  ROW(vmins,        "vmins",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The smaller of a and the scalar.") \
-  ROW(vmaxs,        "vmaxs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The larger of a and the scalar.") \
-  ROW(veqs,         "veqs",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a == scalar, else 0.") \
-  ROW(vnes,         "vnes",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a != scalar, else 0.") \
-  ROW(vlts,         "vlts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a < scalar, else 0.") \
-  ROW(vles,         "vles",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a <= scalar, else 0.") \
-  ROW(vgts,         "vgts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a > scalar, else 0.") \
-  ROW(vges,         "vges",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The number 1 if a >= scalar, else 0.") \
-  ROW(vshl,         "vshl",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
-  ROW(vshr,         "vshr",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    elementwise,           "Shift right by the scalar; signed types keep their sign.") \
-  ROW(vaxpy,        "vaxpy",        "MSw",  vector, kArithmetic,     kVectorFloats, vector_binary,         kAnyForm, kElements,                    kRounded,              "destination + a * scalar. The types are equal, or f32.f16.") \
-  ROW(vmla,         "vmla",         "MSS",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "destination + a * b. The types are equal, or f32.f16.") \
-  ROW(vmadd,        "vmadd",        "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "a * destination + b.") \
-  ROW(vmuladd,      "vmuladd",      "WRRR", vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,                    kRounded,              "a * b + c.") \
-  ROW(vcopy,        "vcopy",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded | moves_bits, "a, unchanged; a stride of 0 broadcasts.") \
-  ROW(vabs,         "vabs",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "The magnitude of a.") \
-  ROW(vneg,         "vneg",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "-a.") \
-  ROW(vsign,        "vsign",        "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,                    kRounded,              "1 or -1 by the sign of a; 0 for a zero.") \
-  ROW(vrelu,        "vrelu",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,                    kRounded,              "a where positive, else 0.") \
-  ROW(vnot,         "vnot",         "WR",   vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,                    kRounded,              "Bitwise complement.") \
-  ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,                    kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
-  ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp,            kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
-  ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp,            kRounded,              "Natural logarithm. With `clamp`, infinity for a <= 0.") \
-  ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Square root.") \
-  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp,            kRounded,              "1 / sqrt(a). With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
-  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,                    kRounded,              "1 / a.") \
-  ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Hyperbolic tangent.") \
-  ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "1 / (1 + exp(-a)).") \
-  ROW(verf,         "verf",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "The error function.") \
-  ROW(vgelu,        "vgelu",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "a * (1 + erf(a / sqrt(2))) / 2.") \
-  ROW(vsin,         "vsin",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Sine.") \
-  ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,                    kRounded,              "Cosine.") \
-  ROW(vdup,         "vdup",         "Wv",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kLanes,                       kRounded,              "Fill with the scalar.") \
+  ROW(vadd,         "vadd",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "a + b; integers wrap. Floats take any rounding mode.") \
+  ROW(vsub,         "vsub",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "a - b.") \
+  ROW(vmul,         "vmul",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements | clamp, kRounded,              "a * b. With `clamp`, +0 if either is zero.") \
+  ROW(vdiv,         "vdiv",         "WRR",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,         kRounded,              "a / b.") \
+  ROW(vmin,         "vmin",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The smaller value; a NaN if either is one.") \
+  ROW(vmax,         "vmax",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The larger value; a NaN if either is one.") \
+  ROW(vand,         "vand",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise and.") \
+  ROW(vor,          "vor",          "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise or.") \
+  ROW(vxor,         "vxor",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise exclusive or.") \
+  ROW(vboth,        "vboth",        "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if neither a nor b is 0, else 0.") \
+  ROW(veither,      "veither",      "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a or b is not 0, else 0.") \
+  ROW(veq,          "veq",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a == b, else 0.") \
+  ROW(vne,          "vne",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a != b, else 0.") \
+  ROW(vlt,          "vlt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a < b, else 0.") \
+  ROW(vle,          "vle",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a <= b, else 0.") \
+  ROW(vgt,          "vgt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a > b, else 0.") \
+  ROW(vge,          "vge",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a >= b, else 0.") \
+  ROW(vadds,        "vadds",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a + scalar.") \
+  ROW(vsubs,        "vsubs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a - scalar.") \
+  ROW(vrsubs,       "vrsubs",       "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "scalar - a.") \
+  ROW(vmuls,        "vmuls",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements | clamp, kRounded,              "a * scalar. With `clamp`, +0 if either is zero.") \
+  ROW(vdivs,        "vdivs",        "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,         kRounded,              "a / scalar.") \
+  ROW(vrdivs,       "vrdivs",       "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,         kRounded,              "scalar / a.") \
+  ROW(vmins,        "vmins",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The smaller of a and the scalar.") \
+  ROW(vmaxs,        "vmaxs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The larger of a and the scalar.") \
+  ROW(veqs,         "veqs",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a == scalar, else 0.") \
+  ROW(vnes,         "vnes",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a != scalar, else 0.") \
+  ROW(vlts,         "vlts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a < scalar, else 0.") \
+  ROW(vles,         "vles",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a <= scalar, else 0.") \
+  ROW(vgts,         "vgts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a > scalar, else 0.") \
+  ROW(vges,         "vges",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a >= scalar, else 0.") \
+  ROW(vshl,         "vshl",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
+  ROW(vshr,         "vshr",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         elementwise,           "Shift right by the scalar; signed types keep their sign.") \
+  ROW(vaxpy,        "vaxpy",        "MSw",  vector, kArithmetic,     kVectorFloats, vector_binary,         kAnyForm, kElements,         kRounded,              "destination + a * scalar. The types are equal, or f32.f16.") \
+  ROW(vmla,         "vmla",         "MSS",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "destination + a * b. The types are equal, or f32.f16.") \
+  ROW(vmadd,        "vmadd",        "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "a * destination + b.") \
+  ROW(vmuladd,      "vmuladd",      "WRRR", vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "a * b + c.") \
+  ROW(vcopy,        "vcopy",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded | moves_bits, "a, unchanged; a stride of 0 broadcasts.") \
+  ROW(vabs,         "vabs",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The magnitude of a.") \
+  ROW(vneg,         "vneg",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "-a.") \
+  ROW(vsign,        "vsign",        "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,         kRounded,              "1 or -1 by the sign of a; 0 for a zero.") \
+  ROW(vrelu,        "vrelu",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a where positive, else 0.") \
+  ROW(vnot,         "vnot",         "WR",   vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Bitwise complement.") \
+  ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,         kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
+  ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
+  ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Natural logarithm. With `clamp`, infinity for a <= 0.") \
+  ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Square root.") \
+  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp, kRounded,              "1 / sqrt(a). With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
+  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,         kRounded,              "1 / a.") \
+  ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Hyperbolic tangent.") \
+  ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "1 / (1 + exp(-a)).") \
+  ROW(verf,         "verf",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "The error function.") \
+  ROW(vgelu,        "vgelu",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "a * (1 + erf(a / sqrt(2))) / 2.") \
+  ROW(vsin,         "vsin",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Sine.") \
+  ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Cosine.") \
+  ROW(vdup,         "vdup",         "Wv",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kLanes,            kRounded,              "Fill with the scalar.") \
   ROW(vconv,        "vconv",        "WS",   vector, kConversion,     kVectorTypes,  vector_convert,        kAnyForm, kElements | clamp | exponent, kRounded | converts,   "Convert from the second type to the first; integer results saturate. Takes `exponent` and `clamp`.") \
-  ROW(vconv_scaled, "vconv_scaled", "WSv",  vector, kConversion,     kVectorFloats, vector_convert,        kAnyForm, kElements | clamp,            kRounded | converts,   "a * scalar, converted to the first type.")
+  ROW(vconv_scaled, "vconv_scaled", "WSv",  vector, kConversion,     kVectorFloats, vector_convert,        kAnyForm, kElements | clamp, kRounded | converts,   "a * scalar, converted to the first type.")
 
 /// Copies. The memories of the two addresses choose the pipe.
 #define NPUSIM_TRANSFER_ROWS(ROW) \

@@ -70,8 +70,7 @@ void Counters::add(const Counters& other) {
 void Counters::add(const RunView& run, size_t instruction) {
   const InstructionTiming& timing = run.simulation->timing.instructions[instruction];
   const int64_t count = run.simulation->executions[instruction];
-  const bool is_dma =
-      info(run.program->instructions[instruction].opcode).has(Trait::copies);
+  const bool is_dma = info(run.program->instructions[instruction].opcode).has(Trait::copies);
   add({.executions = count,
        .busy = timing.busy,
        .stalled = timing.stalled,

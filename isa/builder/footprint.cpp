@@ -3,54 +3,40 @@
 #include <algorithm>
 #include <limits>
 
+#include "isa/block_layout.h"
+
 namespace npusim::lowering {
 namespace {
 
 constexpr int64_t kFirstTensorSpace = std::numeric_limits<MemoryId>::max() + 1;
 
-/// A setting that is a small constant, so that products of three cannot overflow.
-std::optional<int64_t> setting_of(const Instruction& instruction, Field field, size_t item,
-                                  int64_t fallback) {
-  constexpr int64_t kLargest = 1 << 20;
-  const Setting* setting = instruction.find(field);
-  if (setting == nullptr || item >= setting->values.size()) {
-    return fallback;
-  }
-  const Operand& value = setting->values[item];
-  const bool fits =
-      value.kind == Operand::Kind::immediate && value.value >= 0 && value.value <= kLargest;
-  return fits ? std::optional(value.value) : std::nullopt;
-}
-
 /// How far a memory operand reaches from its address, for the common instructions.
 std::optional<int64_t> reach(const Instruction& instruction, size_t slot, const Chip& chip) {
-  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+  const InstructionInfo& row = info(instruction.opcode);
+  if (row.is_scalar_access()) {
     return size_of(instruction.type);
   }
-  const auto get = [&](Field field, int64_t fallback, size_t item = 0) {
-    return setting_of(instruction, field, item, fallback);
+  const bool has_bursts = row.takes(Field::gap) && !row.takes(Field::pad);
+  bool is_known = (has_bursts || row.has(Trait::elementwise)) &&
+                  instruction.form() == Form::block && instruction.find(Field::total) == nullptr;
+  const auto read = [&](Field field, int64_t fallback) {
+    // So that products of three cannot overflow.
+    constexpr int64_t kLargest = 1 << 20;
+    const Setting* setting = instruction.find(field);
+    const size_t item = info(field).list == FieldInfo::List::by_operand ? slot : 0;
+    if (setting == nullptr || item >= setting->values.size()) {
+      return fallback;
+    }
+    const Operand& value = setting->values[item];
+    is_known = is_known && value.kind == Operand::Kind::immediate && value.value >= 0 &&
+               value.value <= kLargest;
+    return is_known ? value.value : 0;
   };
-  if (instruction.form() != Form::block || instruction.find(Field::total) != nullptr) {
-    return std::nullopt;
-  }
-  if (instruction.opcode == Opcode::copy && instruction.find(Field::length) != nullptr) {
-    const auto bursts = get(Field::bursts, 1);
-    const auto length = get(Field::length, 0);
-    const auto gap = get(Field::gap, 0, slot);
-    if (bursts && length && gap) {
-      return (*bursts * (*length + *gap) - *gap) * chip.block_bytes;
-    }
-  } else if (info(instruction.opcode).has(Trait::elementwise)) {
-    const int64_t blocks = chip.vector_bytes / chip.block_bytes;
-    const auto repeats = get(Field::repeat, 1);
-    const auto block_stride = get(Field::blk, 1, slot);
-    const auto repeat_stride = get(Field::rep, blocks, slot);
-    if (repeats && block_stride && repeat_stride) {
-      return ((*repeats - 1) * *repeat_stride + (blocks - 1) * *block_stride + 1) *
-             chip.block_bytes;
-    }
-  }
-  return std::nullopt;
+  const int64_t blocks =
+      has_bursts
+          ? burst_layout(read(Field::length, 1), read).reach(read(Field::bursts, 1))
+          : vector_layout(chip.vector_bytes / chip.block_bytes, read).reach(read(Field::repeat, 1));
+  return is_known ? std::optional(blocks * chip.block_bytes) : std::nullopt;
 }
 
 /// The constant offset at which an operand starts in its buffer.
@@ -60,7 +46,7 @@ std::optional<int64_t> start_of(const Instruction& instruction, size_t position)
     return std::nullopt;
   }
   auto bits = static_cast<uint64_t>(address.value);
-  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+  if (info(instruction.opcode).is_scalar_access()) {
     const Operand& offset = instruction.operands[position + 1];
     if (offset.kind != Operand::Kind::immediate) {
       return std::nullopt;
@@ -117,8 +103,9 @@ std::vector<Use> footprint(const Node& instruction, const Tree& tree, const Chip
       const auto bytes = reach(instruction.instruction, touch.operand, chip);
       if (start && bytes && *start >= 0 && *start < end && storage.bytes <= Storage::kUnbounded) {
         // A scalar store to global memory writes back a whole line.
-        const int64_t line =
-            is_global && instruction.instruction.opcode == Opcode::st ? chip.scalar_line_bytes : 1;
+        const int64_t line = is_global && info(instruction.instruction.opcode).has(Trait::stores)
+                                 ? chip.scalar_line_bytes
+                                 : 1;
         begin = *start / line * line;
         end = std::min(end, (*start + *bytes + line - 1) / line * line);
       }

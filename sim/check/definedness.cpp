@@ -1,5 +1,7 @@
 #include "sim/check/definedness.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "sim/view/walk.h"
@@ -134,6 +136,19 @@ bool DefinednessTracker::is_spoiled(const Operation& operation, int64_t element)
   return reads_undefined_ && std::ranges::any_of(undefined_[0], [&](Range range) {
            return range.meets({element * size, (element + 1) * size});
          });
+}
+
+void require_defined(Reporter& reporter, const View& view) {
+  for (const Span& span : view.spans) {
+    if (!view.buffer->region->defined.contains(span.shifted(view.position))) {
+      const BufferId origin =
+          DefinednessTracker::origin_of(*view.buffer, span.bounds().shifted(view.position));
+      reporter.stop(FindingKind::uninitialized,
+                    fmt::format("undefined bytes of '{}' decide an address; they began in {}",
+                                reporter.name(view.buffer->id), reporter.origin(origin)),
+                    "write every index that the instruction reads, or mask the others");
+    }
+  }
 }
 
 }  // namespace npusim

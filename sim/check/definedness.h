@@ -84,4 +84,7 @@ class DefinednessTracker {
   std::vector<std::vector<Range>> undefined_;
 };
 
+/// For a view whose values become addresses; stops the run unless they are defined.
+void require_defined(Reporter& reporter, const View& view);
+
 }  // namespace npusim

@@ -196,7 +196,7 @@ void Core::check_operands(const DecodedInstruction& instruction) {
 void Core::run_threaded() {
   const uint32_t pc = scalar_.pc();
   const Instruction& instruction = run_.program.instructions[pc];
-  if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+  if (info(instruction.opcode).is_scalar_access()) {
     const ThreadedOp& op = run_.decoded.ops[pc];
     const LiveBuffer* buffer =
         context_.buffers.find(scalar_.registers()[op.a] + scalar_.registers()[op.b]);
@@ -235,7 +235,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
     }
   };
   const auto buffer = [&] { return static_cast<BufferId>(tag_of(operands[0]) - 1); };
-  if (instruction.opcode >= Opcode::alloc) {
+  if (info(instruction.opcode).has(Trait::uses_buffers)) {
     scalar_.memory().close_windows();
   }
   switch (instruction.opcode) {

@@ -162,8 +162,8 @@ void OperationUnit::read_types(Operation& operation) {
       !operation.views.empty() && may_overlap({operation.views.data(), operation.views.size()});
 
   // A finding is counted each time.
-  if (!prepared.family->resolves_each_time &&
-      operation.elements != 0 && operation.views.size() <= prepared.addresses.size() &&
+  if (!prepared.family->resolves_each_time && operation.elements != 0 &&
+      operation.views.size() <= prepared.addresses.size() &&
       core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
     prepared.generation = 0;

@@ -52,7 +52,7 @@ class OperationUnit {
   void report_overflow(const Operation& operation, int64_t element);
 
   CoreContext& core_;
-  RunContext run_;
+  OperationContext run_;
   std::array<std::unique_ptr<PreparedOperation>, kRemembered> remembered_;
 };
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/reporter.h"
+#include "sim/view/forms.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -22,9 +23,8 @@ void add_views(Resolver& resolver, Operation& operation) {
     const Access access = letter == 'W'   ? Access::write
                           : letter == 'M' ? Access::modify
                                           : Access::read;
-    resolver.require_vector_memory(
-        resolver.add_view(operation, slot, access,
-                          size_of(letter == 'S' ? operation.source_type : operation.type)));
+    resolver.require_vector_memory(resolver.add_view(
+        operation, slot, access, size_of(letter == 'S' ? operation.source_type : operation.type)));
   }
 }
 
@@ -34,7 +34,7 @@ int widest_element(const Operation& operation) {
 
 void resolve_block(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
-  resolver.read_repeats(operation, widest_element(operation), chip.limits.repeats);
+  read_repeats(resolver, operation, widest_element(operation), chip.limits.repeats);
   if (operation.elements == 0) {
     return;
   }
@@ -44,10 +44,8 @@ void resolve_block(Resolver& resolver, Operation& operation) {
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const int64_t dense =
         int64_t{operation.lanes} * operation.views[slot].element_bytes / chip.block_bytes;
-    operation.block_stride[slot] =
-        resolver.setting(operation, Field::blk, 1, 0, widest_block_stride, slot, true);
-    operation.repeat_stride[slot] =
-        resolver.setting(operation, Field::rep, dense, 0, chip.limits.repeat_stride, slot, true);
+    read_block_strides(resolver, operation, slot, slot, dense, widest_block_stride,
+                       chip.limits.repeat_stride);
   }
   append_block_pieces(views_of(operation), operation, chip.block_bytes, operation.block_stride,
                       operation.repeat_stride);
@@ -82,7 +80,7 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
 }
 
 void resolve_tensor(Resolver& resolver, Operation& operation) {
-  operation.shape = resolver.read_shape(operation, Field::shape);
+  operation.shape = read_shape(resolver, operation, Field::shape);
   operation.elements =
       std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
   if (operation.elements == 0) {
@@ -247,7 +245,7 @@ void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
     layout.lane_axis = slot == 0 || swap == 0 ? 1 : swap == 1 ? 0 : 3;
     Dimensions own_shape = operation.shape;
     std::swap(own_shape[1], own_shape[layout.lane_axis]);
-    layout.strides = resolver.read_strides(operation, slot, own_shape);
+    layout.strides = read_strides(resolver, operation, slot, own_shape);
     std::swap(layout.strides[1], layout.strides[layout.lane_axis]);
   }
   append_tensor_pieces(views_of(operation), resolver.chip(), operation.shape, layouts);
@@ -256,9 +254,9 @@ void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
 void resolve_elementwise(Resolver& resolver, Operation& operation) {
   operation.element_function = find_element_function(operation);
   if (operation.element_function == nullptr) {
-    resolver.unsupported(fmt::format("npusim lacks {} from {} to {} with rounding '{}'",
-                                     info(operation.opcode).mnemonic, name_of(operation.source_type),
-                                     name_of(operation.type), name_of(operation.rounding)));
+    resolver.unsupported(fmt::format(
+        "npusim lacks {} from {} to {} with rounding '{}'", info(operation.opcode).mnemonic,
+        name_of(operation.source_type), name_of(operation.type), name_of(operation.rounding)));
   }
   resolver.setting(operation, Field::exponent, 0, -64, 64);
   switch (operation.form) {
@@ -276,7 +274,7 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
   }
 }
 
-int64_t run_elementwise(const Operation& operation, RunContext& context) {
+int64_t run_elementwise(const Operation& operation, OperationContext& context) {
   const ElementFunction function = operation.element_function;
   return operation.may_overlap ? execute_overlapping(operation, function, context.scratch,
                                                      context.chip, context.reporter)

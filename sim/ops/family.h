@@ -13,7 +13,7 @@
 
 namespace npusim {
 
-struct RunContext {
+struct OperationContext {
   const Chip& chip;
   Reporter& reporter;
   /// Any bytes, to reuse.
@@ -26,7 +26,7 @@ struct OperationFamily {
   /// read memory, such as indices.
   void (*resolve)(Resolver& resolver, Operation& operation);
   /// Computes the values. Returns the first destination element that overflowed, or kNoOverflow.
-  int64_t (*run)(const Operation& operation, RunContext& context);
+  int64_t (*run)(const Operation& operation, OperationContext& context);
   UndefinedRule spread_undefined;
   CostModel cost;
   /// Whether its views depend on data, or on addresses in more than their place. Otherwise a loop

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <numeric>
 
+#include "isa/block_layout.h"
 #include "sim/ops/elementwise.h"
+#include "sim/view/forms.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -25,9 +27,7 @@ void add_ends(Resolver& resolver, Operation& operation) {
   const int size = size_of(operation.type);
   const bool atomic = resolver.setting(operation, Field::atomic, 0, 0, 1) == 1;
   const MemoryId to =
-      resolver
-          .add_view(operation, 0, atomic ? Access::atomic : Access::write, size)
-          .memory;
+      resolver.add_view(operation, 0, atomic ? Access::atomic : Access::write, size).memory;
   std::optional<MemoryId> from;
   if (operation.opcode != Opcode::fill) {
     from = resolver.add_view(operation, 1, Access::read, size).memory;
@@ -67,9 +67,10 @@ void resolve_block(Resolver& resolver, Operation& operation) {
   PerView pitch{};
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const View& view = operation.views[slot];
-    pitch[slot] = (blocks + resolver.setting(operation, Field::gap, 0, 0, chip.limits.gap_blocks,
-                                             slot, true)) *
-                  chip.block_bytes;
+    const BlockStrides layout = burst_layout(blocks, [&](Field field, int64_t fallback) {
+      return resolver.setting(operation, field, fallback, 0, chip.limits.gap_blocks, slot, true);
+    });
+    pitch[slot] = layout.repeat_stride * chip.block_bytes;
     resolver.require_alignment(
         view, view.memory == kGlobalMemory ? view.element_bytes : chip.block_bytes);
   }
@@ -144,7 +145,7 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
 }
 
 void resolve_tensor(Resolver& resolver, Operation& operation) {
-  operation.shape = resolver.read_shape(operation, Field::shape);
+  operation.shape = read_shape(resolver, operation, Field::shape);
   operation.elements =
       std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
   if (operation.elements == 0) {
@@ -268,7 +269,7 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
   }
 }
 
-int64_t run_transfer(const Operation& operation, RunContext& context) {
+int64_t run_transfer(const Operation& operation, OperationContext& context) {
   const std::span<const View> ends(operation.views.data(), operation.views.size());
   if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
       ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {

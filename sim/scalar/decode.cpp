@@ -64,7 +64,7 @@ class Decoder {
     const auto operand = [&](size_t position) {
       return register_of(instruction.operands[std::min(position, instruction.operands.size() - 1)]);
     };
-    if (is_branch(instruction.opcode)) {
+    if (info(instruction.opcode).has(Trait::branches)) {
       const int64_t target = instruction.operands.back().value;
       return {.a = operand(0),
               .b = operand(1),
@@ -73,10 +73,10 @@ class Decoder {
               .cycles = decoded_.cycles_before[index + 1] - decoded_.cycles_before[target] +
                         taken_branch_cost(chip_)};
     }
-    if (instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st) {
+    if (info(instruction.opcode).is_scalar_access()) {
       const auto site = static_cast<uint32_t>(decoded_.memory_sites.size());
       decoded_.memory_sites.push_back(index);
-      return instruction.opcode == Opcode::ld
+      return info(instruction.opcode).has(Trait::loads)
                  ? ThreadedOp{.d = operand(0), .a = operand(1), .b = operand(2), .extra = site}
                  : ThreadedOp{.d = operand(2), .a = operand(0), .b = operand(1), .extra = site};
     }
@@ -154,10 +154,10 @@ class Decoder {
     const Opcode opcode = instruction.opcode;
     const Setting* atomic = instruction.find(Field::atomic);
     if ((atomic != nullptr && atomic->values[0] != Operand::immediate(0)) ||
-        opcode == Opcode::lock || opcode == Opcode::atomic_add || opcode == Opcode::atomic_adds) {
+        info(opcode).has(Trait::exclusive)) {
       decoded_.order_matters = decoded_.cores_interact = true;
     }
-    if (opcode == Opcode::core_barrier || opcode == Opcode::print || opcode == Opcode::dump) {
+    if (info(opcode).has(Trait::joins_cores) || info(opcode).has(Trait::prints)) {
       decoded_.cores_interact = true;
     }
   }

@@ -72,18 +72,10 @@ struct DecodedProgram {
 /// Numbers the flags of a core; -1 if the chip has no such flag.
 int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id);
 
-constexpr bool is_branch(Opcode opcode) { return opcode >= Opcode::beq && opcode <= Opcode::jump; }
-constexpr Opcode comparison_of(Opcode branch) {
-  return static_cast<Opcode>(static_cast<int>(Opcode::seteq) + static_cast<int>(branch) -
-                             static_cast<int>(Opcode::beq));
-}
-/// Whether Chip::scalar_float16_rounding applies.
-constexpr bool rounds_as_chip(Opcode opcode) {
-  return opcode >= Opcode::add && opcode <= Opcode::div;
-}
 /// Whether a ThreadedOp holds all of the instruction.
 constexpr bool is_threaded(Opcode opcode) {
-  return opcode <= Opcode::jump || opcode == Opcode::ld || opcode == Opcode::st;
+  const InstructionInfo& row = info(opcode);
+  return row.has(Trait::computes) || row.has(Trait::branches) || row.is_scalar_access();
 }
 
 }  // namespace npusim

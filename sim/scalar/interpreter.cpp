@@ -22,7 +22,7 @@ Handler with_forward(Forward forward, Visitor visitor) {
 
 Handler arithmetic_handler(const Instruction& instruction, Forward forward, const Chip& chip) {
   if (instruction.type == DType::f16 && chip.scalar_float16_rounding != Rounding::even &&
-      rounds_as_chip(instruction.opcode)) {
+      info(instruction.opcode).has(Trait::rounds_as_chip)) {
     return among<Opcode::add, Opcode::sub, Opcode::mul, Opcode::div>(
         instruction.opcode, [&](auto opcode) {
           return among<Rounding::floor, Rounding::zero>(
@@ -35,7 +35,8 @@ Handler arithmetic_handler(const Instruction& instruction, Forward forward, cons
       instruction.opcode, instruction.type, [&](auto opcode, auto type) {
         constexpr Opcode kOpcode = opcode();
         constexpr DType kType = type();
-        constexpr DType kForwardsAs = kOpcode <= Opcode::shr ? kType : DType::f64;
+        // Each forwarding handler is more code, so library calls do without.
+        constexpr DType kForwardsAs = info(kOpcode).cost != CostClass::library ? kType : DType::f64;
         return with_forward<kForwardsAs>(forward, [](auto from) -> Handler {
           return handler<arithmetic<kOpcode, kType, from()>>;
         });
@@ -45,7 +46,7 @@ Handler arithmetic_handler(const Instruction& instruction, Forward forward, cons
 Handler branch_handler(const Instruction& instruction, Forward forward) {
   return visit_type(instruction.type, [&](auto type) {
     return among<Opcode::seteq, Opcode::setne, Opcode::setlt, Opcode::setle>(
-        comparison_of(instruction.opcode), [&](auto comparison) {
+        condition_of(instruction.opcode).comparison, [&](auto comparison) {
           return with_forward<decltype(type)::value>(forward, [](auto from) -> Handler {
             return handler<branch<decltype(comparison)::value, decltype(type)::value, from()>>;
           });
@@ -87,22 +88,20 @@ Handler handler_of(const Instruction& instruction, Forward forward, const Chip& 
       return visit_type(instruction.type, [&](auto type) -> Handler {
         return among<Forward::none, Forward::a>(forward, [&](auto from) {
           constexpr DType kType = decltype(type)::value;
-          return opcode == Opcode::st ? Handler{handler<steps::access<kType, true, from()>>}
-                                      : handler<steps::access<kType, false, from()>>;
+          return info(opcode).has(Trait::stores)
+                     ? Handler{handler<steps::access<kType, true, from()>>}
+                     : handler<steps::access<kType, false, from()>>;
         });
       });
     default:
-      return is_branch(opcode) ? branch_handler(instruction, forward)
-                               : arithmetic_handler(instruction, forward, chip);
+      return info(opcode).has(Trait::branches) ? branch_handler(instruction, forward)
+                                               : arithmetic_handler(instruction, forward, chip);
   }
 }
 
 bool commutes(const Instruction& instruction) {
-  constexpr std::array kCommutative{Opcode::add,     Opcode::mul, Opcode::bit_and, Opcode::bit_or,
-                                    Opcode::bit_xor, Opcode::beq, Opcode::bne};
-  return instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st ||
-         (!is_float(instruction.type) &&
-          std::ranges::find(kCommutative, instruction.opcode) != kCommutative.end());
+  const InstructionInfo& row = info(instruction.opcode);
+  return row.is_scalar_access() || (row.has(Trait::commutes) && !is_float(instruction.type));
 }
 
 }  // namespace
@@ -111,7 +110,7 @@ void choose_handlers(const Program& program, const Chip& chip, std::span<Threade
   const std::vector<Instruction>& instructions = program.instructions;
   std::vector<bool> is_target(ops.size());
   for (const Instruction& instruction : instructions) {
-    if (is_branch(instruction.opcode)) {
+    if (info(instruction.opcode).has(Trait::branches)) {
       is_target[instruction.operands.back().value] = true;
     }
   }

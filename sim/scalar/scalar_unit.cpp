@@ -91,7 +91,7 @@ uint64_t ScalarUnit::compute(const Instruction& instruction, uint64_t a, uint64_
     return from_double(
         type, static_cast<double>(round_to_integral(to_double(type, a), instruction.rounding)));
   }
-  if (type == DType::f16 && rounds_as_chip(instruction.opcode)) {
+  if (type == DType::f16 && info(instruction.opcode).has(Trait::rounds_as_chip)) {
     const uint64_t exact = *fold(instruction.opcode, DType::f64, convert(DType::f64, type, a),
                                  convert(DType::f64, type, b));
     return convert(type, DType::f64, exact, core_.chip.scalar_float16_rounding);
@@ -107,8 +107,8 @@ uint64_t ScalarUnit::compute(const Instruction& instruction, uint64_t a, uint64_
 uint64_t ScalarUnit::settle_float(const Instruction& instruction, const ThreadedOp& op,
                                   uint64_t result) {
   const Opcode opcode = instruction.opcode;
-  const bool rounds =
-      rounds_as_chip(opcode) || opcode == Opcode::cvt || info(opcode).cost == CostClass::library;
+  const bool rounds = info(opcode).has(Trait::rounds_as_chip) || opcode == Opcode::cvt ||
+                      info(opcode).cost == CostClass::library;
   if (!is_float(instruction.type) || !rounds ||
       std::isfinite(to_double(instruction.type, result))) {
     return result;
@@ -138,21 +138,22 @@ void ScalarUnit::step() {
   if (core_.chip.support(opcode, instruction.type) == Support::missing) {
     core_.reporter.require_support(opcode, instruction.type);
   }
-  const bool accesses = opcode == Opcode::ld || opcode == Opcode::st;
-  if (has_taint() && (accesses || is_branch(opcode))) {
+  const bool accesses = info(opcode).is_scalar_access();
+  if (has_taint() && (accesses || info(opcode).has(Trait::branches))) {
     require_defined(op.a, accesses ? "an address" : "a branch");
     require_defined(op.b, accesses ? "an address" : "a branch");
   }
-  if (is_branch(opcode)) {
-    if (opcode == Opcode::jump || fold(comparison_of(opcode), instruction.type, a, b) == 1) {
+  if (info(opcode).has(Trait::branches)) {
+    if (opcode == Opcode::jump ||
+        fold(condition_of(opcode).comparison, instruction.type, a, b) == 1) {
       ++registers_[op.extra];
       machine_.cycles += taken_branch_cost(core_.chip);
       go_to(pc_ + op.distance);
       return;
     }
-  } else if (opcode == Opcode::st) {
+  } else if (info(opcode).has(Trait::stores)) {
     memory_.store(op.extra, a + b, instruction.type, registers_[op.d], taint(op.d));
-  } else if (opcode == Opcode::ld) {
+  } else if (info(opcode).has(Trait::loads)) {
     Taint loaded = kDefined;
     const uint64_t value = memory_.load(op.extra, a + b, instruction.type, loaded);
     set(op.d, value, loaded);
@@ -175,7 +176,7 @@ void ScalarUnit::add_profile(std::vector<int64_t>& executions, std::vector<int64
   }
   std::vector<int64_t> taken(instructions.size());
   for (size_t index = 0; index < instructions.size(); ++index) {
-    if (is_branch(instructions[index].opcode)) {
+    if (info(instructions[index].opcode).has(Trait::branches)) {
       const ThreadedOp& op = decoded_.ops[index];
       taken[index] = static_cast<int64_t>(registers_[op.extra]);
       arrivals[index + 1] -= taken[index];
@@ -187,7 +188,7 @@ void ScalarUnit::add_profile(std::vector<int64_t>& executions, std::vector<int64
     const Opcode opcode = instructions[index].opcode;
     count += arrivals[index];
     executions[index] += count;
-    if (opcode == Opcode::ld || opcode == Opcode::st) {
+    if (info(opcode).is_scalar_access()) {
       cycles[index] += memory_.cycles(decoded_.ops[index].extra, count);
     }
     cycles[index] += count * (decoded_.cycles_before[index + 1] - decoded_.cycles_before[index]) +

@@ -26,8 +26,8 @@ bool fits(const Instruction& instruction, DType type) {
 
 template <Opcode kOpcode, DType kType, size_t kForward>
 constexpr auto step_of() {
-  if constexpr (is_branch(kOpcode)) {
-    return branch<comparison_of(kOpcode), kType, static_cast<Forward>(kForward)>;
+  if constexpr (info(kOpcode).has(Trait::branches)) {
+    return branch<condition_of(kOpcode).comparison, kType, static_cast<Forward>(kForward)>;
   } else {
     return arithmetic<kOpcode, type_in_pair(kOpcode, kType), static_cast<Forward>(kForward)>;
   }

@@ -131,8 +131,7 @@ Cost vector_cost_with(const Chip& chip, const Operation& operation, int64_t extr
   }
 
   const int64_t work = round_up(unit_cycles * static_cast<double>(vectors));
-  const int64_t setup =
-      rate.setup_cycles + extra_setup_cycles;
+  const int64_t setup = rate.setup_cycles + extra_setup_cycles;
   const int64_t unhindered = std::max(timing.least_cycles, work + setup);
   Cost cost;
   cost.bytes = operation.elements * size_of(operation.type);

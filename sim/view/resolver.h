@@ -1,6 +1,6 @@
 #pragma once
 
-// The tools with which an instruction's operands become views.
+// Checks an instruction's operands against the chip and the buffers, and places their views.
 
 #include <span>
 #include <string>
@@ -13,12 +13,15 @@ namespace npusim {
 class BufferTable;
 class Reporter;
 
+constexpr int64_t kLargestSetting = UINT32_MAX;
+
 class Resolver {
  public:
   Resolver(const Chip& chip, BufferTable& buffers, Reporter& reporter)
       : chip_(chip), buffers_(buffers), reporter_(reporter) {}
 
   [[nodiscard]] const Chip& chip() const { return chip_; }
+  [[nodiscard]] Reporter& reporter() const { return reporter_; }
 
   /// A setting's value. Outside `least` to `most` it is an operand-range finding, which stops the
   /// run unless the value is merely too wide for its field and `can_go_on`.
@@ -39,36 +42,16 @@ class Resolver {
   void require_vector_memory(const View& view);
   void require_alignment(const View& view, int64_t bytes);
   void require_same_lane(const Operation& operation);
-  /// For a view whose values become addresses; stops the run.
-  void require_defined(const View& view);
   void require_length_multiple(int64_t bytes, int64_t multiple);
 
   /// Each stops the run with a finding.
   [[noreturn]] void out_of_range(const std::string& message);
   [[noreturn]] void unsupported(const std::string& message);
 
-  /// Block form: fills `lanes`, `mask`, `repeats` and `elements` from the settings.
-  void read_repeats(Operation& operation, int widest_element_bytes, int64_t most_repeats);
-
-  /// Tensor form: the (n, c, h, w) of a list setting.
-  std::array<int64_t, 4> read_shape(const Operation& operation, Field field);
-  /// Tensor form: the strides of view `slot` for a shape, as given or by default, in elements.
-  /// Also records them in the operation.
-  std::array<int64_t, 4> read_strides(Operation& operation, size_t slot,
-                                      const std::array<int64_t, 4>& shape);
-  /// Tensor form: gives one view all elements of a shape, in (n, c, h, w) order.
-  void add_tensor_pieces(View& view, const std::array<int64_t, 4>& shape,
-                         const std::array<int64_t, 4>& strides) const;
-
  private:
   const Chip& chip_;
   BufferTable& buffers_;
   Reporter& reporter_;
 };
-
-/// Copies a view's elements to or from a dense array, in the view's order. A view without a buffer
-/// needs only `host`, `element_bytes` and `pieces`.
-void gather(const View& view, std::byte* dense);
-void scatter(const View& view, const std::byte* dense);
 
 }  // namespace npusim

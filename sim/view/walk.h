@@ -60,6 +60,11 @@ void for_each_run(const View& view, Visit visit) {
   }
 }
 
+/// Copies a view's elements to or from a dense array, in the view's order. A view without a buffer
+/// needs only `host`, `element_bytes` and `pieces`.
+void gather(const View& view, std::byte* dense);
+void scatter(const View& view, const std::byte* dense);
+
 /// Copies the elements of slot 1 of the piece to slot 0.
 void copy_piece(JointPiece piece, int64_t element_bytes, std::byte* to, const std::byte* from);
 

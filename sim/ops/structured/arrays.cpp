@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "sim/ops/values/masks.h"
-#include "sim/view/resolver.h"
+#include "sim/view/walk.h"
 
 namespace npusim::structured {
 namespace {

@@ -151,7 +151,8 @@ int64_t run_search(Arrays& arrays) {
 
 }  // namespace
 
-const OperationFamily families::kPackLanes = family<resolve_pack_lanes, run_pack>(Resolves::each_time);
+const OperationFamily families::kPackLanes =
+    family<resolve_pack_lanes, run_pack>(Resolves::each_time);
 const OperationFamily families::kCollect = family<resolve_collect, run_pack>(Resolves::each_time);
 const OperationFamily families::kSearch = family<resolve_search, run_search>();
 

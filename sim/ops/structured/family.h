@@ -6,6 +6,7 @@
 #include "sim/ops/family.h"
 #include "sim/ops/structured/arrays.h"
 #include "sim/ops/structured/setup.h"
+#include "sim/view/walk.h"
 
 namespace npusim::structured {
 
@@ -24,7 +25,7 @@ constexpr OperationFamily family(Resolves resolves = Resolves::once, CostModel c
             Setup setup(resolver, operation);
             kResolve(setup);
           },
-          [](const Operation& operation, RunContext&) {
+          [](const Operation& operation, OperationContext&) {
             Arrays arrays(operation);
             const int64_t overflow = kRun(arrays);
             arrays.commit();

@@ -68,7 +68,7 @@ void resolve_gather(Setup& setup) {
   offsets.pieces =
       view_of_slots(setup.operation, kIndexBytes, setup.operation.block_stride[0], nullptr).pieces;
   setup.resolver.seal(offsets);
-  setup.resolver.require_defined(offsets);
+  require_defined(setup.resolver.reporter(), offsets);
   seal_table(setup, table);
 }
 
@@ -94,7 +94,7 @@ int64_t run_gather(Arrays& arrays) {
 /// The byte offset of each channel of a tensor, in (n, c) order.
 std::vector<int64_t> channel_offsets(Setup& setup, View view, const Dimensions& shape,
                                      const Dimensions& strides) {
-  setup.resolver.add_tensor_pieces(view, {shape[0], shape[1], 1, 1}, strides);
+  add_tensor_pieces(setup.chip, view, {shape[0], shape[1], 1, 1}, strides);
   std::vector<int64_t> offsets;
   for_each_run(view, [&](Range run, int64_t) {
     for (int64_t position = run.begin; position < run.end; position += view.element_bytes) {
@@ -108,7 +108,7 @@ std::vector<int64_t> channel_offsets(Setup& setup, View view, const Dimensions& 
 /// tensor lacks. Evenly spaced rows share a piece.
 void seal_indexed(Setup& setup, size_t slot, const Dimensions& shape) {
   View& view = setup.operation.views[slot];
-  const Dimensions strides = setup.resolver.read_strides(setup.operation, slot, shape);
+  const Dimensions strides = read_strides(setup.resolver, setup.operation, slot, shape);
   const int64_t pitch = strides[2] * setup.size;
   const int64_t each = setup.operation.views[kIndexView].elements / (shape[0] * shape[1]);
   Arrays arrays(setup.operation);
@@ -142,7 +142,7 @@ void resolve_rows(Setup& setup) {
   Operation& operation = setup.operation;
   const bool scatters = operation.opcode == Opcode::scatter_rows;
   const Dimensions destination = operation.shape =
-      setup.resolver.read_shape(operation, Field::shape);
+      read_shape(setup.resolver, operation, Field::shape);
   Dimensions source = destination;
   source[2] = setup.setting(Field::rows, 1, 0, std::numeric_limits<int32_t>::max());
   const Dimensions& moved = scatters ? source : destination;
@@ -166,7 +166,7 @@ void resolve_rows(Setup& setup) {
   setup.take_route();
   const View& indices = add(2, Access::read, kIndexBytes);
   setup.seal_tensor({moved[0], moved[1], moved[2], 1});
-  setup.resolver.require_defined(indices);
+  require_defined(setup.resolver.reporter(), indices);
   seal_indexed(setup, scatters ? 0 : 1, scatters ? destination : source);
 }
 
@@ -199,8 +199,7 @@ void resolve_atomic_add(Setup& setup) {
   }
   operation.repeats = 1;
   setup.seal(setup.add(0, Access::write, setup.size, setup.size), count);
-  View& target =
-      setup.resolver.add_view(operation, 1, Access::atomic, setup.size);
+  View& target = setup.resolver.add_view(operation, 1, Access::atomic, setup.size);
   if (target.memory != kGlobalMemory) {
     setup.resolver.unsupported(
         "the target of an atomic add must be in global memory, on every chip");
@@ -234,8 +233,11 @@ int64_t run_atomic_add(Arrays& arrays) {
 }  // namespace
 
 const OperationFamily families::kGather = family<resolve_gather, run_gather>(Resolves::each_time);
-const OperationFamily families::kGatherRows = family<resolve_rows, run_gather_rows>(Resolves::each_time, kTransferCost);
-const OperationFamily families::kScatterRows = family<resolve_rows, run_move>(Resolves::each_time, kTransferCost);
-const OperationFamily families::kAtomicAdd = family<resolve_atomic_add, run_atomic_add>(Resolves::once, kTransferCost);
+const OperationFamily families::kGatherRows =
+    family<resolve_rows, run_gather_rows>(Resolves::each_time, kTransferCost);
+const OperationFamily families::kScatterRows =
+    family<resolve_rows, run_move>(Resolves::each_time, kTransferCost);
+const OperationFamily families::kAtomicAdd =
+    family<resolve_atomic_add, run_atomic_add>(Resolves::once, kTransferCost);
 
 }  // namespace npusim

@@ -241,12 +241,17 @@ int64_t run_sequence(Arrays& arrays) {
 
 }  // namespace
 
-const OperationFamily families::kTransposeMatrix = family<resolve_transpose_matrix, run_transpose_matrix>();
-const OperationFamily families::kTransposeBlocks = family<resolve_transpose_blocks, run_transpose_blocks>(Resolves::each_time);
+const OperationFamily families::kTransposeMatrix =
+    family<resolve_transpose_matrix, run_transpose_matrix>();
+const OperationFamily families::kTransposeBlocks =
+    family<resolve_transpose_blocks, run_transpose_blocks>(Resolves::each_time);
 const OperationFamily families::kCopyLanes = family<resolve_across_lanes, run_move>();
-const OperationFamily families::kTransposeLanes = family<resolve_across_lanes, run_transpose_lanes>();
-const OperationFamily families::kBroadcastLanes = family<resolve_across_lanes, run_broadcast_lanes>();
-const OperationFamily families::kBroadcastBlocks = family<resolve_broadcast_blocks, run_broadcast_blocks>();
+const OperationFamily families::kTransposeLanes =
+    family<resolve_across_lanes, run_transpose_lanes>();
+const OperationFamily families::kBroadcastLanes =
+    family<resolve_across_lanes, run_broadcast_lanes>();
+const OperationFamily families::kBroadcastBlocks =
+    family<resolve_broadcast_blocks, run_broadcast_blocks>();
 const OperationFamily families::kSequence = family<resolve_sequence, run_sequence>();
 
 }  // namespace npusim

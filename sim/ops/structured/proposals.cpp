@@ -222,7 +222,8 @@ int64_t run_merge(Arrays& arrays) {
 }  // namespace
 
 const OperationFamily families::kProposalPart = family<resolve_proposal_part, run_move>();
-const OperationFamily families::kSortProposals = family<resolve_sort_proposals, run_sort_proposals>();
+const OperationFamily families::kSortProposals =
+    family<resolve_sort_proposals, run_sort_proposals>();
 const OperationFamily families::kSortScores = family<resolve_sort_scores, run_sort_scores>();
 const OperationFamily families::kMerge = family<resolve_merge, run_merge>(Resolves::each_time);
 

@@ -201,9 +201,7 @@ int64_t run_reduce_vectors(Arrays& arrays) {
 }
 
 /// Flat form: whether there is one result, and not one for each vector.
-bool reduces_all(const Operation& operation) {
-  return info(operation.opcode).takes(Field::whole);
-}
+bool reduces_all(const Operation& operation) { return info(operation.opcode).takes(Field::whole); }
 
 void resolve_reduce(Setup& setup) {
   (setup.operation.form == Form::block ? resolve_reduce_lanes

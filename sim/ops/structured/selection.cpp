@@ -159,11 +159,11 @@ void resolve_compare_select(Setup& setup) {
     }
     const int size = size_of(i < 2 ? operation.source_type : operation.type);
     View& view = setup.add(i + 1, Access::read, size, kind == Kind::channels ? size : 0);
-    setup.resolver.add_tensor_pieces(
-        view, operation.shape,
+    add_tensor_pieces(
+        setup.chip, view, operation.shape,
         kind == Kind::channels
             ? Dimensions{0, 1, 0, 0}
-            : setup.resolver.read_strides(operation, operation.views.size() - 1, operation.shape));
+            : read_strides(setup.resolver, operation, operation.views.size() - 1, operation.shape));
     setup.resolver.seal(view);
   }
   setup.resolver.require_same_lane(operation);
@@ -198,9 +198,11 @@ int64_t run_compare_select(Arrays& arrays) {
 
 }  // namespace
 
-const OperationFamily families::kCompare = family<resolve_compare, run_compare>(Resolves::once, {compare_cost, may_meet_bank_conflicts});
+const OperationFamily families::kCompare =
+    family<resolve_compare, run_compare>(Resolves::once, {compare_cost, may_meet_bank_conflicts});
 const OperationFamily families::kSelect = family<resolve_select, run_select>();
 const OperationFamily families::kMoveMask = family<resolve_move_mask, run_move>();
-const OperationFamily families::kCompareSelect = family<resolve_compare_select, run_compare_select>(Resolves::each_time);
+const OperationFamily families::kCompareSelect =
+    family<resolve_compare_select, run_compare_select>(Resolves::each_time);
 
 }  // namespace npusim

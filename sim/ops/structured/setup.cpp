@@ -36,7 +36,7 @@ bool Setup::masked_repeats(int64_t most) {
         fmt::format("npusim has {} only for repeats of 8 blocks, each a power of two",
                     info(operation.opcode).mnemonic));
   }
-  resolver.read_repeats(operation, size, most);
+  read_repeats(resolver, operation, size, most);
   const int64_t enabled = operation.elements;
   set_elements({operation.repeats, operation.lanes});
   operation.elements = enabled;
@@ -65,7 +65,7 @@ bool Setup::flat_count(int64_t least) {
 }
 
 bool Setup::tensor_shape() {
-  const auto [n, c, h, w] = operation.shape = resolver.read_shape(operation, Field::shape);
+  const auto [n, c, h, w] = operation.shape = read_shape(resolver, operation, Field::shape);
   return set_elements({n, c, h, w});
 }
 
@@ -106,12 +106,11 @@ void Setup::dense(size_t position, Access access, int64_t count) {
 void Setup::lanes(size_t position, Access access, int64_t most_block_stride,
                   int64_t most_repeat_stride) {
   const size_t slot = operation.views.size();
-  const int64_t block = operation.block_stride[slot] =
-      stride(Field::blk, 1, most_block_stride, position);
-  const int64_t repeat = operation.repeat_stride[slot] =
-      stride(Field::rep, kBlocksPerRepeat, most_repeat_stride, position);
+  read_block_strides(resolver, operation, slot, position, kBlocksPerRepeat, most_block_stride,
+                     most_repeat_stride);
   View& view = add(position, access, size);
-  append_block_pieces({&view, 1}, operation, chip.block_bytes, {block}, {repeat});
+  append_block_pieces({&view, 1}, operation, chip.block_bytes, {operation.block_stride[slot]},
+                      {operation.repeat_stride[slot]});
   resolver.seal(view);
 }
 
@@ -121,8 +120,8 @@ void Setup::seal_bits(View& view, int64_t step) {
 
 void Setup::seal_tensor(const Dimensions& shape) {
   View& view = operation.views.back();
-  resolver.add_tensor_pieces(view, shape,
-                             resolver.read_strides(operation, operation.views.size() - 1, shape));
+  add_tensor_pieces(chip, view, shape,
+                    read_strides(resolver, operation, operation.views.size() - 1, shape));
   resolver.seal(view);
 }
 

@@ -3,8 +3,7 @@
 // The kinds of operand that structured rows have, each as one call that adds a checked view.
 
 #include "sim/ops/structured/slots.h"
-#include "sim/view/pieces.h"
-#include "sim/view/resolver.h"
+#include "sim/view/forms.h"
 
 namespace npusim::structured {
 

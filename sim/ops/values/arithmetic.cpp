@@ -160,8 +160,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-const OperationFamily families::kArithmetic = elementwise_family(
-    [](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
+const OperationFamily families::kArithmetic =
+    elementwise_family([](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
 
 }  // namespace npusim
 #endif

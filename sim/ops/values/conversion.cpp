@@ -9,9 +9,9 @@
 
 #include "sim/ops/elementwise.h"
 #include "sim/ops/values/directed.h"
-#include "sim/ops/values/wide.h"
 #include "sim/ops/values/operators-inl.h"
 #include "sim/ops/values/rounding-inl.h"
+#include "sim/ops/values/wide.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npusim::HWY_NAMESPACE {

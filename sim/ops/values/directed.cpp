@@ -10,8 +10,8 @@
 
 #include "sim/ops/values/directed.h"
 
-#include "sim/ops/values/wide.h"
 #include "sim/ops/values/map-inl.h"
+#include "sim/ops/values/wide.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npusim::HWY_NAMESPACE {

@@ -260,8 +260,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace npusim {
 
-const OperationFamily families::kTranscendental = elementwise_family(
-    [](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
+const OperationFamily families::kTranscendental =
+    elementwise_family([](const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); });
 
 }  // namespace npusim
 #endif

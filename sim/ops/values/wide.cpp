@@ -8,8 +8,9 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "isa/numbers.h"
 #include "sim/ops/values/wide.h"
+
+#include "isa/numbers.h"
 #include "sim/ops/values/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
