@@ -64,10 +64,12 @@ enum class Trait : uint8_t {
   stores,               ///< A scalar access at the sum of its first two operands.
   prints,
   uses_buffers,  ///< Opens, closes or shows a buffer.
-  joins_cores,   ///< Waits for other cores, or lets them go on.
-  exclusive,     ///< Takes turns with the other cores: a lock or an atomic update.
-  elementwise,   ///< Element i of its result depends on element i of each source.
-  copies,        ///< Moves or fills bursts by DMA.
+  sets_flag,
+  waits_for_flag,
+  joins_cores,  ///< Waits for other cores, or lets them go on.
+  exclusive,    ///< Takes turns with the other cores: a lock or an atomic update.
+  elementwise,  ///< Element i of its result depends on element i of each source.
+  copies,       ///< Moves or fills bursts by DMA.
 };
 
 /// How a vector or DMA instruction addresses its operands.
@@ -128,6 +130,9 @@ struct InstructionInfo {
   [[nodiscard]] constexpr bool is_operation() const { return unit != UnitRole::scalar; }
   [[nodiscard]] constexpr bool is_scalar_access() const {
     return has(Trait::loads) || has(Trait::stores);
+  }
+  [[nodiscard]] constexpr bool is_conditional_branch() const {
+    return has(Trait::branches) && !has(Trait::never_falls_through);
   }
   [[nodiscard]] constexpr bool has_source_type() const {
     return operands.find_first_of("wS") != std::string_view::npos;
@@ -204,11 +209,12 @@ struct Condition {
   Opcode comparison;
   /// Branches where this one does not, for integers; an ordering's operands swap too.
   Opcode opposite;
+  bool is_ordering;
 };
-inline constexpr std::array kConditions{Condition{Opcode::beq, Opcode::seteq, Opcode::bne},
-                                        Condition{Opcode::bne, Opcode::setne, Opcode::beq},
-                                        Condition{Opcode::blt, Opcode::setlt, Opcode::ble},
-                                        Condition{Opcode::ble, Opcode::setle, Opcode::blt}};
+inline constexpr std::array kConditions{Condition{Opcode::beq, Opcode::seteq, Opcode::bne, false},
+                                        Condition{Opcode::bne, Opcode::setne, Opcode::beq, false},
+                                        Condition{Opcode::blt, Opcode::setlt, Opcode::ble, true},
+                                        Condition{Opcode::ble, Opcode::setle, Opcode::blt, true}};
 /// By either its branch or its comparison.
 constexpr const Condition& condition_of(Opcode opcode) {
   return *std::ranges::find_if(kConditions, [&](const Condition& condition) {

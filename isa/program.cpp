@@ -11,6 +11,14 @@ const Setting* Instruction::find(Field field) const {
   return setting == settings.end() ? nullptr : &*setting;
 }
 
+void Instruction::negate() {
+  const Condition& condition = condition_of(opcode);
+  opcode = condition.opposite;
+  if (condition.is_ordering) {
+    std::swap(operands[0], operands[1]);
+  }
+}
+
 Form Instruction::form() const {
   if (find(Field::shape) != nullptr) {
     return Form::tensor;

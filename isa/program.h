@@ -86,6 +86,8 @@ struct Instruction {
   [[nodiscard]] const Setting* find(Field field) const;
   /// Tensor form with `shape`, flat form with `count`, else block form.
   [[nodiscard]] Form form() const;
+  /// Makes a conditional branch go in the other cases, NaNs aside.
+  void negate();
 
   bool operator==(const Instruction&) const = default;
 };

@@ -86,14 +86,14 @@ NPUSIM_ARITHMETIC_ROWS(NPUSIM_ROW)
 #undef NPUSIM_ROW
 
 template <Opcode kOpcode, DType kType>
-constexpr bool kDivides = (kOpcode == Opcode::div || kOpcode == Opcode::rem) && !is_float(kType);
+constexpr bool kDivides = info(kOpcode).has(Trait::divides) && !is_float(kType);
 
 /// One arithmetic row on register bits.
 template <Opcode kOpcode, DType kType>
 inline uint64_t apply(uint64_t a, uint64_t b) {
   using T = StorageOf<kType>;
   const auto result = semantics<kOpcode>(widen(from_register<T>(a)), widen(from_register<T>(b)));
-  if constexpr (kOpcode == Opcode::mov) {
+  if constexpr (info(kOpcode).has(Trait::moves_bits)) {
     return to_register(from_register<T>(a));
   } else if constexpr (std::is_same_v<decltype(result), const bool>) {
     return result ? 1 : 0;

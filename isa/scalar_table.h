@@ -62,14 +62,14 @@
   ROW(trap,    "trap",    "nti*", control, kUntyped, none,    never_falls_through | uses_buffers, "Stop with a finding of the named kind, and a message formatted as by print.")
 
 #define NPUSIM_SYNC_ROWS(ROW) \
-  ROW(set_flag,       "set_flag",       "nni", sync, kUntyped, sync, {},          "Raise a flag from the first pipe to the second once the first has finished its earlier work.") \
-  ROW(wait_flag,      "wait_flag",      "nni", sync, kUntyped, sync, {},          "Stall the second pipe until the flag is raised, then clear it.") \
-  ROW(barrier,        "barrier",        "n",   sync, kUntyped, sync, {},          "Start nothing on a pipe until its earlier work is done; `all` drains every pipe.") \
-  ROW(drain,          "drain",          "n",   sync, kUntyped, sync, {},          "Stall the scalar unit, and so all later issue, until a pipe is idle.") \
-  ROW(core_barrier,   "core_barrier",   "n",   sync, kUntyped, sync, joins_cores, "Drain every pipe and wait for the other blocks: `all`, `compute` (no helper cores) or `cluster`.") \
-  ROW(parallel_begin, "parallel_begin", "",    sync, kUntyped, sync, {},          "Open a region in which pipes do not wait for each other.") \
-  ROW(parallel_end,   "parallel_end",   "",    sync, kUntyped, sync, {},          "Close the region; later work waits for all of it.") \
-  ROW(lock,           "lock",           "",    sync, kUntyped, sync, exclusive,   "Take the chip-wide lock.") \
-  ROW(unlock,         "unlock",         "",    sync, kUntyped, sync, {},          "Release the chip-wide lock.")
+  ROW(set_flag,       "set_flag",       "nni", sync, kUntyped, sync, sets_flag,      "Raise a flag from the first pipe to the second once the first has finished its earlier work.") \
+  ROW(wait_flag,      "wait_flag",      "nni", sync, kUntyped, sync, waits_for_flag, "Stall the second pipe until the flag is raised, then clear it.") \
+  ROW(barrier,        "barrier",        "n",   sync, kUntyped, sync, {},             "Start nothing on a pipe until its earlier work is done; `all` drains every pipe.") \
+  ROW(drain,          "drain",          "n",   sync, kUntyped, sync, {},             "Stall the scalar unit, and so all later issue, until a pipe is idle.") \
+  ROW(core_barrier,   "core_barrier",   "n",   sync, kUntyped, sync, joins_cores,    "Drain every pipe and wait for the other blocks: `all`, `compute` (no helper cores) or `cluster`.") \
+  ROW(parallel_begin, "parallel_begin", "",    sync, kUntyped, sync, {},             "Open a region in which pipes do not wait for each other.") \
+  ROW(parallel_end,   "parallel_end",   "",    sync, kUntyped, sync, {},             "Close the region; later work waits for all of it.") \
+  ROW(lock,           "lock",           "",    sync, kUntyped, sync, exclusive,      "Take the chip-wide lock.") \
+  ROW(unlock,         "unlock",         "",    sync, kUntyped, sync, {},             "Release the chip-wide lock.")
 
 // clang-format on

@@ -58,15 +58,11 @@ void drop_idle_blocks(Code& code) {
 
 /// Makes the branch go in exactly the other cases. A NaN rules that out for `<` and `<=`.
 bool invert(Instruction& branch) {
-  if (branch.opcode == Opcode::beq || branch.opcode == Opcode::bne) {
-    branch.opcode = branch.opcode == Opcode::beq ? Opcode::bne : Opcode::beq;
-    return true;
-  }
-  if (!is_conditional_branch(branch.opcode) || is_float(branch.type)) {
+  if (!info(branch.opcode).is_conditional_branch() ||
+      (is_float(branch.type) && condition_of(branch.opcode).is_ordering)) {
     return false;
   }
-  branch.opcode = branch.opcode == Opcode::blt ? Opcode::ble : Opcode::blt;
-  std::swap(branch.operands[0], branch.operands[1]);
+  branch.negate();
   return true;
 }
 
@@ -101,18 +97,9 @@ bool shorten_branches(Code& code) {
 
 }  // namespace
 
-bool is_conditional_branch(Opcode opcode) {
-  return opcode == Opcode::beq || opcode == Opcode::bne || opcode == Opcode::blt ||
-         opcode == Opcode::ble;
-}
-
 bool falls_through(const Block& block) {
-  if (block.instructions.empty()) {
-    return true;
-  }
-  const Opcode last = block.instructions.back().opcode;
-  return last != Opcode::jump && last != Opcode::ret && last != Opcode::exit &&
-         last != Opcode::trap;
+  return block.instructions.empty() ||
+         !info(block.instructions.back().opcode).has(Trait::never_falls_through);
 }
 
 Operand* branch_target(Block& block) {
@@ -120,8 +107,7 @@ Operand* branch_target(Block& block) {
     return nullptr;
   }
   Instruction& last = block.instructions.back();
-  return last.opcode == Opcode::jump || is_conditional_branch(last.opcode) ? &last.operands.back()
-                                                                           : nullptr;
+  return info(last.opcode).has(Trait::branches) ? &last.operands.back() : nullptr;
 }
 
 Operand* destination(Instruction& instruction) {

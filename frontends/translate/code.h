@@ -25,7 +25,6 @@ struct Code {
   Register first_register = 0;
 };
 
-[[nodiscard]] bool is_conditional_branch(Opcode opcode);
 [[nodiscard]] bool falls_through(const Block& block);
 /// The operand that says where the block's closing branch or jump goes, or null.
 Operand* branch_target(Block& block);

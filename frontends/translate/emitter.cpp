@@ -70,7 +70,7 @@ Operand Emitter::compute(Opcode opcode, DType type, std::vector<Operand> sources
     }
   }
   const Operand result = new_register(type);
-  if (opcode >= Opcode::seteq && opcode <= Opcode::setle) {
+  if (info(opcode).has(Trait::compares)) {
     ranges_.back() = {1, false};
   } else if (opcode == Opcode::bit_and && is_number(sources[1]) && sources[1].value > 0) {
     const unsigned mask_bits = std::bit_width(static_cast<uint64_t>(sources[1].value));

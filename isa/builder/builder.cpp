@@ -242,7 +242,7 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
     if ((is_memory_operand(letter) && !value.is_constant()) ||
         is_scalar_address(opcode, position, value)) {
       node.touches.push_back(
-          {position, value.buffer, letter == 'W' || letter == 'M' || opcode == Opcode::st});
+          {position, value.buffer, letter == 'W' || letter == 'M' || row.has(Trait::stores)});
     }
   }
   if (row.family == Family::arithmetic) {

@@ -50,7 +50,7 @@ class Flattener {
   void emit_flag(Instruction instruction) {
     const std::vector<Operand>& operands = instruction.operands;
     const Flag flag{operands[0].value, operands[1].value, operands[2].value};
-    if (instruction.opcode == Opcode::set_flag) {
+    if (info(instruction.opcode).has(Trait::sets_flag)) {
       raised_.insert(flag);
     } else {
       raised_.erase(flag);

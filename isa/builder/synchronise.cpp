@@ -72,7 +72,8 @@ class Synchroniser {
 
   /// Keeps clear of the ids that the kernel uses by hand.
   void reserve_flag(const Instruction& instruction) {
-    if (instruction.opcode != Opcode::set_flag && instruction.opcode != Opcode::wait_flag) {
+    if (!info(instruction.opcode).has(Trait::sets_flag) &&
+        !info(instruction.opcode).has(Trait::waits_for_flag)) {
       return;
     }
     const auto pipe = [&](size_t position) {

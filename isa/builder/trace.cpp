@@ -20,13 +20,8 @@ std::string_view project_relative(std::string_view file) {
 }
 
 std::optional<Opcode> branch_for(Opcode comparison) {
-  switch (comparison) {
-    case Opcode::seteq: return Opcode::beq;
-    case Opcode::setne: return Opcode::bne;
-    case Opcode::setlt: return Opcode::blt;
-    case Opcode::setle: return Opcode::ble;
-    default: return std::nullopt;
-  }
+  return info(comparison).has(Trait::compares) ? std::optional(condition_of(comparison).branch)
+                                               : std::nullopt;
 }
 
 }  // namespace
@@ -62,7 +57,7 @@ Value Builder::Trace::compute(Opcode opcode, const Types& types, DType result,
                         static_cast<int>(types.source_type) << 8 |
                         static_cast<int>(types.rounding)};
   std::vector<Operand> operands(1);
-  bool is_stable = opcode != Opcode::special;
+  bool is_stable = !info(opcode).has(Trait::reads_state);
   size_t needed = 0;
   for (const Value& input : inputs) {
     require_live(input);
@@ -83,8 +78,7 @@ Value Builder::Trace::compute(Opcode opcode, const Types& types, DType result,
     return value;
   }
 
-  const bool may_trap =
-      (opcode == Opcode::div || opcode == Opcode::rem) && inputs[1].known().value_or(0) == 0;
+  const bool may_trap = info(opcode).has(Trait::divides) && inputs[1].known().value_or(0) == 0;
   size_t depth = frames.size() - 1;
   while (is_stable && !may_trap && depth > needed &&
          frames[depth].node.kind != Node::Kind::branch) {

@@ -36,12 +36,7 @@ Node leave_node(Label label, const Location& location) {
 }
 
 Instruction negated(Instruction condition) {
-  if (condition.opcode == Opcode::beq || condition.opcode == Opcode::bne) {
-    condition.opcode = condition.opcode == Opcode::beq ? Opcode::bne : Opcode::beq;
-  } else {
-    condition.opcode = condition.opcode == Opcode::blt ? Opcode::ble : Opcode::blt;
-    std::swap(condition.operands[0], condition.operands[1]);
-  }
+  condition.negate();
   return condition;
 }
 

@@ -93,8 +93,7 @@ void append(Sequence& to, Sequence from);
 constexpr bool has_result(Opcode opcode) { return info(opcode).operands.starts_with('d'); }
 /// Whether the result depends on the operands alone, and there is no other effect.
 constexpr bool is_pure(Opcode opcode) {
-  return info(opcode).family == Family::arithmetic || opcode == Opcode::select ||
-         opcode == Opcode::cvt || opcode == Opcode::round || opcode == Opcode::special;
+  return info(opcode).has(Trait::computes) || info(opcode).has(Trait::reads_state);
 }
 
 /// Calls `visit` on each node, parents first.

@@ -64,9 +64,7 @@ std::optional<int> exact_log2(const Value& value) {
 
 /// An integer operation on a register and a constant that needs no instruction, or a cheaper one.
 std::optional<Value> simplify(Opcode opcode, const Value& a, const Value& b) {
-  const bool commutes = opcode == Opcode::add || opcode == Opcode::mul ||
-                        opcode == Opcode::bit_and || opcode == Opcode::bit_or ||
-                        opcode == Opcode::bit_xor;
+  const bool commutes = info(opcode).has(Trait::commutes);
   if (commutes && a.is_constant()) {
     return simplify(opcode, b, a);
   }
@@ -128,7 +126,7 @@ Value apply(Opcode opcode, const Value& a, const Value& b) {
   }
   const Value left = as_operand(a, type);
   const Value right = is_unary ? Value::constant(type, 0) : as_operand(b, type);
-  const bool compares = opcode >= Opcode::seteq && opcode <= Opcode::setle;
+  const bool compares = row.has(Trait::compares);
   const DType result_type = compares ? DType::i64 : type;
 
   if (left.is_constant() && right.is_constant()) {

@@ -144,8 +144,9 @@ void declare_numbers(ChipBinder& binder, Chip& chip) {
 }
 
 bool only_moves_bits(Opcode opcode) {
-  return opcode == Opcode::mov || opcode == Opcode::ld || opcode == Opcode::st ||
-         opcode == Opcode::select || opcode == Opcode::cvt || info(opcode).cost == CostClass::none;
+  const InstructionInfo& row = info(opcode);
+  return row.has(Trait::moves_bits) || row.is_scalar_access() || row.has_source_type() ||
+         row.cost == CostClass::none;
 }
 
 void declare_instructions(ChipBinder& binder, Chip& chip) {

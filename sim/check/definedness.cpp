@@ -44,7 +44,7 @@ void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
   rule(operation, undefined_);
 }
 
-void DefinednessTracker::spoil_everything(const Operation& operation) {
+void DefinednessTracker::taint_everything(const Operation& operation) {
   reads_undefined_ = true;
   collect(operation);
   origin_ = *scalar_origin_;
@@ -89,7 +89,7 @@ void DefinednessTracker::define(Region& region, const Span& span) const {
   }
 }
 
-void DefinednessTracker::spoil(LiveBuffer& buffer, Range range, BufferId origin) const {
+void DefinednessTracker::taint(LiveBuffer& buffer, Range range, BufferId origin) const {
   Region& region = *buffer.region;
   range = range & region.extent();
   if (range.empty()) {
@@ -102,12 +102,12 @@ void DefinednessTracker::spoil(LiveBuffer& buffer, Range range, BufferId origin)
   region.taint_origin = buffer.origin = origin;
 }
 
-void DefinednessTracker::spoil_results(const View& view, const std::vector<Range>& spoiled) const {
-  auto next = spoiled.begin();
+void DefinednessTracker::taint_results(const View& view, const std::vector<Range>& tainted) const {
+  auto next = tainted.begin();
   for_each_run(view, [&](Range run, int64_t dense) {
     const Range part{dense, dense + run.size()};
-    for (; next != spoiled.end() && next->begin < part.end; ++next) {
-      spoil(*view.buffer, (*next & part).shifted(run.begin - dense), origin_);
+    for (; next != tainted.end() && next->begin < part.end; ++next) {
+      taint(*view.buffer, (*next & part).shifted(run.begin - dense), origin_);
       if (next->end > part.end) {
         break;
       }
@@ -127,11 +127,11 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot) {
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
   if (reads_undefined_ && !undefined_[slot].empty()) {
-    spoil_results(view, undefined_[slot]);
+    taint_results(view, undefined_[slot]);
   }
 }
 
-bool DefinednessTracker::is_spoiled(const Operation& operation, int64_t element) const {
+bool DefinednessTracker::is_tainted(const Operation& operation, int64_t element) const {
   const int64_t size = operation.views[0].element_bytes;
   return reads_undefined_ && std::ranges::any_of(undefined_[0], [&](Range range) {
            return range.meets({element * size, (element + 1) * size});

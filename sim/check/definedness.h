@@ -23,11 +23,11 @@ class DefinednessTracker {
   explicit DefinednessTracker(Reporter& reporter) : reporter_(reporter) {}
 
   /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
-  /// and works out which of its results they spoil.
+  /// and works out which of its results they taint.
   void before(const Operation& operation, UndefinedRule rule) {
     reads_undefined_ = false;
     if (scalar_origin_) [[unlikely]] {
-      return spoil_everything(operation);
+      return taint_everything(operation);
     }
     for (const View& view : std::span(operation.views.data(), operation.views.size())) {
       if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
@@ -50,11 +50,11 @@ class DefinednessTracker {
   }
   [[nodiscard]] bool is_racy(const Region& region, Range range) const;
   /// Whether an element of the first view was computed from undefined bytes.
-  [[nodiscard]] bool is_spoiled(const Operation& operation, int64_t element) const;
+  [[nodiscard]] bool is_tainted(const Operation& operation, int64_t element) const;
 
   /// Marks bytes as written with defined data, or with undefined data that began in `origin`.
   void define(Region& region, const Span& span) const;
-  void spoil(LiveBuffer& buffer, Range range, BufferId origin) const;
+  void taint(LiveBuffer& buffer, Range range, BufferId origin) const;
   /// Where the undefined bytes in this range began.
   static BufferId origin_of(const LiveBuffer& buffer, Range range);
 
@@ -68,10 +68,10 @@ class DefinednessTracker {
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;
   void trace(const Operation& operation, UndefinedRule rule);
-  void spoil_everything(const Operation& operation);
+  void taint_everything(const Operation& operation);
   void mark_results(const Operation& operation, size_t slot);
   void collect(const Operation& operation);
-  void spoil_results(const View& view, const std::vector<Range>& spoiled) const;
+  void taint_results(const View& view, const std::vector<Range>& tainted) const;
 
   Reporter& reporter_;
   const RacyBytes* racy_ = nullptr;
@@ -80,7 +80,7 @@ class DefinednessTracker {
   bool reads_undefined_ = false;
   BufferId origin_ = 0;
   /// For each view, ascending ranges of its bytes in its own order: first those that are undefined,
-  /// then those that the operation spoils.
+  /// then those that the operation taints.
   std::vector<std::vector<Range>> undefined_;
 };
 

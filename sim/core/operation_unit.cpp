@@ -191,7 +191,7 @@ void OperationUnit::read_types(Operation& operation) {
   core_.definedness.before(operation, prepared.family->spread_undefined);
 
   const int64_t overflow = prepared.family->run(operation, run_);
-  if (overflow != kNoOverflow && !core_.definedness.is_spoiled(operation, overflow)) {
+  if (overflow != kNoOverflow && !core_.definedness.is_tainted(operation, overflow)) {
     report_overflow(operation, overflow);
   }
 

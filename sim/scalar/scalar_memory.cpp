@@ -145,7 +145,7 @@ void ScalarMemory::store(uint32_t site, uint64_t address, DType type, uint64_t v
   if (taint == kDefined) {
     open(site, target, Access::write);
   } else {
-    core_.definedness.spoil(target.buffer, target.bytes, taint);
+    core_.definedness.taint(target.buffer, target.bytes, taint);
   }
 }
 

@@ -144,7 +144,7 @@ void ScalarUnit::step() {
     require_defined(op.b, accesses ? "an address" : "a branch");
   }
   if (info(opcode).has(Trait::branches)) {
-    if (opcode == Opcode::jump ||
+    if (!info(opcode).is_conditional_branch() ||
         fold(condition_of(opcode).comparison, instruction.type, a, b) == 1) {
       ++registers_[op.extra];
       machine_.cycles += taken_branch_cost(core_.chip);

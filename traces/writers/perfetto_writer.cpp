@@ -41,7 +41,7 @@ class PerfettoWriter final : public StreamWriter {
     Track& track = track_of(event.core, event.pipe);
     out_.write(track.opening, event.start);
     if (event.start == event.end) {
-      out_.write(".", Sliver(event.instruction, row.opcode == Opcode::set_flag).start,
+      out_.write(".", Sliver(event.instruction, row.has(Trait::sets_flag)).start,
                  R"(,"dur":0.003)");
     } else {
       out_.write(R"(,"dur":)", event.end - event.start);
