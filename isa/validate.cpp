@@ -231,12 +231,16 @@ class Validator {
       fail(fmt::format("{} has no setting {} ({})", row.mnemonic, field.name, field.summary));
     }
     if (!field.forms.contains(instruction.form())) {
-      const Form own =
-          *std::ranges::find_if(kForms, [&](Form f) { return field.forms.contains(f); });
-      fail(
-          fmt::format("{} belongs to the {} form, but this {} is in {} form (shape= picks the "
-                      "tensor form, and count= the flat form)",
-                      field.name, name_of(own), row.mnemonic, name_of(instruction.form())));
+      std::vector<std::string_view> forms;
+      for (const Form form : kForms) {
+        if (field.forms.contains(form)) {
+          forms.push_back(name_of(form));
+        }
+      }
+      fail(fmt::format(
+          "{} belongs to the {} form, but this {} is in {} form (shape= picks the "
+          "tensor form, and count= the flat form)",
+          field.name, fmt::join(forms, " or "), row.mnemonic, name_of(instruction.form())));
     }
     if (setting.field == Field::total &&
         (instruction.find(Field::repeat) || instruction.find(Field::mask) ||
