@@ -3,48 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/trim.hpp>
-#include <charconv>
-#include <cmath>
 #include <limits>
 
 #include "isa/errors.h"
 #include "isa/literals.h"
 
 namespace npusim::api {
-namespace {
-
-template <class Number>
-bool read_whole(std::string_view text, Number& value) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc{} && end == text.data() + text.size();
-}
-
-}  // namespace
-
-std::pair<std::string, std::string> split_assignment(std::string_view text, std::string_view form) {
-  const size_t equals = text.find('=');
-  if (equals == std::string_view::npos || equals == 0) {
-    throw InputError(fmt::format("expected {}, not '{}'", form, text));
-  }
-  return {boost::trim_copy(std::string(text.substr(0, equals))),
-          std::string(text.substr(equals + 1))};
-}
-
-int64_t parse_count(std::string_view what, std::string_view text, int64_t least, int64_t most) {
-  int64_t value = 0;
-  bool whole = read_whole(text, value);
-  if (double real = 0;
-      !whole && read_whole(text, real) && real == std::floor(real) && std::abs(real) < 0x1p63) {
-    value = static_cast<int64_t>(real);
-    whole = true;
-  }
-  if (!whole || value < least || value > most) {
-    throw InputError(
-        fmt::format("{} must be a whole number from {} to {}, not '{}'", what, least, most, text));
-  }
-  return value;
-}
 
 Dump parse_dump(std::string_view text) {
   const size_t equals = text.find('=');
@@ -85,10 +49,10 @@ void Request::set(std::string_view name, const std::string& value) {
     defaults.type = parse_dtype(value);
   } else if (name == "seed") {
     seed = static_cast<uint64_t>(parse_count(name, value, 0, std::numeric_limits<int64_t>::max()));
-  } else if (name.starts_with(kChipPrefix)) {
-    set_parameter(chip_parameters, name.substr(kChipPrefix.size()), value);
-  } else if (name.starts_with(kDefinePrefix)) {
-    const std::string_view macro = name.substr(kDefinePrefix.size());
+  } else if (name.starts_with(sources::kChipPrefix)) {
+    set_parameter(chip_parameters, name.substr(sources::kChipPrefix.size()), value);
+  } else if (name.starts_with(sources::kDefinePrefix)) {
+    const std::string_view macro = name.substr(sources::kDefinePrefix.size());
     std::erase_if(source.defines, [&](std::string_view define) {
       return define.substr(0, define.find('=')) == macro;
     });

@@ -17,11 +17,16 @@
 
 namespace npusim::api {
 
-constexpr std::string_view kDefaultChip = "ascend310";
+using sources::find_parameter;
+using sources::KernelSource;
+using sources::LoadedKernel;
+using sources::Lowered;
+using sources::Parameters;
+using sources::program_kernel;
+using sources::set_parameter;
+using sources::TensorInfo;
 
-/// What starts the name of a chip's parameter, and of a C macro, in Request::set().
-constexpr std::string_view kChipPrefix = "chip.";
-constexpr std::string_view kDefinePrefix = "define.";
+constexpr std::string_view kDefaultChip = "ascend310";
 
 /// Nothing, a tensor, or the path of a tensor file.
 using TensorSource = std::variant<std::monostate, Tensor, std::string>;
@@ -64,15 +69,10 @@ struct Dump {
 /// Reads "BUFFER@LINE=FILE" or "BUFFER@SOURCE:LINE=FILE"; "=FILE" is optional. Throws InputError.
 Dump parse_dump(std::string_view text);
 
-/// Splits "NAME=VALUE". Throws InputError that shows the expected `form`.
-std::pair<std::string, std::string> split_assignment(std::string_view text, std::string_view form);
-/// Accepts "1e9" too. Throws InputError naming `what` and the range.
-int64_t parse_count(std::string_view what, std::string_view text, int64_t least, int64_t most);
-
 struct Request {
   KernelSource source{};
   /// Used instead of `source` if set.
-  std::shared_ptr<const Kernel> kernel{};
+  std::shared_ptr<const LoadedKernel> kernel{};
 
   /// A built-in name or a file; empty for the kernel's own.
   std::string chip{};

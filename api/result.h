@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "api/request.h"
 #include "sim/simulate.h"
-#include "sources/kernel.h"
 #include "traces/run_view.h"
 
 namespace npusim::api {

@@ -21,6 +21,9 @@ std::shared_ptr<const Program> lower(const Request& request);
 /// need only be declared. Throws InputError.
 std::vector<TensorInfo> infer_outputs(const Request& request);
 
+/// For Request::kernel, so that many runs parse or compile it once. Throws InputError.
+std::shared_ptr<const LoadedKernel> open_kernel(const KernelSource& source);
+
 /// load_chip(), but each built-in chip is parsed only once.
 std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path);
 

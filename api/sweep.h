@@ -60,4 +60,11 @@ std::vector<Result> sweep(const Request& request, const Sweep& plan);
 /// A sweep that keeps its runs for traces::comparison(), and details each of them in its report.
 std::vector<Result> compare(const Request& request, const Sweep& plan);
 
+// For a caller that has each point run elsewhere, as a sweep of its own.
+
+/// The row of a point that gave no result.
+Result failed_point(const Parameters& point, std::string failure);
+/// A reason that no varied value changes lies in the call: throws it as InputError.
+void refuse_common_failure(std::span<const Result> results);
+
 }  // namespace npusim::api

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
-#include <boost/tokenizer.hpp>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <tuple>
 
+#include "files/csv.h"
 #include "isa/chip.h"
 #include "isa/errors.h"
 #include "isa/text.h"
@@ -26,13 +26,8 @@ constexpr double kLongestTime = 1e12;
 constexpr double kBytesPerNsInGibPerS = 1.073741824;
 
 std::vector<std::string> split(std::string_view line, char separator) {
-  using Splitter = boost::escaped_list_separator<char>;
-  const boost::tokenizer<Splitter, std::string_view::const_iterator> tokens(
-      line, Splitter("", std::string(1, separator), "\""));
   std::vector<std::string> cells;
-  for (const std::string& token : tokens) {
-    cells.push_back(lower_case(trimmed(token)));
-  }
+  std::ranges::transform(split_cells(line, separator), back_inserter(cells), lower_case);
   return cells;
 }
 

@@ -78,9 +78,9 @@ int dispatch(const std::vector<std::string>& arguments, const KernelLoader& open
   if (command.operands.empty() && !call.operands.empty()) {
     throw InputError(fmt::format("unexpected '{}' after '{}'", call.operands.front(), first));
   }
-  call.open_python = open_python ? open_python : [&](const api::KernelSource&) {
+  call.open_python = open_python ? open_python : [&](const sources::KernelSource&) {
     hand_over_to_python(arguments);
-    return std::shared_ptr<const api::Kernel>();
+    return std::shared_ptr<const sources::LoadedKernel>();
   };
   for (const auto& [option, value] : call.options) {
     if (option == "plugin") {

@@ -11,7 +11,8 @@
 
 namespace npusim::cli {
 
-using KernelLoader = std::function<std::shared_ptr<const api::Kernel>(const api::KernelSource&)>;
+using KernelLoader =
+    std::function<std::shared_ptr<const sources::LoadedKernel>(const sources::KernelSource&)>;
 
 /// `arguments` leave out the program's name. Returns the exit status and throws nothing. It
 /// handles Ctrl-C itself while it runs. Without `open_python`, a .py kernel replaces the process

@@ -80,11 +80,11 @@ Call Options::parse(const std::vector<std::string>& arguments) const {
 }
 
 bool Call::has(std::string_view option) const {
-  return api::find_parameter(options, option) != nullptr;
+  return sources::find_parameter(options, option) != nullptr;
 }
 
 std::string Call::get(std::string_view option) const {
-  const std::string* value = api::find_parameter(options, option);
+  const std::string* value = sources::find_parameter(options, option);
   return value != nullptr ? *value : "";
 }
 

@@ -11,7 +11,7 @@
 #include "isa/literals.h"
 #include "isa/numbers.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 /// Equal bytes are passed over a block at a time.
@@ -125,4 +125,4 @@ Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Toleran
   return comparison;
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

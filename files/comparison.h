@@ -8,7 +8,7 @@
 
 #include "files/tensor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 /// Elements agree if |actual - expected| <= atol + rtol * |expected|. Any NaN equals any other, an
 /// infinity only itself, and 0 equals -0.
@@ -53,4 +53,4 @@ struct Comparison {
 /// Throws InputError unless the types and the element counts agree.
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance = {});
 
-}  // namespace npusim
+}  // namespace npusim::inline files

@@ -9,7 +9,7 @@
 
 #include "isa/errors.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 /// Owns a file descriptor; a negative one is none.
 class Descriptor {
@@ -38,4 +38,4 @@ class Descriptor {
   throw InputError(path + ": cannot " + verb + ": " + std::generic_category().message(code));
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

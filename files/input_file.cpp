@@ -9,7 +9,7 @@
 
 #include "files/descriptor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 /// Below this, reading is quicker than mapping.
@@ -77,4 +77,4 @@ void load_pages(const Tensor& tensor) {
 
 std::string read_text(const std::string& path) { return std::string(as_text(read_bytes(path))); }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

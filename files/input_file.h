@@ -5,7 +5,7 @@
 
 #include "files/tensor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 /// All bytes of a file, pipe or /dev/stdin, as a uint8 tensor. A large regular file is mapped, and
 /// writing to the bytes never changes it. Throws InputError naming the path and the cause.
@@ -20,4 +20,4 @@ inline std::string_view as_text(const Tensor& file) {
 /// All bytes of a file as a string, for sources and other text.
 std::string read_text(const std::string& path);
 
-}  // namespace npusim
+}  // namespace npusim::inline files

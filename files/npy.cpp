@@ -13,7 +13,7 @@
 #include "isa/numbers.h"
 #include "isa/text.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
@@ -200,4 +200,4 @@ std::string npy_header(const Tensor& tensor) {
          dictionary;
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

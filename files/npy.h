@@ -7,7 +7,7 @@
 
 #include "files/tensor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 bool is_npy(const Tensor& file);
 /// Shares the file's bytes where it can. Throws InputError with no place.
@@ -15,4 +15,4 @@ Tensor decode_npy(const Tensor& file, std::optional<DType> wanted);
 /// What goes before the tensor's bytes.
 std::string npy_header(const Tensor& tensor);
 
-}  // namespace npusim
+}  // namespace npusim::inline files

@@ -12,7 +12,7 @@
 
 #include "files/descriptor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 namespace fs = std::filesystem;
@@ -225,4 +225,4 @@ void OutputFile::write(std::span<const std::byte> bytes) {
 void OutputFile::finish() { state_->finish(); }
 void OutputFile::commit() { state_->commit(); }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

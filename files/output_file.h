@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace npusim {
+namespace npusim::inline files {
 
 /// A file that takes its path only on commit(). Until then an earlier file there stays whole, and
 /// nothing remains if the process fails or is killed. A device, pipe or /dev/stdout is written
@@ -39,4 +39,4 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace npusim
+}  // namespace npusim::inline files

@@ -13,7 +13,7 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
@@ -98,4 +98,4 @@ Tensor Tensor::view(DType type, Shape shape, size_t offset) const {
   return {type, std::move(shape), data_.get() + offset, data_};
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "isa/types.h"
+#include "isa/tensor_type.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 constexpr int64_t kMostTensorBytes = int64_t{1} << 40;
 constexpr size_t kMostRank = 32;
@@ -26,6 +26,7 @@ class Tensor {
 
   [[nodiscard]] DType type() const { return type_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] TensorType form() const { return {type_, shape_}; }
   [[nodiscard]] int64_t elements() const { return static_cast<int64_t>(size_) / size_of(type_); }
   [[nodiscard]] std::span<std::byte> bytes() const { return {data_.get(), size_}; }
   template <class T>
@@ -51,4 +52,4 @@ class Tensor {
 /// Throws InputError past kMostTensorBytes or kMostRank.
 int64_t tensor_bytes(DType type, const Shape& shape);
 
-}  // namespace npusim
+}  // namespace npusim::inline files

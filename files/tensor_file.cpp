@@ -13,7 +13,7 @@
 #include "isa/literals.h"
 #include "isa/text.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 enum class Encoding : uint8_t { npy, raw, text };
@@ -124,4 +124,4 @@ void write_tensor(const std::string& path, const Tensor& tensor) {
   file.commit();
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

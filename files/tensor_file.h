@@ -9,18 +9,11 @@
 #include "files/output_file.h"
 #include "files/tensor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
-/// What the caller knows of a tensor.
-struct TensorHint {
-  /// Raw and text files need it. A .npy file keeps its own type, so the caller checks that, except
-  /// that uint16 and int16 data become bfloat16 if this says so.
-  std::optional<DType> type{};
-  /// For raw and text files, which must then hold exactly that many elements. Otherwise a raw file
-  /// has rank 1, and text has its rows and columns. A .npy file keeps its own shape.
-  std::optional<Shape> shape{};
-};
-
+/// Raw and text files need the hint's type, and must hold exactly as many elements as its shape. If
+/// it has none, a raw file has rank 1, and text has its rows and columns. A .npy file keeps its own
+/// type and shape, except that uint16 and int16 data become bfloat16 if the hint says so.
 /// Throws InputError naming the path, the line of a text file, and the cause.
 Tensor read_tensor(const std::string& path, const TensorHint& hint = {});
 /// The same from a file's bytes, which the result may share.
@@ -34,4 +27,4 @@ void write_tensor(OutputFile& file, const Tensor& tensor);
 /// Creates, writes and commits.
 void write_tensor(const std::string& path, const Tensor& tensor);
 
-}  // namespace npusim
+}  // namespace npusim::inline files

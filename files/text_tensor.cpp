@@ -6,11 +6,12 @@
 #include <array>
 #include <vector>
 
+#include "files/csv.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/text.h"
 
-namespace npusim {
+namespace npusim::inline files {
 namespace {
 
 using Cells = std::vector<std::string_view>;
@@ -18,34 +19,14 @@ constexpr size_t kNowhere = std::string_view::npos;
 /// U+2212, as typeset text has it.
 constexpr std::string_view kMinusSign = "\xe2\x88\x92";
 
-/// Without the blanks, quotes and brackets around it.
-std::string_view bare(std::string_view cell) {
-  const auto is_wrapping = [](char c) { return is_blank(c) || c == '"' || c == '[' || c == ']'; };
-  while (!cell.empty() && is_wrapping(cell.front())) {
-    cell.remove_prefix(1);
-  }
-  while (!cell.empty() && is_wrapping(cell.back())) {
-    cell.remove_suffix(1);
-  }
-  return cell;
-}
-
-/// Splits outside quotes, and drops empty cells at the end. A space stands for any run of blanks.
+/// Drops the brackets around cells, and empty cells at the end.
 void split(std::string_view line, char separator, Cells& cells) {
-  cells.clear();
-  size_t start = 0;
-  bool quoted = false;
-  for (size_t at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') {
-      quoted = !quoted;
-    } else if (at == line.size() ||
-               (!quoted && (separator == ' ' ? is_blank(line[at]) : line[at] == separator))) {
-      const std::string_view cell = bare(line.substr(start, at - start));
-      if (separator != ' ' || !cell.empty()) {
-        cells.push_back(cell);
-      }
-      start = at + 1;
-    }
+  cells = split_cells(line, separator);
+  for (std::string_view& cell : cells) {
+    cell = trimmed(cell, " \t\"[]");
+  }
+  if (separator == ' ') {
+    std::erase(cells, "");
   }
   while (!cells.empty() && cells.back().empty()) {
     cells.pop_back();
@@ -314,4 +295,4 @@ void print_text_tensor(std::ostream& out, const Tensor& tensor, char separator) 
   }
 }
 
-}  // namespace npusim
+}  // namespace npusim::inline files

@@ -9,7 +9,7 @@
 
 #include "files/tensor.h"
 
-namespace npusim {
+namespace npusim::inline files {
 
 /// Throws InputError naming `path` and the line.
 Tensor parse_text_tensor(std::string_view text, const std::string& path, DType type,
@@ -18,4 +18,4 @@ Tensor parse_text_tensor(std::string_view text, const std::string& path, DType t
 /// One line for each run of the last axis; a tensor of rank 1 is a column.
 void print_text_tensor(std::ostream& out, const Tensor& tensor, char separator);
 
-}  // namespace npusim
+}  // namespace npusim::inline files

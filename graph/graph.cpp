@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "api/request.h"
 #include "graph/lowering.h"
 #include "isa/errors.h"
+#include "isa/literals.h"
 
-namespace npusim::api {
+namespace npusim::graph {
 namespace {
 
 void open_node(GraphNode& node) {
@@ -20,21 +20,21 @@ void open_node(GraphNode& node) {
     throw InputError("the layer names no operator");
   }
   const std::string& first = node.source.files.front();
-  if (is_graph_file(first)) {
+  if (sources::is_graph_file(first)) {
     throw InputError("a graph cannot be a layer of another");
   }
-  if (!is_c_file(first)) {
+  if (!sources::is_c_file(first)) {
     node.source.defines.clear();
     node.source.include_folders.clear();
   }
   node.source.with_local_layer = true;
-  const auto kernel = open_kernel(node.source);
+  const auto kernel = load_kernel(node.source);
   if (first.find('.') != std::string::npos) {
     node.kernel = kernel;
   }
 }
 
-class GraphKernel final : public Kernel {
+class GraphKernel final : public LoadedKernel {
  public:
   explicit GraphKernel(Graph graph) : graph_(std::move(graph)) {
     if (graph_.nodes.empty() || graph_.nodes.size() > kMostGraphLayers) {
@@ -60,22 +60,22 @@ class GraphKernel final : public Kernel {
   [[nodiscard]] Lowered lower(const Target& target) const override {
     Parameters own{{"fusion", "1"}, {"slice", "auto"}, {"buffers", "2"}};
     for (auto& [name, value] : own) {
-      if (const std::string* given = find_parameter(target.parameters, name)) {
+      if (const std::string* given = sources::find_parameter(target.parameters, name)) {
         value = *given;
       }
     }
     const auto number = [&](const char* name, int64_t least, int64_t most) {
-      return parse_count(name, *find_parameter(own, name), least, most);
+      return parse_count(name, *sources::find_parameter(own, name), least, most);
     };
-    const graph::GroupOptions options{
-        .slice = *find_parameter(own, "slice") == "auto" ? 0 : number("slice", 1, INT32_MAX),
-        .buffers = static_cast<int>(number("buffers", 1, 2))};
-    const graph::Network network = graph::infer_network(graph_, target);
-    Lowered lowered =
-        graph::lower_network(graph_.name, network, number("fusion", 0, 1) != 0, options);
-    lowered.reference = graph::reference_of(network);
+    const GroupOptions options{.slice = *sources::find_parameter(own, "slice") == "auto"
+                                            ? 0
+                                            : number("slice", 1, INT32_MAX),
+                               .buffers = static_cast<int>(number("buffers", 1, 2))};
+    const Network network = infer_network(graph_, target);
+    Lowered lowered = lower_network(graph_.name, network, number("fusion", 0, 1) != 0, options);
+    lowered.reference = reference_of(network);
     lowered.parameters = own;
-    for (const graph::Layer& layer : network.layers) {
+    for (const Layer& layer : network.layers) {
       for (const auto& [name, value] : layer.parameters) {
         lowered.parameters.emplace_back(layer.name + '.' + name, value);
       }
@@ -115,7 +115,7 @@ class GraphKernel final : public Kernel {
     }
     for (const auto* ports : {&node.inputs, &node.outputs}) {
       for (const std::string& port : *ports) {
-        const auto [own, tensor] = graph::split_port(port);
+        const auto [own, tensor] = split_port(port);
         if (!own.empty() && !node.kernel) {
           throw InputError(fmt::format("'{}': list this operator's tensors in order", port));
         }
@@ -169,8 +169,8 @@ class GraphKernel final : public Kernel {
 
 }  // namespace
 
-std::shared_ptr<const Kernel> graph_kernel(Graph graph) {
+std::shared_ptr<const LoadedKernel> graph_kernel(Graph graph) {
   return std::make_shared<GraphKernel>(std::move(graph));
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::graph

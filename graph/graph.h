@@ -4,7 +4,13 @@
 
 #include "sources/kernel.h"
 
-namespace npusim::api {
+namespace npusim::graph {
+
+using sources::KernelSource;
+using sources::LoadedKernel;
+using sources::Lowered;
+using sources::Parameters;
+using sources::Target;
 
 constexpr int kGraphVersion = 1;
 constexpr size_t kMostGraphLayers = 4096;
@@ -25,7 +31,7 @@ struct GraphNode {
   /// An operator's name, or a kernel's files.
   KernelSource source{};
   /// Used instead of `source` if set.
-  std::shared_ptr<const Kernel> kernel{};
+  std::shared_ptr<const LoadedKernel> kernel{};
   /// The graph's tensors, in the operator's order. "x=t" names the kernel's tensor too.
   std::vector<std::string> inputs{};
   std::vector<std::string> outputs{};
@@ -53,8 +59,6 @@ struct Graph {
 /// Reads a TOML file. Its kernels inherit the source's -I, -D and Python. Throws InputError.
 Graph read_graph(const KernelSource& source);
 /// Checks the names and opens each node's kernel. Throws InputError.
-std::shared_ptr<const Kernel> graph_kernel(Graph graph);
-/// "DTYPE:SHAPE" or "DTYPE". Throws InputError.
-TensorHint parse_tensor_type(const std::string& text);
+std::shared_ptr<const LoadedKernel> graph_kernel(Graph graph);
 
-}  // namespace npusim::api
+}  // namespace npusim::graph

@@ -10,9 +10,8 @@
 #include "files/input_file.h"
 #include "graph/graph.h"
 #include "isa/errors.h"
-#include "isa/literals.h"
 
-namespace npusim::api {
+namespace npusim::graph {
 namespace {
 
 constexpr size_t kMostBytes = size_t{4} << 20;
@@ -39,7 +38,7 @@ class Reader {
     for (const auto& [name, type] : table(require(document, "inputs"), "inputs")) {
       const std::string described = text(type);
       try {
-        graph.inputs.push_back({std::string(name), parse_tensor_type(described)});
+        graph.inputs.push_back({std::string(name), parse_tensor_hint(described)});
       } catch (const InputError& error) {
         fail(type, error.what());
       }
@@ -181,15 +180,9 @@ class Reader {
 
 }  // namespace
 
-TensorHint parse_tensor_type(const std::string& text) {
-  const size_t colon = text.find(':');
-  TensorHint hint{.type = parse_dtype(text.substr(0, colon))};
-  if (colon != std::string::npos) {
-    hint.shape = parse_shape(text.substr(colon + 1));
-  }
-  return hint;
+Graph read_graph(const KernelSource& source) {
+  sources::refuse_compiler_options({.files = source.files, .entry = source.entry});
+  return Reader(source).read();
 }
 
-Graph read_graph(const KernelSource& source) { return Reader(source).read(); }
-
-}  // namespace npusim::api
+}  // namespace npusim::graph

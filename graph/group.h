@@ -4,7 +4,7 @@
 
 #include "graph/network.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 
 /// The graph's parameters that shape a group.
 struct GroupOptions {
@@ -80,4 +80,4 @@ std::optional<Group> plan_group(const Network& network, size_t first, size_t cou
 Step group_step(const Network& network, const Group& group, const GroupOptions& options,
                 std::string& note);
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

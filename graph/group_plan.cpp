@@ -8,7 +8,7 @@
 #include "graph/group.h"
 #include "graph/routine.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 namespace {
 
 /// Of a channel in a slice: enough to hide a transfer's start-up, and to use every DRAM channel.
@@ -284,4 +284,4 @@ std::optional<Group> plan_group(const Network& network, size_t first, size_t cou
   return Planner(network, first, count, options).plan();
 }
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

@@ -10,10 +10,8 @@
 #include "isa/errors.h"
 #include "kernels/tiles.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 namespace {
-
-using npusim::Kernel;
 
 class GroupBuilder {
  public:
@@ -40,7 +38,6 @@ class GroupBuilder {
     note = fmt::format("layer group {}: {}", step_.name,
                        group_.is_flat ? slice_elements() : slice_planes());
     step_.program = kernel_.finish();
-    calls_.fill_in(step_.program, network_.chip);
     return std::move(step_);
   }
 
@@ -86,7 +83,7 @@ class GroupBuilder {
         call.scratch = scratch_;
       }
       if (layer.routine) {
-        calls_.mark(layer, call);
+        call_routine(layer, call);
       } else {
         layer.registered->local(layer.problem, call);
       }
@@ -220,7 +217,6 @@ class GroupBuilder {
   Problem problem_;
   Kernel kernel_;
   Step step_{};
-  RoutineCalls calls_{};
   std::map<TensorId, Array> global_{};
   /// By store and slot.
   std::vector<std::vector<Array>> local_{};
@@ -237,4 +233,4 @@ Step group_step(const Network& network, const Group& group, const GroupOptions& 
   return GroupBuilder(network, group, options).build(note);
 }
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

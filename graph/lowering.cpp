@@ -7,7 +7,7 @@
 
 #include "isa/errors.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 namespace {
 
 /// Bounds the planning time, and the buffers that share local memory.
@@ -45,8 +45,8 @@ class Lowering {
   }
 
  private:
-  [[nodiscard]] Spread spread(const Step& step) const {
-    return spread_of(step.program.grid, network_.chip, network_.cores);
+  [[nodiscard]] edit::Spread spread(const Step& step) const {
+    return edit::spread_of(step.program.grid, network_.chip, network_.cores);
   }
 
   /// Each group takes as many of the next layers as it can.
@@ -171,7 +171,7 @@ class Lowering {
 
   void add_step(const Step& step) {
     require_same_cores(step);
-    Addresses addresses;
+    edit::Addresses addresses;
     for (const auto& [id, tensor] : step.tensors) {
       const Buffer& own = step.program.buffers[id];
       addresses[id] = address_of_tensor(tensor);
@@ -181,14 +181,15 @@ class Lowering {
         shared.data = own.data;
       }
     }
-    Code& code = program_.instructions;
+    edit::Code& code = program_.instructions;
     if (!code.empty()) {
       code.push_back({.opcode = program_.grid.blocks > 1 ? Opcode::core_barrier : Opcode::barrier,
                       .operands = {Operand::string(program_.intern("all"))},
                       .location = code.back().location});
     }
-    Code block = adopt(program_, step.program, step.name, addresses, step.arguments);
-    append(code, run_blocks(program_, std::move(block), spread(step), step.program.grid.group));
+    edit::Code block = edit::adopt(program_, step.program, step.name, addresses, step.arguments);
+    edit::append(
+        code, edit::run_blocks(program_, std::move(block), spread(step), step.program.grid.group));
   }
 
   const Network& network_;
@@ -210,4 +211,4 @@ Lowered lower_network(const std::string& name, const Network& network, bool fusi
   return Lowering(network, options).run(name, fusion);
 }
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

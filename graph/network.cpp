@@ -6,12 +6,16 @@
 #include <algorithm>
 #include <mutex>
 
-#include "api/binding.h"
-#include "api/unknown_name.h"
 #include "isa/literals.h"
+#include "isa/text.h"
+#include "sources/arguments.h"
+#include "sources/unknown_name.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 namespace {
+
+using sources::TensorInfo;
+using sources::UnknownName;
 
 constexpr int64_t kLargestTrait = 1 << 20;
 
@@ -83,10 +87,10 @@ class Inference {
   }
 
   void add_input(const GraphInput& input) {
-    TensorHint hint = merged(target_.defaults, input.fallback);
+    TensorHint hint = target_.defaults.or_else(input.fallback);
     if (const auto info = std::ranges::find(target_.tensors, input.name, &TensorInfo::name);
         info != target_.tensors.end()) {
-      hint = merged({info->type, info->shape}, hint);
+      hint = info->or_else(hint);
     }
     if (!hint.shape) {
       throw InputError(
@@ -99,7 +103,7 @@ class Inference {
     Parameters given = node.parameters;
     for (const auto& [name, value] : target_.parameters) {
       if (name.starts_with(node.name + '.')) {
-        set_parameter(given, name.substr(node.name.size() + 1), value);
+        sources::set_parameter(given, name.substr(node.name.size() + 1), value);
       }
     }
     for (const std::string& port : node.inputs) {
@@ -153,13 +157,12 @@ class Inference {
       }
       TensorHint hint;
       if (at < inputs) {
-        const TensorType& type = network_.tensors[layer.inputs[at]].type;
-        hint = {type.type, type.shape};
+        hint = network_.tensors[layer.inputs[at]].type;
       } else if (at - inputs < node.output_types.size()) {
-        hint = parse_tensor_type(node.output_types[at - inputs]);
+        hint = parse_tensor_hint(node.output_types[at - inputs]);
       }
       layer.names.push_back(name);
-      target.tensors.push_back({name, hint.type, hint.shape, at < inputs, at >= inputs});
+      target.tensors.push_back({hint, name, at < inputs, at >= inputs});
     }
     return target;
   }
@@ -169,10 +172,10 @@ class Inference {
     const Target target = target_of(node, given, layer);
     layer.lowered = node.kernel->lower(target);
     const Program& program = *layer.lowered.program;
-    require_parameters(given, parameter_names(layer.lowered), target.chip);
+    sources::require_parameters(given, layer.lowered.parameter_names(), target.chip);
     layer.parameters = layer.lowered.parameters;
     for (const auto& [name, value] : given) {
-      set_parameter(layer.parameters, name, value);
+      sources::set_parameter(layer.parameters, name, value);
     }
 
     std::vector<std::string> declared;
@@ -183,11 +186,11 @@ class Inference {
     }
     std::vector<TensorType> outputs;
     for (const TensorInfo& tensor : target.tensors) {
-      require_name("tensor of the kernel", tensor.name, declared);
+      sources::require_name("tensor of the kernel", tensor.name, declared);
       const Buffer& buffer = program.buffers[*program.find_buffer(tensor.name)];
       check_fits(tensor, buffer);
       if (tensor.wanted) {
-        const Shape* lowered = shape_in(layer.lowered, tensor.name);
+        const Shape* lowered = layer.lowered.shape_of(tensor.name);
         outputs.push_back({buffer.type, tensor.shape         ? *tensor.shape
                                         : lowered != nullptr ? *lowered
                                         : buffer.shape       ? *buffer.shape
@@ -211,8 +214,7 @@ class Inference {
         (tensor.shape && buffer.shape &&
          element_count(*tensor.shape) > element_count(*buffer.shape))) {
       throw InputError(fmt::format("'{}' is {} in the kernel, but is given as {}", buffer.name,
-                                   describe({buffer.type, buffer.shape}),
-                                   describe({tensor.type, tensor.shape})));
+                                   format_hint({buffer.type, buffer.shape}), format_hint(tensor)));
     }
   }
 
@@ -286,13 +288,13 @@ Step global_step(const Network& network, const Layer& layer) try {
             .program = layer.registered != nullptr ? layer.registered->global(layer.problem)
                                                    : *layer.lowered.program};
   const std::vector<Buffer>& buffers = step.program.buffers;
-  Bound bound{.tensors = std::vector<BoundTensor>(buffers.size())};
+  std::vector<std::optional<Shape>> shapes(buffers.size());
   std::vector<TensorId> ports = layer.inputs;
   ports.insert(ports.end(), layer.outputs.begin(), layer.outputs.end());
   size_t inputs = 0;
   for (BufferId id = 0; id < buffers.size(); ++id) {
     const Buffer& buffer = buffers[id];
-    bound.tensors[id].shape = buffer.shape;
+    shapes[id] = buffer.shape;
     if (buffer.role >= Buffer::Role::workspace) {
       continue;
     }
@@ -307,18 +309,17 @@ Step global_step(const Network& network, const Layer& layer) try {
       throw InputError(fmt::format("the operator does not list its tensor '{}'", buffer.name));
     }
     step.tensors[id] = ports[port];
-    bound.tensors[id].shape = network.tensors[ports[port]].type.shape;
+    shapes[id] = network.tensors[ports[port]].type.shape;
   }
   for (BufferId id = 0; id < buffers.size(); ++id) {
-    if (Buffer& buffer = step.program.buffers[id]; buffer.is_tensor() && !bound.tensors[id].shape) {
-      buffer.shape = buffer.like ? bound.tensors[*buffer.like].shape : std::nullopt;
-      bound.tensors[id].shape = buffer.shape =
-          buffer.shape.value_or(network.tensors[ports[0]].type.shape);
+    if (Buffer& buffer = step.program.buffers[id]; buffer.is_tensor() && !shapes[id]) {
+      buffer.shape = buffer.like ? shapes[*buffer.like] : std::nullopt;
+      shapes[id] = buffer.shape = buffer.shape.value_or(network.tensors[ports[0]].type.shape);
     }
   }
-  const Lowered lowered{.program = {std::shared_ptr<void>(), &step.program},
-                        .parameters = layer.lowered.parameters};
-  for (const uint64_t bits : bind_arguments({.parameters = layer.parameters}, lowered, bound)) {
+  for (const uint64_t bits :
+       sources::bind_arguments(step.program, layer.lowered.parameters, layer.parameters,
+                               [&](BufferId id) { return *shapes[id]; })) {
     step.arguments.push_back(Operand::immediate(static_cast<int64_t>(bits)));
   }
   return step;
@@ -326,7 +327,7 @@ Step global_step(const Network& network, const Layer& layer) try {
   throw InputError(layer.located(error));
 }
 
-Reference reference_of(const Network& network) {
+sources::Reference reference_of(const Network& network) {
   if (!std::ranges::all_of(network.layers, [](const Layer& layer) {
         return layer.registered != nullptr && layer.registered->reference;
       })) {
@@ -347,4 +348,4 @@ Reference reference_of(const Network& network) {
   };
 }
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

@@ -8,7 +8,7 @@
 #include "isa/edit/splice.h"
 #include "kernels/operator.h"
 
-namespace npusim::api::graph {
+namespace npusim::graph {
 
 /// An index into Network::tensors.
 using TensorId = size_t;
@@ -40,7 +40,7 @@ struct Layer {
   Problem problem{};
 
   /// For a kernel: the global layer, what it calls the inputs and then the outputs, and
-  /// Kernel::local_layer().
+  /// LoadedKernel::local_layer().
   Lowered lowered{};
   std::vector<std::string> names{};
   std::optional<Program> routine{};
@@ -78,6 +78,6 @@ std::pair<std::string, std::string> split_port(const std::string& port);
 Network infer_network(const Graph& graph, const Target& target);
 Step global_step(const Network& network, const Layer& layer);
 /// Empty unless every layer has a reference.
-Reference reference_of(const Network& network);
+sources::Reference reference_of(const Network& network);
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::graph

@@ -142,6 +142,20 @@ uint64_t parse_value(DType type, std::string_view text) {
   return *bits;
 }
 
+std::optional<int64_t> parse_integer(std::string_view text) {
+  const std::optional<Numeral> numeral = split(text);
+  return numeral ? read_integer(DType::i64, *numeral) : std::nullopt;
+}
+
+int64_t parse_count(std::string_view what, std::string_view text, int64_t least, int64_t most) {
+  const std::optional<int64_t> value = parse_integer(text);
+  if (!value || *value < least || *value > most) {
+    throw InputError(
+        fmt::format("{} must be a whole number from {} to {}, not '{}'", what, least, most, text));
+  }
+  return *value;
+}
+
 std::string format_value(DType type, uint64_t bits) {
   return visit_type(type, [&](auto constant) -> std::string {
     using T = StorageOf<constant()>;
@@ -159,23 +173,14 @@ std::string format_value(DType type, uint64_t bits) {
 
 Shape parse_shape(std::string_view text) {
   const std::string lower = lower_case(trimmed(text));
-  std::string_view rest = lower;
-  const bool bracketed = (rest.starts_with('(') && rest.ends_with(')')) ||
-                         (rest.starts_with('[') && rest.ends_with(']'));
-  if (bracketed) {
-    rest = trimmed(rest.substr(1, rest.size() - 2));
-    rest.remove_suffix(rest.size() > 1 && rest.ends_with(',') ? 1 : 0);
-  }
   Shape shape;
-  if (rest == "scalar" || (bracketed && rest.empty())) {
+  if (lower == "scalar") {
     return shape;
   }
-  for (size_t start = 0; start <= rest.size();) {
-    const size_t end = std::min(rest.find_first_of("x,*", start), rest.size());
-    if (read_all(trimmed(rest.substr(start, end - start)), shape.emplace_back()) != std::errc{}) {
+  for (const std::string& length : (is_bracketed(lower) ? split_list : split_items)(lower, "x,*")) {
+    if (read_all(length, shape.emplace_back()) != std::errc{}) {
       throw InputError(fmt::format("{} is not a shape, such as 4x1024", excerpt(text)));
     }
-    start = end + 1;
   }
   element_count(shape);
   return shape;

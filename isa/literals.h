@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,10 @@ namespace npusim {
 /// Register bits of a decimal number, `inf` or `nan`, or of the type's own bits after `0x`.
 /// Throws InputError for other text, and for a number that the type cannot hold.
 uint64_t parse_value(DType type, std::string_view text);
+/// An int64 as parse_value() reads it: "256", "0x100" or "1e9". Nothing for other text.
+std::optional<int64_t> parse_integer(std::string_view text);
+/// The same, but throws InputError naming `what` and the range.
+int64_t parse_count(std::string_view what, std::string_view text, int64_t least, int64_t most);
 /// Whether the text has the form of such a value, whatever its size.
 bool is_number(std::string_view text);
 /// Short text that parses back to the same value; `nan` stands for every NaN.

@@ -31,14 +31,9 @@ bool Lines::next() {
   return true;
 }
 
-std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) {
-    text.remove_prefix(1);
-  }
-  while (!text.empty() && is_blank(text.back())) {
-    text.remove_suffix(1);
-  }
-  return text;
+std::string_view trimmed(std::string_view text, std::string_view padding) {
+  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
+  return text.substr(0, text.find_last_not_of(padding) + 1);
 }
 
 std::string lower_case(std::string_view text) {
@@ -47,6 +42,45 @@ std::string lower_case(std::string_view text) {
     c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
   }
   return lower;
+}
+
+std::vector<std::string> split_items(std::string_view text, std::string_view separators) {
+  std::vector<std::string> items;
+  int64_t depth = 0;
+  for (size_t start = 0, at = 0; at <= text.size() && depth >= 0; ++at) {
+    if (at == text.size() || (depth == 0 && separators.find(text[at]) != std::string_view::npos)) {
+      items.emplace_back(trimmed(text.substr(start, at - start)));
+      start = at + 1;
+    } else if (text[at] == '[' || text[at] == '(') {
+      ++depth;
+    } else if (text[at] == ']' || text[at] == ')') {
+      --depth;
+    }
+  }
+  if (depth != 0) {
+    throw InputError(fmt::format("the brackets of {} do not pair up", excerpt(text)));
+  }
+  return items;
+}
+
+std::vector<std::string> split_list(std::string_view text, std::string_view separators) {
+  text = trimmed(text);
+  std::vector<std::string> items = split_items(text, separators);
+  if (items.size() == 1 && is_bracketed(text)) {
+    items = split_items(text.substr(1, text.size() - 2), separators);
+  }
+  if (items.back().empty()) {
+    items.pop_back();
+  }
+  return items;
+}
+
+std::pair<std::string, std::string> split_assignment(std::string_view text, std::string_view form) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals == 0) {
+    throw InputError(fmt::format("expected {}, not '{}'", form, text));
+  }
+  return {std::string(trimmed(text.substr(0, equals))), std::string(text.substr(equals + 1))};
 }
 
 std::string excerpt(std::string_view text) {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace npusim {
 
@@ -28,9 +30,21 @@ class Lines {
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_bracketed(std::string_view text) {
+  return (text.starts_with('(') && text.ends_with(')')) ||
+         (text.starts_with('[') && text.ends_with(']'));
+}
 
-std::string_view trimmed(std::string_view text);
+std::string_view trimmed(std::string_view text, std::string_view padding = " \t");
 std::string lower_case(std::string_view text);
+/// The trimmed items between any of the `separators` that stand outside brackets. Throws InputError
+/// if the brackets do not pair up.
+std::vector<std::string> split_items(std::string_view text, std::string_view separators = ",");
+/// The same for a list as Python may print it: in brackets, and with a separator at its end.
+std::vector<std::string> split_list(std::string_view text, std::string_view separators = ",");
+/// Splits "NAME=VALUE". Throws InputError that shows the expected `form`.
+std::pair<std::string, std::string> split_assignment(std::string_view text, std::string_view form);
+
 /// The start of a user's text in quotes, as printable ASCII, for a message.
 std::string excerpt(std::string_view text);
 

@@ -26,7 +26,7 @@ class Kernel : public Builder {
  public:
   Kernel(const std::string& name, const Problem& problem);
 
-  [[nodiscard]] const Parameters& parameters() const { return problem_.parameters; }
+  [[nodiscard]] const ParameterValues& parameters() const { return problem_.parameters; }
   /// That of the first input.
   [[nodiscard]] DType type() const { return problem_.inputs[0].type; }
   /// Whether shapes are constants; if not, they are arguments of the launch.

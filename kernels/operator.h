@@ -11,15 +11,9 @@
 
 #include "isa/chip.h"
 #include "isa/program.h"
+#include "isa/tensor_type.h"
 
 namespace npusim {
-
-struct TensorType {
-  DType type = DType::f16;
-  Shape shape{};
-
-  bool operator==(const TensorType&) const = default;
-};
 
 struct Parameter {
   std::string name{};
@@ -33,7 +27,7 @@ struct Parameter {
 
 /// Values as the user typed them. Each reader throws InputError naming the parameter, its value
 /// and what is valid.
-struct Parameters {
+struct ParameterValues {
   std::map<std::string, std::string> values{};
 
   [[nodiscard]] const std::string& text(const std::string& name) const;
@@ -50,7 +44,7 @@ struct Problem {
   const Chip* chip = nullptr;
   std::vector<TensorType> inputs{};
   /// Every declared parameter. A program's `user` and `axes` arguments take their values from here.
-  Parameters parameters{};
+  ParameterValues parameters{};
   /// The most cores to use; 0 for all.
   int cores = 0;
 };

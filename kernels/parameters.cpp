@@ -1,30 +1,28 @@
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/numbers.h"
+#include "isa/text.h"
 #include "kernels/operator.h"
 
 namespace npusim {
 namespace {
 
 template <DType kType>
-std::vector<StorageOf<kType>> parse_list(const std::string& name, const std::string& text) {
-  std::vector<std::string> items;
-  boost::split(items, text, boost::is_any_of(",; \t()[]"));
-  std::erase(items, "");
+std::vector<StorageOf<kType>> parse_list(const std::string& name, const std::string& text) try {
+  constexpr std::string_view kSeparators = ",; \t";
   std::vector<StorageOf<kType>> values;
-  for (const std::string& item : items) {
-    try {
-      values.push_back(from_register<StorageOf<kType>>(parse_value(kType, item)));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}={}: {}", name, text, error.what()));
+  for (const std::string& row : split_list(text, kSeparators)) {
+    for (const std::string& item : split_list(row, kSeparators)) {
+      if (!item.empty()) {
+        values.push_back(from_register<StorageOf<kType>>(parse_value(kType, item)));
+      }
     }
   }
   return values;
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}={}: {}", name, text, error.what()));
 }
 
 template <DType kType>
@@ -38,7 +36,7 @@ StorageOf<kType> parse_one(const std::string& name, const std::string& text) {
 
 }  // namespace
 
-const std::string& Parameters::text(const std::string& name) const {
+const std::string& ParameterValues::text(const std::string& name) const {
   const auto value = values.find(name);
   if (value == values.end()) {
     throw InputError(fmt::format("parameter '{}' has no value", name));
@@ -46,7 +44,7 @@ const std::string& Parameters::text(const std::string& name) const {
   return value->second;
 }
 
-int64_t Parameters::integer(const std::string& name, int64_t least, int64_t most) const {
+int64_t ParameterValues::integer(const std::string& name, int64_t least, int64_t most) const {
   const int64_t value = parse_one<DType::i64>(name, text(name));
   if (value < least || value > most) {
     throw InputError(
@@ -55,15 +53,15 @@ int64_t Parameters::integer(const std::string& name, int64_t least, int64_t most
   return value;
 }
 
-double Parameters::number(const std::string& name) const {
+double ParameterValues::number(const std::string& name) const {
   return parse_one<DType::f64>(name, text(name));
 }
 
-std::vector<double> Parameters::numbers(const std::string& name) const {
+std::vector<double> ParameterValues::numbers(const std::string& name) const {
   return parse_list<DType::f64>(name, text(name));
 }
 
-uint64_t Parameters::axes(const std::string& name, int rank) const {
+uint64_t ParameterValues::axes(const std::string& name, int rank) const {
   const auto fail = [&](const std::string& cause) {
     throw InputError(fmt::format("{}={}: {}", name, text(name), cause));
   };

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "api/binding.h"
-#include "api/plugin.h"
-#include "api/unknown_name.h"
 #include "kernels/operator.h"
+#include "sources/arguments.h"
 #include "sources/kernel.h"
+#include "sources/plugins.h"
+#include "sources/unknown_name.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 namespace {
 
-class OperatorKernel final : public Kernel {
+class OperatorKernel final : public LoadedKernel {
  public:
   explicit OperatorKernel(const Operator& wrapped) : operator_(wrapped) {}
 
@@ -59,7 +59,7 @@ class OperatorKernel final : public Kernel {
     auto program = std::make_shared<Program>(operator_.global(problem));
     for (Argument& argument : program->arguments) {
       if (takes_parameter(argument)) {
-        const Shape* shape = shape_in(lowered, program->buffers.at(argument.tensor).name);
+        const Shape* shape = lowered.shape_of(program->buffers.at(argument.tensor).name);
         argument.fallback = parse_argument(argument, problem.parameters.text(argument.name),
                                            shape != nullptr ? shape->size() : 0);
       }
@@ -85,10 +85,10 @@ class OperatorKernel final : public Kernel {
     for (const TensorInfo& info : target.tensors) {
       require_name("tensor", info.name, names);
       if (std::ranges::count(operator_.inputs, info.name) > 0) {
-        common = merged(common, {info.type, info.shape});
+        common = common.or_else(info);
       }
     }
-    common = merged(common, {operator_.default_input.type, operator_.default_input.shape});
+    common = common.or_else(operator_.default_input);
 
     std::vector<TensorType> types;
     for (const std::string& input : operator_.inputs) {
@@ -98,7 +98,7 @@ class OperatorKernel final : public Kernel {
         hint.shape = operator_.shape_beside(types.size(), *common.shape);
       }
       if (info != target.tensors.end()) {
-        hint = merged({info->type, info->shape}, hint);
+        hint = info->or_else(hint);
       }
       tensor_bytes(*hint.type, *hint.shape);
       types.push_back({*hint.type, *hint.shape});
@@ -123,9 +123,9 @@ class OperatorKernel final : public Kernel {
 
 }  // namespace
 
-std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name) {
+std::shared_ptr<const LoadedKernel> open_builtin_kernel(std::string_view name) {
   load_listed_plugins();
   return std::make_shared<OperatorKernel>(find_operator(name));
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

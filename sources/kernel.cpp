@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "api/binding.h"
 #include "files/input_file.h"
-#include "graph/graph.h"
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
+#include "sources/arguments.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 namespace {
 
-class ProgramKernel final : public Kernel {
+class ProgramKernel final : public LoadedKernel {
  public:
   explicit ProgramKernel(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
 
@@ -51,18 +50,6 @@ bool has_extension(std::string_view path, std::initializer_list<std::string_view
       extensions, [&](std::string_view extension) { return boost::iends_with(path, extension); });
 }
 
-/// For the kernels that are not compiled from C.
-void refuse_compiler_options(const KernelSource& source) {
-  const std::string& first = source.files.front();
-  if (source.files.size() > 1) {
-    throw InputError(fmt::format("unexpected '{}' after '{}': only a C kernel has several files",
-                                 source.files[1], first));
-  }
-  if (!source.entry.empty() || !source.include_folders.empty() || !source.defines.empty()) {
-    throw InputError(fmt::format("--entry, -I and -D do not apply to '{}'", first));
-  }
-}
-
 }  // namespace
 
 const std::string* find_parameter(const Parameters& parameters, std::string_view name) {
@@ -79,13 +66,18 @@ void set_parameter(Parameters& parameters, std::string_view name, std::string va
   }
 }
 
-std::vector<std::string> parameter_names(const Lowered& lowered) {
+const Shape* Lowered::shape_of(std::string_view tensor) const {
+  const auto found = std::ranges::find(shapes, tensor, &std::pair<std::string, Shape>::first);
+  return found == shapes.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> Lowered::parameter_names() const {
   std::vector<std::string> names;
-  names.reserve(lowered.parameters.size());
-  for (const auto& [name, value] : lowered.parameters) {
+  names.reserve(parameters.size());
+  for (const auto& [name, value] : parameters) {
     names.push_back(name);
   }
-  for (const Argument& argument : lowered.program->arguments) {
+  for (const Argument& argument : program->arguments) {
     if (takes_parameter(argument)) {
       names.push_back(argument.name);
     }
@@ -93,23 +85,30 @@ std::vector<std::string> parameter_names(const Lowered& lowered) {
   return names;
 }
 
+void refuse_compiler_options(const KernelSource& source) {
+  const std::string& first = source.files.front();
+  if (source.files.size() > 1) {
+    throw InputError(fmt::format("unexpected '{}' after '{}': only a C kernel has several files",
+                                 source.files[1], first));
+  }
+  if (!source.entry.empty() || !source.include_folders.empty() || !source.defines.empty()) {
+    throw InputError(fmt::format("--entry, -I and -D do not apply to '{}'", first));
+  }
+}
+
 bool is_c_file(std::string_view path) { return has_extension(path, {".c", ".mlu"}); }
 bool is_graph_file(std::string_view path) { return has_extension(path, {".toml"}); }
 bool is_python_file(std::string_view path) { return has_extension(path, {".py"}); }
 
-std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program) {
+std::shared_ptr<const LoadedKernel> program_kernel(std::shared_ptr<const Program> program) {
   return std::make_shared<ProgramKernel>(std::move(program));
 }
 
-std::shared_ptr<const Kernel> open_kernel(const KernelSource& source) {
+std::shared_ptr<const LoadedKernel> load_kernel(const KernelSource& source) {
   if (source.files.empty()) {
     throw InputError("name a kernel: a built-in one, or a .s, .c, .mlu, .py or .toml file");
   }
   const std::string& first = source.files.front();
-  if (is_graph_file(first)) {
-    refuse_compiler_options({.files = source.files, .entry = source.entry});
-    return graph_kernel(read_graph(source));
-  }
   if (is_c_file(first)) {
     return open_c_kernel(source);
   }
@@ -132,4 +131,4 @@ std::shared_ptr<const Kernel> open_kernel(const KernelSource& source) {
   return kernel;
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

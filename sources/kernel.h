@@ -14,29 +14,26 @@
 #include <vector>
 
 #include "files/comparison.h"
-#include "files/tensor_file.h"
+#include "files/tensor.h"
 #include "isa/chip.h"
 #include "isa/program.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 
 /// Names and values as the user typed them, each name once.
 using Parameters = std::vector<std::pair<std::string, std::string>>;
+
+/// What starts the name of a chip's parameter, and of a C macro, among a call's parameters.
+constexpr std::string_view kChipPrefix = "chip.";
+constexpr std::string_view kDefinePrefix = "define.";
 
 /// Null if there is no such name.
 const std::string* find_parameter(const Parameters& parameters, std::string_view name);
 void set_parameter(Parameters& parameters, std::string_view name, std::string value);
 
-/// `first`, with its gaps filled from `second`.
-inline TensorHint merged(const TensorHint& first, const TensorHint& second) {
-  return {first.type ? first.type : second.type, first.shape ? first.shape : second.shape};
-}
-
 /// What is known of a tensor before the run.
-struct TensorInfo {
+struct TensorInfo : TensorHint {
   std::string name{};
-  std::optional<DType> type{};
-  std::optional<Shape> shape{};
   /// The caller supplies its data, so its type and shape are known.
   bool given = false;
   /// The caller asks for it after the run.
@@ -78,14 +75,16 @@ struct Lowered {
   std::string reference_key{};
   Tolerance tolerance{};
   std::vector<std::string> notes{};
+
+  /// Null if `shapes` has none.
+  [[nodiscard]] const Shape* shape_of(std::string_view tensor) const;
+  /// Those of the lowering, and the program's arguments.
+  [[nodiscard]] std::vector<std::string> parameter_names() const;
 };
 
-/// Those of the lowering, and the program's arguments.
-std::vector<std::string> parameter_names(const Lowered& lowered);
-
-class Kernel {
+class LoadedKernel {
  public:
-  virtual ~Kernel() = default;
+  virtual ~LoadedKernel() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
   /// The chip when the caller names none; empty for npusim's default.
@@ -115,21 +114,24 @@ struct KernelSource {
   /// Whether to compile a C layer's NAME_local too.
   bool with_local_layer = false;
   /// Opens a .py file, which only Python can.
-  std::function<std::shared_ptr<const Kernel>(const KernelSource&)> open_python{};
+  std::function<std::shared_ptr<const LoadedKernel>(const KernelSource&)> open_python{};
 };
 
 /// Picks by the first file's extension, and does the work that every lowering shares, such as
-/// parsing or compiling. Throws InputError.
-std::shared_ptr<const Kernel> open_kernel(const KernelSource& source);
+/// parsing or compiling. It takes no graph. Throws InputError.
+std::shared_ptr<const LoadedKernel> load_kernel(const KernelSource& source);
 /// For a .c or .mlu file.
-std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source);
+std::shared_ptr<const LoadedKernel> open_c_kernel(const KernelSource& source);
 /// A built-in or registered operator. Throws InputError with the nearest valid name.
-std::shared_ptr<const Kernel> open_builtin_kernel(std::string_view name);
+std::shared_ptr<const LoadedKernel> open_builtin_kernel(std::string_view name);
 /// A program that is already lowered.
-std::shared_ptr<const Kernel> program_kernel(std::shared_ptr<const Program> program);
+std::shared_ptr<const LoadedKernel> program_kernel(std::shared_ptr<const Program> program);
+
+/// For the kernels that are not compiled from C. Throws InputError.
+void refuse_compiler_options(const KernelSource& source);
 
 [[nodiscard]] bool is_python_file(std::string_view path);
 [[nodiscard]] bool is_c_file(std::string_view path);
 [[nodiscard]] bool is_graph_file(std::string_view path);
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

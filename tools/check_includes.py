@@ -9,8 +9,8 @@ from pathlib import Path
 # files, those of the modules listed for it, and whatever those may include.
 BUILDS_ON: dict[str, list[str]] = {
     "isa/": [],
-    "isa/builder/": ["isa/"],
     "isa/edit/": ["isa/"],
+    "isa/builder/": ["isa/edit/"],
     "sim/finding.": ["isa/"],
     "sim/memory/span.h": [],
     "sim/reporter.": ["sim/finding.", "sim/memory/span.h"],

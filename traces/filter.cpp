@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <charconv>
 #include <optional>
 #include <set>
 
 #include "isa/chip.h"
 #include "isa/errors.h"
+#include "isa/literals.h"
+#include "isa/text.h"
 #include "traces/text.h"
 
 namespace npusim::traces {
@@ -23,18 +23,14 @@ struct Range {
 };
 
 /// Digits may be grouped as the summary prints them.
-std::optional<int64_t> parse_count(std::string_view text, std::optional<int64_t> if_empty) {
+std::optional<int64_t> parse_grouped(std::string_view text, std::optional<int64_t> if_empty) {
   std::string digits(text);
   std::erase_if(digits, boost::is_any_of(" ,_"));
   if (digits.empty()) {
     return if_empty;
   }
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc{} || *end != '\0' || value < 0) {
-    return std::nullopt;
-  }
-  return value;
+  const std::optional<int64_t> value = parse_integer(digits);
+  return value >= 0 ? value : std::nullopt;
 }
 
 /// "A..B", "A-B" or "A:B"; a missing side is the default's.
@@ -44,8 +40,8 @@ std::optional<Range> parse_range(std::string_view text, std::optional<int64_t> d
   if (cut == std::string_view::npos || text.starts_with('-')) {
     return std::nullopt;
   }
-  const auto first = parse_count(text.substr(0, cut), default_first);
-  const auto last = parse_count(text.substr(cut + (text[cut] == '.' ? 2 : 1)), default_last);
+  const auto first = parse_grouped(text.substr(0, cut), default_first);
+  const auto last = parse_grouped(text.substr(cut + (text[cut] == '.' ? 2 : 1)), default_last);
   if (!first || !last) {
     return std::nullopt;
   }
@@ -53,12 +49,11 @@ std::optional<Range> parse_range(std::string_view text, std::optional<int64_t> d
 }
 
 std::vector<int> parse_cores(std::string_view text) {
-  std::vector<std::string> items;
-  boost::split(items, text, boost::is_any_of(", "));
+  std::vector<std::string> items = split_list(text, ", ");
   std::erase(items, "");
   std::set<int> cores;
   for (const std::string& item : items) {
-    const auto single = parse_count(item, std::nullopt);
+    const auto single = parse_grouped(item, std::nullopt);
     const auto range = single ? Range{*single, *single} : parse_range(item, {}, {});
     if (!range || range->first > range->last || range->last >= kMostCores) {
       throw InputError(fmt::format(

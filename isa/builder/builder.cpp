@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "isa/builder/trace.h"
+#include "isa/edit/code.h"
 
 namespace npusim {
 namespace {
@@ -79,7 +80,18 @@ Program Builder::finish(const Chip& chip) const {
   lowering::unroll(tree);
   lowering::place(tree, chip);
   lowering::synchronise(tree, chip);
-  return lowering::flatten(std::move(tree));
+  Program program = lowering::flatten(std::move(tree));
+  if (!trace_->splices.empty()) {
+    edit::Code code = program.instructions;
+    edit::expand(code, [&](const Instruction& call) -> std::optional<edit::Code> {
+      if (call.opcode != Opcode::call) {
+        return std::nullopt;
+      }
+      return trace_->splices[call.operands[0].value](program, std::span(call.operands).subspan(1));
+    });
+    program.instructions = std::move(code);
+  }
+  return program;
 }
 
 void Builder::set_location(const std::string& file, uint32_t line) {
@@ -269,6 +281,14 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
   }
   trace_->add(std::move(node));
   return result;
+}
+
+void Builder::splice(const std::vector<Value>& values, Splice make, Where where) {
+  trace_->locate(where);
+  std::vector<Operand> operands{Operand::immediate(std::ssize(trace_->splices))};
+  std::ranges::transform(values, back_inserter(operands), &Value::operand);
+  trace_->splices.push_back(std::move(make));
+  trace_->add(instruction_node(Opcode::call, std::move(operands), trace_->location));
 }
 
 Value Builder::text(const std::string& text) {

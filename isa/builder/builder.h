@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <source_location>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -135,6 +136,11 @@ class Builder {
   /// One element, through the scalar unit.
   Value load(const Array& array, const Value& index = 0, Where where = {});
   void store(const Array& array, const Value& index, const Value& value, Where where = {});
+
+  /// Makes lowered code for a program whose buffers have their addresses.
+  using Splice = std::function<std::vector<Instruction>(Program&, std::span<const Operand> values)>;
+  /// Has finish() insert such code here. No synchronisation is added for what it touches.
+  void splice(const std::vector<Value>& values, Splice make, Where where = {});
 
   // Control flow. A body is traced once, and not at all if constants rule it out.
 

@@ -51,6 +51,8 @@ struct Builder::Trace {
   /// The frame that each buffer lives in, or kDead.
   std::vector<size_t> buffer_depths{};
   std::map<Expression, Register> expressions{};
+  /// Until finish(), each is a `call` of its index here, followed by its values.
+  std::vector<Splice> splices{};
   lowering::Label last_label = lowering::kProgramLabel;
 
   /// That of the latest call, which operators on values use too.

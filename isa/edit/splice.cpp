@@ -3,17 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-namespace npusim::api::graph {
+namespace npusim::edit {
 namespace {
-
-template <class Move>
-void move_labels(Instruction& instruction, const Move& move) {
-  for (Operand& operand : instruction.operands) {
-    if (operand.kind == Operand::Kind::label) {
-      operand.value = move(operand.value);
-    }
-  }
-}
 
 Instruction make(Opcode opcode, std::vector<Operand> operands, const Location& location) {
   return {.opcode = opcode, .operands = std::move(operands), .location = location};
@@ -116,34 +107,6 @@ class Adoption {
 
 }  // namespace
 
-void append(Code& to, Code code) {
-  const int64_t first = std::ssize(to);
-  for (Instruction& instruction : code) {
-    move_labels(instruction, [&](int64_t label) { return label + first; });
-    to.push_back(std::move(instruction));
-  }
-}
-
-void expand(Code& code, const std::function<std::optional<Code>(const Instruction&)>& replacement) {
-  Code expanded;
-  std::vector<int64_t> starts;
-  std::vector<size_t> kept;
-  for (Instruction& instruction : code) {
-    starts.push_back(std::ssize(expanded));
-    if (std::optional<Code> other = replacement(instruction)) {
-      append(expanded, std::move(*other));
-    } else {
-      kept.push_back(expanded.size());
-      expanded.push_back(std::move(instruction));
-    }
-  }
-  starts.push_back(std::ssize(expanded));
-  for (const size_t index : kept) {
-    move_labels(expanded[index], [&](int64_t label) { return starts[label]; });
-  }
-  code = std::move(expanded);
-}
-
 Code adopt(Program& host, const Program& guest, const std::string& scope,
            const Addresses& addresses, std::span<const Operand> arguments) {
   return Adoption(host, guest, scope, addresses).code(arguments);
@@ -193,4 +156,4 @@ Code run_blocks(Program& host, Code block, const Spread& spread, int group) {
   return code;
 }
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::edit

@@ -2,22 +2,13 @@
 
 // Puts programs that are already lowered into another.
 
-#include <functional>
 #include <map>
 #include <span>
 
 #include "isa/chip.h"
-#include "isa/program.h"
+#include "isa/edit/code.h"
 
-namespace npusim::api::graph {
-
-/// Instructions whose labels count from the first of them.
-using Code = std::vector<Instruction>;
-
-/// Appends code, and moves its labels along.
-void append(Code& to, Code code);
-/// Replaces each instruction for which `replacement` gives code, and keeps the labels right.
-void expand(Code& code, const std::function<std::optional<Code>(const Instruction&)>& replacement);
+namespace npusim::edit {
 
 /// A guest's buffers that stand for addresses of the host.
 using Addresses = std::map<BufferId, Operand>;
@@ -38,4 +29,4 @@ Spread spread_of(const Grid& grid, const Chip& chip, int cores);
 /// Wraps adopted code so that the host, which has one block on each core, runs all of its blocks.
 Code run_blocks(Program& host, Code block, const Spread& spread, int group);
 
-}  // namespace npusim::api::graph
+}  // namespace npusim::edit

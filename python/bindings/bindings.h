@@ -24,10 +24,10 @@ void bind_facade(nb::module_& module);
 void bind_graph(nb::module_& module);
 
 /// Wraps an object that has `name`, `default_chip` and `lower(target)`. Needs the GIL.
-std::shared_ptr<const api::Kernel> wrap_kernel(nb::object kernel);
+std::shared_ptr<const sources::LoadedKernel> wrap_kernel(nb::object kernel);
 
 /// For KernelSource::open_python.
-std::shared_ptr<const api::Kernel> open_python_file(const api::KernelSource& source);
+std::shared_ptr<const sources::LoadedKernel> open_python_file(const sources::KernelSource& source);
 
 /// Rethrows a Python InputError as the C++ one, and any other error as it is. Needs the GIL.
 [[noreturn]] void rethrow(const nb::python_error& error);

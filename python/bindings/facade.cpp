@@ -8,6 +8,7 @@
 #include <chrono>
 #include <ostream>
 
+#include "api/options.h"
 #include "api/run.h"
 #include "api/sweep.h"
 #include "files/output_file.h"
@@ -66,15 +67,6 @@ void start_request(Request* request) {
   };
 }
 
-void set_checks(Request& request, bool strict, const std::vector<std::string>& allow,
-                std::optional<int64_t> limit) {
-  request.launch.strict = strict;
-  for (const std::string& kind : allow) {
-    request.launch.allow.push_back(parse_finding_kind(kind));
-  }
-  request.launch.instruction_limit = limit.value_or(request.launch.instruction_limit);
-}
-
 void declare(Request& request, std::string_view name, std::optional<std::string_view> dtype,
              std::optional<Shape> shape) {
   api::TensorArgument& tensor = request.tensor(name);
@@ -111,7 +103,7 @@ std::vector<traces::Variant> variants_of(const std::vector<const Result*>& resul
 std::vector<std::tuple<std::string, std::string_view, Shape>> infer_outputs(
     const Request& request) {
   std::vector<std::tuple<std::string, std::string_view, Shape>> outputs;
-  for (const api::TensorInfo& output : api::infer_outputs(request)) {
+  for (const sources::TensorInfo& output : api::infer_outputs(request)) {
     outputs.emplace_back(output.name, name_of(*output.type), *output.shape);
   }
   return outputs;
@@ -128,18 +120,19 @@ void bind_request(nb::module_& module) {
   nb::class_<Request>(module, "Request")
       .def("__init__", &start_request)
       .def("set", &Request::set)
-      .def("set_source",
-           [](Request& request, std::vector<std::string> files, std::string entry,
-              std::vector<std::string> include_folders) {
+      .def("set_option",
+           [](Request& request, std::string_view key, const std::string& value) {
+             api::find_run_option(key)->read(request, value);
+           })
+      .def("set_files",
+           [](Request& request, std::vector<std::string> files) {
              request.source.files = std::move(files);
-             request.source.entry = std::move(entry);
-             request.source.include_folders = std::move(include_folders);
            })
       .def("set_kernel", [](Request& request,
                             nb::object kernel) { request.kernel = wrap_kernel(std::move(kernel)); })
       .def("set_graph",
-           [](Request& request, api::Graph graph) {
-             request.kernel = api::graph_kernel(std::move(graph));
+           [](Request& request, graph::Graph graph) {
+             request.kernel = graph::graph_kernel(std::move(graph));
            })
       .def("set_input",
            [](Request& request, std::string_view name, api::TensorSource data) {
@@ -149,21 +142,8 @@ void bind_request(nb::module_& module) {
            [](Request& request, std::string_view name, api::TensorSource data) {
              request.tensor(name).expected = std::move(data);
            })
-      .def("set_alias", [](Request& request, std::string_view output,
-                           std::string input) { request.tensor(output).alias = std::move(input); })
       .def("declare_output", &declare, "name"_a, "dtype"_a.none(), "shape"_a.none())
-      .def("set_checks", &set_checks, "strict"_a, "allow"_a, "limit"_a.none())
-      .def("set_threads", [](Request& request, int threads) { request.launch.threads = threads; })
-      .def("set_tolerance",
-           [](Request& request, double rtol, double atol) { request.tolerance = {rtol, atol}; })
-      .def("add_dump",
-           [](Request& request, std::string_view text) {
-             request.dumps.push_back(api::parse_dump(text));
-           })
-      .def_rw("verify", &Request::verify)
-      .def_rw("record", &Request::record)
-      .def_rw("trace_file", &Request::trace_file)
-      .def_rw("report_file", &Request::report_file);
+      .def_rw("record", &Request::record);
 }
 
 void bind_result(nb::module_& module) {
@@ -173,7 +153,7 @@ void bind_result(nb::module_& module) {
       .def_ro("cycles", &Result::cycles)
       .def_ro("time_us", &Result::time_us)
       .def_rw("varied", &Result::varied)
-      .def_rw("parameters", &Result::parameters)
+      .def_ro("parameters", &Result::parameters)
       .def_prop_ro("outputs", [](const Result& result) { return result.outputs; })
       .def_prop_ro("dumps", [](const Result& result) { return result.dumps; })
       .def_prop_ro("has_run", [](const Result& result) { return result.program != nullptr; })
@@ -192,7 +172,9 @@ void bind_result(nb::module_& module) {
         return traces::timeline(whole_run(result), columns);
       });
   module.def("from_json", &api::from_json);
-  module.def("invalid_result", &api::invalid_result);
+  module.def("failed_point", &api::failed_point);
+  module.def("refuse_common_failure",
+             [](const std::vector<Result>& results) { api::refuse_common_failure(results); });
   using Results = std::vector<const Result*>;
   module.def("sweep_table",
              [](const Results& results) { return traces::sweep_table(variants_of(results)); });

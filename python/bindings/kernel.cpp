@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-class PythonKernel final : public api::Kernel {
+class PythonKernel final : public sources::LoadedKernel {
  public:
   explicit PythonKernel(nb::object kernel)
       : name_(nb::cast<std::string>(kernel.attr("name"))),
@@ -30,10 +30,10 @@ class PythonKernel final : public api::Kernel {
   [[nodiscard]] std::string default_chip() const override { return default_chip_; }
   [[nodiscard]] std::vector<std::string> tensor_names() const override { return tensor_names_; }
 
-  [[nodiscard]] api::Lowered lower(const api::Target& target) const override {
+  [[nodiscard]] sources::Lowered lower(const sources::Target& target) const override {
     const nb::gil_scoped_acquire held;
     try {
-      return nb::cast<api::Lowered>(
+      return nb::cast<sources::Lowered>(
           kernel_.attr("lower")(nb::cast(&target, nb::rv_policy::reference)));
     } catch (const nb::python_error& error) {
       rethrow(error);
@@ -87,8 +87,8 @@ void bind_chip(nb::module_& module) {
 }
 
 void bind_target(nb::module_& module) {
-  using api::Target;
-  using api::TensorInfo;
+  using sources::Target;
+  using sources::TensorInfo;
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_prop_ro("dtype", [](const TensorInfo& tensor) { return type_name(tensor.type); })
@@ -113,11 +113,11 @@ void bind_target(nb::module_& module) {
 
 }  // namespace
 
-std::shared_ptr<const api::Kernel> wrap_kernel(nb::object kernel) {
+std::shared_ptr<const sources::LoadedKernel> wrap_kernel(nb::object kernel) {
   return std::make_shared<PythonKernel>(std::move(kernel));
 }
 
-std::shared_ptr<const api::Kernel> open_python_file(const api::KernelSource& source) {
+std::shared_ptr<const sources::LoadedKernel> open_python_file(const sources::KernelSource& source) {
   const nb::gil_scoped_acquire held;
   try {
     const nb::object open = nb::module_::import_("npusim.vendor.operators").attr("Operator");
@@ -133,15 +133,15 @@ void bind_kernel(nb::module_& module) {
   nb::class_<Program>(module, "Program").def("assembly", [](const Program& program, bool places) {
     return print(program, places);
   });
-  nb::class_<api::Lowered>(module, "Lowered")
+  nb::class_<sources::Lowered>(module, "Lowered")
       .def("__init__",
-           [](api::Lowered* lowered, std::shared_ptr<const Program> program,
+           [](sources::Lowered* lowered, std::shared_ptr<const Program> program,
               std::vector<std::pair<std::string, Shape>> shapes, std::vector<std::string> notes) {
-             new (lowered) api::Lowered{.program = std::move(program),
-                                        .shapes = std::move(shapes),
-                                        .notes = std::move(notes)};
+             new (lowered) sources::Lowered{.program = std::move(program),
+                                            .shapes = std::move(shapes),
+                                            .notes = std::move(notes)};
            })
-      .def_rw("parameters", &api::Lowered::parameters);
+      .def_rw("parameters", &sources::Lowered::parameters);
 }
 
 }  // namespace npusim::python

@@ -8,7 +8,7 @@ namespace {
 
 int run_command_line(const std::vector<std::string>& arguments, const nb::callable& open_python) {
   const nb::gil_scoped_release released;
-  return cli::run_command_line(arguments, [&](const api::KernelSource& source) {
+  return cli::run_command_line(arguments, [&](const sources::KernelSource& source) {
     const nb::gil_scoped_acquire held;
     try {
       return wrap_kernel(open_python(source.files.front(), source.entry));

@@ -63,8 +63,7 @@ def sweep_on(
         for future in futures:
             future.cancel()
         raise
-    if {(result.status, result.failure) for result in results} == {("invalid", results[0].failure)}:
-        raise _core.InputError(results[0].failure)
+    _core.refuse_common_failure([result._native for result in results])
     if job.report:
         _core.write_text(os.fspath(job.report), results.html())
     return results
@@ -83,8 +82,7 @@ def _run_point(job: Job, point: Point, copies: _Copies, parcel: _Parcel) -> Resu
     try:
         (native,) = _core.sweep(job.request(), axes, parcel.keep_outputs, False)
     except _core.InputError as error:
-        native = _core.invalid_result(str(error))
-        native.varied = native.parameters = [(name, value) for name, (value,) in axes]
+        native = _core.failed_point([(name, value) for name, (value,) in axes], str(error))
     return Result(native)
 
 

@@ -92,17 +92,32 @@ class Job:
             request.declare_output(name, *_type_and_shape(name, like))
         for name, value in self.expect.items():
             request.set_expected(name, _tensor_source(name, value))
-        for output, source in self.alias.items():
-            request.set_alias(output, source)
-        for dump in self.dumps:
-            request.add_dump(dump)
-        allow = [self.allow] if isinstance(self.allow, str) else list(self.allow)
-        request.set_checks(self.strict, allow, self.limit)
-        request.set_threads(self.threads)
-        request.set_tolerance(self.rtol, self.atol)
-        request.verify, request.record = self.verify, self.record
-        request.trace_file, request.report_file = os.fspath(self.trace), os.fspath(self.report)
+        for keyword, (option, values) in self._options().items():
+            for value in values:
+                try:
+                    request.set_option(option, str(value))
+                except _core.InputError as error:
+                    raise _core.InputError(f"{keyword}: {error}") from None
+        request.record = self.record
         return request
+
+    def _options(self) -> dict[str, tuple[str, Sequence[object]]]:
+        """For each keyword, the command's option and the values that it would be given."""
+        return {
+            "alias": ("alias", [f"{output}={source}" for output, source in self.alias.items()]),
+            "entry": ("entry", [self.entry]),
+            "include": ("-I", [os.fspath(folder) for folder in self.include]),
+            "threads": ("threads", [self.threads]),
+            "verify": ("no-verify", [] if self.verify else [""]),
+            "rtol": ("rtol", [self.rtol]),
+            "atol": ("atol", [self.atol]),
+            "strict": ("strict", [""] if self.strict else []),
+            "allow": ("allow", [self.allow] if isinstance(self.allow, str) else self.allow),
+            "limit": ("instruction-limit", [] if self.limit is None else [self.limit]),
+            "dumps": ("dump", self.dumps),
+            "trace": ("trace", [os.fspath(self.trace)]),
+            "report": ("report", [os.fspath(self.report)]),
+        }
 
     def text_of(self, name: str, value: object) -> str:
         """A parameter as the command line would spell it."""
@@ -126,7 +141,7 @@ class Job:
             source = self.kernel if callable(self.kernel) else self.files[0]
             request.set_kernel(Operator(source, self.entry))
         elif files := self.files:
-            request.set_source(files, self.entry, [os.fspath(each) for each in self.include])
+            request.set_files(files)
         elif hasattr(self.kernel, "BuildCCE"):
             request.set_kernel(self.kernel)  # type: ignore[arg-type]
         elif hasattr(self.kernel, "native_graph"):

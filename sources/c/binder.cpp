@@ -9,8 +9,9 @@
 
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include "isa/text.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 namespace {
 
 using frontends::Member;
@@ -19,21 +20,6 @@ using frontends::Parameter;
 /// Before any parameter's name, for those that npusim would otherwise take as its own.
 constexpr std::string_view kPrefix = "arg.";
 constexpr int64_t kMostRecordBytes = 1 << 18;
-
-/// Without the brackets of a list as Python prints it.
-std::vector<std::string> split_list(const std::string& text, const char* separators = ",") {
-  std::string inner = boost::trim_copy(text);
-  if (inner.starts_with('[') || inner.starts_with('(')) {
-    boost::trim_if(inner, boost::is_any_of("[]() "));
-  }
-  std::vector<std::string> words;
-  boost::split(words, inner, boost::is_any_of(separators));
-  std::ranges::for_each(words, [](std::string& word) { boost::trim(word); });
-  if (words.back().empty()) {
-    words.pop_back();
-  }
-  return words;
-}
 
 int64_t end_of(const Member& member) {
   return member.offset + member.count * size_of(parse_dtype(member.type));
@@ -69,7 +55,7 @@ std::string_view vendor_name(DType type) {
   return kNames[static_cast<size_t>(type)];
 }
 
-int64_t Binder::vendor_type(DType type) const {
+int64_t ParameterBinder::vendor_type(DType type) const {
   const auto found = compilation_.kernel.enumerators.find(std::string(vendor_name(type)));
   if (found == compilation_.kernel.enumerators.end()) {
     throw InputError(fmt::format("the kernel has no data_type_t for {}", name_of(type)));
@@ -77,12 +63,12 @@ int64_t Binder::vendor_type(DType type) const {
   return found->second;
 }
 
-const TensorInfo* Binder::find_tensor(std::string_view name) const {
+const TensorInfo* ParameterBinder::find_tensor(std::string_view name) const {
   const auto found = std::ranges::find(target_.tensors, name, &TensorInfo::name);
   return found == target_.tensors.end() ? nullptr : &*found;
 }
 
-std::optional<std::string> Binder::take(const std::string& name) {
+std::optional<std::string> ParameterBinder::take(const std::string& name) {
   for (const std::string& spelling : {std::string(kPrefix) + name, name}) {
     if (const std::string* text = find_parameter(target_.parameters, spelling)) {
       set_parameter(lowered_.parameters, spelling, *text);
@@ -93,13 +79,10 @@ std::optional<std::string> Binder::take(const std::string& name) {
   return std::nullopt;
 }
 
-std::optional<std::string> Binder::take_or_describe(const std::string& name) {
+std::optional<std::string> ParameterBinder::take_or_describe(const std::string& name) {
   std::optional<std::string> text = take(name);
-  TensorHint described = target_.defaults;
-  if (!target_.tensors.empty()) {
-    described.type = described.type ? described.type : target_.tensors[0].type;
-    described.shape = described.shape ? described.shape : target_.tensors[0].shape;
-  }
+  const TensorHint described =
+      target_.tensors.empty() ? target_.defaults : target_.defaults.or_else(target_.tensors[0]);
   if (!text && name == "shape" && described.shape) {
     text = fmt::to_string(fmt::join(*described.shape, ","));
   } else if (!text && name == "dtype" && described.type) {
@@ -111,7 +94,7 @@ std::optional<std::string> Binder::take_or_describe(const std::string& name) {
   return text;
 }
 
-Operand Binder::tensor(const std::string& name, std::optional<DType> type, Usage usage) {
+Operand ParameterBinder::tensor(const std::string& name, std::optional<DType> type, Usage usage) {
   if (const auto id = call.program.find_buffer(name);
       id && call.program.buffers[*id].role <= Buffer::Role::inout) {
     return Operand::address(*id);
@@ -141,7 +124,7 @@ Operand Binder::tensor(const std::string& name, std::optional<DType> type, Usage
   return call.add(std::move(buffer));
 }
 
-Operand Binder::value(const std::string& parameter, DType type, const std::string& text) {
+Operand ParameterBinder::value(const std::string& parameter, DType type, const std::string& text) {
   const std::string name = text.starts_with('@') ? text.substr(1) : text;
   if (name != text || (find_tensor(name) != nullptr && !is_number(text))) {
     if (size_of(type) != 8 || is_float(type)) {
@@ -162,8 +145,8 @@ Operand Binder::value(const std::string& parameter, DType type, const std::strin
   }
 }
 
-std::vector<Item> Binder::values(const std::string& parameter, DType type,
-                                 const std::string& text) {
+std::vector<Item> ParameterBinder::values(const std::string& parameter, DType type,
+                                          const std::string& text) {
   const bool is_shape = boost::all(text, boost::is_digit() || boost::is_any_of("x")) &&
                         !text.starts_with("0x") && !text.starts_with('x');
   std::vector<Item> items;
@@ -173,8 +156,8 @@ std::vector<Item> Binder::values(const std::string& parameter, DType type,
   return items;
 }
 
-int64_t Binder::read_typed_list(const std::string& parameter, const std::string& text,
-                                bool is_packed, std::vector<Item>& items) {
+int64_t ParameterBinder::read_typed_list(const std::string& parameter, const std::string& text,
+                                         bool is_packed, std::vector<Item>& items) {
   std::optional<DType> type;
   int64_t next = 0;
   // Where the last `TYPE[N]` ends, while its values are being read.
@@ -186,13 +169,15 @@ int64_t Binder::read_typed_list(const std::string& parameter, const std::string&
   };
   for (std::string word : split_list(text)) {
     if (const size_t colon = word.find(':'); colon != std::string::npos) {
-      const std::vector<std::string> label = split_list(word.substr(0, colon), "[]");
+      const std::string label = word.substr(0, colon);
+      const size_t bracket = label.find('[');
       word = boost::trim_copy(word.substr(colon + 1));
       try {
-        start(listed_type(label.empty() ? "" : label[0]));
-        if (label.size() > 1) {
+        start(listed_type(boost::trim_copy(label.substr(0, bracket))));
+        if (bracket != std::string::npos) {
+          const auto length = trimmed(std::string_view(label).substr(bracket), "[] ");
           array_end =
-              next + static_cast<int64_t>(parse_value(DType::u16, label[1])) * size_of(*type);
+              next + parse_count("an array's length", length, 0, UINT16_MAX) * size_of(*type);
         }
       } catch (const InputError& error) {
         refuse(parameter, error.what());
@@ -218,7 +203,7 @@ int64_t Binder::read_typed_list(const std::string& parameter, const std::string&
   return array_end.value_or(next);
 }
 
-std::pair<Operand, int64_t> Binder::pack(const Parameter& record, bool is_packed) {
+std::pair<Operand, int64_t> ParameterBinder::pack(const Parameter& record, bool is_packed) {
   std::vector<Item> items;
   std::optional<std::string> list = take(record.name);
   if (!list && compilation_.kernel.convention != frontends::CompiledKernel::Convention::bang) {
@@ -269,7 +254,7 @@ std::pair<Operand, int64_t> Binder::pack(const Parameter& record, bool is_packed
   return {call.add_block(record.name, size, items), size};
 }
 
-void Binder::bind(const Parameter& parameter) {
+void ParameterBinder::bind(const Parameter& parameter) {
   const std::string& name = parameter.name;
   const bool is_bang =
       compilation_.kernel.convention == frontends::CompiledKernel::Convention::bang;
@@ -302,4 +287,4 @@ void Binder::bind(const Parameter& parameter) {
   }
 }
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

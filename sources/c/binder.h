@@ -4,13 +4,13 @@
 
 #include "sources/c/call.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 
-class Binder {
+class ParameterBinder {
  public:
   /// `lowered` receives the parameters that are accepted.
-  Binder(const Compilation& compilation, const Function& function, const Target& target,
-         Lowered& lowered)
+  ParameterBinder(const Compilation& compilation, const Function& function, const Target& target,
+                  Lowered& lowered)
       : call(function.program), compilation_(compilation), target_(target), lowered_(lowered) {}
 
   Call call;
@@ -45,9 +45,9 @@ std::string_view vendor_name(DType type);
 
 /// A tpu-nntc layer's NAME_global, with the shapes that its NAME_reshape gives. In layer.cpp.
 Program bind_layer(const Compilation& compilation, const Target& target, Lowered& lowered);
-/// Its NAME_local, as Kernel::local_layer() describes.
+/// Its NAME_local, as LoadedKernel::local_layer() describes.
 Program bind_local_layer(const Compilation& compilation, const Target& target);
 /// Sets a BANG C kernel's grid and task type. In tasks.cpp.
-void launch_tasks(Binder& binder, const Target& target, Lowered& lowered);
+void launch_tasks(ParameterBinder& binder, const Target& target, Lowered& lowered);
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

@@ -3,37 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/literals.h"
+#include "isa/edit/addresses.h"
+#include "isa/edit/code.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 namespace {
 
 auto find_argument(const Program& program, std::string_view name) {
   return std::ranges::find(program.arguments, name, &Argument::name);
-}
-
-/// The registers that may hold an address computed from the one in `origin`.
-std::vector<bool> derived_from(const Program& program, Register origin) {
-  std::vector<bool> derived(program.register_count);
-  derived[origin] = true;
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (const Instruction& instruction : program.instructions) {
-      const auto& operands = instruction.operands;
-      const bool computes =
-          instruction.opcode == Opcode::select ||
-          (info(instruction.opcode).family == Family::arithmetic &&
-           (instruction.opcode < Opcode::seteq || instruction.opcode > Opcode::setle));
-      if (computes && !derived[operands[0].value] &&
-          std::ranges::any_of(operands, [&](const Operand& operand) {
-            return operand.kind == Operand::Kind::reg && derived[operand.value];
-          })) {
-        derived[operands[0].value] = true;
-        changed = true;
-      }
-    }
-  }
-  return derived;
 }
 
 }  // namespace
@@ -47,7 +24,8 @@ Usage Call::usage(std::string_view parameter) const {
   if (!reads(parameter)) {
     return usage;
   }
-  const std::vector<bool> derived = derived_from(program, find_argument(program, parameter)->reg);
+  const edit::DerivedAddresses derived(program,
+                                       Operand::reg(find_argument(program, parameter)->reg));
   for (const Instruction& instruction : program.instructions) {
     // The memory operands of `ld` and `st` in the letters of the other rows; E stores the value.
     const std::string_view letters = instruction.opcode == Opcode::ld ? "dRR"
@@ -55,8 +33,7 @@ Usage Call::usage(std::string_view parameter) const {
                                          ? "WWE"
                                          : info(instruction.opcode).operands;
     for (size_t at = 0; at < std::min(letters.size(), instruction.operands.size()); ++at) {
-      const Operand& operand = instruction.operands[at];
-      if (operand.kind == Operand::Kind::reg && derived[operand.value]) {
+      if (derived.includes(instruction.operands[at])) {
         usage.read |= letters[at] == 'R' || letters[at] == 'S' || letters[at] == 'M';
         usage.written |= letters[at] == 'W' || letters[at] == 'M';
         usage.escapes |= letters[at] == 'E';
@@ -73,25 +50,7 @@ void Call::pass(std::string_view parameter, Operand value) {
   }
   const Operand reg = Operand::reg(argument->reg);
   program.arguments.erase(argument);
-  for (Instruction& instruction : program.instructions) {
-    const std::string_view letters = info(instruction.opcode).operands;
-    for (size_t at = 0; at < instruction.operands.size(); ++at) {
-      if (instruction.operands[at] != reg) {
-        continue;
-      }
-      const char letter = letters[std::min(at, letters.size() - 1)];
-      const DType type = letter == 'v'   ? instruction.type
-                         : letter == 'w' ? instruction.source_type
-                                         : DType::i64;
-      instruction.operands[at] =
-          size_of(type) == 8 && !is_float(type)
-              ? value
-              : Operand::immediate(static_cast<int64_t>(canonical_bits(type, value.value)));
-    }
-    for (Setting& setting : instruction.settings) {
-      std::ranges::replace(setting.values, reg, value);
-    }
-  }
+  edit::replace_register(program.instructions, reg, value);
 }
 
 Operand Call::add(Buffer buffer) {
@@ -140,13 +99,9 @@ Operand Call::add_block(const std::string& name, int64_t size, std::span<const I
       std::memcpy(&block.data[item.offset], &item.value.value, size_of(item.type));
     }
   }
-  for (Instruction& instruction : program.instructions) {
-    for (Operand& operand : instruction.operands) {
-      operand.value += operand.kind == Operand::Kind::label ? std::ssize(stores) : 0;
-    }
-  }
-  program.instructions.insert(program.instructions.begin(), stores.begin(), stores.end());
+  edit::append(stores, std::move(program.instructions));
+  program.instructions = std::move(stores);
   return add(std::move(block));
 }
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

@@ -10,7 +10,7 @@
 
 #include "sources/c/compiler.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 
 /// A number, address or register at some place in a struct or array.
 struct Item {
@@ -45,4 +45,4 @@ class Call {
                     bool is_global = false);
 };
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

@@ -14,7 +14,7 @@
 #include "files/input_file.h"
 #include "isa/assembly/assembly.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 namespace {
 
 std::string find_compiler() {
@@ -116,4 +116,4 @@ Compilation compile(const KernelSource& source, bool with_local) {
   return compilation;
 }
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

@@ -8,7 +8,7 @@
 #include "frontends/compiled.h"
 #include "sources/kernel.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 
 struct Function {
   /// It has an argument for each parameter that it reads, and no tensors yet.
@@ -27,4 +27,4 @@ struct Compilation {
 /// `with_local` also compiles a layer's NAME_local. Throws InputError with clang's own messages.
 Compilation compile(const KernelSource& source, bool with_local = false);
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

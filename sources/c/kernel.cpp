@@ -4,12 +4,12 @@
 
 #include "sources/c/binder.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 namespace {
 
 using Convention = frontends::CompiledKernel::Convention;
 
-class CKernel final : public Kernel {
+class CKernel final : public LoadedKernel {
  public:
   explicit CKernel(const KernelSource& source)
       : compilation_(c::compile(source, source.with_local_layer)) {}
@@ -79,7 +79,7 @@ class CKernel final : public Kernel {
   }
 
   Program bind_function(const Target& target, Lowered& lowered) const {
-    c::Binder binder(compilation_, entry(), target, lowered);
+    c::ParameterBinder binder(compilation_, entry(), target, lowered);
     for (const frontends::Parameter& parameter : entry().parameters) {
       binder.bind(parameter);
     }
@@ -94,8 +94,8 @@ class CKernel final : public Kernel {
 
 }  // namespace
 
-std::shared_ptr<const Kernel> open_c_kernel(const KernelSource& source) {
+std::shared_ptr<const LoadedKernel> open_c_kernel(const KernelSource& source) {
   return std::make_shared<CKernel>(source);
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

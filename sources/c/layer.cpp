@@ -10,7 +10,7 @@
 #include "sim/simulate.h"
 #include "sources/c/binder.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 namespace {
 
 /// The layout of a tpu_tensor_t, as the compiler saw it.
@@ -87,8 +87,9 @@ struct Layer {
   Program bind_global();
   Program bind_local();
 
-  void pass_param(Binder& binder, const Function& function) const;
-  static void pass_tensors(Binder& binder, std::span<const frontends::Parameter, 2> parameters,
+  void pass_param(ParameterBinder& binder, const Function& function) const;
+  static void pass_tensors(ParameterBinder& binder,
+                           std::span<const frontends::Parameter, 2> parameters,
                            const std::vector<Buffer>& tensors, bool with_addresses);
 };
 
@@ -96,11 +97,11 @@ void Layer::sort_tensors() {
   std::vector<TensorInfo> tensors = target.tensors;
   const auto is_output = [](const TensorInfo& tensor) { return tensor.wanted && !tensor.given; };
   if (std::ranges::all_of(tensors, is_output)) {
-    tensors.insert(tensors.begin(), TensorInfo{.name = "x"});
+    tensors.insert(tensors.begin(), {{}, "x"});
   }
   if (std::ranges::none_of(tensors, is_output)) {
     const bool is_taken = std::ranges::count(tensors, "y", &TensorInfo::name) != 0;
-    tensors.push_back({.name = is_taken ? "output" : "y", .wanted = true});
+    tensors.push_back({{}, is_taken ? "output" : "y", false, true});
   }
   for (const TensorInfo& tensor : tensors) {
     const auto shape = tensor.shape ? tensor.shape : target.defaults.shape;
@@ -125,7 +126,7 @@ void Layer::sort_tensors() {
   }
 }
 
-void Layer::pass_param(Binder& binder, const Function& function) const {
+void Layer::pass_param(ParameterBinder& binder, const Function& function) const {
   // NAME_global is the likelier to show the struct's members.
   frontends::Parameter record = compilation.functions.at("main").parameters[0];
   for (const auto& [role, other] : compilation.functions) {
@@ -139,7 +140,8 @@ void Layer::pass_param(Binder& binder, const Function& function) const {
   binder.call.pass(function.parameters[1].name, Operand::immediate(size));
 }
 
-void Layer::pass_tensors(Binder& binder, std::span<const frontends::Parameter, 2> parameters,
+void Layer::pass_tensors(ParameterBinder& binder,
+                         std::span<const frontends::Parameter, 2> parameters,
                          const std::vector<Buffer>& tensors, bool with_addresses) {
   Descriptors descriptors(parameters[0]);
   for (size_t at = 0; at < tensors.size(); ++at) {
@@ -156,7 +158,7 @@ void Layer::infer_outputs(const Function& reshape) {
   if (reshape.parameters.size() != 6) {
     throw InputError(name + " must take (param, param_size, in, in_num, out, out_num)");
   }
-  Binder binder(compilation, reshape, target, lowered);
+  ParameterBinder binder(compilation, reshape, target, lowered);
   pass_param(binder, reshape);
   pass_tensors(binder, std::span(reshape.parameters).subspan<2, 2>(), inputs, false);
   const Descriptors descriptors(reshape.parameters[4]);
@@ -209,7 +211,7 @@ void Layer::infer_outputs(const Function& reshape) {
 Program Layer::bind_global() {
   const Function& global = compilation.functions.at("main");
   const std::span parameters(global.parameters);
-  Binder binder(compilation, global, target, lowered);
+  ParameterBinder binder(compilation, global, target, lowered);
   pass_tensors(binder, parameters.subspan<2, 2>(), inputs, true);
   pass_tensors(binder, parameters.subspan<6, 2>(), outputs, true);
   pass_param(binder, global);
@@ -230,7 +232,7 @@ Program Layer::bind_local() {
   if (local.parameters.size() != 8) {
     throw InputError(compilation.kernel.name + "_local must take what its _global takes");
   }
-  Binder binder(compilation, local, target, lowered);
+  ParameterBinder binder(compilation, local, target, lowered);
   Program& program = binder.call.program;
   size_t position = 0;
   const auto next_argument = [&] {
@@ -280,4 +282,4 @@ Program bind_layer(const Compilation& compilation, const Target& target, Lowered
   return infer_layer(compilation, target, lowered).bind_global();
 }
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

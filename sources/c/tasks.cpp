@@ -10,7 +10,7 @@
 #include "isa/literals.h"
 #include "sources/c/binder.h"
 
-namespace npusim::api::c {
+namespace npusim::sources::c {
 namespace {
 
 constexpr int64_t kMostTasks = std::numeric_limits<int32_t>::max();
@@ -41,7 +41,7 @@ Shape default_grid(int cores, int group, bool has_rows) {
 
 }  // namespace
 
-void launch_tasks(Binder& binder, const Target& target, Lowered& lowered) {
+void launch_tasks(ParameterBinder& binder, const Target& target, Lowered& lowered) {
   Program& program = binder.call.program;
   const int cluster_cores = target.chip.cluster_cores;
   const int chip_clusters = cluster_cores == 0 ? 0 : target.chip.cores / cluster_cores;
@@ -101,4 +101,4 @@ void launch_tasks(Binder& binder, const Target& target, Lowered& lowered) {
   binder.call.pass(frontends::kClusterCores, Operand::immediate(group == 0 ? 1 : cluster_cores));
 }
 
-}  // namespace npusim::api::c
+}  // namespace npusim::sources::c

@@ -81,6 +81,11 @@ def test_a_failed_point_is_a_row(cli, add_bias):
     assert [run["status"] for run in runs] == ["mismatch", "ok", "mismatch"]
 
 
+def test_a_range_takes_any_integer_that_a_parameter_does(cli):
+    runs = cli.json("sweep", "vadd", *vary("tile=0x100..0x400*2,2.048e3..2048"))["runs"]
+    assert [run["parameters"]["tile"] for run in runs] == ["256", "512", "1024", "2048"]
+
+
 def test_csv_has_each_point_and_no_formula(cli):
     runs = cli.json("sweep", "vadd", *vary("buffers=1,2,=1+1"), "--csv", "t.csv")["runs"]
     rows = list(csv.DictReader(Path("t.csv").read_text().splitlines()))

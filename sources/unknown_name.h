@@ -7,7 +7,7 @@
 #include "isa/errors.h"
 #include "sources/kernel.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 
 /// A misspelt tensor or parameter. No value would make it right, so it ends a sweep at once.
 class UnknownName : public InputError {
@@ -22,4 +22,4 @@ void require_name(std::string_view what, std::string_view name,
 void require_parameters(const Parameters& given, const std::vector<std::string>& valid,
                         const Chip& chip);
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

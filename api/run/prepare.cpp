@@ -1,15 +1,16 @@
-#include "api/prepare.h"
+#include "api/run/prepare.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "api/binding.h"
 #include "api/run.h"
-#include "api/unknown_name.h"
+#include "api/run/binding.h"
+#include "files/tensor_file.h"
+#include "graph/graph.h"
 #include "isa/chip/parameters.h"
-#include "isa/literals.h"
+#include "sources/unknown_name.h"
 
 namespace npusim::api {
 namespace {
@@ -35,17 +36,17 @@ Tensor as_declared(const Tensor& data, const TensorArgument& argument) {
   if (declared.type.value_or(data.type()) != data.type() ||
       element_count(declared.shape.value_or(data.shape())) != data.elements()) {
     throw InputError(fmt::format("'{}' is declared as {}, but its data are {}", argument.name,
-                                 describe(declared), describe({data.type(), data.shape()})));
+                                 format_hint(declared), format_hint(data.form())));
   }
   return declared.shape ? data.reshaped(*declared.shape) : data;
 }
 
-std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Kernel& kernel,
+std::vector<std::optional<Tensor>> read_inputs(const Request& request, const LoadedKernel& kernel,
                                                SharedWork& shared) {
   std::vector<std::optional<Tensor>> inputs;
   for (const TensorArgument& argument : request.tensors) {
     const TensorHint hint =
-        merged(argument.declared, merged(kernel.hint(argument.name), request.defaults));
+        argument.declared.or_else(kernel.hint(argument.name)).or_else(request.defaults);
     const std::optional<Tensor> data = load(argument.input, hint, shared);
     inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
   }
@@ -59,23 +60,22 @@ TensorHint hint_from_expected(const TensorArgument& argument, SharedWork& shared
     return {};
   }
   const std::optional<Tensor> expected = load(argument.expected, {}, shared);
-  return expected ? TensorHint{expected->type(), expected->shape()} : TensorHint{};
+  return expected ? expected->form() : TensorHint{};
 }
 
 Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named,
                   SharedWork& shared) {
-  Target target{.chip = *prepared.chip,
-                .chip_is_named = chip_is_named,
-                .defaults = request.defaults,
-                .cores = request.cores,
-                .parameters = request.parameters};
+  sources::Target target{.chip = *prepared.chip,
+                         .chip_is_named = chip_is_named,
+                         .defaults = request.defaults,
+                         .cores = request.cores,
+                         .parameters = request.parameters};
   for (size_t i = 0; i < request.tensors.size(); ++i) {
     const TensorArgument& argument = request.tensors[i];
     const std::optional<Tensor>& data = prepared.inputs[i];
-    const TensorHint known = data ? TensorHint{data->type(), data->shape()}
-                                  : merged(argument.declared, hint_from_expected(argument, shared));
-    target.tensors.push_back(
-        {argument.name, known.type, known.shape, data.has_value(), argument.is_wanted()});
+    const TensorHint known =
+        data ? data->form() : argument.declared.or_else(hint_from_expected(argument, shared));
+    target.tensors.push_back({known, argument.name, data.has_value(), argument.is_wanted()});
   }
   return prepared.kernel->lower(target);
 }
@@ -89,13 +89,14 @@ void check_names(const Request& request, const Prepared& prepared) {
     }
   }
   for (const TensorArgument& argument : request.tensors) {
-    require_name("tensor", argument.name, names);
+    sources::require_name("tensor", argument.name, names);
     if (!argument.alias.empty()) {
-      require_name("tensor", argument.alias, names);
+      sources::require_name("tensor", argument.alias, names);
     }
   }
 
-  require_parameters(request.parameters, parameter_names(prepared.lowered), *prepared.chip);
+  sources::require_parameters(request.parameters, prepared.lowered.parameter_names(),
+                              *prepared.chip);
 }
 
 }  // namespace
@@ -108,24 +109,25 @@ std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path) {
                                                         : parse();
 }
 
-std::string describe(const TensorHint& hint) {
-  return fmt::format("{} {}", hint.type ? name_of(*hint.type) : "?",
-                     hint.shape ? format_shape(*hint.shape) : "?");
-}
-
 std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared) {
   if (const auto* path = std::get_if<std::string>(&source)) {
-    return shared.files.get(describe(hint) + '\n' + *path, 0,
+    return shared.files.get(format_hint(hint) + '\n' + *path, 0,
                             [&] { return read_tensor(*path, hint); });
   }
   const auto* tensor = std::get_if<Tensor>(&source);
   return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
 }
 
-std::shared_ptr<const Kernel> kernel_of(const Request& request, SharedWork& shared) {
+std::shared_ptr<const LoadedKernel> open_kernel(const KernelSource& source) {
+  return !source.files.empty() && sources::is_graph_file(source.files.front())
+             ? graph::graph_kernel(graph::read_graph(source))
+             : load_kernel(source);
+}
+
+std::shared_ptr<const LoadedKernel> kernel_of(const Request& request, SharedWork& shared) {
   if (request.kernel) {
     if (!request.source.defines.empty()) {
-      throw UnknownName("macros apply only to a C kernel that is given by its file");
+      throw sources::UnknownName("macros apply only to a C kernel that is given by its file");
     }
     return request.kernel;
   }
@@ -154,7 +156,7 @@ Prepared prepare(const Request& request, SharedWork& shared) {
   if (request.cores > prepared.chip->cores) {
     throw InputError(fmt::format(
         "{0} cores are more than the {1} of {2}; -p {3}cores={0} models a chip that has them",
-        request.cores, prepared.chip->cores, prepared.chip->name, kChipPrefix));
+        request.cores, prepared.chip->cores, prepared.chip->name, sources::kChipPrefix));
   }
   check_names(request, prepared);
   return prepared;

@@ -1,12 +1,11 @@
-#include "api/verify.h"
+#include "api/run/verify.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
 
-#include "api/workers.h"
+#include "api/run/parallel.h"
 
 namespace npusim::api {
 namespace {
@@ -41,11 +40,10 @@ class ReferenceCheck {
     };
     // Only a mismatch needs the elements in order, to list the first ones.
     const size_t parts = bytes.size() / kPartBytes + 1;
-    const size_t threads =
-        request_.launch.threads > 0 ? request_.launch.threads : std::thread::hardware_concurrency();
+    const int threads = host_threads(request_.launch.threads);
     if (parts > 1 && threads > 1) {
       std::atomic<bool> matches = true;
-      const auto check_part = [&](size_t part, const std::function<void()>& stop_if_asked) {
+      const auto check_part = [&](size_t part, const Poll& stop_if_asked) {
         const size_t first = part * kPartBytes;
         if (matches && !compare_part(name, actual, first,
                                      std::min(bytes.size(), first + kPartBytes), stop_if_asked)
@@ -53,7 +51,7 @@ class ReferenceCheck {
           matches = false;
         }
       };
-      run_on_workers(parts, std::min(threads, parts), check_part, [&](size_t) { poll(); });
+      watched_parallel_for(parts, threads, check_part, [&](size_t) { poll(); });
       if (matches) {
         return {
             .type = actual.type(), .tolerance = lowered_.tolerance, .compared = actual.elements()};
@@ -64,7 +62,7 @@ class ReferenceCheck {
 
  private:
   Comparison compare_part(const std::string& name, const Tensor& actual, size_t begin, size_t end,
-                          const std::function<void()>& poll) const {
+                          const Poll& poll) const {
     Comparison comparison{.type = actual.type(), .tolerance = lowered_.tolerance};
     std::vector<std::byte> chunk(std::min(kChunkBytes, end - begin));
     for (size_t done = begin; done < end; done += chunk.size()) {
@@ -81,7 +79,7 @@ class ReferenceCheck {
     std::string key =
         fmt::format("reference {} {}\n{}", request_.seed, name, lowered_.reference_key);
     for (const Tensor& input : inputs_) {
-      key += '\n' + describe({input.type(), input.shape()});
+      key += '\n' + format_hint(input.form());
     }
     return shared_.tensors.get(key, actual.bytes().size(), [&] {
       Tensor expected(actual.type(), actual.shape());

@@ -1,12 +1,13 @@
+#include "sources/arguments.h"
+
 #include <fmt/format.h>
 
-#include "api/binding.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/numbers.h"
 #include "kernels/operator.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 namespace {
 
 uint64_t whole_number(const Argument& argument, int64_t value) {
@@ -30,15 +31,12 @@ int64_t measure(const Argument& argument, const Shape& shape) {
   return axis >= 0 && axis < rank ? shape[static_cast<size_t>(axis)] : 1;
 }
 
-uint64_t value_of(const Argument& argument, const Request& request, const Lowered& lowered,
-                  const Bound& bound) {
-  const Shape shape = argument.source == Argument::Source::user
-                          ? Shape{}
-                          : bound.tensors[argument.tensor].shape.value();
+uint64_t value_of(const Argument& argument, const Parameters& lowered, const Parameters& given,
+                  const Shape& shape) {
   if (!takes_parameter(argument)) {
     return whole_number(argument, measure(argument, shape));
   }
-  for (const Parameters* parameters : {&lowered.parameters, &request.parameters}) {
+  for (const Parameters* parameters : {&lowered, &given}) {
     if (const std::string* text = find_parameter(*parameters, argument.name)) {
       return parse_argument(argument, *text, shape.size());
     }
@@ -57,7 +55,7 @@ uint64_t value_of(const Argument& argument, const Request& request, const Lowere
 
 uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank) {
   if (argument.source == Argument::Source::axes) {
-    return npusim::Parameters{{{argument.name, text}}}.axes(argument.name, static_cast<int>(rank));
+    return ParameterValues{{{argument.name, text}}}.axes(argument.name, static_cast<int>(rank));
   }
   try {
     return parse_value(argument.type, text);
@@ -66,13 +64,16 @@ uint64_t parse_argument(const Argument& argument, const std::string& text, size_
   }
 }
 
-std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
-                                     const Bound& bound) {
+std::vector<uint64_t> bind_arguments(const Program& program, const Parameters& lowered,
+                                     const Parameters& given,
+                                     const std::function<Shape(BufferId)>& shape_of) {
   std::vector<uint64_t> values;
-  for (const Argument& argument : lowered.program->arguments) {
-    values.push_back(value_of(argument, request, lowered, bound));
+  for (const Argument& argument : program.arguments) {
+    const bool has_tensor = argument.source != Argument::Source::user;
+    values.push_back(
+        value_of(argument, lowered, given, has_tensor ? shape_of(argument.tensor) : Shape{}));
   }
   return values;
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

@@ -1,11 +1,13 @@
-#include "api/execute.h"
+#include "api/run/execute.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "api/dumps.h"
-#include "api/verify.h"
+#include "api/run/dumps.h"
+#include "api/run/verify.h"
+#include "files/tensor_file.h"
+#include "sources/arguments.h"
 #include "traces/text.h"
 
 namespace npusim::api {
@@ -56,7 +58,7 @@ void collect_tensors(const Request& request, const Launch& launch, const Lowered
 void write_tensors(const Request& request, const RunFiles& files, Result& result) {
   const auto write = [&](OutputFile& file, const std::string& name, const Tensor& tensor) {
     write_tensor(file, tensor);
-    files.set->keep(file, fmt::format("{}, {}", name, describe({tensor.type(), tensor.shape()})));
+    files.set->keep(file, fmt::format("{}, {}", name, format_hint(tensor.form())));
   };
   for (size_t i = 0; i < files.dumps.size(); ++i) {
     if (files.dumps[i] != nullptr && result.dumps[i]) {
@@ -110,7 +112,9 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
   }
   const Bound bound = bind_tensors(request, prepared, shared);
   launch.bindings = bound.bindings;
-  launch.arguments = bind_arguments(request, lowered, bound);
+  launch.arguments =
+      sources::bind_arguments(*lowered.program, lowered.parameters, request.parameters,
+                              [&](BufferId id) { return *bound.tensors[id].shape; });
   if (slices > 0) {
     const auto recording = std::make_shared<traces::Recording>(request.filter, slices);
     launch.listeners.push_back(recording.get());

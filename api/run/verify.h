@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "api/binding.h"
 #include "api/result.h"
+#include "api/run/binding.h"
 
 namespace npusim::api {
 

@@ -1,10 +1,10 @@
-#include "api/binding.h"
+#include "api/run/binding.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "api/random_tensor.h"
+#include "api/run/random_tensor.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 
@@ -13,9 +13,9 @@ namespace {
 
 const TensorArgument kNothingSaid{};
 
-class Binder {
+class TensorBinder {
  public:
-  Binder(const Request& request, const Prepared& prepared, SharedWork& shared)
+  TensorBinder(const Request& request, const Prepared& prepared, SharedWork& shared)
       : request_(request),
         prepared_(prepared),
         program_(*prepared.lowered.program),
@@ -23,23 +23,23 @@ class Binder {
 
   const Bound& find_shapes() {
     bound_.tensors.resize(program_.buffers.size());
-    for_each_tensor(&Binder::take_request);
-    for_each_tensor(&Binder::find_shape);
-    for_each_tensor(&Binder::check_shape);
+    for_each_tensor(&TensorBinder::take_request);
+    for_each_tensor(&TensorBinder::find_shape);
+    for_each_tensor(&TensorBinder::check_shape);
     check_defaults_apply();
     return bound_;
   }
 
   Bound bind() && {
     find_shapes();
-    for_each_tensor(&Binder::read_expected);
-    for_each_tensor(&Binder::fill_missing_input);
-    for_each_tensor(&Binder::give_memory);
+    for_each_tensor(&TensorBinder::read_expected);
+    for_each_tensor(&TensorBinder::fill_missing_input);
+    for_each_tensor(&TensorBinder::give_memory);
     return std::move(bound_);
   }
 
  private:
-  void for_each_tensor(void (Binder::*step)(const Buffer&, BoundTensor&)) {
+  void for_each_tensor(void (TensorBinder::*step)(const Buffer&, BoundTensor&)) {
     for (size_t id = 0; id < program_.buffers.size(); ++id) {
       if (program_.buffers[id].is_tensor()) {
         (this->*step)(program_.buffers[id], bound_.tensors[id]);
@@ -70,7 +70,7 @@ class Binder {
                                    name_of(buffer.type), name_of(*type)));
     }
 
-    const Shape* lowered = shape_in(prepared_.lowered, buffer.name);
+    const Shape* lowered = prepared_.lowered.shape_of(buffer.name);
     if (tensor.before) {
       tensor.shape = tensor.before->shape();
     } else if (argument.declared.shape) {
@@ -149,7 +149,8 @@ class Binder {
         type_applies = type_applies || buffer.type == defaults.type;
         shape_applies = shape_applies || element_count(*shape) == element_count(*defaults.shape);
         if (!type_applies || !shape_applies) {
-          actual.push_back(fmt::format("'{}' is {}", buffer.name, describe({buffer.type, shape})));
+          actual.push_back(
+              fmt::format("'{}' is {}", buffer.name, format_hint({buffer.type, shape})));
         }
       }
     }
@@ -171,9 +172,9 @@ class Binder {
         (tensor.expected->type() != buffer.type ||
          (!is_counted && tensor.expected->elements() != element_count(*tensor.shape)))) {
       const auto* path = std::get_if<std::string>(&tensor.argument->expected);
-      throw InputError(fmt::format("'{}' is {}, but {} is {}", buffer.name, describe(needed),
+      throw InputError(fmt::format("'{}' is {}, but {} is {}", buffer.name, format_hint(needed),
                                    path != nullptr ? *path : "its expected tensor",
-                                   describe({tensor.expected->type(), tensor.expected->shape()})));
+                                   format_hint(tensor.expected->form())));
     }
   }
 
@@ -181,7 +182,7 @@ class Binder {
     if (!is_supplied(buffer.role) || tensor.before || tensor.argument->is_wanted()) {
       return;
     }
-    const std::string form = describe({buffer.type, tensor.shape});
+    const std::string form = format_hint({buffer.type, tensor.shape});
     // Next to real data, an input that is left out is more likely forgotten than meant as noise.
     if (!tensor.argument->declared.shape &&
         std::ranges::any_of(request_.tensors, &TensorArgument::has_input)) {
@@ -246,12 +247,6 @@ class Binder {
 
 }  // namespace
 
-const Shape* shape_in(const Lowered& lowered, std::string_view tensor) {
-  const auto found =
-      std::ranges::find(lowered.shapes, tensor, &std::pair<std::string, Shape>::first);
-  return found == lowered.shapes.end() ? nullptr : &found->second;
-}
-
 Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output) {
   const Tensor& whole = *bound.tensors[output].memory;
   const std::string* count = find_parameter(lowered.counts, lowered.program->buffers[output].name);
@@ -265,11 +260,11 @@ Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output) {
 }
 
 Bound shape_tensors(const Request& request, const Prepared& prepared, SharedWork& shared) {
-  return Binder(request, prepared, shared).find_shapes();
+  return TensorBinder(request, prepared, shared).find_shapes();
 }
 
 Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork& shared) {
-  return Binder(request, prepared, shared).bind();
+  return TensorBinder(request, prepared, shared).bind();
 }
 
 }  // namespace npusim::api

@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "api/prepare.h"
 #include "api/result.h"
+#include "api/run/prepare.h"
 
 namespace npusim::api {
 

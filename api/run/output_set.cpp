@@ -1,4 +1,4 @@
-#include "api/output_set.h"
+#include "api/run/output_set.h"
 
 #include <fmt/format.h>
 

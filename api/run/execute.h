@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "api/output_set.h"
-#include "api/prepare.h"
 #include "api/result.h"
+#include "api/run/output_set.h"
+#include "api/run/prepare.h"
 #include "traces/recording.h"
 #include "traces/trace_writer.h"
 

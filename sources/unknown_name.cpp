@@ -1,13 +1,12 @@
-#include "api/unknown_name.h"
+#include "sources/unknown_name.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "api/request.h"
 #include "isa/chip/parameters.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 
 void require_name(std::string_view what, std::string_view name,
                   const std::vector<std::string>& valid) {
@@ -28,4 +27,4 @@ void require_parameters(const Parameters& given, const std::vector<std::string>&
   }
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

@@ -1,11 +1,11 @@
-#include "api/dumps.h"
+#include "api/run/dumps.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "api/unknown_name.h"
+#include "sources/unknown_name.h"
 
 namespace npusim::api {
 
@@ -15,7 +15,7 @@ SnapshotRequest snapshot_for(const Dump& dump, const Program& program) {
   for (const Buffer& buffer : program.buffers) {
     names.push_back(buffer.name);
   }
-  require_name("buffer", dump.buffer, names);
+  sources::require_name("buffer", dump.buffer, names);
 
   SnapshotRequest snapshot{.buffer = *program.find_buffer(dump.buffer)};
   std::set<std::string> files;

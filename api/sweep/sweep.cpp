@@ -1,15 +1,14 @@
 #include "api/sweep.h"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/info.h>
 
 #include <algorithm>
 #include <new>
 
-#include "api/execute.h"
-#include "api/journal.h"
-#include "api/unknown_name.h"
-#include "api/workers.h"
+#include "api/run/execute.h"
+#include "api/run/parallel.h"
+#include "api/sweep/journal.h"
+#include "sources/unknown_name.h"
 #include "traces/report.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
@@ -17,6 +16,13 @@
 
 namespace npusim::api {
 namespace {
+
+void label(Result& result, const Parameters& point) {
+  result.varied = point;
+  for (const auto& [name, value] : point) {
+    set_parameter(result.parameters, name, value);
+  }
+}
 
 class Sweeper {
  public:
@@ -45,7 +51,7 @@ class Sweeper {
 
   std::vector<Result> run() && {
     run_points();
-    refuse_common_failure();
+    refuse_common_failure(results_);
     rerun_fastest();
     write_tables();
     results_.front().written = outputs_.commit(request_.launch.poll);
@@ -57,7 +63,7 @@ class Sweeper {
   [[nodiscard]] Request first_source() const {
     Request request{.source = request_.source, .kernel = request_.kernel};
     for (const auto& [name, value] : points_.front()) {
-      if (name.starts_with(kDefinePrefix)) {
+      if (name.starts_with(sources::kDefinePrefix)) {
         request.set(name, value);
       }
     }
@@ -73,13 +79,12 @@ class Sweeper {
   }
 
   void run_points() {
-    const auto threads = static_cast<size_t>(
-        request_.launch.threads > 0 ? request_.launch.threads : tbb::info::default_concurrency());
-    const size_t workers = std::min(threads, points_.size());
-    const auto work = [&](size_t index, const std::function<void()>& poll) {
-      results_[index] = run_point(index, static_cast<int>(threads / workers), poll);
+    const int threads = host_threads(request_.launch.threads);
+    const int threads_each = std::max(1, threads / static_cast<int>(points_.size()));
+    const auto work = [&](size_t index, const Poll& poll) {
+      results_[index] = run_point(index, threads_each, poll);
     };
-    run_on_workers(points_.size(), workers, work, [&](size_t finished) {
+    watched_parallel_for(points_.size(), threads, work, [&](size_t finished) {
       if (plan_.progress) {
         plan_.progress(finished, points_.size());
       }
@@ -89,7 +94,7 @@ class Sweeper {
     });
   }
 
-  Result run_point(size_t index, int threads, const std::function<void()>& poll) {
+  Result run_point(size_t index, int threads, const Poll& poll) {
     Result result;
     std::string key;
     try {
@@ -107,7 +112,7 @@ class Sweeper {
       }
       result = saved ? std::move(*saved) : execute(request, prepared, shared_, slices_);
       result.resumed = saved.has_value();
-    } catch (const UnknownName&) {
+    } catch (const sources::UnknownName&) {
       throw;
     } catch (const InputError& error) {
       result = invalid_result(error.what());
@@ -115,7 +120,7 @@ class Sweeper {
       result = invalid_result("out of memory");
     }
 
-    label(result, index);
+    label(result, points_[index]);
     const bool is_new = journal_ && result.program;
     if (is_new || plan_.keep == Sweep::Keep::json) {
       result.saved_json = to_json(result);
@@ -124,13 +129,6 @@ class Sweeper {
       journal_->append(key, result.saved_json);
     }
     return trimmed(std::move(result));
-  }
-
-  void label(Result& result, size_t index) const {
-    result.varied = points_[index];
-    for (const auto& [name, value] : result.varied) {
-      set_parameter(result.parameters, name, value);
-    }
   }
 
   [[nodiscard]] Result trimmed(Result result) const {
@@ -150,16 +148,6 @@ class Sweeper {
             .resumed = result.resumed};
   }
 
-  /// A reason that no varied value changes lies in the call.
-  void refuse_common_failure() const {
-    const std::string& first = results_.front().failure;
-    if (results_.size() > 1 && std::ranges::all_of(results_, [&](const Result& result) {
-          return result.status == Status::invalid && result.failure == first;
-        })) {
-      throw InputError(first);
-    }
-  }
-
   void rerun_fastest() {
     const bool needs_recording = report_ != nullptr && slices_ == 0;
     const bool has_files =
@@ -173,7 +161,7 @@ class Sweeper {
       const Request request = request_at(*index);
       results_[*index] = execute(request, prepare(request, shared_), shared_,
                                  needs_recording ? traces::report_slices(1) : slices_, files_);
-      label(results_[*index], *index);
+      label(results_[*index], points_[*index]);
     }
   }
 
@@ -203,6 +191,20 @@ class Sweeper {
 };
 
 }  // namespace
+
+Result failed_point(const Parameters& point, std::string failure) {
+  Result result = invalid_result(std::move(failure));
+  label(result, point);
+  return result;
+}
+
+void refuse_common_failure(std::span<const Result> results) {
+  if (results.size() > 1 && std::ranges::all_of(results, [&](const Result& result) {
+        return result.status == Status::invalid && result.failure == results.front().failure;
+      })) {
+    throw InputError(results.front().failure);
+  }
+}
 
 std::vector<Result> sweep(const Request& request, const Sweep& plan) {
   return Sweeper(request, plan, false).run();

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/trim.hpp>
 
 #include "api/sweep.h"
 #include "isa/errors.h"
+#include "isa/literals.h"
+#include "isa/text.h"
 
 namespace npusim::api {
 namespace {
@@ -16,25 +17,6 @@ constexpr int64_t kLargestBound = int64_t{1} << 61;
 
 [[noreturn]] void refuse_size() {
   throw InputError(fmt::format("a sweep has at most {} points", kMostPoints));
-}
-
-/// Splits at the commas outside brackets.
-std::vector<std::string> split_items(std::string_view list) {
-  std::vector<std::string> items(1);
-  int depth = 0;
-  for (const char letter : list) {
-    depth += letter == '[' || letter == '(' ? 1 : 0;
-    depth -= letter == ']' || letter == ')' ? 1 : 0;
-    if (letter == ',' && depth == 0) {
-      items.emplace_back();
-    } else {
-      items.back() += letter;
-    }
-  }
-  if (depth != 0) {
-    throw InputError("its brackets do not pair up");
-  }
-  return items;
 }
 
 /// A path such as "../chip.toml" is none.
@@ -72,8 +54,7 @@ Axis parse_axis(std::string_view text) {
   const auto [name, list] = split_assignment(text, "NAME=A,B,...");
   Axis axis{.name = name};
   try {
-    for (std::string& item : split_items(list)) {
-      boost::trim(item);
+    for (const std::string& item : split_items(list)) {
       if (item.empty()) {
         throw InputError("a value is empty");
       }

@@ -1,7 +1,7 @@
 #include "api/run.h"
 
-#include "api/binding.h"
-#include "api/execute.h"
+#include "api/run/binding.h"
+#include "api/run/execute.h"
 #include "traces/report.h"
 
 namespace npusim::api {
@@ -35,7 +35,7 @@ std::vector<TensorInfo> infer_outputs(const Request& request) {
       if (find_parameter(prepared.lowered.counts, buffer.name) != nullptr && !shape.empty()) {
         shape[0] = -1;
       }
-      outputs.push_back({buffer.name, buffer.type, shape});
+      outputs.push_back({{buffer.type, shape}, buffer.name});
     }
   }
   return outputs;

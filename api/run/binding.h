@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "api/prepare.h"
+#include "api/run/prepare.h"
 
 namespace npusim::api {
 
@@ -35,22 +35,9 @@ Bound bind_tensors(const Request& request, const Prepared& prepared, SharedWork&
 /// The same, as far as the tensors' shapes.
 Bound shape_tensors(const Request& request, const Prepared& prepared, SharedWork& shared);
 
-/// Register bits for Launch::arguments. Throws InputError.
-std::vector<uint64_t> bind_arguments(const Request& request, const Lowered& lowered,
-                                     const Bound& bound);
-
-/// Register bits of a parameter's text; `rank` is that of the tensor whose axes it may list.
-uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank);
-
-/// Null if the lowering gives none.
-const Shape* shape_in(const Lowered& lowered, std::string_view tensor);
-
 /// An output after the run: only the rows that count, if another output says how many do.
 Tensor output_of(const Lowered& lowered, const Bound& bound, BufferId output);
 
-constexpr bool takes_parameter(const Argument& argument) {
-  return argument.source == Argument::Source::user || argument.source == Argument::Source::axes;
-}
 constexpr bool is_supplied(Buffer::Role role) {
   return role == Buffer::Role::input || role == Buffer::Role::inout;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "api/memo.h"
 #include "api/request.h"
+#include "api/run/memo.h"
 
 namespace npusim::api {
 
@@ -16,7 +16,7 @@ struct SharedWork {
   static constexpr size_t kMostObjects = 1024;
   static constexpr size_t kMostBytes = size_t{256} << 20;
 
-  Memo<std::shared_ptr<const Kernel>> kernels{kMostObjects};
+  Memo<std::shared_ptr<const LoadedKernel>> kernels{kMostObjects};
   Memo<std::shared_ptr<const Chip>> chips{kMostObjects};
   /// Never forgotten, since a pipe can be read only once.
   Memo<Tensor> files{0};
@@ -27,19 +27,17 @@ struct SharedWork {
 };
 
 struct Prepared {
-  std::shared_ptr<const Kernel> kernel{};
+  std::shared_ptr<const LoadedKernel> kernel{};
   std::shared_ptr<const Chip> chip{};
   /// One for each of the request's tensors.
   std::vector<std::optional<Tensor>> inputs{};
   Lowered lowered{};
 };
 
-std::shared_ptr<const Kernel> kernel_of(const Request& request, SharedWork& shared);
+std::shared_ptr<const LoadedKernel> kernel_of(const Request& request, SharedWork& shared);
 Prepared prepare(const Request& request, SharedWork& shared);
 
 /// Nothing for an empty source.
 std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared);
-/// Such as "float16 4x1024"; "?" stands for what is not known.
-std::string describe(const TensorHint& hint);
 
 }  // namespace npusim::api

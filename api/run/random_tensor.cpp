@@ -1,4 +1,4 @@
-#include "api/random_tensor.h"
+#include "api/run/random_tensor.h"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "api/plugin.h"
+#include "sources/plugins.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -11,7 +11,7 @@
 
 #include "isa/errors.h"
 
-namespace npusim::api {
+namespace npusim::sources {
 namespace {
 
 void* find_symbol(void* library, const char* name) {
@@ -77,4 +77,4 @@ void load_listed_plugins() {
   }
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::sources

@@ -1,4 +1,4 @@
-#include "api/journal.h"
+#include "api/sweep/journal.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -29,7 +29,7 @@ std::string identity_of(const TensorSource& source) {
   }
   if (const auto* tensor = std::get_if<Tensor>(&source)) {
     const auto letters = tensor->as<const char>();
-    return describe({tensor->type(), tensor->shape()}) + digest({letters.data(), letters.size()});
+    return format_hint(tensor->form()) + digest({letters.data(), letters.size()});
   }
   return {};
 }
@@ -43,7 +43,7 @@ std::string identity_of(const Request& request) {
   }
   for (const TensorArgument& tensor : request.tensors) {
     text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input),
-                        identity_of(tensor.expected), describe(tensor.declared), tensor.alias,
+                        identity_of(tensor.expected), format_hint(tensor.declared), tensor.alias,
                         tensor.is_wanted());
   }
   return text;
@@ -72,8 +72,9 @@ Journal::Journal(const std::string& path, const Request& request, bool resume)
 std::string Journal::key_of(const Request& point, const Parameters& varied,
                             const Prepared& prepared) const {
   return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{}", common_, varied, point.parameters,
-                            point.cores, point.seed, describe(point.defaults), prepared.chip->name,
-                            chip_file_text(*prepared.chip), print(*prepared.lowered.program)));
+                            point.cores, point.seed, format_hint(point.defaults),
+                            prepared.chip->name, chip_file_text(*prepared.chip),
+                            print(*prepared.lowered.program)));
 }
 
 std::optional<Result> Journal::find(const std::string& key) const {

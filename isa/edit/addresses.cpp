@@ -1,0 +1,130 @@
+#include "isa/edit/addresses.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "isa/edit/code.h"
+
+namespace npusim::edit {
+namespace {
+
+/// Whether its result may be an address if an operand is one.
+bool carries_address(Opcode opcode) {
+  constexpr std::array kComparisons{Opcode::seteq, Opcode::setne, Opcode::setlt, Opcode::setle};
+  return opcode == Opcode::select || (info(opcode).family == Family::arithmetic &&
+                                      std::ranges::count(kComparisons, opcode) == 0);
+}
+
+class Confinement {
+ public:
+  Confinement(Program& routine, BufferId whole, const Memory& memory,
+              std::span<const Extent> extents)
+      : routine_(routine),
+        whole_(whole),
+        origins_(routine, Operand::address(whole)),
+        memory_(memory),
+        extents_(extents) {}
+
+  void apply() {
+    expand(routine_.instructions, [&](const Instruction& instruction) -> std::optional<Code> {
+      code_.clear();
+      location_ = instruction.location;
+      Instruction confined = instruction;
+      std::vector<Operand>& operands = confined.operands;
+      if (const auto first = origins_.scalar_access(instruction)) {
+        operands[*first] = confine(compute(Opcode::add, {operands[*first], operands[*first + 1]}));
+        operands[*first + 1] = Operand::immediate(0);
+      }
+      const std::string_view letters = info(instruction.opcode).operands;
+      for (size_t at = 0; at < std::min(letters.size(), operands.size()); ++at) {
+        if (is_memory_operand(letters[at]) && operands[at].kind == Operand::Kind::reg) {
+          operands[at] = confine(operands[at]);
+        }
+      }
+      if (code_.empty()) {
+        return std::nullopt;
+      }
+      code_.push_back(std::move(confined));
+      return code_;
+    });
+  }
+
+ private:
+  Operand compute(Opcode opcode, std::vector<Operand> operands, DType type = DType::i64) {
+    operands.insert(operands.begin(), Operand::reg(routine_.register_count++));
+    code_.push_back(
+        {.opcode = opcode, .type = type, .operands = std::move(operands), .location = location_});
+    return code_.back().operands[0];
+  }
+
+  Operand confine(const Operand& address) {
+    const Operand lane = compute(
+        Opcode::bit_and, {address, Operand::immediate((memory_.lanes - 1) * memory_.bytes)});
+    const Operand in_first_lane = compute(Opcode::sub, {address, lane});
+    Operand result = in_first_lane;
+    auto id = static_cast<BufferId>(routine_.buffers.size());
+    for (const Extent& extent : extents_) {
+      const Operand offset =
+          compute(Opcode::sub, {in_first_lane, Operand::address(whole_, extent.address)});
+      const Operand is_inside =
+          compute(Opcode::setlt, {offset, Operand::immediate(extent.bytes)}, DType::u64);
+      const Operand inside = compute(Opcode::add, {Operand::address(id++), offset});
+      result = compute(Opcode::select, {is_inside, inside, result});
+    }
+    return compute(Opcode::add, {result, lane});
+  }
+
+  Program& routine_;
+  BufferId whole_;
+  DerivedAddresses origins_;
+  const Memory& memory_;
+  std::span<const Extent> extents_;
+  Code code_{};
+  Location location_{};
+};
+
+}  // namespace
+
+DerivedAddresses::DerivedAddresses(const Program& program, Operand origin)
+    : origin_(origin), registers_(program.register_count) {
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const Instruction& instruction : program.instructions) {
+      const auto& operands = instruction.operands;
+      if (carries_address(instruction.opcode) && !includes(operands[0]) && includes_any(operands)) {
+        changed = registers_[operands[0].value] = true;
+      }
+    }
+  }
+}
+
+bool DerivedAddresses::includes(const Operand& operand) const {
+  if (operand.kind == Operand::Kind::reg) {
+    return operand == origin_ || registers_[operand.value];
+  }
+  return operand.kind == Operand::Kind::address && origin_.kind == operand.kind &&
+         tag_of(operand.value) == tag_of(origin_.value);
+}
+
+bool DerivedAddresses::includes_any(std::span<const Operand> operands) const {
+  return std::ranges::any_of(operands, [&](const Operand& operand) { return includes(operand); });
+}
+
+std::optional<size_t> DerivedAddresses::scalar_access(const Instruction& instruction) const {
+  const size_t first = instruction.opcode == Opcode::ld ? 1 : 0;
+  const bool accesses = instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st;
+  return accesses && includes_any(std::span(instruction.operands).subspan(first, 2))
+             ? std::optional(first)
+             : std::nullopt;
+}
+
+BufferId confine(Program& program, BufferId whole, const Memory& memory,
+                 std::span<const Extent> extents) {
+  Confinement(program, whole, memory, extents).apply();
+  program.buffers[whole].name = memory.name + " that it was not given";
+  program.buffers[whole].size = 0;
+  const auto first = static_cast<BufferId>(program.buffers.size());
+  program.buffers.resize(first + extents.size());
+  return first;
+}
+
+}  // namespace npusim::edit

@@ -1,0 +1,42 @@
+#pragma once
+
+// Follows addresses through a program's registers.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "isa/chip.h"
+#include "isa/program.h"
+
+namespace npusim::edit {
+
+/// The operands that may hold an address computed from `origin`: a register, or a buffer's address.
+class DerivedAddresses {
+ public:
+  DerivedAddresses(const Program& program, Operand origin);
+
+  [[nodiscard]] bool includes(const Operand& operand) const;
+  /// Where the two parts of the address are, if it is a scalar access through such an address.
+  [[nodiscard]] std::optional<size_t> scalar_access(const Instruction& instruction) const;
+
+ private:
+  [[nodiscard]] bool includes_any(std::span<const Operand> operands) const;
+
+  Operand origin_;
+  std::vector<bool> registers_;
+};
+
+/// A buffer's place in each lane.
+struct Extent {
+  int64_t address = 0;
+  int64_t bytes = 0;
+};
+
+/// For a program that computes its addresses within `whole`, the buffer of all `memory`. Appends a
+/// buffer for each extent and returns the first, and makes each address one in the extent that
+/// holds it. `whole` keeps no bytes, so any other address is out of bounds.
+BufferId confine(Program& program, BufferId whole, const Memory& memory,
+                 std::span<const Extent> extents);
+
+}  // namespace npusim::edit
