@@ -1,7 +1,7 @@
-# Both sides of the pipe between npusim and npusim-cc use it.
-target_sources(npusim PRIVATE compiled.cpp)
+# Both sides of the pipe between npusim and npusim-cc use these.
+target_sources(npusim PRIVATE compiled.cpp dialect.cpp)
 if(NOT SKBUILD)
-  install(FILES compiled.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npusim/frontends)
+  install(FILES compiled.h dialect.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npusim/frontends)
 endif()
 
 # npusim-cc is a program of its own, so that npusim neither loads LLVM nor needs it to build.
@@ -17,18 +17,20 @@ if(NOT NPUSIM_LLVM_INCLUDE OR NOT NPUSIM_LLVM_LIBRARY)
   return()
 endif()
 
-file(GLOB dialect_headers CONFIGURE_DEPENDS headers/*)
-npusim_embed(dialect_headers ${dialect_headers})
+# It reads the dialects' headers from a folder beside it.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/headers ${PROJECT_BINARY_DIR}/headers SYMBOLIC)
 
 file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp ir/*.cpp translate/*.cpp)
 add_executable(npusim-cc ${sources})
 target_include_directories(npusim-cc SYSTEM PRIVATE ${NPUSIM_LLVM_INCLUDE})
-target_include_directories(npusim-cc PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(npusim-cc PRIVATE npusim fmt::fmt ${NPUSIM_LLVM_LIBRARY})
 # Its time is spent in clang and libLLVM. GCC misreads the allocation functions of LLVM's values.
 target_compile_options(npusim-cc PRIVATE -Og -Wno-mismatched-new-delete)
 set_target_properties(npusim-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(NOT SKBUILD)
+if(SKBUILD)
+  install(DIRECTORY headers DESTINATION npusim)
+else()
+  install(DIRECTORY headers DESTINATION ${CMAKE_INSTALL_LIBDIR}/npusim)
   set_target_properties(npusim-cc PROPERTIES INSTALL_RPATH $ORIGIN/..)
   install(TARGETS npusim-cc DESTINATION ${CMAKE_INSTALL_LIBDIR}/npusim)
 endif()

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "frontends/dialect.h"
+
 namespace npusim::frontends {
 
 constexpr int kCompiledVersion = 1;
@@ -53,14 +55,9 @@ struct CompiledFunction {
 };
 
 struct CompiledKernel {
-  enum class Convention : uint8_t {
-    bang,      ///< "main", launched as a grid of tasks.
-    function,  ///< "main": a registered `f(const void *args)`, or any other C function.
-    layer,     ///< "main" is NAME_global; "reshape" and "local" if the source has them.
-  };
   int format_version = kCompiledVersion;
   std::string name{};
-  Convention convention = Convention::bang;
+  Convention convention = Convention::function;
   /// By role.
   std::map<std::string, CompiledFunction> functions{};
   /// Names that may stand for numbers in parameters.

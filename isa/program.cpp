@@ -34,6 +34,30 @@ StringId Program::intern(const std::string& text) {
   return entry->second;
 }
 
+Location Program::locate(std::span<const SourceLine> stack, StringId scope) {
+  Location location;
+  for (size_t depth = stack.size(); depth-- > 0;) {
+    location = {intern(stack[depth].file), stack[depth].line, 0, location.caller};
+    if (depth != 0) {
+      const auto [entry, is_new] = call_site_ids.try_emplace(location, call_sites.size());
+      if (is_new) {
+        call_sites.push_back(location);
+      }
+      location.caller = entry->second;
+    }
+  }
+  location.scope = scope;
+  return location;
+}
+
+std::vector<SourceLine> Program::stack(const Location& location) const {
+  std::vector<SourceLine> lines{{strings.at(location.file), location.line}};
+  for (uint32_t caller = location.caller; caller != 0; caller = call_sites[caller].caller) {
+    lines.push_back({strings.at(call_sites.at(caller).file), call_sites[caller].line});
+  }
+  return lines;
+}
+
 std::optional<BufferId> Program::find_buffer(std::string_view buffer_name) const {
   const auto buffer = std::ranges::find(buffers, buffer_name, &Buffer::name);
   if (buffer == buffers.end()) {

@@ -2,9 +2,12 @@
 
 // What every front end produces and the simulator runs.
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -34,13 +37,23 @@ constexpr int64_t offset_of(uint64_t address) {
   return static_cast<int64_t>(address - (tag_of(address) << kOffsetBits));
 }
 
+/// The user's innermost line, and through `caller` the calls that were inlined on the way to it.
 struct Location {
   StringId file = 0;
   uint32_t line = 0;
   /// The graph operator that the instruction belongs to, if any.
   StringId scope = 0;
+  /// An index into Program::call_sites; 0 for none.
+  uint32_t caller = 0;
 
-  bool operator==(const Location&) const = default;
+  auto operator<=>(const Location&) const = default;
+};
+
+struct SourceLine {
+  std::string file{};
+  uint32_t line = 0;
+
+  bool operator==(const SourceLine&) const = default;
 };
 
 struct Operand {
@@ -178,8 +191,15 @@ struct Program {
   /// Add to it through intern().
   std::vector<std::string> strings{""};
   std::unordered_map<std::string, StringId> string_ids{{"", 0}};
+  /// Add to it through locate().
+  std::vector<Location> call_sites{Location{}};
+  std::map<Location, uint32_t> call_site_ids{};
 
   StringId intern(const std::string& text);
+  /// `stack` is a line and the calls that led to it, innermost first.
+  Location locate(std::span<const SourceLine> stack, StringId scope = 0);
+  /// The inverse of locate().
+  [[nodiscard]] std::vector<SourceLine> stack(const Location& location) const;
   [[nodiscard]] std::optional<BufferId> find_buffer(std::string_view buffer_name) const;
   /// "file:line".
   [[nodiscard]] std::string describe(const Location& location) const;

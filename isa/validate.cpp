@@ -88,6 +88,9 @@ class Validator {
     if (std::max(location.file, location.scope) >= program_.strings.size()) {
       fail("the source location names no string of the program");
     }
+    if (location.caller >= program_.call_sites.size()) {
+      fail("the source location names no call site of the program");
+    }
   }
 
   void check_tensor(BufferId buffer, std::string_view user) const {

@@ -4,6 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "isa/program.h"
 
 namespace npusim {
 
@@ -30,6 +33,8 @@ enum class Severity : uint8_t { warning, error };
 struct Site {
   std::string file{};
   uint32_t line = 0;
+  /// The inlined calls that led to the line, innermost first.
+  std::vector<SourceLine> callers{};
   /// -1 where it does not apply, here and below.
   int core = -1;
   int64_t instruction = -1;

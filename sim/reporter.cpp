@@ -63,8 +63,10 @@ void Reporter::require_support(Opcode opcode, DType type) {
 }
 
 Site Reporter::site(const Location& location) const {
-  return {.file = location.file == 0 ? program_.name : program_.strings[location.file],
+  const std::vector<SourceLine> stack = program_.stack(location);
+  return {.file = location.file == 0 ? program_.name : stack[0].file,
           .line = location.line,
+          .callers = {stack.begin() + 1, stack.end()},
           .core = core_};
 }
 

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "files/input_file.h"
+#include "frontends/dialect.h"
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
 #include "sources/arguments.h"
@@ -96,7 +97,7 @@ void refuse_compiler_options(const KernelSource& source) {
   }
 }
 
-bool is_c_file(std::string_view path) { return has_extension(path, {".c", ".mlu"}); }
+bool is_c_file(std::string_view path) { return frontends::find_dialect(path) != nullptr; }
 bool is_graph_file(std::string_view path) { return has_extension(path, {".toml"}); }
 bool is_python_file(std::string_view path) { return has_extension(path, {".py"}); }
 

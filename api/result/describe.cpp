@@ -81,6 +81,9 @@ class FindingPrinter {
     if (const std::string access = access_of(site); !access.empty()) {
       text += fmt::format("      | {}\n", access);
     }
+    for (const auto& [file, line] : site.callers) {
+      text += fmt::format("      called from {}:{}\n", traces::printable(file), line);
+    }
     return text;
   }
 

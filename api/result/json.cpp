@@ -39,6 +39,10 @@ void add_site(Json& object, const Site& site) {
   const auto or_null = [](int64_t value) { return value < 0 ? Json() : Json(value); };
   object["file"] = site.file;
   object["line"] = site.line;
+  object["stack"].push_back(Json{{"file", site.file}, {"line", site.line}});
+  for (const auto& [file, line] : site.callers) {
+    object["stack"].push_back(Json{{"file", file}, {"line", line}});
+  }
   object["core"] = or_null(site.core);
   object["instruction"] = or_null(site.instruction);
   object["mnemonic"] = site.mnemonic;

@@ -13,31 +13,6 @@
 namespace npusim::frontends {
 namespace {
 
-struct Header {
-  const char* name;
-  std::string_view text;
-};
-constexpr Header kHeaders[] = {
-#include "embedded/dialect_headers.inc"
-};
-
-/// Each of the vendors' headers, and the one of ours that has its contents.
-constexpr const char* kVendorHeaders[][2] = {
-    {"bang.h", "bang.h"},
-    {"mlu.h", "bang.h"},
-    {"bang_device_types.h", "bang.h"},
-    {"bang_device_functions_decls.h", "bang.h"},
-    {"bang_device_functions.h", "bang.h"},
-    {"cnrt.h", "cnrt.h"},
-    {"cn_api.h", "cnrt.h"},
-    {"tpu_kernel.h", "tpu_kernel.h"},
-    {"tpu_defs.h", "tpu_kernel.h"},
-    {"bmcompiler_tpulayer_device.h", "bmcompiler_tpulayer_device.h"},
-    {"bmcompiler_defs.h", "bmcompiler_tpulayer_device.h"},
-};
-/// Holds a file by each of those names that includes ours.
-constexpr const char* kForwarding = "vendor";
-
 void write_file(const std::filesystem::path& path, std::string_view text) {
   std::ofstream file(path, std::ios::binary);
   if (!(file << text << std::flush)) {
@@ -63,8 +38,14 @@ void blank_launches(std::string& text) {
 
 }  // namespace
 
-Clang::Clang(bool is_bang, std::vector<std::string> options)
-    : is_bang_(is_bang), options_(std::move(options)) {
+const std::filesystem::path& header_folder() {
+  static const auto kFolder =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("headers");
+  return kFolder;
+}
+
+Clang::Clang(const Dialect& dialect, std::vector<std::string> options)
+    : dialect_(dialect), options_(std::move(options)) {
   const auto program = llvm::sys::findProgramByName("clang-19");
   if (!program) {
     throw InputError("C kernels need clang-19 on the PATH: apt install clang-19");
@@ -75,13 +56,14 @@ Clang::Clang(bool is_bang, std::vector<std::string> options)
     throw InputError("cannot make a temporary folder: " + error.message());
   }
   folder_ = folder.c_str();
-  for (const Header& header : kHeaders) {
-    write_file(folder_ / header.name, header.text);
+  for (const auto& [name, ours] : dialect.headers) {
+    write_file(folder_ / name, "#include <" + std::string(ours) + ">\n");
   }
-  std::filesystem::create_directory(folder_ / kForwarding);
-  for (const auto& [name, ours] : kVendorHeaders) {
-    write_file(folder_ / kForwarding / name, std::string("#include <") + ours + ">\n");
+  for (const std::string_view macro : dialect.macros) {
+    options_.push_back("-D" + std::string(macro));
   }
+  options_.insert(options_.end(),
+                  {"-x", std::string(dialect.language), "-std=" + std::string(dialect.standard)});
 }
 
 Clang::~Clang() {
@@ -91,7 +73,7 @@ Clang::~Clang() {
 
 void Clang::run(std::vector<std::string> arguments) const {
   // Before the user's folders, which may hold the vendor's own headers of the same names.
-  arguments.insert(arguments.begin(), {program_, "-I", folder_, "-I", folder_ / kForwarding, "-O2",
+  arguments.insert(arguments.begin(), {program_, "-I", header_folder(), "-I", folder_, "-O2",
                                        "-fsigned-char", "-U_FORTIFY_SOURCE", "-Wno-everything"});
   const std::vector<llvm::StringRef> words(arguments.begin(), arguments.end());
   if (llvm::sys::ExecuteAndWait(program_, words) != 0) {
@@ -119,23 +101,22 @@ std::string Clang::to_bitcode(std::vector<std::string> arguments) const {
 std::string Clang::compile(const std::string& source, const std::string& instance) {
   std::vector<std::string> arguments = options_;
   // #include "..." looks next to the source before it looks in any -I folder.
-  for (const auto& [name, ours] : kVendorHeaders) {
+  for (const auto& [name, ours] : dialect_.headers) {
     const std::string beside = std::filesystem::path(source).replace_filename(name);
     if (llvm::sys::fs::exists(beside)) {
       arguments.insert(arguments.end(), {"-Xclang", "-remap-file", "-Xclang",
-                                         beside + ";" + (folder_ / kForwarding / name).string()});
+                                         beside + ";" + (folder_ / name).string()});
     }
   }
-  if (!is_bang_) {
-    arguments.insert(arguments.end(), {"-x", "c", "-std=gnu11", "--", source});
+  if (!dialect_.marks_kernels()) {
+    arguments.insert(arguments.end(), {"--", source});
     return to_bitcode(arguments);
   }
   // A launch may be in any included file, so they are first gathered, with their macros intact.
   const std::string gathered = folder_ / "gathered.cpp";
-  arguments.insert(arguments.end(), {"-x", "c++", "-std=gnu++14"});
   std::vector<std::string> gather = arguments;
-  gather.insert(gather.end(),
-                {"-E", "-frewrite-includes", "-include", "bang.h", "-o", gathered, "--", source});
+  gather.insert(gather.end(), {"-E", "-frewrite-includes", "-include",
+                               std::string(dialect_.prelude), "-o", gathered, "--", source});
   run(gather);
   std::string text = llvm::MemoryBuffer::getFile(gathered).get()->getBuffer().str();
   blank_launches(text);
@@ -148,7 +129,7 @@ std::string Clang::compile(const std::string& source, const std::string& instanc
 }
 
 std::string Clang::compile_runtime() {
-  return to_bitcode({"-fno-math-errno", "-std=gnu11", folder_ / "runtime.c"});
+  return to_bitcode({"-fno-math-errno", "-std=gnu11", header_folder() / "runtime.c"});
 }
 
 }  // namespace npusim::frontends

@@ -6,12 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "frontends/dialect.h"
+
 namespace npusim::frontends {
+
+/// Where the dialects' headers are.
+const std::filesystem::path& header_folder();
 
 class Clang {
  public:
   /// `options` are the user's -I and -D. Throws InputError if clang is not installed.
-  Clang(bool is_bang, std::vector<std::string> options);
+  Clang(const Dialect& dialect, std::vector<std::string> options);
   ~Clang();
   Clang(const Clang&) = delete;
   Clang& operator=(const Clang&) = delete;
@@ -27,10 +32,10 @@ class Clang {
   void run(std::vector<std::string> arguments) const;
   std::string to_bitcode(std::vector<std::string> arguments) const;
 
-  bool is_bang_;
+  const Dialect& dialect_;
   std::vector<std::string> options_;
   std::string program_{};
-  /// Temporary; it holds the headers and clang's output.
+  /// Temporary; it holds clang's output, and a file by each vendor's name that includes ours.
   std::filesystem::path folder_{};
 };
 

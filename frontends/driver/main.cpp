@@ -1,5 +1,5 @@
 // npusim-cc [--entry=NAME] [--local] [-IFOLDER] [-DMACRO] -- FILE...
-// Compiles a BANG C or tpu-kernel C kernel and prints a CompiledKernel. npusim starts it.
+// Compiles a kernel in one of the C dialects and prints a CompiledKernel. npusim starts it.
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticInfo.h>
@@ -41,7 +41,7 @@ Options parse_options(const std::vector<std::string>& words) {
     }
   }
   options.files.assign(word != words.end() && *word == "--" ? word + 1 : word, words.end());
-  if (options.files.empty()) {
+  if (options.files.empty() || find_dialect(options.files[0]) == nullptr) {
     throw InputError("usage: npusim-cc [--entry=NAME] [--local] [-IFOLDER] [-DMACRO] FILE...");
   }
   return options;
@@ -64,8 +64,8 @@ void link_in(llvm::Module& module, const std::string& bitcode, unsigned flags) {
 }
 
 CompiledKernel compile(const Options& options) {
-  const bool is_bang = llvm::StringRef(options.files[0]).ends_with_insensitive(".mlu");
-  Clang clang(is_bang, options.for_clang);
+  const Dialect& dialect = *find_dialect(options.files[0]);
+  Clang clang(dialect, options.for_clang);
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(print_error);
   llvm::Module module("kernel", context);
@@ -74,9 +74,8 @@ CompiledKernel compile(const Options& options) {
     link_in(module, clang.compile(file, is_instance ? options.entry : ""), llvm::Linker::None);
   }
 
-  Unit unit{.module = &module};
-  CompiledKernel kernel{.convention = is_bang ? CompiledKernel::Convention::bang
-                                              : CompiledKernel::Convention::function};
+  Unit unit{.dialect = dialect, .header_folder = header_folder(), .module = &module};
+  CompiledKernel kernel{.convention = dialect.convention};
   read_annotations(unit);
   choose_entries(unit, options.entry, options.with_local, kernel);
   keep_reachable(unit);
@@ -86,7 +85,7 @@ CompiledKernel compile(const Options& options) {
   optimize(unit);
   keep_memory_core_from_nram_results(unit);
   for (auto& [role, entry] : unit.entries) {
-    const bool returns_status = kernel.convention == CompiledKernel::Convention::layer;
+    const bool returns_status = kernel.convention == Convention::layer;
     Translation translation = translate(unit, *entry.function, returns_status);
     translation.program.name = kernel.name;
     entry.compiled.assembly = print(translation.program);

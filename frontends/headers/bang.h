@@ -2,7 +2,6 @@
 
 // BANG C for the MLU270. Every .mlu file starts with this header; docs/bang.md lists the calls.
 
-#define __BANG__ 1
 #define __BANG_ARCH__ 270
 #define __MLU_NRAM_SIZE__ 512
 #define __MLU_WRAM_SIZE__ 1024

@@ -18,7 +18,6 @@ namespace npusim::frontends {
 namespace {
 
 namespace dwarf = llvm::dwarf;
-using Convention = CompiledKernel::Convention;
 
 bool has_tag(const llvm::DIType* type, unsigned tag) {
   return type != nullptr && type->getTag() == tag;
@@ -163,7 +162,7 @@ void read_from_argument(llvm::DbgVariableRecord& record, const Parameter& parame
   }
 }
 
-void add_entry(Unit& unit, const std::string& role, llvm::Function& source, bool is_bang) {
+void add_entry(Unit& unit, const std::string& role, llvm::Function& source) {
   // The source function stays as it is for whatever calls it.
   llvm::ValueToValueMapTy mapping;
   Entry& entry = unit.entries[role];
@@ -179,8 +178,8 @@ void add_entry(Unit& unit, const std::string& role, llvm::Function& source, bool
     }
   }
   for (const auto& [position, record] : declared) {
-    entry.compiled.parameters.push_back(
-        describe(*record->getVariable(), *record->getAddress(), !is_bang && position == 1));
+    entry.compiled.parameters.push_back(describe(*record->getVariable(), *record->getAddress(),
+                                                 !unit.dialect.marks_kernels() && position == 1));
     read_from_argument(*record, entry.compiled.parameters.back(), role);
   }
 }
@@ -214,7 +213,7 @@ Functions by_source_name(const std::vector<llvm::Function*>& functions) {
 bool is_layer_function(const llvm::Function* function) { return function->arg_size() == 8; }
 
 /// The names among which a missing `--entry` chooses.
-std::vector<std::string> candidates(const Unit& unit, const Functions& defined, bool is_bang) {
+std::vector<std::string> candidates(const Unit& unit, const Functions& defined) {
   std::vector<std::string> names;
   for (const auto& [name, function] : defined) {
     if (llvm::is_contained(unit.kernels, function)) {
@@ -223,7 +222,7 @@ std::vector<std::string> candidates(const Unit& unit, const Functions& defined, 
       names.push_back(name.substr(0, name.rfind('_')));
     }
   }
-  if (names.empty() && !is_bang) {
+  if (names.empty() && !unit.dialect.marks_kernels()) {
     for (const auto& [name, function] : defined) {
       if (function->hasExternalLinkage() && function->use_empty()) {
         names.push_back(name);
@@ -277,14 +276,13 @@ void throw_at(const llvm::DIVariable& variable, const std::string& message) {
 }
 
 void choose_entries(Unit& unit, const std::string& name, bool with_local, CompiledKernel& kernel) {
-  const bool is_bang = kernel.convention == Convention::bang;
   std::vector<llvm::Function*> functions = unit.kernels;
-  if (!is_bang) {
+  if (!unit.dialect.marks_kernels()) {
     const auto all = llvm::make_pointer_range(*unit.module);
     functions.assign(all.begin(), all.end());
   }
   const Functions defined = by_source_name(functions);
-  const std::vector<std::string> names = candidates(unit, defined, is_bang);
+  const std::vector<std::string> names = candidates(unit, defined);
   kernel.name = unit.instance != nullptr ? by_source_name({unit.instance}).begin()->first
                                          : resolve(tidy_name(name), names);
   kernel.enumerators = enumerators_of(*unit.module);
@@ -294,20 +292,21 @@ void choose_entries(Unit& unit, const std::string& name, bool with_local, Compil
   };
   std::string main = kernel.name;
   if (const llvm::Function* global = find(main + "_global");
-      global != nullptr && (find(main) == nullptr || (!is_bang && is_layer_function(global)))) {
+      global != nullptr &&
+      (find(main) == nullptr || (!unit.dialect.marks_kernels() && is_layer_function(global)))) {
     main += "_global";
   }
   if (find(main) == nullptr) {
     throw InputError(unknown_name("entry", name, names));
   }
-  add_entry(unit, "main", *find(main), is_bang);
-  if (!is_bang && main.ends_with("_global") && is_layer_function(find(main))) {
+  add_entry(unit, "main", *find(main));
+  if (!unit.dialect.marks_kernels() && main.ends_with("_global") && is_layer_function(find(main))) {
     kernel.convention = Convention::layer;
     kernel.name = main.substr(0, main.rfind('_'));
     for (const std::string role : {"reshape", "local"}) {
       llvm::Function* function = find(kernel.name + "_" + role);
       if (function != nullptr && (with_local || role != "local")) {
-        add_entry(unit, role, *function, is_bang);
+        add_entry(unit, role, *function);
       }
     }
   }

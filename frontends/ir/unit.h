@@ -54,6 +54,9 @@ struct Entry {
 };
 
 struct Unit {
+  const Dialect& dialect;
+  /// Of the dialects' headers, whose lines no finding names.
+  std::string header_folder{};
   llvm::Module* module = nullptr;
   /// The functions that the source marks as kernels.
   std::vector<llvm::Function*> kernels{};

@@ -12,9 +12,11 @@ namespace {
 
 bool is_isa_width(unsigned bits) { return bits >= 8 && llvm::isPowerOf2_32(bits); }
 
-bool is_in_library(const llvm::DILocation& place) {
-  return place.getFilename().starts_with("/usr/include/") ||
-         place.getFilename().contains("/lib/gcc/") || place.getFilename().contains("/lib/clang/");
+bool is_users(const llvm::DILocation& place, llvm::StringRef header_folder) {
+  const llvm::StringRef file = place.getFilename();
+  return place.getLine() != 0 && !file.starts_with(header_folder) &&
+         !file.starts_with("/usr/include/") && !file.contains("/lib/gcc/") &&
+         !file.contains("/lib/clang/");
 }
 
 }  // namespace
@@ -24,14 +26,16 @@ void Translator::unsupported(const std::string& what) const {
 }
 
 void Translator::locate(const llvm::Instruction& instruction) {
-  const llvm::DILocation* place = instruction.getDebugLoc();
-  while (place != nullptr && place->getInlinedAt() != nullptr &&
-         (place->getLine() == 0 || is_in_library(*place))) {
-    place = place->getInlinedAt();
+  std::vector<SourceLine> stack;
+  for (const llvm::DILocation* place = instruction.getDebugLoc(); place != nullptr;
+       place = place->getInlinedAt()) {
+    if (is_users(*place, unit_.header_folder)) {
+      stack.push_back({place->getFilename().str(), place->getLine()});
+    }
   }
   // What the optimiser has moved or made stays with the line before it.
-  if (place != nullptr && place->getLine() != 0) {
-    out_.location = {program_.intern(place->getFilename().str()), place->getLine()};
+  if (!stack.empty()) {
+    out_.location = program_.locate(stack);
   }
 }
 

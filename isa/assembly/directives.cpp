@@ -183,15 +183,22 @@ void Assembler::read_location() {
     redirected_.reset();
     return;
   }
-  Location next = is_digit(scanner_.peek())
-                      ? location()
-                      : Location{.file = program_.intern(read_text(scanner_, "a file's name"))};
-  next.line = static_cast<uint32_t>(
-      scanner_.integer("the line number", 0, std::numeric_limits<uint32_t>::max()));
-  if (!scanner_.at_end()) {
-    next.scope = program_.intern(read_text(scanner_, "a scope"));
+  const auto read_line = [&](const std::string& same_file) {
+    SourceLine read{is_digit(scanner_.peek()) ? same_file : read_text(scanner_, "a file's name")};
+    read.line = static_cast<uint32_t>(
+        scanner_.integer("the line number", 0, std::numeric_limits<uint32_t>::max()));
+    return read;
+  };
+  const Location kept = is_digit(scanner_.peek()) ? location() : Location{};
+  std::vector<SourceLine> stack = program_.stack(kept);
+  stack[0] = read_line(stack[0].file);
+  const bool has_scope = !scanner_.at_end() && scanner_.peek() != ',';
+  const StringId scope = has_scope ? program_.intern(read_text(scanner_, "a scope")) : kept.scope;
+  for (size_t depth = 1; scanner_.accept(','); ++depth) {
+    stack.resize(depth);
+    stack.push_back(read_line(stack.back().file));
   }
-  redirected_ = next;
+  redirected_ = program_.locate(stack, scope);
 }
 
 }  // namespace npusim

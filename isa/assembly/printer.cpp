@@ -137,11 +137,18 @@ class Printer {
     if (location == location_) {
       return;
     }
-    if (location_ && location_->file == location.file && location_->scope == location.scope) {
+    if (location_ && location_->file == location.file && location_->scope == location.scope &&
+        location_->caller == location.caller) {
       add(".loc {}\n", location.line);
     } else {
-      add(".loc {} {}{}\n", quote(program_.strings.at(location.file)), location.line,
+      const std::vector<SourceLine> stack = program_.stack(location);
+      add(".loc {} {}{}", quote(stack[0].file), location.line,
           location.scope == 0 ? "" : " " + quote(program_.strings.at(location.scope)));
+      for (size_t depth = 1; depth < stack.size(); ++depth) {
+        const auto& [file, line] = stack[depth];
+        add(", {}{}", file == stack[depth - 1].file ? "" : quote(file) + " ", line);
+      }
+      out_ += '\n';
     }
     location_ = location;
   }

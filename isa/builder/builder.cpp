@@ -94,10 +94,11 @@ Program Builder::finish(const Chip& chip) const {
   return program;
 }
 
-void Builder::set_location(const std::string& file, uint32_t line) {
+void Builder::set_location(const std::string& file, uint32_t line,
+                           std::vector<SourceLine> callers) {
   trace_->location_is_given = !file.empty();
-  trace_->location.file = program().intern(file);
-  trace_->location.line = line;
+  callers.insert(callers.begin(), {file, line});
+  trace_->location = program().locate(callers, trace_->location.scope);
 }
 
 void Builder::set_operator(const std::string& name) {

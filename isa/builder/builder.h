@@ -90,8 +90,9 @@ class Builder {
 
   // Source locations.
 
-  /// Replaces the C++ caller's line from now on; an empty file returns to it.
-  void set_location(const std::string& file, uint32_t line);
+  /// Replaces the C++ caller's line from now on; an empty file returns to it. `callers` are the
+  /// calls that led to the line, innermost first.
+  void set_location(const std::string& file, uint32_t line, std::vector<SourceLine> callers = {});
   /// Names the graph operator that later instructions belong to.
   void set_operator(const std::string& name);
 

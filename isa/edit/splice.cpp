@@ -70,8 +70,8 @@ class Adoption {
   StringId translated(StringId text) { return host_.intern(guest_.strings[text]); }
 
   Location translated(const Location& location) {
-    return {translated(location.file), location.line,
-            location.scope != 0 ? translated(location.scope) : scope_};
+    return host_.locate(guest_.stack(location),
+                        location.scope != 0 ? translated(location.scope) : scope_);
   }
 
   void translate(Operand& operand) {

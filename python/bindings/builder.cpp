@@ -166,7 +166,14 @@ void bind_builder(nb::module_& module) {
   bind_values(module);
   nb::class_<Builder> type(module, "Builder");
   type.def(nb::init<const std::string&, const Chip&>(), nb::keep_alive<1, 3>())
-      .def("set_location", &Builder::set_location)
+      .def("set_location",
+           [](Builder& builder, const std::string& file, uint32_t line, const nb::args& callers) {
+             std::vector<SourceLine> stack;
+             for (const nb::handle caller : callers) {
+               stack.push_back({nb::cast<std::string>(caller[0]), nb::cast<uint32_t>(caller[1])});
+             }
+             builder.set_location(file, line, std::move(stack));
+           })
       .def(
           "finish", [](const Builder& builder) { return builder.finish(); },
           nb::call_guard<nb::gil_scoped_release>());

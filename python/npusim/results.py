@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,8 @@ class Finding:
     core: int | None = None
     # The second access of a race or an overlap, with the keys that `--json` gives it.
     other: dict[str, Any] | None = None
+    # The line and the calls that led to it, innermost first, each with a "file" and a "line".
+    stack: Sequence[dict[str, Any]] = field(default=(), hash=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.severity}: {self.message} [{self.kind}]"
@@ -79,7 +81,7 @@ class Result:
     def findings(self) -> list[Finding]:
         if self._native.has_run and not self._native.has_findings:
             return []
-        names = [field.name for field in fields(Finding)]
+        names = [member.name for member in fields(Finding)]
         return [
             Finding(**{name: item[name] for name in names if name in item})
             for item in self.data.get("findings", [])

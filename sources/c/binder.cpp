@@ -206,7 +206,7 @@ int64_t ParameterBinder::read_typed_list(const std::string& parameter, const std
 std::pair<Operand, int64_t> ParameterBinder::pack(const Parameter& record, bool is_packed) {
   std::vector<Item> items;
   std::optional<std::string> list = take(record.name);
-  if (!list && compilation_.kernel.convention != frontends::CompiledKernel::Convention::bang) {
+  if (!list && !compilation_.dialect.marks_kernels()) {
     list = take("param");
   }
   const int64_t listed =
@@ -256,17 +256,18 @@ std::pair<Operand, int64_t> ParameterBinder::pack(const Parameter& record, bool 
 
 void ParameterBinder::bind(const Parameter& parameter) {
   const std::string& name = parameter.name;
-  const bool is_bang =
-      compilation_.kernel.convention == frontends::CompiledKernel::Convention::bang;
+  const bool is_launched = compilation_.dialect.marks_kernels();
   const auto type =
       parameter.type.empty() ? std::nullopt : std::optional(parse_dtype(parameter.type));
   const bool is_number = parameter.kind == Parameter::Kind::number;
   const bool is_named_tensor = find_tensor(name) != nullptr && (!is_number || type == DType::u64);
   if (parameter.kind == Parameter::Kind::record && !is_named_tensor) {
-    call.pass(name, pack(parameter, !is_bang).first);
+    call.pass(name, pack(parameter, !is_launched).first);
     return;
   }
-  const auto text = is_named_tensor ? std::nullopt : is_bang ? take(name) : take_or_describe(name);
+  const auto text = is_named_tensor ? std::nullopt
+                    : is_launched   ? take(name)
+                                    : take_or_describe(name);
   if (is_number && !is_named_tensor) {
     if (!text && call.reads(name)) {
       // The run asks for it, and a listing needs none.
@@ -279,7 +280,7 @@ void ParameterBinder::bind(const Parameter& parameter) {
     call.pass(name, value(name, DType::u64, *text));
   } else if (text) {
     const std::vector<Item> items = values(name, *type, *text);
-    call.pass(name, call.add_block(name, std::ssize(items) * size_of(*type), items, is_bang));
+    call.pass(name, call.add_block(name, std::ssize(items) * size_of(*type), items, is_launched));
   } else if (is_named_tensor || call.reads(name)) {
     Usage usage = call.usage(name);
     usage.escapes &= !parameter.is_const;

@@ -102,7 +102,8 @@ Compilation compile(const KernelSource& source, bool with_local) {
     throw std::runtime_error(
         fmt::format("npusim-cc failed with status {}: {}", outcome.status, outcome.messages));
   }
-  Compilation compilation{.kernel = frontends::parse_compiled_kernel(outcome.output)};
+  Compilation compilation{.dialect = *frontends::find_dialect(source.files[0]),
+                          .kernel = frontends::parse_compiled_kernel(outcome.output)};
   for (const auto& [role, function] : compilation.kernel.functions) {
     compilation.functions[role] = {assemble(function.assembly, source.files[0]),
                                    function.parameters};

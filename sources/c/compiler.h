@@ -17,6 +17,7 @@ struct Function {
 };
 
 struct Compilation {
+  const frontends::Dialect& dialect;
   frontends::CompiledKernel kernel{};
   /// By role, as in the kernel.
   std::map<std::string, Function> functions{};

@@ -1,4 +1,4 @@
-// Kernels in BANG C and tpu-kernel C: compiled once, and bound anew for each lowering.
+// Kernels in the C dialects: compiled once, and bound anew for each lowering.
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 namespace npusim::sources {
 namespace {
 
-using Convention = frontends::CompiledKernel::Convention;
+using frontends::Convention;
 
 class CKernel final : public LoadedKernel {
  public:
@@ -16,7 +16,7 @@ class CKernel final : public LoadedKernel {
 
   [[nodiscard]] std::string name() const override { return compilation_.kernel.name; }
   [[nodiscard]] std::string default_chip() const override {
-    return compilation_.kernel.convention == Convention::bang ? "mlu270" : "bm1684x";
+    return std::string(compilation_.dialect.chip);
   }
 
   [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
@@ -83,7 +83,7 @@ class CKernel final : public LoadedKernel {
     for (const frontends::Parameter& parameter : entry().parameters) {
       binder.bind(parameter);
     }
-    if (compilation_.kernel.convention == Convention::bang) {
+    if (compilation_.kernel.convention == Convention::tasks) {
       c::launch_tasks(binder, target, lowered);
     }
     return std::move(binder.call.program);

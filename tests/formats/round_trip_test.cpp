@@ -59,9 +59,11 @@ class Generator {
   }
 
   Location location() {
-    return flip() ? Location{}
-                  : Location{program_.intern(text()), static_cast<uint32_t>(below(3)),
-                             program_.intern(text())};
+    std::vector<SourceLine> stack(below(4));
+    for (SourceLine& line : stack) {
+      line = {text(), static_cast<uint32_t>(below(3))};
+    }
+    return program_.locate(stack, stack.empty() ? 0 : program_.intern(text()));
   }
 
   uint64_t bits(DType of) {
@@ -133,7 +135,7 @@ class Generator {
 
   /// Keeps those that the validator allows.
   void add_settings(Instruction& target) {
-    for (int tries = info(target.opcode).is_operation() ? 4 : 0; tries > 0; --tries) {
+    for (int tries = info(target.opcode).is_operation() ? 12 : 0; tries > 0; --tries) {
       FieldInfo field;
       do {
         field = kFields[below(kFields.size())];

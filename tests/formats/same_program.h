@@ -6,19 +6,24 @@
 
 namespace npusim {
 
-/// The program with its strings numbered in order of use, which the text does not record.
+/// The program with its strings and call sites numbered in order of use, which the text does not
+/// record.
 inline Program with_ordered_strings(const Program& original) {
   Program program = original;
   program.strings = Program{}.strings;
   program.string_ids = Program{}.string_ids;
+  program.call_sites = Program{}.call_sites;
+  program.call_site_ids.clear();
   const auto renumber = [&](auto& id) { id = program.intern(original.strings[id]); };
+  const auto relocate = [&](Location& location) {
+    renumber(location.scope);
+    location = program.locate(original.stack(location), location.scope);
+  };
   for (Buffer& buffer : program.buffers) {
-    renumber(buffer.location.file);
-    renumber(buffer.location.scope);
+    relocate(buffer.location);
   }
   for (Instruction& instruction : program.instructions) {
-    renumber(instruction.location.file);
-    renumber(instruction.location.scope);
+    relocate(instruction.location);
     for (Operand& operand : instruction.operands) {
       if (operand.kind == Operand::Kind::string) {
         renumber(operand.value);
@@ -33,7 +38,8 @@ inline bool same_program(const Program& first, const Program& second) {
   const Program b = with_ordered_strings(second);
   return a.name == b.name && a.chip == b.chip && a.grid == b.grid &&
          a.register_count == b.register_count && a.buffers == b.buffers &&
-         a.arguments == b.arguments && a.instructions == b.instructions && a.strings == b.strings;
+         a.arguments == b.arguments && a.instructions == b.instructions && a.strings == b.strings &&
+         a.call_sites == b.call_sites;
 }
 
 }  // namespace npusim

@@ -206,3 +206,26 @@ def test_an_endless_loop_ends_at_the_limit(kernels, loop):
     """
     run = kernels.bang(source, "--instruction-limit", 1000, y=("float32", 64), n=1, exit=1)
     assert run.faults == [("limit", 3)]
+
+
+def test_a_finding_lists_the_inlined_calls(kernels):
+    kernels.write(
+        "clear.h",
+        "template <class T>\n__mlu_func__ void clear(T *a, int n) { __nramset(a, n, 0); }",
+    )
+    source = """
+        #include "clear.h"
+        __mlu_func__ void start(float *a, int n) { clear(a, n); }
+        __mlu_entry__ void Kernel(int n) {
+          __nram__ float a[64];
+          start(a, 64);
+          start(a, n);
+        }
+    """
+    expected = [("./clear.h", 2), ("kernel.mlu", 2), ("kernel.mlu", 6)]
+    compiled = kernels.bang(source, n=128, exit=1)
+    Path("kernel.s").write_text(kernels.cli("lower", "kernel.mlu", "-p", "n=128").stdout)
+    for run in (compiled, kernels.run("kernel.s", exit=1)):
+        assert [(at["file"], at["line"]) for at in run["findings"][0]["stack"]] == expected
+    text = kernels.cli("run", "kernel.s", exit=1)
+    assert "called from kernel.mlu:2\n      called from kernel.mlu:6" in text.stdout + text.stderr

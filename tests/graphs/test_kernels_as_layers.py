@@ -52,6 +52,7 @@ def test_a_local_layer_may_touch_only_what_it_was_given(place, traits):
     finding = fault.value.findings[0]
     assert (finding.kind, Path(finding.file).name) == ("out-of-bounds", "layers.c")
     assert "tpu_bdc_abs(magnitude" in LAYERS.read_text().splitlines()[finding.line - 1]
+    assert finding.stack[0] == {"file": finding.file, "line": finding.line}
     if place == 1:
         npusim.run(graph, inputs, fusion=0)
 

@@ -1,0 +1,49 @@
+#pragma once
+
+// What tells one vendor's C from another's.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace npusim::frontends {
+
+/// How a kernel is marked and started.
+enum class Convention : uint8_t {
+  tasks,     ///< "main", launched as a grid of tasks.
+  function,  ///< "main": a registered `f(const void *args)`, or any other C function.
+  layer,     ///< "main" is NAME_global; "reshape" and "local" if the source has them.
+};
+
+struct Dialect {
+  /// One of the vendor's headers, and the one of ours that has its contents.
+  struct Header {
+    std::string_view vendors;
+    std::string_view ours;
+  };
+
+  std::string_view name;
+  std::vector<std::string_view> extensions;
+  /// As clang's -x and -std take them.
+  std::string_view language;
+  std::string_view standard;
+  /// The header that every source file starts with, if any.
+  std::string_view prelude{};
+  std::vector<Header> headers;
+  /// "NAME=VALUE".
+  std::vector<std::string_view> macros{};
+  /// When the caller names none.
+  std::string_view chip;
+  Convention convention;
+
+  /// Whether a qualifier marks each kernel, and host code launches it by `<<<>>>`. Otherwise any
+  /// function may be one, and takes its arguments as one block of bytes.
+  [[nodiscard]] bool marks_kernels() const { return convention != Convention::function; }
+};
+
+std::span<const Dialect> dialects();
+/// By the file's extension; null if it is no C kernel's.
+const Dialect* find_dialect(std::string_view path);
+
+}  // namespace npusim::frontends
