@@ -134,10 +134,10 @@ Cost contiguous_copy(const Chip& chip, bool is_load, int64_t bytes) {
 double transfer_nanoseconds(const Measurement& row, const Chip& chip) {
   constexpr int kSkipped = 4;
   constexpr int kCopies = 12;
-  const Route* route = row.is_load() ? chip.find_route(kGlobalMemory, chip.vector_memory)
-                                     : chip.find_route(chip.vector_memory, kGlobalMemory);
+  const auto pipe = row.is_load() ? chip.pipe_of(Opcode::copy, chip.vector_memory, kGlobalMemory)
+                                  : chip.pipe_of(Opcode::copy, kGlobalMemory, chip.vector_memory);
   const int cores = row.cores == 0 ? chip.cores : row.cores;
-  if (route == nullptr || cores > chip.cores) {
+  if (!pipe || cores > chip.cores) {
     throw InputError(fmt::format("the row in line {} needs a route or cores that {} lacks",
                                  row.line, chip.name));
   }
@@ -150,7 +150,7 @@ double transfer_nanoseconds(const Measurement& row, const Chip& chip) {
   for (int core = 0; core < cores; ++core) {
     cost.address = core * (row.size / line + 1) * line;
     for (int copy = 0; copy < kCopies; ++copy) {
-      batch.ops.push_back({TimedOp::Kind::work, route->pipe});
+      batch.ops.push_back({TimedOp::Kind::work, *pipe});
       batch.ops.push_back({TimedOp::Kind::drain_all});
       batch.costs.push_back(cost);
     }

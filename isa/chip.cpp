@@ -1,6 +1,7 @@
 #include "isa/chip.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
@@ -55,15 +56,39 @@ MemoryId Chip::memory_id(std::string_view memory_name) const {
 
 PipeId Chip::pipe_id(std::string_view pipe_name) const { return id_of(pipes, "pipe", pipe_name); }
 
-const Route* Chip::fill_route(MemoryId to) const {
-  const auto route = std::ranges::find(routes, to, &Route::to);
-  return route == routes.end() ? nullptr : &*route;
+const Unit* Chip::unit_of(Opcode opcode, MemoryId to, std::optional<MemoryId> from) const {
+  const auto fits = [&](const Route& route) {
+    return route.to == to && route.from == from.value_or(route.from);
+  };
+  const auto found = std::ranges::find_if(units, [&](const Unit& unit) {
+    return unit.instructions[static_cast<size_t>(opcode)] &&
+           (info(opcode).unit != UnitRole::dma || std::ranges::any_of(unit.routes, fits));
+  });
+  return found == units.end() ? nullptr : &*found;
 }
 
-const Route* Chip::find_route(MemoryId from, MemoryId to) const {
-  const auto found = std::ranges::find_if(
-      routes, [&](const Route& route) { return route.from == from && route.to == to; });
-  return found == routes.end() ? nullptr : &*found;
+std::optional<PipeId> Chip::pipe_of(Opcode opcode, MemoryId to,
+                                    std::optional<MemoryId> from) const {
+  if (info(opcode).unit == UnitRole::scalar) {
+    return kScalarPipe;
+  }
+  const Unit* unit = unit_of(opcode, to, from);
+  return unit == nullptr ? std::nullopt : std::optional(unit->pipe);
+}
+
+const CoreKind* Chip::helper_kind() const {
+  const auto found = std::ranges::find(kinds, true, &CoreKind::is_helper);
+  return found == kinds.end() ? nullptr : &*found;
+}
+
+std::string Chip::names_of(MemorySet set) const {
+  std::vector<std::string> names;
+  for (size_t id = 0; id < memories.size(); ++id) {
+    if ((set >> id & 1) != 0) {
+      names.push_back(memories[id].name);
+    }
+  }
+  return fmt::to_string(fmt::join(names, " or "));
 }
 
 Chip build_chip(ChipDefinition definition, std::vector<ChipParameter>* listing) {

@@ -1,8 +1,10 @@
 #pragma once
 
-// A chip as data: its memories, pipes, and the operations and operand ranges that it accepts.
+// A chip as data: its memories, pipes, units and kinds of core, and the operations
+// and operand ranges that it accepts.
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,6 +22,10 @@ struct ChipTiming;
 /// Indices into Chip::memories and Chip::pipes.
 using MemoryId = uint8_t;
 using PipeId = uint8_t;
+/// One bit for each.
+using MemorySet = uint32_t;
+using PipeSet = uint32_t;
+using UnitSet = uint32_t;
 
 constexpr MemoryId kGlobalMemory = 0;
 constexpr PipeId kScalarPipe = 0;
@@ -53,15 +59,54 @@ struct Pipe {
   bool ordered = true;
   /// Instructions that may wait in it before issue stalls.
   int queue_depth = 32;
-  /// Whether a scalar access to the vector memory first waits for this pipe.
-  bool holds_scalar_access = false;
+  /// The memories in which a scalar access first waits for this pipe.
+  MemorySet holds_scalar_access = 0;
+  /// That of its first unit. A pipe that both computes and copies counts as computing.
+  UnitRole role = UnitRole::scalar;
+
+  [[nodiscard]] bool computes() const {
+    return role == UnitRole::vector || role == UnitRole::matrix;
+  }
 };
 
-/// A copy that the chip can make. A `fill` takes the first route into its memory.
+/// A copy that a DMA unit can make.
 struct Route {
   MemoryId from = 0;
   MemoryId to = 0;
+
+  bool operator==(const Route&) const = default;
+};
+
+/// A part of a core that runs instructions from a pipe. Several may share a pipe.
+struct Unit {
+  std::string name{};
+  UnitRole role = UnitRole::dma;
   PipeId pipe = 0;
+  /// Where its operands may lie.
+  MemorySet memories = 0;
+  std::vector<Route> routes{};
+  /// One bit for each addressing form that it takes.
+  uint8_t forms = 0;
+  /// By opcode.
+  std::bitset<kInstructions.size()> instructions{};
+
+  [[nodiscard]] bool reaches(MemoryId memory) const { return (memories >> memory & 1) != 0; }
+  [[nodiscard]] bool takes(Form form) const { return (forms >> static_cast<int>(form) & 1) != 0; }
+};
+
+/// Such as the 910B's cube cores, or the MLU's memory cores.
+struct CoreKind {
+  std::string name{};
+  /// The chip has one for every so many cores of its first kind.
+  int serves = 1;
+  /// Whether it runs the first kind's code, and passes by what it lacks the means for.
+  bool is_helper = false;
+  UnitSet units = 0;
+  MemorySet memories = 0;
+  PipeSet pipes = 1U << kScalarPipe;
+
+  [[nodiscard]] bool has_memory(MemoryId memory) const { return (memories >> memory & 1) != 0; }
+  [[nodiscard]] bool has_pipe(PipeId pipe) const { return (pipes >> pipe & 1) != 0; }
 };
 
 /// How kernels order work between pipes.
@@ -103,6 +148,7 @@ struct Chip {
   /// A few words on what its cycle counts rest on, such as "checked against silicon".
   std::string grounding{};
   double clock_mhz = 1000;
+  /// Of the first kind.
   int cores = 1;
   /// Cores that share a cluster-scope memory; 0 if the chip has no clusters.
   int cluster_cores = 0;
@@ -111,11 +157,13 @@ struct Chip {
   std::vector<Memory> memories{};
   /// The scalar unit first.
   std::vector<Pipe> pipes{};
-  std::vector<Route> routes{};
-  MemoryId vector_memory = 1;
-  PipeId vector_pipe = 1;
+  /// The vector unit first.
+  std::vector<Unit> units{};
+  /// The one with the vector unit first.
+  std::vector<CoreKind> kinds{};
 
-  /// The addressing form of its vector and DMA instructions.
+  /// Where kernels keep their buffers, and the addressing form that they use, by default.
+  MemoryId vector_memory = 1;
   Form form = Form::block;
   /// What the vector unit handles at once in each lane: a repeat, in block form.
   int64_t vector_bytes = 256;
@@ -156,9 +204,19 @@ struct Chip {
   /// Both ignore letter case, and throw InputError with the nearest valid name.
   [[nodiscard]] MemoryId memory_id(std::string_view memory_name) const;
   [[nodiscard]] PipeId pipe_id(std::string_view pipe_name) const;
-  /// The route that fills a memory with a scalar, or null.
-  [[nodiscard]] const Route* fill_route(MemoryId to) const;
-  [[nodiscard]] const Route* find_route(MemoryId from, MemoryId to) const;
+
+  [[nodiscard]] const Unit& vector_unit() const { return units.front(); }
+  /// The unit that runs a vector, matrix or DMA instruction, or null. For DMA it depends on the
+  /// memories of the first two operands; with no source, as in `fill`, any route into `to` serves.
+  [[nodiscard]] const Unit* unit_of(Opcode opcode, MemoryId to = 0,
+                                    std::optional<MemoryId> from = {}) const;
+  /// Likewise, for any instruction.
+  [[nodiscard]] std::optional<PipeId> pipe_of(Opcode opcode, MemoryId to = 0,
+                                              std::optional<MemoryId> from = {}) const;
+  /// Null if its clusters have no helper core.
+  [[nodiscard]] const CoreKind* helper_kind() const;
+  /// "ub", or "l0a or l0b".
+  [[nodiscard]] std::string names_of(MemorySet set) const;
 };
 
 /// A built-in chip by name, or a TOML file, which may extend a built-in one. Throws InputError.

@@ -157,6 +157,14 @@ std::vector<PathLine> critical_lines(const RunView& run) {
   return lines;
 }
 
+int64_t busiest(const Chip& chip, const CoreTiming& core, UnitRole role) {
+  int64_t most = 0;
+  for (size_t pipe = 0; pipe < core.pipes.size(); ++pipe) {
+    most = std::max(most, chip.pipes[pipe].role == role ? core.pipes[pipe].busy : 0);
+  }
+  return most;
+}
+
 RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
   const Timing& timing = run.simulation->timing;
   if (!timing.cores.empty()) {

@@ -82,6 +82,9 @@ struct PathLine {
 /// The most cycles first; empty without a recording.
 std::vector<PathLine> critical_lines(const RunView& run);
 
+/// The most cycles that one of the core's pipes of this role is busy.
+int64_t busiest(const Chip& chip, const CoreTiming& core, UnitRole role);
+
 struct RunTotals {
   explicit RunTotals(const RunView& run);
 

@@ -52,17 +52,10 @@ class Difference {
     return totals.slowest.pipes[kScalarPipe].busy;
   }
   static int64_t vector_cycles(const RunView& run, const RunTotals& totals) {
-    return totals.slowest.pipes[run.chip->vector_pipe].busy;
+    return busiest(*run.chip, totals.slowest, UnitRole::vector);
   }
-  /// Of the busiest DMA pipe.
   static int64_t dma_cycles(const RunView& run, const RunTotals& totals) {
-    int64_t most = 0;
-    for (size_t pipe = 1; pipe < totals.slowest.pipes.size(); ++pipe) {
-      if (pipe != run.chip->vector_pipe) {
-        most = std::max(most, totals.slowest.pipes[pipe].busy);
-      }
-    }
-    return most;
+    return busiest(*run.chip, totals.slowest, UnitRole::dma);
   }
   static bool well_above(double larger, double smaller) { return larger > 1.2 * smaller; }
 

@@ -40,7 +40,7 @@ class Judge {
         cycles_(totals_.slowest.cycles) {
     for (const CoreTiming& core : timing_.cores) {
       core_cycles_ += core.cycles;
-      vector_cycles_ += core.pipes[chip_.vector_pipe].busy;
+      vector_cycles_ += busiest(chip_, core, UnitRole::vector);
       dma_cycles_ += core.dma_cycles;
       overlap_cycles_ += core.overlap_cycles;
     }
@@ -124,9 +124,9 @@ class Judge {
     const PipeId pipe = totals_.busiest_pipe;
     const std::string& name = chip_.pipes[pipe].name;
     std::string why = fmt::format("{} works for {} of the time", name, percent(share_of(pipe)));
-    const bool on_dma = pipe != kScalarPipe && pipe != chip_.vector_pipe;
+    const UnitRole role = chip_.pipes[pipe].role;
     const bool mostly_startup =
-        pipe == chip_.vector_pipe && 2 * totals_.vector.startup_cycles > totals_.vector.busy;
+        role == UnitRole::vector && 2 * totals_.vector.startup_cycles > totals_.vector.busy;
     if (memory_bound()) {
       verdict_.bound = "memory bandwidth";
       why = more_cores_move_more() ? "its cores are at their peak, but more cores would move more"
@@ -148,7 +148,7 @@ class Judge {
       why += fmt::format(", running {} against {} on the vector unit",
                          counted(totals_.scalar.executions, "instruction"),
                          grouped(totals_.vector.executions));
-    } else if (on_dma) {
+    } else if (role == UnitRole::dma) {
       verdict_.bound = "DMA";
     } else {
       const bool conflicts = totals_.vector.conflict_cycles >= totals_.vector.busy / 3;
@@ -288,8 +288,7 @@ class Judge {
            percent(ratio(statement->conflict_cycles, statement->busy)),
            first == second ? "within " + first : fmt::format("between {} and {}", first, second),
            cure,
-           saturated() && share_of(chip_.vector_pipe) < kSaturated ? " Other work hides the loss."
-                                                                   : "");
+           saturated() && share_of(timing.pipe) < kSaturated ? " Other work hides the loss." : "");
   }
 
   void bursts() {
@@ -299,8 +298,8 @@ class Judge {
     }
     // What a copy by itself takes beyond the time that its bytes need at the peak.
     const auto excess = [&](const Statement& each) {
-      const bool is_dma =
-          each.bursts > std::ssize(timing_.cores) && each.pipes != 1U << chip_.vector_pipe;
+      const bool is_dma = each.bursts > std::ssize(timing_.cores) &&
+                          !chip_.pipes[timing_.instructions[each.worst].pipe].computes();
       return is_dma ? each.busy - each.contention_cycles - ratio(each.dma_bytes, peak) : 0;
     };
     const Statement* statement = worst(excess);

@@ -69,8 +69,9 @@ class Walker {
       return later.pipe == kScalarPipe || !has_flags();
     }
     if (later.pipe == kScalarPipe) {
-      return pipe.holds_scalar_access && later.begin.space == chip_.vector_memory &&
-             later.end.space == chip_.vector_memory;
+      return later.begin.space == later.end.space &&
+             later.begin.space < std::ssize(chip_.memories) &&
+             (pipe.holds_scalar_access >> later.begin.space & 1) != 0;
     }
     return chip_.ordering == Ordering::regions || (earlier == later.pipe && pipe.ordered);
   }

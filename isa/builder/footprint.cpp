@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "isa/block_layout.h"
 
@@ -57,26 +58,27 @@ std::optional<int64_t> start_of(const Instruction& instruction, size_t position)
 }
 
 /// More than one if the memories of a copy are not known.
-std::vector<PipeId> pipes_of(const Node& node, const Tree& tree, const Chip& chip) {
-  const InstructionInfo& row = info(node.instruction.opcode);
-  if (!row.is_operation()) {
-    return {kScalarPipe};
-  }
-  if (row.cost != CostClass::transfer) {
-    return {chip.vector_pipe};
-  }
-  const auto matches = [&](size_t touch, MemoryId memory) {
-    return touch >= node.touches.size() || !node.touches[touch].buffer ||
-           tree.storage[*node.touches[touch].buffer].memory == memory;
-  };
-  std::vector<PipeId> pipes;
-  for (const Route& route : chip.routes) {
-    if (matches(0, route.to) && matches(1, route.from)) {
-      pipes.push_back(route.pipe);
+std::set<PipeId> possible_pipes(const Node& node, const Tree& tree, const Chip& chip) {
+  const auto memories_of = [&](size_t touch) -> std::vector<std::optional<MemoryId>> {
+    if (touch >= node.touches.size()) {
+      return {std::nullopt};
     }
-  }
-  if (row.opcode == Opcode::fill && !pipes.empty() && node.touches[0].buffer) {
-    pipes.resize(1);
+    if (node.touches[touch].buffer) {
+      return {tree.storage[*node.touches[touch].buffer].memory};
+    }
+    std::vector<std::optional<MemoryId>> all;
+    while (all.size() < chip.memories.size()) {
+      all.emplace_back(static_cast<MemoryId>(all.size()));
+    }
+    return all;
+  };
+  std::set<PipeId> pipes;
+  for (const std::optional<MemoryId> to : memories_of(0)) {
+    for (const std::optional<MemoryId> from : memories_of(1)) {
+      if (const auto pipe = chip.pipe_of(node.instruction.opcode, to.value_or(0), from)) {
+        pipes.insert(*pipe);
+      }
+    }
   }
   return pipes;
 }
@@ -88,7 +90,7 @@ std::vector<Use> footprint(const Node& instruction, const Tree& tree, const Chip
   if (instruction.touches.empty()) {
     return uses;
   }
-  const std::vector<PipeId> pipes = pipes_of(instruction, tree, chip);
+  const std::set<PipeId> pipes = possible_pipes(instruction, tree, chip);
   for (const Touch& touch : instruction.touches) {
     Use use{.writes = touch.writes, .end = {std::numeric_limits<int64_t>::max(), 0}};
     if (touch.buffer) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The declarations of a chip's parameters, in two halves.
+// The declarations of a chip's parameters, by topic.
 
 #include "isa/chip/binder.h"
 #include "isa/chip/timing.h"
@@ -9,6 +9,8 @@ namespace npusim {
 
 /// Cores, memories, pipes, operand ranges and instructions.
 void declare_structure(ChipBinder& binder, Chip& chip);
+/// Part of that: pipes, units and kinds of core, for a chip whose memories are known.
+void declare_units(ChipBinder& binder, Chip& chip);
 /// The timing model's parameters, for a chip whose structure is known.
 void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing);
 /// Refuses values that are valid alone and not together.

@@ -62,56 +62,6 @@ void declare_memories(ChipBinder& binder, Chip& chip) {
                  "the first memory must be gm; or start from a built-in chip with `extends`");
 }
 
-void add_routes(Chip& chip, PipeId pipe, const std::string& list) {
-  for (const std::string_view word : words_of(list)) {
-    const size_t arrow = word.find('>');
-    if (arrow == std::string_view::npos) {
-      throw InputError(fmt::format("'{}' is no route; write it as 'gm>ub'", word));
-    }
-    const Route route{chip.memory_id(word.substr(0, arrow)), chip.memory_id(word.substr(arrow + 1)),
-                      pipe};
-    if (pipe == kScalarPipe) {
-      throw InputError("the scalar unit makes no copies");
-    }
-    if (chip.find_route(route.from, route.to) != nullptr) {
-      throw InputError(fmt::format("the route '{}' is given twice", word));
-    }
-    chip.routes.push_back(route);
-  }
-}
-
-void declare_pipes(ChipBinder& binder, Chip& chip) {
-  for (std::string& name : binder.sections("pipe")) {
-    const auto id = static_cast<PipeId>(chip.pipes.size());
-    Pipe& pipe = chip.pipes.emplace_back(Pipe{.name = std::move(name)});
-    binder.enter("pipe." + pipe.name);
-    binder.require(id < kMostPipes, {"queue_depth", "copies", "ordered"},
-                   fmt::format("a chip has at most {} pipes", kMostPipes));
-    binder.declare("ordered", pipe.ordered,
-                   "Whether an instruction sees the effects of earlier ones with no barrier.");
-    binder.declare("queue_depth", pipe.queue_depth, {"instructions", 1, 1024},
-                   "That may wait in it before issue stalls.");
-    binder.declare("holds_scalar_access", pipe.holds_scalar_access,
-                   "Whether a scalar access to the vector memory first waits for it.");
-    binder.parsed("copies", "", "The copies that it makes, as from>to.",
-                  [&](const std::string& list) { add_routes(chip, id, list); });
-  }
-}
-
-void declare_vector_unit(ChipBinder& binder, Chip& chip) {
-  binder.enter("vector");
-  chip.vector_memory = binder.parsed("memory", "", "Where its operands live.",
-                                     [&](const std::string& name) { return chip.memory_id(name); });
-  chip.vector_pipe = binder.parsed("pipe", "", "The pipe that runs it.",
-                                   [&](const std::string& name) { return chip.pipe_id(name); });
-  binder.choose("form", chip.form, {"block", "flat", "tensor"},
-                "How vector and DMA instructions address their operands.");
-  binder.declare("bytes", chip.vector_bytes, {"bytes", 8, 4 * kKiB, true},
-                 "What it handles at once in each lane.");
-  binder.declare("block_bytes", chip.block_bytes, {"bytes", 8, 4 * kKiB, true},
-                 "The unit of strides and burst lengths in block form.");
-}
-
 void declare_limits(ChipBinder& binder, OperandLimits& limits) {
   binder.enter("limits");
   const auto field = [&](std::string_view key, int64_t& limit, std::string_view summary) {
@@ -209,18 +159,6 @@ void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
                  {"lanes"}, "only the vector memory of a tensor-form chip has lanes");
 }
 
-void check_pipes(ChipBinder& binder, const Chip& chip) {
-  std::vector<std::string> working{chip.pipes.front().name};
-  for (size_t id = 1; id < chip.pipes.size(); ++id) {
-    const std::string& name = chip.pipes[id].name;
-    if (id != chip.vector_pipe && std::ranges::count(chip.routes, id, &Route::pipe) == 0) {
-      binder.enter("pipe." + name);
-      binder.fail_section(unknown_name("pipe", name, working) + "; a new one needs `copies`");
-    }
-    working.push_back(name);
-  }
-}
-
 }  // namespace
 
 void declare_structure(ChipBinder& binder, Chip& chip) {
@@ -235,8 +173,7 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
                  "Scalar stores write back whole lines of this size.");
   binder.declare("tensor_padding_bytes", chip.tensor_padding_bytes, {"bytes", 0, 4 * kKiB, true},
                  "The allocator rounds a tensor up to this, and adds as much again.");
-  declare_pipes(binder, chip);
-  declare_vector_unit(binder, chip);
+  declare_units(binder, chip);
   binder.enter("sync");
   binder.choose("ordering", chip.ordering, {"flags", "streams", "regions"},
                 "How kernels order work between pipes.");
@@ -252,7 +189,6 @@ void check_structure(ChipBinder& binder, const Chip& chip) {
     check_memory(binder, chip, memory);
     local_bytes += memory.scope == Memory::Scope::chip ? 0 : memory.bytes * memory.lanes;
   }
-  check_pipes(binder, chip);
   binder.enter("");
   const Memory& vector_memory = chip.memories[chip.vector_memory];
   const auto stack = std::ranges::find(chip.memories, kStackMemory, &Memory::name);
@@ -266,8 +202,6 @@ void check_structure(ChipBinder& binder, const Chip& chip) {
                  fmt::format("cores must be a multiple of cluster_cores, {}", chip.cluster_cores));
   binder.require(vector_memory.scope == Memory::Scope::core, {"vector.memory"},
                  "the vector memory must have core scope");
-  binder.require(chip.vector_pipe != kScalarPipe, {"vector.pipe"},
-                 "the first pipe is the scalar unit, and cannot be the vector pipe");
   binder.require(chip.ordering != Ordering::flags || chip.flags > 0,
                  {"sync.flags", "sync.ordering"},
                  "a chip that orders work by flags needs at least one");

@@ -12,6 +12,7 @@ struct CoreContext {
               WriteHistories& writes, int core, int cluster, bool helper)
       : program(running),
         chip(target),
+        kind(helper ? *chip.helper_kind() : chip.kinds.front()),
         is_helper(helper),
         reporter(program, chip, core),
         buffers(program, chip, shared, reporter, cluster, helper),
@@ -22,6 +23,7 @@ struct CoreContext {
 
   const Program& program;
   const Chip& chip;
+  const CoreKind& kind;
   const bool is_helper;
   /// Whether undefined data may decide a branch or an address, by its poison value.
   bool goes_on_undefined = false;

@@ -100,27 +100,27 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
     check_conflicting(accessor, buffer, span);
   }
   bool has_rival = false;
-  for_each_unordered(
-      accessor, buffer, span, kind_of(region, access),
-      [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
-        const Range shared = first_overlap(rival.span, span);
-        if (shared.empty()) {
-          return true;
-        }
-        if (!overwrites || kind != Kind::write) {
-          report(accessor, buffer, shared, writes, rival, pipe, kind != Kind::read);
-          return false;
-        }
-        has_rival = true;
-        if (pipe == accessor.pipe && pipe != chip_.vector_pipe && set->conflicting.contains(span)) {
-          return false;
-        }
-        for_each_overlap(rival.span, span, [&](Range range) {
-          watch(buffer, range, rival, pipe);
-          return true;
-        });
-        return rival.span != span && shared != span.bounds();
-      });
+  for_each_unordered(accessor, buffer, span, kind_of(region, access),
+                     [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
+                       const Range shared = first_overlap(rival.span, span);
+                       if (shared.empty()) {
+                         return true;
+                       }
+                       if (!overwrites || kind != Kind::write) {
+                         report(accessor, buffer, shared, writes, rival, pipe, kind != Kind::read);
+                         return false;
+                       }
+                       has_rival = true;
+                       if (pipe == accessor.pipe && !chip_.pipes[pipe].computes() &&
+                           set->conflicting.contains(span)) {
+                         return false;
+                       }
+                       for_each_overlap(rival.span, span, [&](Range range) {
+                         watch(buffer, range, rival, pipe);
+                         return true;
+                       });
+                       return rival.span != span && shared != span.bounds();
+                     });
   if (overwrites && !has_rival && has_conflicts) {
     set->conflicting.remove(span);
   }
@@ -193,7 +193,7 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
       continue;
     }
     const bool between_loads = watch.rival && watch.rival_pipe == accessor.pipe &&
-                               accessor.pipe != chip_.vector_pipe && !region.is_shared();
+                               !chip_.pipes[accessor.pipe].computes() && !region.is_shared();
     if (between_loads) {
       AliasSet& set = *sets_[watch.buffer->alias_set];
       set.conflicting.add(watch.range);

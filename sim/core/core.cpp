@@ -200,8 +200,8 @@ void Core::run_threaded() {
     const ThreadedOp& op = run_.decoded.ops[pc];
     const LiveBuffer* buffer =
         context_.buffers.find(scalar_.registers()[op.a] + scalar_.registers()[op.b]);
-    if (buffer != nullptr && buffer->memory == run_.chip.vector_memory) {
-      pipes_.before_scalar_access();
+    if (buffer != nullptr) {
+      pipes_.before_scalar_access(buffer->memory);
     }
   }
   if (!steps_singly_) {
@@ -293,7 +293,7 @@ uint64_t Core::special(Special which) const {
 
 void Core::join_barrier(uint32_t number, int members) {
   TimedOp& op = timeline_.add(TimedOp::Kind::core_barrier, barrier());
-  op.meeting = number;
+  op.barrier_number = number;
   op.members = members;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -25,26 +27,25 @@ bool OperationUnit::is_skipped(const DecodedInstruction& instruction, const uint
   for (size_t slot = 0; slot < row.operands.size() && is_memory_operand(row.operands[slot]);
        ++slot) {
     const LiveBuffer* buffer = core_.buffers.find(registers[instruction.registers[slot]]);
-    if (buffer != nullptr && !buffer->region->is_shared()) {
+    if (buffer != nullptr && (buffer->region->is_stack || !core_.kind.has_memory(buffer->memory))) {
       return true;
     }
   }
   return false;
 }
 
-PipeId OperationUnit::pipe_of(const DecodedInstruction& instruction, const uint64_t* registers) {
+const Unit& OperationUnit::unit_of(const DecodedInstruction& instruction,
+                                   const uint64_t* registers) {
   const InstructionInfo& row = info(instruction.instruction->opcode);
-  const Route* route = nullptr;
-  if (row.has(Trait::copies)) {
-    const LiveBuffer* to = core_.buffers.find(registers[instruction.registers[0]]);
-    const LiveBuffer* from = core_.buffers.find(registers[instruction.registers[1]]);
-    if (to != nullptr && row.memory_operands() == 1) {
-      route = core_.chip.fill_route(to->memory);
-    } else if (to != nullptr && from != nullptr) {
-      route = core_.chip.find_route(from->memory, to->memory);
-    }
-  }
-  return route != nullptr ? route->pipe : core_.chip.vector_pipe;
+  const auto memory_of = [&](size_t slot) -> std::optional<MemoryId> {
+    const LiveBuffer* buffer = slot < row.operands.size() && is_memory_operand(row.operands[slot])
+                                   ? core_.buffers.find(registers[instruction.registers[slot]])
+                                   : nullptr;
+    return buffer == nullptr ? std::nullopt : std::optional(buffer->memory);
+  };
+  // Where no unit serves, resolving the operation says why.
+  const Unit* unit = core_.chip.unit_of(row.opcode, memory_of(0).value_or(0), memory_of(1));
+  return unit != nullptr ? *unit : core_.chip.vector_unit();
 }
 
 [[gnu::flatten]] const PreparedOperation& OperationUnit::prepare(
@@ -138,17 +139,19 @@ void OperationUnit::read_types(Operation& operation) {
   operation.opcode = row.opcode;
   operation.form = instruction.form;
   operation.saturate = chip.saturates_float16;
-  operation.pipe = pipe_of(instruction, registers);
+  operation.unit = &unit_of(instruction, registers);
+  operation.pipe = operation.unit->pipe;
   operation.views.clear();
   operation.elements = operation.repeats = operation.lanes = 0;
   operation.mask = {};
   operation.block_stride = operation.repeat_stride = operation.shape = {};
   operation.strided = 0;
   operation.may_change_lanes = false;
-  if (operation.form != chip.form) {
+  if (!operation.unit->takes(operation.form)) {
     core_.resolver.unsupported(
         fmt::format("the chip {} lacks the {} form of {}; it takes the {} form", chip.name,
-                    name_of(operation.form), row.mnemonic, name_of(chip.form)));
+                    name_of(operation.form), row.mnemonic,
+                    name_of(static_cast<Form>(std::countr_zero(operation.unit->forms)))));
   }
   read_types(operation);
 

@@ -32,7 +32,7 @@ class OperationUnit {
   /// Whether a helper core passes the instruction by.
   bool is_skipped(const DecodedInstruction& instruction, const uint64_t* registers);
   /// The pipe that it will take, without resolving it.
-  PipeId pipe_of(const DecodedInstruction& instruction, const uint64_t* registers);
+  const Unit& unit_of(const DecodedInstruction& instruction, const uint64_t* registers);
 
   /// Valid until the next call.
   const PreparedOperation& prepare(const DecodedInstruction& instruction,

@@ -21,7 +21,7 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
 
 [[gnu::noinline]] bool Pipes::defer(const DecodedInstruction& instruction) {
   const uint64_t* registers = scalar_.registers();
-  const PipeId pipe = operations_.pipe_of(instruction, registers);
+  const PipeId pipe = operations_.unit_of(instruction, registers).pipe;
   if (!is_blocked(pipe)) {
     return false;
   }
@@ -113,9 +113,9 @@ void Pipes::drain_all() {
   core_.races.forget_private();
 }
 
-void Pipes::before_scalar_access() {
+void Pipes::before_scalar_access(MemoryId memory) {
   for (PipeId pipe = 1; pipe < static_cast<PipeId>(core_.chip.pipes.size()); ++pipe) {
-    if (core_.chip.pipes[pipe].holds_scalar_access &&
+    if ((core_.chip.pipes[pipe].holds_scalar_access >> memory & 1) != 0 &&
         core_.clocks.known(kScalarPipe)[pipe] < core_.clocks.now(pipe)) {
       drain(pipe);
       timeline_.add(Timed::drain, scalar_.pc(), pipe);

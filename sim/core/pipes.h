@@ -27,8 +27,8 @@ class Pipes {
   /// The scalar unit waits for one pipe, or for all; stops the run if one never finishes.
   void drain(PipeId pipe);
   void drain_all();
-  /// Waits for the pipes that hold scalar accesses to the vector memory back.
-  void before_scalar_access();
+  /// Waits for the pipes that hold scalar accesses to the memory back.
+  void before_scalar_access(MemoryId memory);
   /// Stops the run, naming each blocked pipe, and the `consequence` for the current line if any.
   [[noreturn]] void stop_deadlocked(std::string_view consequence);
   void release() { operations_.release(); }

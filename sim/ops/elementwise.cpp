@@ -23,8 +23,10 @@ void add_views(Resolver& resolver, Operation& operation) {
     const Access access = letter == 'W'   ? Access::write
                           : letter == 'M' ? Access::modify
                                           : Access::read;
-    resolver.require_vector_memory(resolver.add_view(
-        operation, slot, access, size_of(letter == 'S' ? operation.source_type : operation.type)));
+    resolver.require_reach(
+        *operation.unit,
+        resolver.add_view(operation, slot, access,
+                          size_of(letter == 'S' ? operation.source_type : operation.type)));
   }
 }
 

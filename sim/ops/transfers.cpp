@@ -21,7 +21,7 @@ std::span<View> ends_of(Operation& operation) {
   return {operation.views.data(), operation.views.size()};
 }
 
-/// Adds the destination's and the source's view, and picks the pipe.
+/// Adds the destination's and the source's view.
 void add_ends(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
   const int size = size_of(operation.type);
@@ -32,8 +32,7 @@ void add_ends(Resolver& resolver, Operation& operation) {
   if (operation.opcode != Opcode::fill) {
     from = resolver.add_view(operation, 1, Access::read, size).memory;
   }
-  const Route* route = from ? chip.find_route(*from, to) : chip.fill_route(to);
-  if (route == nullptr) {
+  if (chip.unit_of(operation.opcode, to, from) == nullptr) {
     resolver.unsupported(fmt::format("the chip {} cannot copy from {} to {}", chip.name,
                                      from ? chip.memories[*from].name : "a scalar",
                                      chip.memories[to].name));
@@ -42,7 +41,6 @@ void add_ends(Resolver& resolver, Operation& operation) {
     resolver.unsupported(fmt::format("the chip {} cannot add {} atomically into {}", chip.name,
                                      name_of(operation.type), chip.memories[to].name));
   }
-  operation.pipe = route->pipe;
 }
 
 void add_bursts(Operation& operation, int64_t burst_elements, const PerView& pitch,

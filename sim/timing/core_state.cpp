@@ -29,15 +29,12 @@ void keep_queued_ops(PipeState& pipe, bool with_values) {
 }
 
 void merge_before(CoreState& core, int64_t horizon) {
-  std::array<BusySpans*, kMostPipes> spans{};
-  size_t count = 0;
-  for (PipeState& pipe : core.pipes) {
-    if (pipe.id != kScalarPipe && pipe.id != core.run.chip.vector_pipe) {
-      spans[count++] = &pipe.busy_spans;
-    }
+  OverlapMeter::Pipes computing;
+  OverlapMeter::Pipes moving;
+  for (PipeState& pipe : std::span(core.pipes).subspan(1)) {
+    (core.run.chip.pipes[pipe.id].computes() ? computing : moving).push_back(&pipe.busy_spans);
   }
-  core.overlap.merge(core.pipes[core.run.chip.vector_pipe].busy_spans, {spans.data(), count},
-                     horizon);
+  core.overlap.merge(computing, moving, horizon);
   core.unmerged_spans = 0;
 }
 
@@ -86,7 +83,7 @@ CoreState::CoreState(RunState& shared, int core_index)
     pipe.slots.resize(pipe.depth);
     pipe.head = pipe.tail = pipe.slots.data();
     pipe.last = &pipe.slots.back();
-    hungry |= pipe.bit;
+    starved |= pipe.bit;
   }
 }
 

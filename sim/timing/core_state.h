@@ -148,7 +148,7 @@ struct CoreState {
   bool is_charged = false;
   bool is_closed = false;
   /// Whether it waits at a core_barrier, and whether the scheduler has yet to hear of that.
-  bool is_meeting = false;
+  bool is_at_barrier = false;
   bool has_arrived = false;
 
   // A bit for each pipe.
@@ -159,7 +159,7 @@ struct CoreState {
   unsigned waiting = 0;
   unsigned joined = 0;
   /// Its queue is empty, or it waits for the scalar unit.
-  unsigned hungry = 0;
+  unsigned starved = 0;
 
   /// When it next needs the memory system, and for which pipe. With no pipe: when it might, if it
   /// had more ops.

@@ -24,7 +24,7 @@ class CoreTimeline {
       }
       // While every queue holds an op, whatever is issued next comes after a transfer under way.
       // So issue can wait, and then fill the queues in one go.
-      if (core_.hungry == 0 && core_.sending != 0) {
+      if (core_.starved == 0 && core_.sending != 0) {
         break;
       }
       issue();
@@ -48,9 +48,9 @@ class CoreTimeline {
   [[gnu::noinline, gnu::flatten]] void issue() { IssueRules<kListens>(core_).run(); }
 
   void find_due() {
-    const bool is_starved = core_.next_op == core_.last_op && !core_.is_closed &&
-                            (core_.hungry != 0 || core_.sending == 0);
-    int64_t due = is_starved ? core_.now : kNever;
+    const bool needs_ops = core_.next_op == core_.last_op && !core_.is_closed &&
+                           (core_.starved != 0 || core_.sending == 0);
+    int64_t due = needs_ops ? core_.now : kNever;
     PipeState* due_pipe = nullptr;
     for (unsigned left = core_.sending; left != 0; left &= left - 1) {
       PipeState& pipe = core_.pipes[std::countr_zero(left)];

@@ -97,8 +97,8 @@ uint8_t channels_touched(const DmaTiming& dma, const View& view) {
 Cost local_transfer_cost(const Chip& chip, const Operation& operation, Cost cost) {
   const ChipTiming& timing = *chip.timing;
   const PathTiming& path = timing.dma[Path::local];
-  const int64_t least = operation.pipe == chip.vector_pipe ? timing.vector.least_cycles
-                                                           : round_up(timing.dma.least_cycles);
+  const int64_t least = chip.pipes[operation.pipe].computes() ? timing.vector.least_cycles
+                                                              : round_up(timing.dma.least_cycles);
   const int64_t work =
       cost.runs.count * round_up(static_cast<double>(cost.runs.length) / path.bytes_per_cycle);
   cost.cycles = std::max(least, work);

@@ -27,7 +27,7 @@ struct PipeTiming {
 struct CoreTiming {
   /// When its last block ended. Here and in events, the cores start at cycle 0.
   int64_t cycles = 0;
-  /// With a DMA engine busy, and with the vector pipe busy as well.
+  /// With a DMA engine busy, and with a pipe that computes busy as well.
   int64_t dma_cycles = 0;
   int64_t overlap_cycles = 0;
   /// In the chip's order.

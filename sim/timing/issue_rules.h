@@ -20,11 +20,11 @@ class IssueRules {
     while ((core_.next_op != core_.last_op || core_.next_batch()) && run_batch()) {
     }
     core_.now = now_;
-    // A pipe that waits for the scalar unit stays hungry until its flag is raised.
-    for (unsigned left = core_.hungry & ~core_.waiting; left != 0; left &= left - 1) {
+    // A pipe that waits for the scalar unit stays starved until its flag is raised.
+    for (unsigned left = core_.starved & ~core_.waiting; left != 0; left &= left - 1) {
       const PipeState& pipe = pipes_[std::countr_zero(left)];
       if (pipe.queued > 0) {
-        core_.hungry &= ~pipe.bit;
+        core_.starved &= ~pipe.bit;
         core_.awake |= pipe.bit & ~core_.sending;
       }
     }
@@ -35,7 +35,7 @@ class IssueRules {
     const TimedOp& op = *core_.next_op++;
     hold(op, StallReason::core_barrier, kScalarPipe, time);
     record_.sync(kScalarPipe, record_.slot_of(op, now_), now_);
-    core_.is_meeting = core_.is_charged = false;
+    core_.is_at_barrier = core_.is_charged = false;
     core_.now = now_;
   }
 
@@ -109,8 +109,8 @@ class IssueRules {
       case Kind::drain: is_done = drain(op, op.pipe, op.pipe + 1); break;
       case Kind::drain_all: is_done = drain(op, 0, pipe_count); break;
       case Kind::core_barrier:
-        if (!core_.is_meeting && drain(op, 0, pipe_count)) {
-          core_.is_meeting = core_.has_arrived = true;
+        if (!core_.is_at_barrier && drain(op, 0, pipe_count)) {
+          core_.is_at_barrier = core_.has_arrived = true;
         }
         return false;
       case Kind::block_end:

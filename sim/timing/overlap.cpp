@@ -4,68 +4,77 @@
 #include <array>
 #include <limits>
 
-#include "isa/chip.h"
-
 namespace npusim {
 namespace {
 
 using Busy = BusySpans::Busy;
 
 constexpr int64_t kEndless = std::numeric_limits<int64_t>::max();
+constexpr Busy kNoSpan{kEndless, kEndless};
 
-/// Returns the first span, of a list that ends in one that never starts.
-const Busy* begin_reading(BusySpans& spans) {
-  if (spans.open.end > spans.open.start) {
-    spans.closed.push_back(spans.open);
-    spans.open.start = spans.open.end;
+/// The spans of several pipes by their starts, then one that never starts. Those read are removed.
+class SpanReader {
+ public:
+  explicit SpanReader(const OverlapMeter::Pipes& pipes) : pipes_(pipes) {
+    for (size_t pipe = 0; pipe < pipes.size(); ++pipe) {
+      BusySpans& spans = *pipes[pipe];
+      if (spans.open.end > spans.open.start) {
+        spans.closed.push_back(spans.open);
+        spans.open.start = spans.open.end;
+      }
+      spans.closed.push_back(kNoSpan);
+      next_[pipe] = spans.closed.data();
+    }
   }
-  spans.closed.push_back({kEndless, kEndless});
-  return spans.closed.data();
-}
+  SpanReader(const SpanReader&) = delete;
+  SpanReader& operator=(const SpanReader&) = delete;
+  ~SpanReader() {
+    for (size_t pipe = 0; pipe < pipes_.size(); ++pipe) {
+      std::vector<Busy>& closed = pipes_[pipe]->closed;
+      closed.erase(closed.begin(), closed.begin() + (next_[pipe] - closed.data()));
+      closed.pop_back();
+    }
+  }
 
-void end_reading(BusySpans& spans, const Busy* next) {
-  spans.closed.erase(spans.closed.begin(), spans.closed.begin() + (next - spans.closed.data()));
-  spans.closed.pop_back();
-}
+  /// The caller steps it on.
+  const Busy*& earliest() {
+    const Busy** found = next_.data();
+    for (size_t pipe = 1; pipe < pipes_.size(); ++pipe) {
+      found = next_[pipe]->start < (*found)->start ? &next_[pipe] : found;
+    }
+    return *found;
+  }
+
+ private:
+  const OverlapMeter::Pipes& pipes_;
+  std::array<const Busy*, kMostPipes> next_{&kNoSpan};
+};
 
 }  // namespace
 
-void OverlapMeter::merge(BusySpans& vector, std::span<BusySpans* const> engines, int64_t horizon) {
-  const Busy none{kEndless, kEndless};
-  std::array<const Busy*, kMostPipes> next{&none};
-  std::ranges::transform(engines, next.begin(),
-                         [](BusySpans* spans) { return begin_reading(*spans); });
-  const Busy* computing = begin_reading(vector);
+void OverlapMeter::merge(const Pipes& computing, const Pipes& moving, int64_t horizon) {
+  SpanReader works(computing);
+  SpanReader moves(moving);
   OverlapMeter sums = *this;
+  // Takes in what a span adds to its own side's time, and returns how much that is.
+  const auto extend = [&](const Busy& span, int64_t& until, int64_t other_until) {
+    const int64_t start = std::max(span.start, until);
+    sums.overlap_cycles_ += std::max<int64_t>(0, std::min(span.end, other_until) - start);
+    until = std::max(until, span.end);
+    return until - start;
+  };
+  const Busy** work = &works.earliest();
   while (true) {
-    const Busy** earliest = next.data();
-    for (size_t engine = 1; engine < engines.size(); ++engine) {
-      earliest = next[engine]->start < (*earliest)->start ? &next[engine] : earliest;
+    const Busy*& move = moves.earliest();
+    for (; (*work)->start < std::min(move->start, horizon); work = &works.earliest()) {
+      extend(*(*work)++, sums.compute_until_, sums.dma_until_);
     }
-    const Busy moving = **earliest;
-    for (const int64_t limit = std::min(moving.start, horizon); computing->start < limit;
-         ++computing) {
-      sums.overlap_cycles_ +=
-          std::max<int64_t>(0, std::min(computing->end, sums.dma_until_) - computing->start);
-      sums.vector_until_ = std::max(sums.vector_until_, computing->end);
-    }
-    if (moving.start >= horizon) {
+    if (move->start >= horizon) {
       break;
     }
-    ++*earliest;
-    if (moving.end > sums.dma_until_) {
-      const int64_t start = std::max(moving.start, sums.dma_until_);
-      sums.dma_cycles_ += moving.end - start;
-      sums.overlap_cycles_ +=
-          std::max<int64_t>(0, std::min(moving.end, sums.vector_until_) - start);
-      sums.dma_until_ = moving.end;
-    }
+    sums.dma_cycles_ += extend(*move++, sums.dma_until_, sums.compute_until_);
   }
   *this = sums;
-  end_reading(vector, computing);
-  for (size_t engine = 0; engine < engines.size(); ++engine) {
-    end_reading(*engines[engine], next[engine]);
-  }
 }
 
 }  // namespace npusim

@@ -1,10 +1,12 @@
 #pragma once
 
-// How long a core's DMA engines are busy, and how much of that the vector pipe is busy too.
+// How long a core's DMA engines are busy, and how much of that it computes too.
 
+#include <boost/container/static_vector.hpp>
 #include <cstdint>
-#include <span>
 #include <vector>
+
+#include "isa/chip.h"
 
 namespace npusim {
 
@@ -32,8 +34,10 @@ struct BusySpans {
 
 class OverlapMeter {
  public:
+  using Pipes = boost::container::static_vector<BusySpans*, kMostPipes>;
+
   /// Counts and removes the spans that start before `horizon`, before which no other will start.
-  void merge(BusySpans& vector, std::span<BusySpans* const> engines, int64_t horizon);
+  void merge(const Pipes& computing, const Pipes& moving, int64_t horizon);
 
   [[nodiscard]] int64_t dma_cycles() const { return dma_cycles_; }
   [[nodiscard]] int64_t overlap_cycles() const { return overlap_cycles_; }
@@ -42,7 +46,7 @@ class OverlapMeter {
   int64_t dma_cycles_ = 0;
   int64_t overlap_cycles_ = 0;
   int64_t dma_until_ = 0;
-  int64_t vector_until_ = 0;
+  int64_t compute_until_ = 0;
 };
 
 }  // namespace npusim

@@ -44,7 +44,7 @@ class PipeRules {
       }
       slot.time = ready;
     }
-    core_.hungry |= pipe.bit;
+    core_.starved |= pipe.bit;
   }
 
   /// True once the transfer at the pipe's head has sent its last round.
@@ -106,7 +106,7 @@ class PipeRules {
     const TimedOp& op = *slot.op;
     if (!consume(op, ready)) {
       core_.waiting |= pipe.bit;
-      core_.hungry |= op.peer == kScalarPipe ? pipe.bit : 0;
+      core_.starved |= op.peer == kScalarPipe ? pipe.bit : 0;
       return false;
     }
     pipe.free = ready;

@@ -86,7 +86,7 @@ class Scheduler::Engine {
   }
 
  private:
-  struct Meeting {
+  struct CoreBarrier {
     std::vector<int> cores{};
     int64_t last_arrival = 0;
   };
@@ -124,17 +124,17 @@ class Scheduler::Engine {
   template <bool kListens>
   [[gnu::noinline]] void arrive(CoreState& core) {
     core.has_arrived = false;
-    const uint32_t number = core.next_op->meeting;
-    Meeting& meeting = meetings_[number];
-    meeting.cores.push_back(core.index);
-    meeting.last_arrival = std::max(meeting.last_arrival, core.now);
-    if (meeting.cores.size() >= core.next_op->members) {
-      for (const int member : meeting.cores) {
+    const uint32_t number = core.next_op->barrier_number;
+    CoreBarrier& barrier = barriers_[number];
+    barrier.cores.push_back(core.index);
+    barrier.last_arrival = std::max(barrier.last_arrival, core.now);
+    if (barrier.cores.size() >= core.next_op->members) {
+      for (const int member : barrier.cores) {
         IssueRules<kListens>(cores_[member])
-            .release(meeting.last_arrival + run_.chip.timing->core_barrier_cycles);
+            .release(barrier.last_arrival + run_.chip.timing->core_barrier_cycles);
         touch(member);
       }
-      meetings_.erase(number);
+      barriers_.erase(number);
     }
   }
 
@@ -143,7 +143,7 @@ class Scheduler::Engine {
   Agenda agenda_;
   std::vector<CoreState> cores_{};
   std::vector<int> unsettled_{};
-  std::unordered_map<uint32_t, Meeting> meetings_{};
+  std::unordered_map<uint32_t, CoreBarrier> barriers_{};
 };
 
 Scheduler::Scheduler(const Program& program, const Chip& chip, int cores,

@@ -20,7 +20,7 @@ struct TimedOp {
     drain,         ///< The scalar unit waits for `pipe`.
     drain_all,     ///< The scalar unit waits for every pipe.
     join,          ///< Every pipe waits for all earlier work; the scalar unit goes on.
-    core_barrier,  ///< As drain_all, then waits until `members` cores have reached `meeting`.
+    core_barrier,  ///< As drain_all, then waits until `members` cores have reached it.
     block_end,     ///< As drain_all; flags are cleared, and the core's next block may start.
   };
   Kind kind = Kind::scalar;
@@ -31,8 +31,8 @@ struct TimedOp {
   uint32_t instruction = 0;
   /// Scalar work since the previous op, without the cost of issuing this one.
   int64_t scalar_cycles = 0;
-  /// A run-wide number of this meeting.
-  uint32_t meeting = 0;
+  /// A run-wide number of this core_barrier.
+  uint32_t barrier_number = 0;
   uint16_t members = 0;
   /// Its operand values in Batch::values, when a listener wants detail.
   uint16_t value_count = 0;

@@ -81,6 +81,7 @@ struct Operation {
   Rounding rounding{};
   /// Whether float16 results saturate.
   bool saturate = false;
+  const Unit* unit = nullptr;
   PipeId pipe = 0;
 
   /// One for each memory operand of the row, in order; a structured operation may add more.

@@ -116,11 +116,11 @@ bool Resolver::rebind(View& view, uint64_t address, bool may_change_lane) {
   return true;
 }
 
-void Resolver::require_vector_memory(const View& view) {
-  if (view.memory != chip_.vector_memory) {
+void Resolver::require_reach(const Unit& unit, const View& view) {
+  if (!unit.reaches(view.memory)) {
     reporter_.stop(FindingKind::unsupported,
-                   fmt::format("the vector unit of the chip {} works only in {}, but '{}' is in {}",
-                               chip_.name, chip_.memories[chip_.vector_memory].name,
+                   fmt::format("the {} unit of the chip {} works only in {}, but '{}' is in {}",
+                               unit.name, chip_.name, chip_.names_of(unit.memories),
                                reporter_.name(view.buffer->id), chip_.memories[view.memory].name),
                    "copy the data there first");
   }

@@ -39,7 +39,7 @@ class Resolver {
   bool rebind(View& view, uint64_t address, bool may_change_lane);
 
   /// Each reports a finding unless the rule holds.
-  void require_vector_memory(const View& view);
+  void require_reach(const Unit& unit, const View& view);
   void require_alignment(const View& view, int64_t bytes);
   void require_same_lane(const Operation& operation);
   void require_length_multiple(int64_t bytes, int64_t multiple);

@@ -28,7 +28,7 @@ TEST_CASE("every built-in chip has the basics, and a source for each claim") {
     CAPTURE(name);
     const Chip chip = load_chip(name);
     CHECK(chip.name == name);
-    CHECK(chip.find_route(kGlobalMemory, chip.vector_memory) != nullptr);
+    CHECK(chip.pipe_of(Opcode::copy, chip.vector_memory, kGlobalMemory).has_value());
     for (const Opcode opcode :
          {Opcode::copy, Opcode::vadd, Opcode::vsub, Opcode::vabs, Opcode::add}) {
       for (const DType type :

@@ -44,7 +44,7 @@ Batch random_ops(Random& random, int cores) {
     batch.ops.push_back(op);
   };
   const int rare = 10 + below(random, 200);
-  for (uint32_t meeting = 0; meeting < 3; ++meeting) {
+  for (uint32_t barrier = 0; barrier < 3; ++barrier) {
     for (int left = below(random, 400); left > 0; --left) {
       const auto pipe = static_cast<PipeId>(1 + below(random, 3));
       const auto other = static_cast<PipeId>((pipe + 1 + below(random, 3)) % 4);
@@ -65,7 +65,9 @@ Batch random_ops(Random& random, int cores) {
         batch.costs.push_back(random_cost(random, pipe != 1 && below(random, 8) != 0));
       }
     }
-    add({.kind = Kind::core_barrier, .meeting = meeting, .members = static_cast<uint16_t>(cores)});
+    add({.kind = Kind::core_barrier,
+         .barrier_number = barrier,
+         .members = static_cast<uint16_t>(cores)});
   }
   add({Kind::block_end});
   return batch;

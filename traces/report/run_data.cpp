@@ -228,7 +228,6 @@ json run_data(const RunView& run, size_t shares) {
       {"findings", findings_data(simulation, kMostFindings / shares)},
       {"findingCount", simulation.findings.size()},
       {"cores", cores_data(timing)},
-      {"vectorPipe", run.chip->vector_pipe},
       {"roofline",
        {{"bytes", totals.global_bytes},
         {"elements", totals.vector.lanes_used},

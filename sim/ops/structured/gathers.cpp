@@ -163,7 +163,7 @@ void resolve_rows(Setup& setup) {
   if (scatters) {
     setup.seal_tensor(source);
   }
-  setup.take_route();
+  setup.require_route();
   const View& indices = add(2, Access::read, kIndexBytes);
   setup.seal_tensor({moved[0], moved[1], moved[2], 1});
   require_defined(setup.resolver.reporter(), indices);
@@ -206,7 +206,7 @@ void resolve_atomic_add(Setup& setup) {
   }
   setup.resolver.require_alignment(target, setup.size);
   setup.seal(target, count);
-  setup.take_route();
+  setup.require_route();
   if (operation.opcode == Opcode::atomic_add) {
     setup.seal(setup.add(2, Access::read, setup.size, setup.size), count);
   }

@@ -72,7 +72,7 @@ bool Setup::tensor_shape() {
 View& Setup::add_register(size_t position, Access access, int element_bytes, int64_t alignment) {
   View& view = resolver.add_view(operation, position, access, element_bytes);
   if (chip.memories[view.memory].name != kStackMemory) {
-    resolver.require_vector_memory(view);
+    resolver.require_reach(*operation.unit, view);
     resolver.require_alignment(view,
                                alignment != 0 ? alignment : chip.memories[view.memory].alignment);
   }
@@ -81,7 +81,7 @@ View& Setup::add_register(size_t position, Access access, int element_bytes, int
 
 View& Setup::add(size_t position, Access access, int element_bytes, int64_t alignment) {
   View& view = resolver.add_view(operation, position, access, element_bytes);
-  resolver.require_vector_memory(view);
+  resolver.require_reach(*operation.unit, view);
   resolver.require_alignment(view,
                              alignment != 0 ? alignment : chip.memories[view.memory].alignment);
   return view;
@@ -139,15 +139,13 @@ void Setup::optional_result(int element_bytes, int64_t count) {
   }
 }
 
-void Setup::take_route() {
+void Setup::require_route() {
   const MemoryId from = operation.views[1].memory;
   const MemoryId to = operation.views[0].memory;
-  const Route* route = chip.find_route(from, to);
-  if (route == nullptr) {
+  if (chip.unit_of(operation.opcode, to, from) == nullptr) {
     resolver.unsupported(fmt::format("{} has no transfer from {} to {}", chip.name,
                                      chip.memories[from].name, chip.memories[to].name));
   }
-  operation.pipe = route->pipe;
 }
 
 void Setup::lay_poison() {

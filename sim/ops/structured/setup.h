@@ -53,8 +53,8 @@ class Setup {
   void seal_tensor(const Dimensions& shape);
   /// A second destination that an address of 0 discards. Add it last.
   void optional_result(int element_bytes, int64_t count);
-  /// Makes this a transfer from the second view's memory to the first's.
-  void take_route();
+  /// The chip must have a transfer from the second view's memory to the first's.
+  void require_route();
   /// Gives undefined source bytes the value that the run will read. Call before sizing the
   /// destination by the sources' values.
   void lay_poison();
