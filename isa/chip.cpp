@@ -103,6 +103,7 @@ Chip build_chip(ChipDefinition definition, std::vector<ChipParameter>* listing) 
   auto timing = std::make_shared<ChipTiming>();
   declare_timing(binder, chip, *timing);
   chip.timing = std::move(timing);
+  declare_tik(binder);
   binder.refuse_unknown();
   check_structure(binder, chip);
   return chip;

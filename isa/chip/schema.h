@@ -13,6 +13,8 @@ void declare_structure(ChipBinder& binder, Chip& chip);
 void declare_units(ChipBinder& binder, Chip& chip);
 /// The timing model's parameters, for a chip whose structure is known.
 void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing);
+/// The answers to a TIK kernel's queries.
+void declare_tik(ChipBinder& binder);
 /// Refuses values that are valid alone and not together.
 void check_structure(ChipBinder& binder, const Chip& chip);
 

@@ -1,9 +1,12 @@
 // Kernels that Python lowers, and what they are told of the chip and the run.
 
+#include <nanobind/stl/variant.h>
+
 #include <algorithm>
 
 #include "api/run.h"
 #include "isa/assembly/assembly.h"
+#include "isa/chip/definition.h"
 #include "python/bindings/bindings.h"
 
 namespace npusim::python {
@@ -60,13 +63,21 @@ int64_t usable_bytes(const Chip& chip, std::string_view name) {
   return memory == chip.memories.end() ? 0 : memory->bytes - memory->reserved_bytes;
 }
 
+nb::dict stated_parameters(const Chip& chip) {
+  nb::dict values;
+  for (const ChipEntry& entry : chip.definition->entries) {
+    values[entry.name.c_str()] = entry.value;
+  }
+  return values;
+}
+
 void bind_chip(nb::module_& module) {
   nb::class_<Chip>(module, "Chip")
       .def("__init__",
            [](Chip* chip, const std::string& name) { new (chip) Chip(*api::shared_chip(name)); })
       .def_ro("name", &Chip::name)
-      .def_ro("builtin", &Chip::builtin)
       .def_ro("cores", &Chip::cores)
+      .def("stated_parameters", &stated_parameters)
       .def("usable_bytes", &usable_bytes)
       .def(
           "has",
@@ -81,6 +92,7 @@ void bind_chip(nb::module_& module) {
             return (chip.atomic_types & types_or_all(dtype)) != 0;
           },
           "dtype"_a = nb::none());
+  module.def("chip_names", &builtin_chip_names);
   module.def("is_mnemonic", [](std::string_view name) {
     return std::ranges::count(kInstructions, name, &InstructionInfo::mnemonic) != 0;
   });

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from npusim import _core
 from npusim.tik import support
+from npusim.tik.facts import Facts, built_in
 from npusim.tik.ir import dtypes, tensor
 from npusim.tik.ir.source import TikError
 
@@ -54,41 +56,25 @@ ELEMENTS_VECTOR_OP_FP16 = dtypes.REPEAT_BYTES // 2
 C0_SIZE = BLOCK_IN = BLOCK_OUT = BLOCK_REDUCE = 16
 BLOCK_REDUCE_INT8 = 32
 
-# A soc_version's pattern, its chip, and its cores if it has fewer. "Ascend910B" with no digit is
-# a first-generation 910, whereas npusim's own "ascend910b" is the later chip.
-_VERSIONS = (
-    (r"Ascend910B", "ascend910a", 30),
-    (r"(?i)ascend310", "ascend310", 0),
-    (r"(?i)ascend310p\d?|ascend710", "ascend310p", 0),
-    (r"(?i)ascend910(a|proa|premiuma)?", "ascend910a", 0),
-    (r"(?i)ascend910prob", "ascend910a", 30),
-    (r"(?i)ascend910b[34](-1)?", "ascend910b", 40),
-    (r"(?i)ascend910b([12]c?)?", "ascend910b", 0),
-)
-# Not modelled, but their vector unit is of the Ascend 310P's generation.
-_RELATIVES_OF_310P = r"(?i)bs9sx1a\w*|ascend61[05]"
 # What the vendor's manuals print where the reader is to name a chip.
 _PLACEHOLDER = r"(?i)(ascend)?x{3,}y*"
-_PROFILES = {
-    ("v100", "mini"): "Ascend310",
-    ("v100", "cloud"): "Ascend910",
-    ("v200", "aic"): "Ascend310P1",
-    ("v200", "vec"): "Ascend310P1",
-}
-_CUBE_OPERAND_BYTES = 65536
 
 
 @dataclass(frozen=True)
 class Choice:
-    chip: _core.Chip
+    facts: Facts
     # 0 for all of the chip's.
     cores: int = 0
     version: str = ""
     core_type: str = "AiCore"
     note: str = ""
 
+    @property
+    def chip(self) -> _core.Chip:
+        return self.facts.chip
 
-_choice = Choice(_core.Chip(_core.DEFAULT_CHIP))
+
+_choice = Choice(Facts(_core.Chip(_core.DEFAULT_CHIP)))
 # What the user asked for, which a kernel's own choice does not override.
 _fixed_chip = False
 _fixed_cores = 0
@@ -103,7 +89,7 @@ def tracing_for(chip: _core.Chip, is_fixed: bool, cores: int = 0) -> Iterator[No
     """Starts from this chip, and afterwards forgets what the kernel chose."""
     global _choice, _fixed_chip, _fixed_cores
     before = _choice, _fixed_chip, _fixed_cores
-    _choice, _fixed_chip, _fixed_cores = Choice(chip), is_fixed, cores
+    _choice, _fixed_chip, _fixed_cores = Choice(Facts(chip)), is_fixed, cores
     try:
         yield
     finally:
@@ -141,20 +127,20 @@ te_set_version = set_current_compile_soc_info
 
 def get_soc_spec(key: str) -> int | str:
     choice = current()
-    chip, generation = choice.chip, support.generation_of(choice.chip)
+    chip, facts = choice.chip, choice.facts
     specification: dict[str, int | str] = {
-        SOC_VERSION: generation.short_version,
-        SHORT_SOC_VERSION: generation.short_version,
-        FULL_SOC_VERSION: choice.version or generation.full_version,
+        SOC_VERSION: facts["short_name"],
+        SHORT_SOC_VERSION: facts["short_name"],
+        FULL_SOC_VERSION: choice.version or facts["socs"].split()[0],
         AICORE_TYPE: choice.core_type,
         CORE_NUM: choice.cores or chip.cores,
         UB_SIZE: chip.usable_bytes("ub"),
         UB_BLOCK_SIZE: dtypes.BLOCK_BYTES,
         L1_SIZE: chip.usable_bytes("l1"),
-        L2_SIZE: generation.l2_bytes,
-        L0A_SIZE: _CUBE_OPERAND_BYTES,
-        L0B_SIZE: _CUBE_OPERAND_BYTES,
-        L0C_SIZE: generation.l0c_bytes,
+        L2_SIZE: facts.stated.get("tik.l2_bytes") or facts.stated.get("cache.bytes", 0),
+        L0A_SIZE: facts["l0_bytes"],
+        L0B_SIZE: facts["l0_bytes"],
+        L0C_SIZE: facts["l0c_bytes"],
     }
     if key not in specification:
         raise TikError(f"get_soc_spec has no key {key!r}; it has {', '.join(specification)}")
@@ -163,7 +149,7 @@ def get_soc_spec(key: str) -> int | str:
 
 def api_check_support(intrinsic: str, dtype: str = "") -> bool:
     """Whether both the chip and npusim have a call, such as "tik.vdiv"."""
-    return support.has_call(current().chip, intrinsic.rpartition(".")[2], dtype)
+    return support.has_call(current().facts, intrinsic.rpartition(".")[2], dtype)
 
 
 def intrinsic_check_support(intrinsic: str, dtype: str = "") -> bool:
@@ -193,8 +179,9 @@ class Dprofile:
         ddk_version: str | None = None,
     ) -> None:
         if ai_core_arch is not None and ai_core_version is not None:
-            profile = ai_core_arch.lower(), ai_core_version.lower()
-            set_current_compile_soc_info(_PROFILES.get(profile, " ".join(profile)))
+            profile = f"{ai_core_arch}/{ai_core_version}".lower()
+            named = (each for each in built_in().values() if profile in each.own_words("profiles"))
+            set_current_compile_soc_info(next((each.chip.name for each in named), profile))
 
     def get_aicore_num(self) -> int:
         return int(get_soc_spec(CORE_NUM))
@@ -206,14 +193,19 @@ class Dprofile:
         return int(get_soc_spec(L1_SIZE))
 
     def get_product_name(self) -> str:
-        return support.generation_of(current().chip).product
+        return str(current().facts["product"])
 
 
 def _find(soc_version: str) -> Choice | None:
-    for pattern, chip, cores in _VERSIONS:
-        if re.fullmatch(pattern, soc_version):
-            return Choice(_core.Chip(chip), cores, "" if soc_version == chip else soc_version)
-    if re.fullmatch(_RELATIVES_OF_310P, soc_version):
-        note = f"npusim has no model of {soc_version}, and takes its relative ascend310p"
-        return Choice(_core.Chip("ascend310p"), version=soc_version, note=note)
+    """Letter case tells npusim's own "ascend910b" from the earlier SoC "Ascend910B"."""
+    chips, wanted = built_in(), soc_version.lower()
+    if soc_version in chips:
+        return Choice(chips[soc_version])
+    for name, facts in chips.items():
+        for soc, _, cores in (word.partition(":") for word in facts.own_words("socs")):
+            if soc.lower() == wanted:
+                return Choice(facts, int(cores or 0), soc_version)
+        if any(fnmatchcase(wanted, pattern.lower()) for pattern in facts.own_words("relatives")):
+            note = f"npusim has no model of {soc_version}, and takes its relative {name}"
+            return Choice(facts, version=soc_version, note=note)
     return None

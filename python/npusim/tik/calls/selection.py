@@ -11,7 +11,7 @@ from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, as_integer
 from npusim.tik.ir.scalar import Scalar
 from npusim.tik.ir.source import TikError, here
-from npusim.tik.ir.statements import SELECT_MODES, Require
+from npusim.tik.ir.statements import Require
 from npusim.tik.ir.tensor import SCOPE_REGISTER, Storage, Tensor
 
 
@@ -112,7 +112,7 @@ class Selection(Recorder):
         if mode not in (0, 1, 2):
             raise TikError(f"the mode must be 0, 1 or 2, not {mode}")
         if mode != 0:
-            self.trace.add(Require(SELECT_MODES))
+            self.trace.add(Require("select_modes"))
         elif sel.scope != SCOPE_REGISTER:
             sel = self.mov_tensor_to_cmpmask(sel)
         blk = [dst_blk_stride, 1, src0_blk_stride, src1_blk_stride]

@@ -8,7 +8,7 @@ from npusim.tik.calls.recorder import Recorder, integers, type_of
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer
 from npusim.tik.ir.source import TikError
-from npusim.tik.ir.statements import STRIDE_UNIT, Require, Settings
+from npusim.tik.ir.statements import Require, Settings
 from npusim.tik.ir.tensor import Tensor
 
 
@@ -28,7 +28,7 @@ def strides_in(
         return strides(blk, rep)
     if stride_unit not in (1, 2, 3):
         raise TikError(f"stride_unit must be from 0 to 3, not {stride_unit}")
-    tik.trace.add(Require(STRIDE_UNIT))
+    tik.trace.add(Require("stride_unit"))
     blk, rep = integers(*blk), integers(*rep)
     if stride_unit >= 2:
         dtype = type_of(*operands)

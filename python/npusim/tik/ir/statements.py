@@ -13,9 +13,11 @@ from npusim.tik.ir.tensor import Storage, Tensor
 
 Settings: TypeAlias = "dict[str, Sequence[Operand]]"
 
-# Forms of a call that only some chips have, as Require names them.
-SELECT_MODES = "modes 1 and 2 of vsel"
-STRIDE_UNIT = "a stride_unit other than 0"
+# Forms of a call that only some chips have, by the names of the chip files.
+FEATURES = {
+    "select_modes": "modes 1 and 2 of vsel",
+    "stride_unit": "a stride_unit other than 0",
+}
 
 
 @dataclass(eq=False, slots=True)

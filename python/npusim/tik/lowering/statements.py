@@ -9,6 +9,7 @@ import numpy as np
 from npusim import _core
 from npusim.arrays import numpy_type
 from npusim.tik import support
+from npusim.tik.facts import Facts
 from npusim.tik.ir import dtypes
 from npusim.tik.ir import statements as ir
 from npusim.tik.ir.block import Statement
@@ -68,7 +69,7 @@ class Lowering(Evaluator):
         self.notes: dict[object, str] = {}
         self._trace = trace
         self._chip = chip
-        self._generation = support.generation_of(chip)
+        self._facts = Facts(chip)
         self._bodies = [_Body()]
         fixed = [count for count in trace.block_counts if isinstance(count, int)]
         # A count that only the running kernel knows is dealt over one block for each core.
@@ -109,8 +110,8 @@ class Lowering(Evaluator):
             case ir.Declare(ScalarArray() as array):
                 self._declare_array(array)
             case ir.Require(feature):
-                if feature not in self._generation.features:
-                    self._refuse(feature)
+                if not self._facts.has(feature):
+                    self._refuse(ir.FEATURES[feature])
             case ir.RequireConversion(source, destination, round_mode):
                 self._check_conversion(source, destination, round_mode)
             case _:
@@ -194,9 +195,9 @@ class Lowering(Evaluator):
         self.builder.emit(emit.mnemonic, *types, values, options)
 
     def _check_conversion(self, source: str, destination: str, round_mode: str) -> None:
-        if not support.has_conversion(self._chip, source, destination, round_mode):
+        if not support.has_conversion(self._facts, source, destination, round_mode):
             what = f"a conversion from {source} to {destination} in the mode {round_mode!r}"
-            if self._generation.conversions_are_all:
+            if not self._facts.has("unlisted_conversions"):
                 self._refuse(what)
             else:
                 self._note_extension(what)
@@ -248,7 +249,8 @@ class Lowering(Evaluator):
             del self.live[declared.pop()]
 
     def _check_scalar_access(self, tensor: Tensor, is_store: bool) -> None:
-        if tensor.scope == SCOPE_GM and not self._generation.scalar_gm[is_store]:
+        feature = "scalar_gm_store" if is_store else "scalar_gm_load"
+        if tensor.scope == SCOPE_GM and not self._facts.has(feature):
             self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
 
     def _refuse(self, what: str) -> None:

@@ -1,0 +1,37 @@
+// What TIK tells a kernel about the chip, and lets it do there. Only the Python package reads it.
+
+#include <utility>
+
+#include "isa/chip/schema.h"
+
+namespace npusim {
+
+void declare_tik(ChipBinder& binder) {
+  constexpr std::pair<std::string_view, std::string_view> kTexts[] = {
+      {"socs", "The values of soc_version that select it, the usual one first."},
+      {"relatives", "Patterns of the SoCs that run as this chip, with a note."},
+      {"profiles", "The architectures and versions of Dprofile that select it, as v100/mini."},
+      {"short_name", "Its SHORT_SOC_VERSION."},
+      {"product", "What Dprofile calls it."},
+      {"conversions", "Patterns of vconv's types and modes, as api_check_support spells them."},
+      {"features", "The calls and forms of calls that only some chips have."},
+  };
+  constexpr std::pair<std::string_view, std::string_view> kSizes[] = {
+      {"l2_bytes", "Its L2_SIZE, if that is not the size of the modelled cache."},
+      {"l0_bytes", "Its L0A_SIZE and L0B_SIZE."},
+      {"l0c_bytes", "Its L0C_SIZE."},
+  };
+  binder.enter("tik");
+  for (const auto& [key, summary] : kTexts) {
+    if (std::string text; binder.has(key)) {
+      binder.declare(key, text, summary);
+    }
+  }
+  for (const auto& [key, summary] : kSizes) {
+    if (int64_t bytes = 0; binder.has(key)) {
+      binder.declare(key, bytes, {"bytes", 0, 1 << 30}, summary);
+    }
+  }
+}
+
+}  // namespace npusim
