@@ -1,6 +1,7 @@
 #include "api/request.h"
 #include "cli/cli.h"
 #include "isa/errors.h"
+#include "isa/text.h"
 #include "python/bindings/bindings.h"
 
 namespace npusim::python {
@@ -38,6 +39,7 @@ NB_MODULE(_core, module) {
   module.attr("VERSION") = NPUSIM_VERSION;
   module.attr("DEFAULT_CHIP") = api::kDefaultChip;
   module.def("unknown_name", &unknown_name);
+  module.def("split_list", &split_list);
   module.def("run_command_line", &python::run_command_line);
   python::bind_kernel(module);
   python::bind_builder(module);

@@ -89,3 +89,20 @@ def test_a_form_that_the_chip_lacks_is_unsupported_there(call):
         npusim.run(bench.kernel, bench.inputs, chip="ascend310")
     finding = caught.value.findings[0]
     assert (finding.kind, finding.line) == ("unsupported", call.__code__.co_firstlineno)
+
+
+def test_a_call_in_a_helper_names_the_calls_that_led_to_it():
+    def clear(kernel, tensor):
+        kernel.h_duplicate(tensor.moved(16), 0.0)  # in the helper
+
+    def prepare(kernel):
+        clear(kernel, kernel.Tensor("float16", (16,), tik.scope_ubuf, "tile"))  # between
+
+    bench = Bench()
+    prepare(bench.kernel)  # in the entry
+    with pytest.raises(npusim.KernelFault) as caught:
+        bench.run()
+    lines = [line_of("in the helper"), line_of("between"), line_of("in the entry")]
+    assert caught.value.result.data["findings"][0]["stack"] == [
+        {"file": __file__, "line": line} for line in lines
+    ]

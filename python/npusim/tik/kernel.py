@@ -85,6 +85,7 @@ class Tik(Calls):
         listed = _items(inputs) + _items(flowtable)
         trace.input_scalars = [item for item in listed if isinstance(item, scalar.InputScalar)]
         trace.name = kernel_name
+        trace.frames.clear()
         choice = platform.current()
         self.default_chip, self._cores = choice.chip.name, choice.cores
         if choice.note:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from types import FrameType
 
-from npusim.tik.ir.source import Place, TikError, here
+from npusim.tik.ir.source import Place, TikError, here, open_frames
 
 
 @dataclass(eq=False, slots=True)
@@ -16,11 +17,13 @@ class Statement:
 @dataclass(eq=False)
 class Block:
     statements: list[Statement] = field(default_factory=list)
+    # Those in which the kernel was started. A statement's chain of callers ends at one of them.
+    frames: set[FrameType] = field(default_factory=open_frames)
     # Set by BuildCCE.
     name: str | None = None
 
     def add(self, statement: Statement) -> None:
         if self.name is not None:
             raise TikError("BuildCCE has closed this kernel; start another with tik.Tik()")
-        statement.place = here()
+        statement.place = here(self.frames)
         self.statements.append(statement)

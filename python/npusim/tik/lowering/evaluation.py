@@ -16,7 +16,7 @@ Lowered: TypeAlias = _core.Value | int | float
 class Evaluator:
     def __init__(self, builder: _core.Builder) -> None:
         self.builder = builder
-        self.place: Place = ("", 0)
+        self.place = Place("", 0)
         # The register of each live scalar, and the address of each live storage.
         self.live: dict[object, _core.Value] = {}
         # What the statement has computed, so that a shared subtree is walked once.
@@ -26,7 +26,7 @@ class Evaluator:
         self._computed.clear()
         if place != self.place:
             self.place = place
-            self.builder.set_location(*place)
+            self.builder.set_location(place.file, place.line, *place.callers)
 
     def value(self, operand: Operand) -> Lowered:
         if not isinstance(operand, Value):

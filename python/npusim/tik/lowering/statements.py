@@ -257,7 +257,7 @@ class Lowering(Evaluator):
         self._emit(ir.Emit("trap", "int64", ["unsupported", f"{self._chip.name} lacks {what}"], {}))
 
     def _note_extension(self, what: str) -> None:
-        file, line = self.place
+        file, line = self.place[:2]
         self.notes.setdefault(what, f"{file}:{line}: TIK refuses {what} on {self._chip.name}")
 
 
