@@ -138,7 +138,8 @@ class Generator {
     for (int tries = info(target.opcode).is_operation() ? 12 : 0; tries > 0; --tries) {
       FieldInfo field;
       do {
-        field = kFields[below(kFields.size())];
+        // Some settings are valid only after the one that picks the tensor form.
+        field = tries == 12 && flip() ? info(Field::shape) : kFields[below(kFields.size())];
       } while (!info(target.opcode).takes(field.field));
       Setting& setting = target.settings.emplace_back(Setting{field.field});
       setting.values.resize(flip() ? field.most_values : 1);
@@ -174,5 +175,8 @@ TEST_CASE("random programs print and assemble to themselves") {
     }
   }
   CHECK(opcodes.size() == kInstructions.size());
-  CHECK(fields.size() == kFields.size());
+  for (const FieldInfo& field : kFields) {
+    INFO(std::string(field.name));
+    CHECK(fields.contains(field.field));
+  }
 }
