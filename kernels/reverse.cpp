@@ -36,7 +36,7 @@ int64_t long_row(const Kernel& kernel) {
 /// A box small enough to give every core one, but of whole lines of global memory.
 Value room_for_box(Kernel& kernel, const Array& x, const Value& most) {
   const Value share = ceil_div(kernel.elements(x), kernel.cores());
-  return min(round_up(share, kLineBytes / size_of(x.type)), most);
+  return min(round_up(share, line_elements(kernel.chip(), x.type)), most);
 }
 
 TilePlan plan_for(const Kernel& kernel, Method method, const Value& row) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "isa/chip/timing.h"
 #include "isa/errors.h"
 
 namespace npusim {
@@ -25,6 +26,10 @@ const Memory& vector_memory(const Kernel& kernel) {
 }
 
 }  // namespace
+
+int64_t line_elements(const Chip& chip, DType type) {
+  return chip.timing->dma.line_bytes / size_of(type);
+}
 
 Tiles::Tiles(Kernel& kernel, const Value& elements, TilePlan plan, Where where)
     : kernel_(kernel), elements_(elements), plan_(std::move(plan)) {
@@ -55,7 +60,7 @@ int64_t Tiles::granule() const {
 }
 
 int64_t Tiles::share_multiple() const {
-  const int64_t line = kLineBytes / size_of(kernel_.type());
+  const int64_t line = line_elements(kernel_.chip(), kernel_.type());
   return line % granule() == 0 ? line : granule();
 }
 

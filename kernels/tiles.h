@@ -6,8 +6,9 @@
 
 namespace npusim {
 
-/// Cores that keep to whole lines of global memory do not queue for each other's.
-constexpr int64_t kLineBytes = 512;
+/// The elements in a line of global memory. Cores that keep to whole lines do not queue for each
+/// other's.
+int64_t line_elements(const Chip& chip, DType type);
 
 /// What a kernel keeps in local memory.
 struct TilePlan {

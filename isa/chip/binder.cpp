@@ -9,6 +9,26 @@
 
 namespace npusim {
 
+Section::Section(ChipBinder& binder, std::string_view name) : binder_(&binder) {
+  binder.enter(name);
+}
+
+int64_t Section::whole(std::string_view key, int64_t fallback, const Quantity& quantity,
+                       std::string_view summary) const {
+  if (binder_ != nullptr) {
+    binder_->declare(key, fallback, quantity, summary);
+  }
+  return fallback;
+}
+
+double Section::real(std::string_view key, double fallback, const Quantity& quantity,
+                     std::string_view summary) const {
+  if (binder_ != nullptr) {
+    binder_->declare(key, fallback, quantity, summary);
+  }
+  return fallback;
+}
+
 ChipBinder::ChipBinder(const ChipDefinition& definition, std::vector<ChipParameter>* listing)
     : definition_(definition), listing_(listing), taken_(definition.entries.size()) {
   for (size_t i = 0; i < definition.entries.size(); ++i) {

@@ -8,17 +8,10 @@
 #include <vector>
 
 #include "isa/chip/definition.h"
+#include "isa/chip/section.h"
 #include "isa/errors.h"
 
 namespace npusim {
-
-/// What a number measures, and the values that the simulator can work with.
-struct Quantity {
-  std::string_view unit{};
-  double least = 0;
-  double most = 0;
-  bool power_of_two = false;
-};
 
 /// Each declaration leaves its field at the default unless the definition has the name.
 class ChipBinder {

@@ -16,9 +16,6 @@ constexpr int64_t kMostLanesInRepeat = 256;
 constexpr int64_t kLargestLocalMemory = 256 * kMiB;
 constexpr int64_t kLargestLocalTotal = 16 * kGiB;
 
-constexpr Quantity kSmallSize{"bytes", 1, 4 * kKiB, true};
-constexpr Quantity kFieldRange{"", 1, 4.0 * kGiB};
-
 TypeSet parse_types(const std::string& list) {
   TypeSet types = 0;
   for (const std::string_view word : words_of(list)) {
@@ -40,13 +37,13 @@ void declare_memory(ChipBinder& binder, Memory& memory) {
   binder.declare("lanes", memory.lanes, {"", 1, 256, true}, "Lanes that compute in lock step.");
   binder.declare("reserved_bytes", memory.reserved_bytes, {"bytes", 0, kLargestLocalMemory},
                  "At its top, and not for kernels.");
-  binder.declare("alignment", memory.alignment, kSmallSize, "Of a vector operand's address.");
+  binder.declare("alignment", memory.alignment, Section::kSmallSize, "Of a vector operand's address.");
   binder.declare("bank_bytes", memory.bank_bytes, {"bytes", 0, kLargestLocalMemory, true},
                  "The size of a bank; 0 if no banks are modelled.");
   if (memory.bank_bytes != 0 || binder.has("bank_groups") || binder.has("bank_width_bytes")) {
     binder.declare("bank_groups", memory.bank_groups, {"", 1, 64, true},
                    "Groups of banks, each with one read and one write port.");
-    binder.declare("bank_width_bytes", memory.bank_width_bytes, kSmallSize,
+    binder.declare("bank_width_bytes", memory.bank_width_bytes, Section::kSmallSize,
                    "Consecutive bytes in one group.");
   }
 }
@@ -60,26 +57,6 @@ void declare_memories(ChipBinder& binder, Chip& chip) {
   binder.enter("");
   binder.require(!chip.memories.empty() && chip.memories.front().name == "gm", {"memory.gm.bytes"},
                  "the first memory must be gm; or start from a built-in chip with `extends`");
-}
-
-void declare_limits(ChipBinder& binder, OperandLimits& limits) {
-  binder.enter("limits");
-  const auto field = [&](std::string_view key, int64_t& limit, std::string_view summary) {
-    binder.declare(key, limit, kFieldRange, summary);
-  };
-  field("repeats", limits.repeats, "Block form: repeats of an instruction.");
-  field("binary_block_stride", limits.binary_block_stride, "Block form: with two sources.");
-  field("unary_block_stride", limits.unary_block_stride, "Block form: with fewer.");
-  field("repeat_stride", limits.repeat_stride, "Block form: blocks between repeats' starts.");
-  field("bursts", limits.bursts, "Bursts of a copy.");
-  field("burst_blocks", limits.burst_blocks, "Block form: blocks in a burst.");
-  field("gap_blocks", limits.gap_blocks, "Block form: blocks between bursts.");
-  field("padded_burst_bytes", limits.padded_burst_bytes, "Bytes in a burst of copy_pad.");
-  field("tensor_dimension", limits.tensor_dimension, "Tensor form: each of n, c, h and w.");
-  field("tensor_element_stride_bytes", limits.tensor_element_stride_bytes,
-        "Tensor form: a copy's w stride.");
-  binder.declare("length_multiple_bytes", limits.length_multiple_bytes, kSmallSize,
-                 "Flat form: a vector length is a multiple of this.");
 }
 
 void declare_numbers(ChipBinder& binder, Chip& chip) {
@@ -169,16 +146,18 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
                  "Cores that share a cluster's memory and helper core; 0 without clusters.");
   declare_memories(binder, chip);
   binder.enter("memory.gm");
-  binder.declare("scalar_line_bytes", chip.scalar_line_bytes, kSmallSize,
+  binder.declare("scalar_line_bytes", chip.scalar_line_bytes, Section::kSmallSize,
                  "Scalar stores write back whole lines of this size.");
   binder.declare("tensor_padding_bytes", chip.tensor_padding_bytes, {"bytes", 0, 4 * kKiB, true},
                  "The allocator rounds a tensor up to this, and adds as much again.");
+  binder.declare("tensor_alignment", chip.tensor_alignment, Section::kSmallSize,
+                 "Of the address that the allocator gives a tensor.");
   declare_units(binder, chip);
   binder.enter("sync");
   binder.choose("ordering", chip.ordering, {"flags", "streams", "regions"},
                 "How kernels order work between pipes.");
   binder.declare("flags", chip.flags, {"", 0, kMostFlags}, "Flag ids for each pair of pipes.");
-  declare_limits(binder, chip.limits);
+  chip.limits = {{binder, "limits"}};
   declare_numbers(binder, chip);
   declare_instructions(binder, chip);
 }

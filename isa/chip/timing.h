@@ -1,31 +1,33 @@
 #pragma once
 
-// The parameters of the timing model. chip_timing_schema.cpp says what each means, and
-// docs/timing.md gives the formulas.
+// The parameters of the timing model; docs/timing.md gives the formulas.
 
 #include <array>
 #include <cstdint>
 #include <vector>
 
+#include "isa/chip/section.h"
 #include "isa/instructions.h"
 
 namespace npusim {
 
-struct ScalarTiming {
-  int64_t alu_cycles = 1;
-  int64_t multiply_cycles = 3;
-  int64_t divide_cycles = 20;
-  int64_t float_cycles = 4;
-  int64_t convert_cycles = 3;
-  int64_t library_cycles = 80;
-  int64_t taken_branch_cycles = 2;
-  int64_t issue_cycles = 2;
-  int64_t sync_cycles = 1;
+struct ScalarTiming : Section {
+  int64_t alu_cycles = whole("alu_cycles", 1, kCycles, "An integer operation or a branch.");
+  int64_t multiply_cycles = whole("multiply_cycles", 3, kCycles, "An integer multiply.");
+  int64_t divide_cycles = whole("divide_cycles", 20, kCycles, "A divide or a square root.");
+  int64_t float_cycles = whole("float_cycles", 4, kCycles, "A floating-point operation.");
+  int64_t convert_cycles = whole("convert_cycles", 3, kCycles, "A conversion with a float.");
+  int64_t library_cycles = whole("library_cycles", 80, kCycles, "A function such as exp.");
+  int64_t taken_branch_cycles = whole("taken_branch_cycles", 2, kCycles,
+                 "More for a branch that is taken.");
+  int64_t issue_cycles = whole("issue_cycles", 2, kCycles,
+                 "Handing a vector or DMA instruction to its pipe.");
+  int64_t sync_cycles = whole("sync_cycles", 1, kCycles, "Issuing a flag or a barrier.");
 };
 
-struct MemoryTiming {
-  int64_t load_cycles = 2;
-  int64_t store_cycles = 1;
+struct MemoryTiming : Section {
+  int64_t load_cycles = whole("load_cycles", 2, kCycles, "A scalar load.");
+  int64_t store_cycles = whole("store_cycles", 1, kCycles, "A scalar store.");
   bool off_chip = false;
 };
 
@@ -38,11 +40,15 @@ struct VectorRate {
 /// For elements up to 16 bits wide, then for wider ones.
 using VectorRates = std::array<VectorRate, 2>;
 
-struct VectorTiming {
-  int64_t latency_cycles = 0;
-  int64_t least_cycles = 1;
-  int64_t read_write_conflict_cycles = 1;
-  int64_t partial_block_cycles = 0;
+struct VectorTiming : Section {
+  int64_t latency_cycles = whole("latency_cycles", 0, kCycles,
+                 "From an instruction's last vector entering the unit to its result.");
+  int64_t least_cycles = whole("least_cycles", 1, kSomeCycles,
+                 "From one instruction's start to the next one's.");
+  int64_t read_write_conflict_cycles = whole("read_write_conflict_cycles", 1, kCycles,
+                 "More for each vector that is read and written in one bank.");
+  int64_t partial_block_cycles = whole("partial_block_cycles", 0, kCycles,
+                 "More for a comparison whose bits end part of the way through a block.");
   /// By opcode.
   std::array<VectorRates, kInstructions.size()> rates{};
 
@@ -55,21 +61,28 @@ struct VectorTiming {
 enum class Path : uint8_t { local, load, store, global };
 constexpr int kPathCount = 4;
 
-struct PathTiming {
-  double bytes_per_cycle = 64;
-  int64_t latency_cycles = 0;
+struct PathTiming : Section {
+  double bytes_per_cycle = real("bytes_per_cycle", 64, kRate, "The rate of one engine.");
+  int64_t latency_cycles = whole("latency_cycles", 0, kCycles,
+                   "From a request to its completion.");
   int64_t cached_latency_cycles = 0;
 };
 
-struct DmaTiming {
+struct DmaTiming : Section {
   std::array<PathTiming, kPathCount> paths{};
-  double least_cycles = 1;
-  int64_t request_bytes = 1;
-  int64_t line_bytes = 512;
-  int64_t outstanding_requests = 32;
-  int64_t full_burst_bytes = 1;
-  int64_t channels = 1;
-  int64_t channel_bytes = 4096;
+  double least_cycles = real("least_cycles", 1, kSomeCycles,
+                 "From one copy's start to the next one's on its engine.");
+  int64_t request_bytes = whole("request_bytes", 1, kGranule,
+                 "Off-chip traffic is rounded out to multiples of this.");
+  int64_t line_bytes = whole("line_bytes", 512, {"bytes", 32, 1 << 16, true},
+                 "A request stays within one aligned line, which is also the cache's.");
+  int64_t outstanding_requests = whole("outstanding_requests", 32, {"", 1, 1e6},
+                 "That one engine has in flight.");
+  int64_t full_burst_bytes = whole("full_burst_bytes", 1, kGranule,
+                 "A shorter off-chip burst takes as long as one of this size.");
+  int64_t channels = whole("channels", 1, {"", 1, 64},
+                 "A copy's rate is in proportion to how many of these it touches.");
+  int64_t channel_bytes = whole("channel_bytes", 4096, kGranule, "Consecutive bytes in one channel.");
 
   [[nodiscard]] const PathTiming& operator[](Path path) const {
     return paths[static_cast<size_t>(path)];
@@ -77,18 +90,25 @@ struct DmaTiming {
 };
 
 /// What all cores share.
-struct SharedTiming {
-  double dram_gb_per_s = 100;
-  int64_t cache_bytes = 0;
-  double cache_read_gb_per_s = 1000;
-  double cache_write_gb_per_s = 1000;
+struct SharedTiming : Section {
+  double dram_gb_per_s = real("dram.gb_per_s", 100, kBandwidth,
+                 "Sustained by the whole chip, reads and writes together.");
+  int64_t cache_bytes = whole("cache.bytes", 0, {"bytes", 0, 1LL << 32},
+                 "The L2 cache before global memory; 0 if none is modelled.");
+  double cache_read_gb_per_s = real("cache.read_gb_per_s", 1000, kBandwidth,
+                 "Sustained by the whole chip if it only reads.");
+  double cache_write_gb_per_s = real("cache.write_gb_per_s", 1000, kBandwidth,
+                 "Sustained by the whole chip if it only writes.");
 };
 
-struct ChipTiming {
-  int64_t launch_cycles = 0;
-  int64_t launch_cycles_per_core = 0;
-  int64_t flag_cycles = 0;
-  int64_t core_barrier_cycles = 1;
+struct ChipTiming : Section {
+  int64_t launch_cycles = whole("launch.cycles", 0, kLongCycles,
+                 "Starting and completing a kernel on one core.");
+  int64_t launch_cycles_per_core = whole("launch.cycles_per_core", 0, kLongCycles,
+                 "More for each further core.");
+  int64_t flag_cycles = whole("sync.flag_cycles", 0, kCycles, "From a set to the end of its wait.");
+  int64_t core_barrier_cycles = whole("sync.core_barrier_cycles", 1, kSomeCycles,
+                 "From the last core's arrival to the release of all.");
   ScalarTiming scalar{};
   /// In the chip's order.
   std::vector<MemoryTiming> memories{};

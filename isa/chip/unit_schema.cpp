@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "isa/chip/schema.h"
 
@@ -83,6 +84,7 @@ void declare_vector_unit(ChipBinder& binder, Chip& chip) {
                         .role = UnitRole::vector,
                         .pipe = pipe,
                         .memories = 1U << chip.vector_memory,
+.home = chip.vector_memory,
                         .forms = bit_of(chip.form)});
 }
 
@@ -141,6 +143,7 @@ void declare_unit(ChipBinder& binder, Chip& chip, const std::string& name) {
                                 "memory", names_in(chip.memories), "Where its operands may lie.");
     binder.require(unit.memories != 0 && !unit.reaches(kGlobalMemory), {"memories"},
                    "a unit that computes needs memories, and gm cannot be one");
+    unit.home = static_cast<MemoryId>(std::countr_zero(unit.memories));
   }
   chip.units.push_back(std::move(unit));
 }

@@ -14,7 +14,6 @@ constexpr int64_t kLargestTensorBytes = int64_t{1} << 38;
 /// A larger workspace is allocated lazily, unless it starts as zeros.
 constexpr int64_t kEagerWorkspaceBytes = int64_t{1} << 28;
 constexpr int64_t kLargestZeroedBytes = int64_t{1} << 32;
-constexpr int64_t kTensorAlignment = 512;
 
 int64_t declared_bytes(const Buffer& buffer) {
   return std::min(kLargestTensorBytes, element_count(*buffer.shape) * size_of(buffer.type));
@@ -92,8 +91,7 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
   }
   region.preloaded = region.defined.contains(Range{0, region.host_bytes()});
   tensors_[id] = {&region, next_address_};
-  next_address_ += (bytes + 2 * chip_.tensor_padding_bytes + kTensorAlignment) / kTensorAlignment *
-                   kTensorAlignment;
+  next_address_ += rounded_up(bytes + 2 * chip_.tensor_padding_bytes + 1, chip_.tensor_alignment);
 }
 
 Region& SharedMemory::cluster_memory(int cluster, MemoryId memory) {
