@@ -74,6 +74,61 @@ TEST_CASE("a file extends a built-in chip with plain or annotated values") {
   CHECK(parameter(chip, "clock_mhz").origin == Origin::vendor_stated);
 }
 
+std::string pipe_name(const Chip& chip, Opcode opcode, const char* to, const char* from) {
+  const auto pipe = chip.pipe_of(opcode, chip.memory_id(to), chip.memory_id(from));
+  return pipe ? chip.pipes[*pipe].name : "none";
+}
+
+TEST_CASE("a file with no units or kinds of core gets those that its pipes and clusters imply") {
+  const Chip chip = load_text(R"(format_version = 1
+cores = 4
+cluster_cores = 2
+memory.gm = { scope = "chip", bytes = 65536 }
+memory.near.bytes = 4096
+memory.both = { scope = "cluster", bytes = 4096 }
+memory.stack.bytes = 4096
+pipe.s.ordered = true
+pipe.alu.copies = "near>near"
+pipe.in.copies = "gm>near gm>both"
+vector = { memory = "near", pipe = "alu", form = "flat" }
+sync.ordering = "streams"
+)");
+  CHECK(pipe_name(chip, Opcode::vadd, "near", "near") == "alu");
+  CHECK(pipe_name(chip, Opcode::copy, "near", "near") == "alu");
+  CHECK(pipe_name(chip, Opcode::copy, "both", "gm") == "in");
+  CHECK(pipe_name(chip, Opcode::copy, "gm", "near") == "none");
+  CHECK(chip.pipes[chip.pipe_id("alu")].computes());
+  CHECK(!chip.pipes[chip.pipe_id("in")].computes());
+  CHECK(chip.unit_of(Opcode::copy, chip.memory_id("near"), kGlobalMemory)->takes(Form::flat));
+  REQUIRE(chip.helper_kind() != nullptr);
+  CHECK(chip.helper_kind()->serves == 2);
+  CHECK(chip.helper_kind()->has_memory(chip.memory_id("both")));
+  CHECK(!chip.helper_kind()->has_memory(chip.memory_id("near")));
+}
+
+TEST_CASE("a file that overrides a built-in chip's routes, pipes or clusters changes its units") {
+  const Chip chip = extended(
+      "memory.extra.bytes = 4096\npipe.mte2.copies = 'gm>l1'\n"
+      "pipe.mte4.copies = 'gm>ub gm>extra'\nvector.pipe = 'mte3'");
+  CHECK(pipe_name(chip, Opcode::copy, "ub", "gm") == "mte4");
+  CHECK(pipe_name(chip, Opcode::copy, "ub", "l1") == "none");
+  CHECK(pipe_name(chip, Opcode::vadd, "ub", "ub") == "mte3");
+  CHECK(chip.kinds.front().has_pipe(chip.pipe_id("mte4")));
+  CHECK(chip.kinds.front().has_memory(chip.memory_id("extra")));
+  CHECK(load_text("extends = 'mlu270'\ncluster_cores = 8").helper_kind()->serves == 8);
+}
+
+TEST_CASE("a wrong unit or kind of core is refused") {
+  CHECK_REFUSED(extended("unit.vectr.pipe = 'v'"), "did you mean 'vector'");
+  CHECK_REFUSED(extended("unit.x.role = 'vector'"), "unknown pipe 'x'");
+  CHECK_REFUSED(extended("unit.x = { role = 'dma', pipe = 'v' }"), "needs `copies`");
+  CHECK_REFUSED(extended("unit.x = { role = 'vector', pipe = 'v', instructions = 'copy' }"),
+                "mine.toml:2: unit.x.instructions: copy needs a unit of another role");
+  CHECK_REFUSED(extended("unit.x = { role = 'vector', pipe = 'v', memories = 'gm' }"),
+                "gm cannot be one");
+  CHECK_REFUSED(extended("core.x.units = 'mte9'"), "mine.toml:2: core.x.units: unknown unit");
+}
+
 TEST_CASE("a chip's file loads as the same chip") {
   const Chip chip = with_parameter(extended("cores = 40"), "dram.gb_per_s", "812.5", Origin::fitted,
                                    "a \"b\"\n\\");
