@@ -104,7 +104,7 @@ void Activity::double_periods() {
   }
 }
 
-std::vector<Period> Activity::resample(const Track& track, int64_t cycles_each, int count) const {
+std::vector<Period> Activity::resample(const Track& track, Cycles cycles_each, int count) const {
   std::vector<Period> parts(count);
   const auto spread = [&](int64_t start, int64_t end, auto part_of) {
     for_each_part(start, std::min(end, cycles_each * count), cycles_each,

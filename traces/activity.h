@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "isa/amounts.h"
 #include "sim/timing/events.h"
 #include "traces/filter.h"
 
@@ -57,7 +58,7 @@ class Activity {
   [[nodiscard]] int64_t end() const { return end_; }
 
   /// Sums over `count` equal parts of the window; exact if the track has all its slices.
-  [[nodiscard]] std::vector<Period> resample(const Track& track, int64_t cycles_each,
+  [[nodiscard]] std::vector<Period> resample(const Track& track, Cycles cycles_each,
                                              int count) const;
 
  private:

@@ -98,7 +98,7 @@ class Judge {
 
   /// The mean number of full-width vectors that it spans; 0 for what is no vector instruction.
   [[nodiscard]] double repeats_of(const Statement& statement) const {
-    const int64_t width = chip_.vector_bytes * chip_.memories[chip_.vector_memory].lanes;
+    const int64_t width = chip_.vector_bytes * chip_.memories[chip_.vector_unit().home].lanes;
     const double bytes =
         statement.lanes_offered * size_of(program_.instructions[statement.worst].type);
     return ratio(bytes / width, statement.executions);

@@ -8,6 +8,7 @@
 #include "isa/block_layout.h"
 #include "sim/ops/elementwise.h"
 #include "sim/view/forms.h"
+#include "isa/amounts.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -43,8 +44,8 @@ void add_ends(Resolver& resolver, Operation& operation) {
   }
 }
 
-void add_bursts(Operation& operation, int64_t burst_elements, const PerView& pitch,
-                int64_t offset = 0) {
+void add_bursts(Operation& operation, ElementCount burst_elements, const PerView& pitch,
+                ByteCount offset = ByteCount(0)) {
   JointPiece piece;
   piece.offset[0] = offset;
   append_piece(
@@ -72,7 +73,7 @@ void resolve_block(Resolver& resolver, Operation& operation) {
     resolver.require_alignment(
         view, view.memory == kGlobalMemory ? view.element_bytes : chip.block_bytes);
   }
-  add_bursts(operation, blocks * chip.block_bytes / size_of(operation.type), pitch);
+  add_bursts(operation, ElementCount(blocks * chip.block_bytes / size_of(operation.type)), pitch);
 }
 
 void resolve_padded(Resolver& resolver, Operation& operation) {
@@ -105,7 +106,7 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
       whole_blocks + block * resolver.setting(operation, Field::gap, 0, 0, UINT32_MAX, local);
   pitch[1 - local] = bytes + resolver.setting(operation, Field::gap, 0, 0, UINT32_MAX, 1 - local);
   resolver.require_alignment(operation.views[local], block);
-  add_bursts(operation, data, pitch, before * size);
+  add_bursts(operation, ElementCount(data), pitch, ByteCount(before * size));
   if (!is_load || data * size == whole_blocks) {
     return;
   }
@@ -139,7 +140,7 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
                       : count * size;
     resolver.require_alignment(operation.views[slot], size);
   }
-  add_bursts(operation, count, pitch);
+  add_bursts(operation, ElementCount(count), pitch);
 }
 
 void resolve_tensor(Resolver& resolver, Operation& operation) {

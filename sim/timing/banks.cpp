@@ -33,14 +33,14 @@ struct Repeat {
 class Banks {
  public:
   Banks(const Chip& chip, const Operation& operation)
-      : memory_(chip.memories[chip.vector_memory]),
+      : memory_(chip.memories[operation.unit->home]),
         block_shift_(std::countr_zero(static_cast<uint64_t>(chip.block_bytes))),
         last_group_(memory_.bank_groups - 1),
         read_write_cycles_(chip.timing->vector.read_write_conflict_cycles) {
     for (size_t index = 0; index < operation.views.size(); ++index) {
       const View& view = operation.views[index];
       // Packed results and mask bits are too small to fill a port.
-      if (view.memory == chip.vector_memory && view.elements == operation.elements) {
+      if (view.memory == operation.unit->home && view.elements == operation.elements) {
         add(stream_of(operation, index), view.access);
       }
     }
@@ -169,7 +169,7 @@ class Banks {
 
 BankUse bank_use(const Chip& chip, const Operation& operation, double unit_cycles) {
   const int64_t repeats = operation.repeats;
-  if (chip.memories[chip.vector_memory].bank_bytes == 0 || operation.views.size() > kMostOperands) {
+  if (chip.memories[operation.unit->home].bank_bytes == 0 || operation.views.size() > kMostOperands) {
     return {unit_cycles * static_cast<double>(repeats)};
   }
   Banks banks(chip, operation);

@@ -6,6 +6,7 @@
 #include "isa/chip/timing.h"
 #include "sim/timing/arithmetic.h"
 #include "sim/timing/banks.h"
+#include "isa/amounts.h"
 #include "sim/view/operation.h"
 
 namespace npusim {
@@ -15,7 +16,7 @@ constexpr int kNarrowBytes = 2;
 
 /// Tensor form: lanes work in step, each on the h * w elements of one channel at a time.
 int64_t tensor_vectors(const Chip& chip, const Operation& operation, int64_t per_vector) {
-  const Memory& memory = chip.memories[chip.vector_memory];
+  const Memory& memory = chip.memories[operation.unit->home];
   const auto [n, c, h, w] = operation.shape;
   const int64_t first_lane = operation.views.front().address / memory.bytes;
   const int64_t vectors =
@@ -26,7 +27,7 @@ int64_t tensor_vectors(const Chip& chip, const Operation& operation, int64_t per
 
 /// Tensor form, as the vendor's cost model has it: operands with strides of their own share a port,
 /// and an instruction that works in place reads and writes by turns.
-BankUse tensor_bank_use(const Chip& chip, const Operation& operation, int64_t per_vector,
+BankUse tensor_bank_use(const Chip& chip, const Operation& operation, ElementCount per_vector,
                         double unit_cycles) {
   int64_t reads = 0;
   int64_t writes = 0;
@@ -43,7 +44,7 @@ BankUse tensor_bank_use(const Chip& chip, const Operation& operation, int64_t pe
     if (operation.views[index].address == operation.views.front().address) {
       beats *= 1 + chip.timing->vector.read_write_conflict_cycles;
       use.operands = {static_cast<uint8_t>(index), 0};
-      use.offset = static_cast<int32_t>(chip.memories[chip.vector_memory].bank_bytes);
+      use.offset = static_cast<int32_t>(chip.memories[operation.unit->home].bank_bytes);
       break;
     }
   }
@@ -121,9 +122,9 @@ Cost vector_cost_with(const Chip& chip, const Operation& operation, int64_t extr
   BankUse banks;
   int lanes = 1;
   if (operation.form == Form::tensor) {
-    lanes = chip.memories[chip.vector_memory].lanes;
+    lanes = chip.memories[operation.unit->home].lanes;
     vectors = std::max(tensor_vectors(chip, operation, per_vector), divide_up(vectors, lanes));
-    banks = tensor_bank_use(chip, operation, per_vector, unit_cycles);
+    banks = tensor_bank_use(chip, operation, ElementCount(per_vector), unit_cycles);
     banks.cycles *= static_cast<double>(vectors);
   } else if (operation.form == Form::block && operation.repeats >= vectors) {
     vectors = operation.repeats;

@@ -55,7 +55,7 @@ TEST_CASE("busy, stalled and idle add up, and so do slices, periods and the crit
       }
       check_sums(total, pipe);
       if (!aggregates) {
-        check_sums(run.recording->activity().resample(track, timing.cycles, 1)[0], pipe);
+        check_sums(run.recording->activity().resample(track, Cycles(timing.cycles), 1)[0], pipe);
       }
       for (size_t index = 1; index < track.slices.size(); ++index) {
         CHECK(track.slices[index - 1].end <= track.slices[index].start);

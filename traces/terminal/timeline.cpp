@@ -28,7 +28,7 @@ char mark_of(const Period& period, int64_t cycles) {
   return *stall > 0 ? stall_mark : ' ';
 }
 
-std::string axis(int64_t begin, int64_t cycles_each, int count) {
+std::string axis(Cycles begin, Cycles cycles_each, int count) {
   std::string text;
   for (int column = 0; column == 0 || column + kTickSpacing / 2 <= count; column += kTickSpacing) {
     text.resize(column, ' ');
@@ -72,10 +72,10 @@ std::string timeline(const RunView& run, int columns) {
     if (track.pipe == kScalarPipe) {
       text += fmt::format("Core {}, cycles {} to {}, {} a column\n{:{}}{}\n", track.core,
                           grouped(filter.begin), grouped(activity.end()), grouped(cycles_each), "",
-                          margin, axis(filter.begin, cycles_each, count));
+                          margin, axis(Cycles(filter.begin), Cycles(cycles_each), count));
     }
     std::string row = fmt::format("{:{}}", printable(run.chip->pipes[track.pipe].name), margin);
-    for (const Period& period : activity.resample(track, cycles_each, count)) {
+    for (const Period& period : activity.resample(track, Cycles(cycles_each), count)) {
       row += mark_of(period, cycles_each);
     }
     text += row.substr(0, row.find_last_not_of(' ') + 1) + '\n';

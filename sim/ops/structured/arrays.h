@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "isa/amounts.h"
 #include "sim/ops/structured/slots.h"
 
 namespace npusim::structured {
@@ -52,6 +53,6 @@ class Arrays {
   boost::container::small_vector<std::pair<size_t, const std::byte*>, 2> pending_;
 };
 
-void fill_elements(std::byte* elements, int64_t count, int element_bytes, uint64_t value);
+void fill_elements(std::byte* elements, ElementCount count, ByteCount element_bytes, uint64_t value);
 
 }  // namespace npusim::structured

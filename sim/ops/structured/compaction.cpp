@@ -50,7 +50,7 @@ void seal_kept(Setup& setup) {
   Arrays arrays(setup.operation);
   const size_t kept = count_bits(kept_bits(arrays), setup.operation.elements);
   setup.seal(setup.operation.views[0], static_cast<int64_t>(kept));
-  setup.optional_result(kCountBytes, 1);
+  setup.optional_result(ByteCount(kCountBytes), ElementCount(1));
 }
 
 void resolve_pack_lanes(Setup& setup) {
@@ -98,7 +98,7 @@ int64_t run_pack(Arrays& arrays) {
   const std::byte* const bits = kept_bits(arrays);
   std::byte* const results = arrays.write(0);
   if (kept != 0) {
-    pack_by_bits(arrays.size, bits, arrays.read(1), operation.elements, results);
+    pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements), results);
   }
   auto number = static_cast<uint32_t>(kept);
   if (arrays.tracing()) {

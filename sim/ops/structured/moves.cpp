@@ -34,7 +34,7 @@ void resolve_transpose_matrix(Setup& setup) {
       return;
     }
     // The flat form needs both sides aligned, the block form either.
-    const int64_t unit = setup.chip.memories[setup.chip.vector_memory].alignment;
+    const int64_t unit = setup.chip.memories[setup.operation.unit->home].alignment;
     if (flat || rows * setup.size % unit != 0) {
       setup.resolver.require_length_multiple(columns * setup.size, unit);
     }
@@ -50,7 +50,7 @@ void resolve_transpose_matrix(Setup& setup) {
 int64_t run_transpose_matrix(Arrays& arrays) {
   const int64_t rows = matrix_rows(arrays.operation);
   const int64_t columns = arrays.operation.elements / rows;
-  transpose(arrays.size, {arrays.read(1), columns * arrays.size}, rows, columns,
+  transpose(ByteCount(arrays.size), {arrays.read(1), columns * arrays.size}, ElementCount(rows), ElementCount(columns),
             {arrays.write(0), rows * arrays.size});
   return kNoOverflow;
 }
@@ -63,7 +63,7 @@ void add_tile_rows(Setup& setup, size_t side) {
   const Operation& operation = setup.operation;
   const auto address = [&](size_t row) { return operation.operands[side * kTileRows + row]; };
   const auto pitch = static_cast<int64_t>(address(1) - address(0));
-  const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
+  const Memory& memory = setup.chip.memories[setup.operation.unit->home];
   bool even = pitch >= -memory.bytes && pitch <= memory.bytes && pitch % memory.alignment == 0;
   for (size_t row = 2; row < kTileRows; ++row) {
     even = even && address(row) - address(row - 1) == address(1) - address(0);
@@ -139,7 +139,7 @@ void resolve_across_lanes(Setup& setup) {
   } else if (setup.operation.opcode == Opcode::vtranspose_lanes) {
     std::swap(shape[1], shape[3]);
   } else if (setup.operation.opcode == Opcode::vbroadcast_lanes) {
-    const Memory& memory = setup.chip.memories[setup.chip.vector_memory];
+    const Memory& memory = setup.chip.memories[setup.operation.unit->home];
     const int64_t lane = setup.operation.views[0].address / memory.bytes;
     if (lane + shape[1] > memory.lanes) {
       setup.resolver.out_of_range(
@@ -161,12 +161,12 @@ int64_t run_transpose_lanes(Arrays& arrays) {
     if (w == 1 || c == 1) {
       const int64_t rows = w == 1 ? h : w;
       const int64_t columns = w == 1 ? c : h;
-      transpose(arrays.size, {source + image * size, columns * size}, rows, columns,
+      transpose(ByteCount(arrays.size), {source + image * size, columns * size}, ElementCount(rows), ElementCount(columns),
                 {destination + image * size, rows * size});
       continue;
     }
     for (int64_t row = 0; row < h; ++row) {
-      transpose(arrays.size, {source + (image + row * c) * size, h * c * size}, w, c,
+      transpose(ByteCount(arrays.size), {source + (image + row * c) * size, h * c * size}, ElementCount(w), ElementCount(c),
                 {destination + (image + row * w) * size, h * w * size});
     }
   }

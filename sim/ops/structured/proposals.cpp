@@ -165,10 +165,9 @@ class Merge {
 };
 
 void resolve_merge(Setup& setup) {
-  constexpr int64_t kLongestList = 4095;
   Operation& operation = setup.operation;
   for (size_t list = 0; list < kLists; ++list) {
-    setup.setting(Field::lengths, 0, 0, kLongestList, list);
+    setup.setting(Field::lengths, 0, 0, setup.chip.limits.merged_list, list);
   }
   const bool stops_early = setup.setting(Field::exhaust, 0, 0, 1) != 0;
   const Merge merge(operation);
@@ -195,7 +194,7 @@ void resolve_merge(Setup& setup) {
     records = Merge::total(merge.run(lists, 0, [](size_t, int64_t) {}));
   }
   setup.seal(destination, operation.repeats * records * elements);
-  setup.optional_result(2, kLists);
+  setup.optional_result(ByteCount(2), ElementCount(kLists));
 }
 
 int64_t run_merge(Arrays& arrays) {

@@ -12,8 +12,6 @@ namespace {
 
 using namespace structured;
 
-constexpr int64_t kMostStride = 65535;
-constexpr int64_t kMostWholeRepeats = 4095;
 
 Reduction reduction_of(Opcode opcode) {
   switch (opcode) {
@@ -113,7 +111,7 @@ void resolve_reduce_lanes(Setup& setup) {
   Operation& operation = setup.operation;
   setup.setting(Field::index, 1, 0, 2);
   const bool whole = setup.setting(Field::whole, 0, 0, 1) != 0;
-  if (!setup.masked_repeats(whole ? kMostWholeRepeats : setup.chip.limits.repeats)) {
+  if (!setup.masked_repeats(whole ? setup.chip.limits.whole_repeats : setup.chip.limits.repeats)) {
     return;
   }
   const int bytes = result_bytes(operation);
@@ -124,10 +122,10 @@ void resolve_reduce_lanes(Setup& setup) {
     const Operation results = group_lanes(operation, group_size(operation));
     const int64_t packed = int64_t{results.lanes} * bytes;
     View& view = setup.add(0, Access::write, bytes, std::min(packed, setup.chip.block_bytes));
-    add_packed_pieces(view, results, setup.stride(Field::rep, 1, kMostStride, 0));
+    add_packed_pieces(view, results, setup.stride(Field::rep, 1, setup.chip.limits.reduction_stride, 0));
     setup.resolver.seal(view);
   }
-  setup.lanes(1, Access::read, kMostStride, kMostStride);
+  setup.lanes(1, Access::read, setup.chip.limits.reduction_stride, setup.chip.limits.reduction_stride);
 }
 
 /// What a disabled lane counts as.

@@ -46,8 +46,8 @@ Stream last_source(Arrays& arrays, size_t position) {
 }
 
 /// A bit for each element: whether it is marked in either.
-const std::byte* either_marked(Arrays& arrays, int element_bytes, Stream a, Stream b,
-                               int64_t count) {
+const std::byte* either_marked(Arrays& arrays, ByteCount element_bytes, Stream a, Stream b,
+                               ElementCount count) {
   const int64_t bytes = (count + 7) / 8;
   std::byte* const bits = arrays.scratch(2 * bytes);
   compare_to_bits(marks_type(element_bytes), Relation::ne, a, {}, count, bits);
@@ -58,7 +58,7 @@ const std::byte* either_marked(Arrays& arrays, int element_bytes, Stream a, Stre
   return bits;
 }
 
-void mark_where(const std::byte* bits, int element_bytes, int64_t count, std::byte* marks) {
+void mark_where(const std::byte* bits, ByteCount element_bytes, ElementCount count, std::byte* marks) {
   select_by_bits(element_bytes, bits, {.value = ~uint64_t{0}}, {marks}, count, marks);
 }
 
@@ -82,7 +82,7 @@ int64_t run_compare(Arrays& arrays) {
   if (arrays.tracing()) {
     // Bytes are the unit of definedness. Marking one for a single lane would blame the defined
     // neighbours of a tile's padding, so it takes all of its enabled lanes.
-    const std::byte* const marked = either_marked(arrays, arrays.size, a, b, count);
+    const std::byte* const marked = either_marked(arrays, ByteCount(arrays.size), a, b, ElementCount(count));
     const std::byte* const enabled = arrays.enabled_bits();
     for (int64_t i = 0; i < bytes; ++i) {
       bits[i] = marked[i] == enabled[i] ? marked[i] : std::byte{};
@@ -100,7 +100,7 @@ int64_t run_compare(Arrays& arrays) {
 Cost compare_cost(const Chip& chip, const Operation& operation) {
   // It reads a last block that it fills only in part, to merge its bits into it.
   const View& bits = operation.views.front();
-  const bool merges = bits.memory == chip.vector_memory && bits.high % chip.block_bytes != 0;
+  const bool merges = bits.memory == operation.unit->home && bits.high % chip.block_bytes != 0;
   return vector_cost_with(chip, operation, merges ? chip.timing->vector.partial_block_cycles : 0);
 }
 
@@ -120,12 +120,12 @@ int64_t run_select(Arrays& arrays) {
   const int64_t count = slot_count(operation);
   std::byte* const results =
       is_unmasked(operation) ? arrays.write(0) : arrays.scratch(count * arrays.size);
-  select_by_bits(arrays.size, arrays.values(1), {arrays.read_slots(2, 0)}, last_source(arrays, 3),
-                 count, results);
+  select_by_bits(ByteCount(arrays.size), arrays.values(1), {arrays.read_slots(2, 0)}, last_source(arrays, 3),
+                 ElementCount(count), results);
   if (arrays.tracing()) {
     std::byte* const unknown = arrays.scratch(count / 8);
     mark_groups(arrays.read(1), count / 8, 1, unknown, 1);
-    mark_where(unknown, arrays.size, count, results);
+    mark_where(unknown, ByteCount(arrays.size), ElementCount(count), results);
   }
   if (!is_unmasked(operation)) {
     arrays.write_slots(0, operation, operation.block_stride[0], results);
@@ -188,10 +188,10 @@ int64_t run_compare_select(Arrays& arrays) {
   const auto relation = static_cast<Relation>(operation.operands.get(Field::relation, 0));
   compare_to_bits(operation.source_type, relation, values[0], values[1], count, bits);
   std::byte* const results = arrays.write(0);
-  select_by_bits(arrays.size, bits, sources[2], sources[3], count, results);
+  select_by_bits(ByteCount(arrays.size), bits, sources[2], sources[3], ElementCount(count), results);
   if (arrays.tracing()) {
-    mark_where(either_marked(arrays, size_of(operation.source_type), sources[0], sources[1], count),
-               arrays.size, count, results);
+    mark_where(either_marked(arrays, ByteCount(size_of(operation.source_type)), sources[0], sources[1], ElementCount(count)),
+               ByteCount(arrays.size), ElementCount(count), results);
   }
   return kNoOverflow;
 }

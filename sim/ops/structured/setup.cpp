@@ -133,7 +133,7 @@ void Setup::tensor(size_t position, Access access, const Dimensions& shape) {
   }
 }
 
-void Setup::optional_result(int element_bytes, int64_t count) {
+void Setup::optional_result(ByteCount element_bytes, ElementCount count) {
   if (operation.operands[1] != 0) {
     seal(add_register(1, Access::write, element_bytes, element_bytes), count);
   }

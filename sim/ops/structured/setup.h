@@ -2,6 +2,7 @@
 
 // The kinds of operand that structured rows have, each as one call that adds a checked view.
 
+#include "isa/amounts.h"
 #include "sim/ops/structured/slots.h"
 #include "sim/view/forms.h"
 
@@ -52,7 +53,7 @@ class Setup {
   /// Gives the last view a tensor's elements, and seals it.
   void seal_tensor(const Dimensions& shape);
   /// A second destination that an address of 0 discards. Add it last.
-  void optional_result(int element_bytes, int64_t count);
+  void optional_result(ByteCount element_bytes, ElementCount count);
   /// The chip must have a transfer from the second view's memory to the first's.
   void require_route();
   /// Gives undefined source bytes the value that the run will read. Call before sizing the

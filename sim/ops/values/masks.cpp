@@ -184,12 +184,12 @@ void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t c
   NPUSIM_DISPATCH(compare)(type, relation, a, b, count, bits);
 }
 
-void select_by_bits(int element_bytes, const std::byte* bits, Stream ones, Stream zeros,
-                    size_t count, std::byte* destination) {
+void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones, Stream zeros,
+                    ElementCount count, std::byte* destination) {
   NPUSIM_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
 }
 
-void pack_by_bits(int element_bytes, const std::byte* bits, const std::byte* elements, size_t count,
+void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements, ElementCount count,
                   std::byte* destination) {
   NPUSIM_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "isa/amounts.h"
 #include "isa/types.h"
 
 namespace npusim {
@@ -22,11 +23,11 @@ struct Stream {
 void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t count,
                      std::byte* bits);
 
-void select_by_bits(int element_bytes, const std::byte* bits, Stream ones, Stream zeros,
-                    size_t count, std::byte* destination);
+void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones, Stream zeros,
+                    ElementCount count, std::byte* destination);
 
 /// Writes the elements whose bit is 1, and nothing after them.
-void pack_by_bits(int element_bytes, const std::byte* bits, const std::byte* elements, size_t count,
+void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements, ElementCount count,
                   std::byte* destination);
 
 /// The one bits among the first `count`.

@@ -120,7 +120,7 @@ void find_positions(DType type, const std::byte* elements, size_t groups, size_t
   NPUSIM_DISPATCH(locate)(type, elements, groups, size, values, positions);
 }
 
-OffsetSummary summarize_offsets(const std::byte* offsets, size_t count, uint32_t alignment) {
+OffsetSummary summarize_offsets(const std::byte* offsets, ElementCount count, ByteCount alignment) {
   return NPUSIM_DISPATCH(summarize)(offsets, count, alignment);
 }
 

@@ -2,6 +2,7 @@
 
 // The steps of reductions over dense elements.
 
+#include "isa/amounts.h"
 #include "sim/ops/values/elementwise.h"
 
 namespace npusim {
@@ -22,6 +23,6 @@ struct OffsetSummary {
   uint32_t most = 0;
   bool aligned = true;
 };
-OffsetSummary summarize_offsets(const std::byte* offsets, size_t count, uint32_t alignment);
+OffsetSummary summarize_offsets(const std::byte* offsets, ElementCount count, ByteCount alignment);
 
 }  // namespace npusim

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "isa/amounts.h"
+
 namespace npusim {
 
 /// Rows that start `pitch` bytes apart.
@@ -14,7 +16,7 @@ struct Rows {
 };
 
 /// The source has `rows` rows of `columns` elements, and does not overlap the destination.
-void transpose(int element_bytes, Rows<const std::byte> source, int64_t rows, int64_t columns,
+void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCount rows, ElementCount columns,
                Rows<std::byte> destination);
 
 constexpr int kTileRows = 16;
