@@ -122,21 +122,31 @@ enum class Ordering : uint8_t {
 /// What the hardware's operand fields hold. The smallest value is 0 throughout.
 struct OperandLimits : Section {
   int64_t repeats = whole("repeats", 255, kFieldRange, "Block form: repeats of an instruction.");
-  int64_t binary_block_stride = whole("binary_block_stride", 255, kFieldRange, "Block form: with two sources.");
-  int64_t unary_block_stride = whole("unary_block_stride", 65535, kFieldRange, "Block form: with fewer.");
-  int64_t repeat_stride = whole("repeat_stride", 255, kFieldRange, "Block form: blocks between repeats' starts.");
-  int64_t reduction_stride = whole("reduction_stride", 65535, kFieldRange, "Block form: each stride of a reduction.");
-  int64_t whole_repeats = whole("whole_repeats", 4095, kFieldRange, "Block form: repeats of a reduction to one value.");
-  int64_t merged_list = whole("merged_list", 4095, {"", 1, 65535}, "Block form: records in each list of a merge.");
+  int64_t binary_block_stride =
+      whole("binary_block_stride", 255, kFieldRange, "Block form: with two sources.");
+  int64_t unary_block_stride =
+      whole("unary_block_stride", 65535, kFieldRange, "Block form: with fewer.");
+  int64_t repeat_stride =
+      whole("repeat_stride", 255, kFieldRange, "Block form: blocks between repeats' starts.");
+  int64_t reduction_stride =
+      whole("reduction_stride", 65535, kFieldRange, "Block form: each stride of a reduction.");
+  int64_t whole_repeats =
+      whole("whole_repeats", 4095, kFieldRange, "Block form: repeats of a reduction to one value.");
+  int64_t merged_list =
+      whole("merged_list", 4095, {"", 1, 65535}, "Block form: records in each list of a merge.");
   int64_t bursts = whole("bursts", 4095, kFieldRange, "Bursts of a copy.");
-  int64_t burst_blocks = whole("burst_blocks", 65535, kFieldRange, "Block form: blocks in a burst.");
-  int64_t gap_blocks = whole("gap_blocks", 65535, kFieldRange, "Block form: blocks between bursts.");
-  int64_t padded_burst_bytes = whole("padded_burst_bytes", 2097151, kFieldRange, "Bytes in a burst of copy_pad.");
-  int64_t tensor_dimension = whole("tensor_dimension", 65535, kFieldRange, "Tensor form: each of n, c, h and w.");
-  int64_t tensor_element_stride_bytes = whole("tensor_element_stride_bytes", 128, kFieldRange,
-        "Tensor form: a copy's w stride.");
+  int64_t burst_blocks =
+      whole("burst_blocks", 65535, kFieldRange, "Block form: blocks in a burst.");
+  int64_t gap_blocks =
+      whole("gap_blocks", 65535, kFieldRange, "Block form: blocks between bursts.");
+  int64_t padded_burst_bytes =
+      whole("padded_burst_bytes", 2097151, kFieldRange, "Bytes in a burst of copy_pad.");
+  int64_t tensor_dimension =
+      whole("tensor_dimension", 65535, kFieldRange, "Tensor form: each of n, c, h and w.");
+  int64_t tensor_element_stride_bytes =
+      whole("tensor_element_stride_bytes", 128, kFieldRange, "Tensor form: a copy's w stride.");
   int64_t length_multiple_bytes = whole("length_multiple_bytes", 1, kSmallSize,
-                 "Flat form: a vector length is a multiple of this.");
+                                        "Flat form: a vector length is a multiple of this.");
 };
 
 enum class Support : uint8_t {

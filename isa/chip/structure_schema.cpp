@@ -37,7 +37,8 @@ void declare_memory(ChipBinder& binder, Memory& memory) {
   binder.declare("lanes", memory.lanes, {"", 1, 256, true}, "Lanes that compute in lock step.");
   binder.declare("reserved_bytes", memory.reserved_bytes, {"bytes", 0, kLargestLocalMemory},
                  "At its top, and not for kernels.");
-  binder.declare("alignment", memory.alignment, Section::kSmallSize, "Of a vector operand's address.");
+  binder.declare("alignment", memory.alignment, Section::kSmallSize,
+                 "Of a vector operand's address.");
   binder.declare("bank_bytes", memory.bank_bytes, {"bytes", 0, kLargestLocalMemory, true},
                  "The size of a bank; 0 if no banks are modelled.");
   if (memory.bank_bytes != 0 || binder.has("bank_groups") || binder.has("bank_width_bytes")) {

@@ -18,10 +18,10 @@ struct ScalarTiming : Section {
   int64_t float_cycles = whole("float_cycles", 4, kCycles, "A floating-point operation.");
   int64_t convert_cycles = whole("convert_cycles", 3, kCycles, "A conversion with a float.");
   int64_t library_cycles = whole("library_cycles", 80, kCycles, "A function such as exp.");
-  int64_t taken_branch_cycles = whole("taken_branch_cycles", 2, kCycles,
-                 "More for a branch that is taken.");
-  int64_t issue_cycles = whole("issue_cycles", 2, kCycles,
-                 "Handing a vector or DMA instruction to its pipe.");
+  int64_t taken_branch_cycles =
+      whole("taken_branch_cycles", 2, kCycles, "More for a branch that is taken.");
+  int64_t issue_cycles =
+      whole("issue_cycles", 2, kCycles, "Handing a vector or DMA instruction to its pipe.");
   int64_t sync_cycles = whole("sync_cycles", 1, kCycles, "Issuing a flag or a barrier.");
 };
 
@@ -41,14 +41,17 @@ struct VectorRate {
 using VectorRates = std::array<VectorRate, 2>;
 
 struct VectorTiming : Section {
-  int64_t latency_cycles = whole("latency_cycles", 0, kCycles,
-                 "From an instruction's last vector entering the unit to its result.");
-  int64_t least_cycles = whole("least_cycles", 1, kSomeCycles,
-                 "From one instruction's start to the next one's.");
-  int64_t read_write_conflict_cycles = whole("read_write_conflict_cycles", 1, kCycles,
-                 "More for each vector that is read and written in one bank.");
-  int64_t partial_block_cycles = whole("partial_block_cycles", 0, kCycles,
-                 "More for a comparison whose bits end part of the way through a block.");
+  int64_t latency_cycles =
+      whole("latency_cycles", 0, kCycles,
+            "From an instruction's last vector entering the unit to its result.");
+  int64_t least_cycles =
+      whole("least_cycles", 1, kSomeCycles, "From one instruction's start to the next one's.");
+  int64_t read_write_conflict_cycles =
+      whole("read_write_conflict_cycles", 1, kCycles,
+            "More for each vector that is read and written in one bank.");
+  int64_t partial_block_cycles =
+      whole("partial_block_cycles", 0, kCycles,
+            "More for a comparison whose bits end part of the way through a block.");
   /// By opcode.
   std::array<VectorRates, kInstructions.size()> rates{};
 
@@ -63,26 +66,26 @@ constexpr int kPathCount = 4;
 
 struct PathTiming : Section {
   double bytes_per_cycle = real("bytes_per_cycle", 64, kRate, "The rate of one engine.");
-  int64_t latency_cycles = whole("latency_cycles", 0, kCycles,
-                   "From a request to its completion.");
+  int64_t latency_cycles = whole("latency_cycles", 0, kCycles, "From a request to its completion.");
   int64_t cached_latency_cycles = 0;
 };
 
 struct DmaTiming : Section {
   std::array<PathTiming, kPathCount> paths{};
   double least_cycles = real("least_cycles", 1, kSomeCycles,
-                 "From one copy's start to the next one's on its engine.");
-  int64_t request_bytes = whole("request_bytes", 1, kGranule,
-                 "Off-chip traffic is rounded out to multiples of this.");
+                             "From one copy's start to the next one's on its engine.");
+  int64_t request_bytes =
+      whole("request_bytes", 1, kGranule, "Off-chip traffic is rounded out to multiples of this.");
   int64_t line_bytes = whole("line_bytes", 512, {"bytes", 32, 1 << 16, true},
-                 "A request stays within one aligned line, which is also the cache's.");
-  int64_t outstanding_requests = whole("outstanding_requests", 32, {"", 1, 1e6},
-                 "That one engine has in flight.");
+                             "A request stays within one aligned line, which is also the cache's.");
+  int64_t outstanding_requests =
+      whole("outstanding_requests", 32, {"", 1, 1e6}, "That one engine has in flight.");
   int64_t full_burst_bytes = whole("full_burst_bytes", 1, kGranule,
-                 "A shorter off-chip burst takes as long as one of this size.");
+                                   "A shorter off-chip burst takes as long as one of this size.");
   int64_t channels = whole("channels", 1, {"", 1, 64},
-                 "A copy's rate is in proportion to how many of these it touches.");
-  int64_t channel_bytes = whole("channel_bytes", 4096, kGranule, "Consecutive bytes in one channel.");
+                           "A copy's rate is in proportion to how many of these it touches.");
+  int64_t channel_bytes =
+      whole("channel_bytes", 4096, kGranule, "Consecutive bytes in one channel.");
 
   [[nodiscard]] const PathTiming& operator[](Path path) const {
     return paths[static_cast<size_t>(path)];
@@ -92,23 +95,23 @@ struct DmaTiming : Section {
 /// What all cores share.
 struct SharedTiming : Section {
   double dram_gb_per_s = real("dram.gb_per_s", 100, kBandwidth,
-                 "Sustained by the whole chip, reads and writes together.");
+                              "Sustained by the whole chip, reads and writes together.");
   int64_t cache_bytes = whole("cache.bytes", 0, {"bytes", 0, 1LL << 32},
-                 "The L2 cache before global memory; 0 if none is modelled.");
+                              "The L2 cache before global memory; 0 if none is modelled.");
   double cache_read_gb_per_s = real("cache.read_gb_per_s", 1000, kBandwidth,
-                 "Sustained by the whole chip if it only reads.");
+                                    "Sustained by the whole chip if it only reads.");
   double cache_write_gb_per_s = real("cache.write_gb_per_s", 1000, kBandwidth,
-                 "Sustained by the whole chip if it only writes.");
+                                     "Sustained by the whole chip if it only writes.");
 };
 
 struct ChipTiming : Section {
-  int64_t launch_cycles = whole("launch.cycles", 0, kLongCycles,
-                 "Starting and completing a kernel on one core.");
-  int64_t launch_cycles_per_core = whole("launch.cycles_per_core", 0, kLongCycles,
-                 "More for each further core.");
+  int64_t launch_cycles =
+      whole("launch.cycles", 0, kLongCycles, "Starting and completing a kernel on one core.");
+  int64_t launch_cycles_per_core =
+      whole("launch.cycles_per_core", 0, kLongCycles, "More for each further core.");
   int64_t flag_cycles = whole("sync.flag_cycles", 0, kCycles, "From a set to the end of its wait.");
   int64_t core_barrier_cycles = whole("sync.core_barrier_cycles", 1, kSomeCycles,
-                 "From the last core's arrival to the release of all.");
+                                      "From the last core's arrival to the release of all.");
   ScalarTiming scalar{};
   /// In the chip's order.
   std::vector<MemoryTiming> memories{};

@@ -77,7 +77,8 @@ void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
   timing = {{binder, ""}};
   timing.scalar = {{binder, "scalar"}};
   for (const Memory& memory : chip.memories) {
-    MemoryTiming& access = timing.memories.emplace_back(MemoryTiming{{binder, "memory." + memory.name}});
+    MemoryTiming& access =
+        timing.memories.emplace_back(MemoryTiming{{binder, "memory." + memory.name}});
     access.off_chip = memory.scope == Memory::Scope::chip;
     if (!access.off_chip) {
       binder.declare("off_chip", access.off_chip, "Whether it lies in DRAM, as gm does.");

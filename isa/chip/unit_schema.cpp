@@ -84,7 +84,7 @@ void declare_vector_unit(ChipBinder& binder, Chip& chip) {
                         .role = UnitRole::vector,
                         .pipe = pipe,
                         .memories = 1U << chip.vector_memory,
-.home = chip.vector_memory,
+                        .home = chip.vector_memory,
                         .forms = bit_of(chip.form)});
 }
 

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "isa/amounts.h"
 #include "isa/block_layout.h"
 #include "sim/ops/elementwise.h"
 #include "sim/view/forms.h"
-#include "isa/amounts.h"
 #include "sim/view/walk.h"
 
 namespace npusim {

@@ -169,7 +169,8 @@ class Banks {
 
 BankUse bank_use(const Chip& chip, const Operation& operation, double unit_cycles) {
   const int64_t repeats = operation.repeats;
-  if (chip.memories[operation.unit->home].bank_bytes == 0 || operation.views.size() > kMostOperands) {
+  if (chip.memories[operation.unit->home].bank_bytes == 0 ||
+      operation.views.size() > kMostOperands) {
     return {unit_cycles * static_cast<double>(repeats)};
   }
   Banks banks(chip, operation);

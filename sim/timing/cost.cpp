@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "isa/amounts.h"
 #include "isa/chip/timing.h"
 #include "sim/timing/arithmetic.h"
 #include "sim/timing/banks.h"
-#include "isa/amounts.h"
 #include "sim/view/operation.h"
 
 namespace npusim {

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,7 @@ def run(cli):
 def test_values_and_summary(cli, run):
     summary = cli(*run(), "--out", "y=y.npy").stdout
     np.testing.assert_allclose(np.load("y.npy"), np.exp(X.astype(np.float64)), rtol=1e-3)
-    assert any(line.split()[:1] == ["sfu"] for line in summary.splitlines())
+    assert re.search(r"^core +cycles +s +v .* sfu ", summary, re.MULTILINE)
 
 
 def test_a_flag_from_the_vector_pipe_does_not_order_it(cli, run):

@@ -98,8 +98,10 @@ const std::byte* Arrays::read_slots(size_t view, uint64_t disabled) {
       (operation.repeats == 1 || operation.repeat_stride[view] == kBlocksPerRepeat)) {
     // The memory is laid out as the slots are, up to the last enabled one.
     const int64_t present = source.high / size;
-    select_by_bits(ByteCount(size), enabled_bits(), {source.host}, {.value = disabled}, ElementCount(present), slots);
-    fill_elements(slots + source.high, ElementCount(slot_count(operation) - present), ByteCount(size), disabled);
+    select_by_bits(ByteCount(size), enabled_bits(), {source.host}, {.value = disabled},
+                   ElementCount(present), slots);
+    fill_elements(slots + source.high, ElementCount(slot_count(operation) - present),
+                  ByteCount(size), disabled);
     return slots;
   }
   fill_elements(slots, ElementCount(slot_count(operation)), ByteCount(size), disabled);
@@ -117,7 +119,8 @@ void Arrays::write_slots(size_t view, const Operation& lanes, int64_t block_stri
   }
 }
 
-void fill_elements(std::byte* elements, ElementCount count, ByteCount element_bytes, uint64_t value) {
+void fill_elements(std::byte* elements, ElementCount count, ByteCount element_bytes,
+                   uint64_t value) {
   if (count == 0) {
     return;
   }

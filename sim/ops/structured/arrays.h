@@ -53,6 +53,7 @@ class Arrays {
   boost::container::small_vector<std::pair<size_t, const std::byte*>, 2> pending_;
 };
 
-void fill_elements(std::byte* elements, ElementCount count, ByteCount element_bytes, uint64_t value);
+void fill_elements(std::byte* elements, ElementCount count, ByteCount element_bytes,
+                   uint64_t value);
 
 }  // namespace npusim::structured

@@ -98,7 +98,8 @@ int64_t run_pack(Arrays& arrays) {
   const std::byte* const bits = kept_bits(arrays);
   std::byte* const results = arrays.write(0);
   if (kept != 0) {
-    pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements), results);
+    pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements),
+                 results);
   }
   auto number = static_cast<uint32_t>(kept);
   if (arrays.tracing()) {

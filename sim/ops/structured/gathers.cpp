@@ -23,7 +23,8 @@ void seal_table(Setup& setup, View& table) {
   Arrays arrays(setup.operation);
   const std::byte* const offsets = arrays.values(kIndexView);
   const int64_t count = setup.operation.elements;
-  const OffsetSummary summary = summarize_offsets(offsets, ElementCount(count), ByteCount(setup.size));
+  const OffsetSummary summary =
+      summarize_offsets(offsets, ElementCount(count), ByteCount(setup.size));
   if (!summary.aligned) {
     View element = table;
     for (int64_t i = 0; element.address % setup.size == 0; ++i) {
@@ -181,7 +182,8 @@ int64_t run_gather_rows(Arrays& arrays) {
   const std::byte* const indices = arrays.values(kIndexView);
   const std::byte* source = arrays.read(1);
   std::byte* const destination = arrays.write(0);
-  fill_elements(destination, ElementCount(operation.elements), ByteCount(arrays.size), arrays.scalar(3));
+  fill_elements(destination, ElementCount(operation.elements), ByteCount(arrays.size),
+                arrays.scalar(3));
   for (int64_t row = 0; row < operation.repeats; ++row) {
     if (word_at<uint32_t>(indices, row) < rows) {
       std::memcpy(destination + row * bytes, source, bytes);

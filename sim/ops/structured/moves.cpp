@@ -50,8 +50,8 @@ void resolve_transpose_matrix(Setup& setup) {
 int64_t run_transpose_matrix(Arrays& arrays) {
   const int64_t rows = matrix_rows(arrays.operation);
   const int64_t columns = arrays.operation.elements / rows;
-  transpose(ByteCount(arrays.size), {arrays.read(1), columns * arrays.size}, ElementCount(rows), ElementCount(columns),
-            {arrays.write(0), rows * arrays.size});
+  transpose(ByteCount(arrays.size), {arrays.read(1), columns * arrays.size}, ElementCount(rows),
+            ElementCount(columns), {arrays.write(0), rows * arrays.size});
   return kNoOverflow;
 }
 
@@ -161,12 +161,13 @@ int64_t run_transpose_lanes(Arrays& arrays) {
     if (w == 1 || c == 1) {
       const int64_t rows = w == 1 ? h : w;
       const int64_t columns = w == 1 ? c : h;
-      transpose(ByteCount(arrays.size), {source + image * size, columns * size}, ElementCount(rows), ElementCount(columns),
-                {destination + image * size, rows * size});
+      transpose(ByteCount(arrays.size), {source + image * size, columns * size}, ElementCount(rows),
+                ElementCount(columns), {destination + image * size, rows * size});
       continue;
     }
     for (int64_t row = 0; row < h; ++row) {
-      transpose(ByteCount(arrays.size), {source + (image + row * c) * size, h * c * size}, ElementCount(w), ElementCount(c),
+      transpose(ByteCount(arrays.size), {source + (image + row * c) * size, h * c * size},
+                ElementCount(w), ElementCount(c),
                 {destination + (image + row * w) * size, h * w * size});
     }
   }

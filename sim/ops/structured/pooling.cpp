@@ -86,7 +86,8 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
   const int64_t row = w.padded() * pixel;
   if (h.padded() != h.pixels || w.padded() != w.pixels) {
     std::byte* const padded = arrays.scratch(h.padded() * row);
-    fill_elements(padded, ElementCount(h.padded() * w.padded() * channels), ByteCount(size), border_value);
+    fill_elements(padded, ElementCount(h.padded() * w.padded() * channels), ByteCount(size),
+                  border_value);
     for (int64_t y = 0; y < h.pixels; ++y) {
       std::memcpy(padded + (h.before + y) * row + w.before * pixel, image + y * w.pixels * pixel,
                   w.pixels * pixel);
@@ -156,9 +157,11 @@ int64_t run_pool(Arrays& arrays) {
   const int64_t outputs = operation.views[0].elements / channels;
   std::byte* const image = arrays.scratch(pixels * channels * size);
   std::byte* const results = arrays.scratch(outputs * channels * size);
-  transpose(ByteCount(size), {arrays.read(1), pixels * size}, ElementCount(channels), ElementCount(pixels), {image, channels * size});
+  transpose(ByteCount(size), {arrays.read(1), pixels * size}, ElementCount(channels),
+            ElementCount(pixels), {image, channels * size});
   const int64_t overflow = pool_pixels(arrays, image, channels, results);
-  transpose(ByteCount(size), {results, channels * size}, ElementCount(outputs), ElementCount(channels), {arrays.write(0), outputs * size});
+  transpose(ByteCount(size), {results, channels * size}, ElementCount(outputs),
+            ElementCount(channels), {arrays.write(0), outputs * size});
   return overflow == kNoOverflow ? kNoOverflow
                                  : overflow % channels * outputs + overflow / channels;
 }

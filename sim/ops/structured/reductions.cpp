@@ -12,7 +12,6 @@ namespace {
 
 using namespace structured;
 
-
 Reduction reduction_of(Opcode opcode) {
   switch (opcode) {
     case Opcode::vcmax:
@@ -122,10 +121,12 @@ void resolve_reduce_lanes(Setup& setup) {
     const Operation results = group_lanes(operation, group_size(operation));
     const int64_t packed = int64_t{results.lanes} * bytes;
     View& view = setup.add(0, Access::write, bytes, std::min(packed, setup.chip.block_bytes));
-    add_packed_pieces(view, results, setup.stride(Field::rep, 1, setup.chip.limits.reduction_stride, 0));
+    add_packed_pieces(view, results,
+                      setup.stride(Field::rep, 1, setup.chip.limits.reduction_stride, 0));
     setup.resolver.seal(view);
   }
-  setup.lanes(1, Access::read, setup.chip.limits.reduction_stride, setup.chip.limits.reduction_stride);
+  setup.lanes(1, Access::read, setup.chip.limits.reduction_stride,
+              setup.chip.limits.reduction_stride);
 }
 
 /// What a disabled lane counts as.

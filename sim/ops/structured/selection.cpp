@@ -58,7 +58,8 @@ const std::byte* either_marked(Arrays& arrays, ByteCount element_bytes, Stream a
   return bits;
 }
 
-void mark_where(const std::byte* bits, ByteCount element_bytes, ElementCount count, std::byte* marks) {
+void mark_where(const std::byte* bits, ByteCount element_bytes, ElementCount count,
+                std::byte* marks) {
   select_by_bits(element_bytes, bits, {.value = ~uint64_t{0}}, {marks}, count, marks);
 }
 
@@ -82,7 +83,8 @@ int64_t run_compare(Arrays& arrays) {
   if (arrays.tracing()) {
     // Bytes are the unit of definedness. Marking one for a single lane would blame the defined
     // neighbours of a tile's padding, so it takes all of its enabled lanes.
-    const std::byte* const marked = either_marked(arrays, ByteCount(arrays.size), a, b, ElementCount(count));
+    const std::byte* const marked =
+        either_marked(arrays, ByteCount(arrays.size), a, b, ElementCount(count));
     const std::byte* const enabled = arrays.enabled_bits();
     for (int64_t i = 0; i < bytes; ++i) {
       bits[i] = marked[i] == enabled[i] ? marked[i] : std::byte{};
@@ -120,8 +122,8 @@ int64_t run_select(Arrays& arrays) {
   const int64_t count = slot_count(operation);
   std::byte* const results =
       is_unmasked(operation) ? arrays.write(0) : arrays.scratch(count * arrays.size);
-  select_by_bits(ByteCount(arrays.size), arrays.values(1), {arrays.read_slots(2, 0)}, last_source(arrays, 3),
-                 ElementCount(count), results);
+  select_by_bits(ByteCount(arrays.size), arrays.values(1), {arrays.read_slots(2, 0)},
+                 last_source(arrays, 3), ElementCount(count), results);
   if (arrays.tracing()) {
     std::byte* const unknown = arrays.scratch(count / 8);
     mark_groups(arrays.read(1), count / 8, 1, unknown, 1);
@@ -188,9 +190,11 @@ int64_t run_compare_select(Arrays& arrays) {
   const auto relation = static_cast<Relation>(operation.operands.get(Field::relation, 0));
   compare_to_bits(operation.source_type, relation, values[0], values[1], count, bits);
   std::byte* const results = arrays.write(0);
-  select_by_bits(ByteCount(arrays.size), bits, sources[2], sources[3], ElementCount(count), results);
+  select_by_bits(ByteCount(arrays.size), bits, sources[2], sources[3], ElementCount(count),
+                 results);
   if (arrays.tracing()) {
-    mark_where(either_marked(arrays, ByteCount(size_of(operation.source_type)), sources[0], sources[1], ElementCount(count)),
+    mark_where(either_marked(arrays, ByteCount(size_of(operation.source_type)), sources[0],
+                             sources[1], ElementCount(count)),
                ByteCount(arrays.size), ElementCount(count), results);
   }
   return kNoOverflow;

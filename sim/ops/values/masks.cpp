@@ -189,8 +189,8 @@ void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones,
   NPUSIM_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
 }
 
-void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements, ElementCount count,
-                  std::byte* destination) {
+void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
+                  ElementCount count, std::byte* destination) {
   NPUSIM_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
 }
 

@@ -27,8 +27,8 @@ void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones,
                     ElementCount count, std::byte* destination);
 
 /// Writes the elements whose bit is 1, and nothing after them.
-void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements, ElementCount count,
-                  std::byte* destination);
+void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
+                  ElementCount count, std::byte* destination);
 
 /// The one bits among the first `count`.
 size_t count_bits(const std::byte* bits, size_t count);

@@ -120,8 +120,8 @@ void transpose_tile_as(const Tile<const std::byte>& source, int64_t source_offse
 
 }  // namespace
 
-void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCount rows, ElementCount columns,
-               Rows<std::byte> destination) {
+void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCount rows,
+               ElementCount columns, Rows<std::byte> destination) {
   visit_word(element_bytes,
              [&](auto word) { transpose_as<decltype(word)>(source, rows, columns, destination); });
 }

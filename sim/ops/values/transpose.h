@@ -16,8 +16,8 @@ struct Rows {
 };
 
 /// The source has `rows` rows of `columns` elements, and does not overlap the destination.
-void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCount rows, ElementCount columns,
-               Rows<std::byte> destination);
+void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCount rows,
+               ElementCount columns, Rows<std::byte> destination);
 
 constexpr int kTileRows = 16;
 /// A row is 32 bytes; of 8-bit elements, 16.
