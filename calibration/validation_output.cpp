@@ -16,18 +16,6 @@ using traces::Table;
 constexpr int kValidationVersion = 1;
 constexpr double kPoorMeanError = 0.05;
 
-Table table_of(std::initializer_list<const char*> names,
-               std::initializer_list<const char*> numbers) {
-  Table table;
-  for (const char* heading : names) {
-    table.add_column(heading, Table::Align::left);
-  }
-  for (const char* heading : numbers) {
-    table.add_column(heading);
-  }
-  return table;
-}
-
 /// Adding 0 turns -0 into +0.
 std::string signed_percent(double error) {
   return fmt::format("{:+.1f}%", std::round(1000 * error) / 10 + 0.0);
@@ -40,8 +28,7 @@ const char* unit_of(const Measurement& row) { return row.is_transfer() ? "ns" : 
 std::string kernel_tables(const std::vector<KernelResult>& kernels) {
   std::string text;
   for (auto first = kernels.begin(), result = first; first != kernels.end(); first = result) {
-    Table table = table_of({"kernel", "figure", "unit"}, {"published", "simulated", "error"});
-    table.add_column("fitted to it", Table::Align::left);
+    Table table{"<kernel", "<figure", "<unit", "published", "simulated", "error", "<fitted to it"};
     for (; result != kernels.end() && result->chip == first->chip; ++result) {
       const PublishedFigure& published = result->published;
       table.add_row({result->kernel, published.quantity, published.unit, figure(published.value),
@@ -53,8 +40,8 @@ std::string kernel_tables(const std::vector<KernelResult>& kernels) {
 }
 
 std::string row_table(const std::vector<RowResult>& rows) {
-  Table table = table_of({"instruction", "types", "used", "unit"},
-                         {"line", "size", "measured", "simulated", "error"});
+  Table table{"<instruction", "<types",   "<used",     "<unit", "line",
+              "size",         "measured", "simulated", "error"};
   for (const RowResult& result : rows) {
     const Measurement& row = result.measured;
     table.add_row({printable(row.instruction), printable(row.dtypes),
@@ -67,8 +54,7 @@ std::string row_table(const std::vector<RowResult>& rows) {
 
 std::string summary_table(const std::vector<ErrorSummary>& summaries, const char* first_heading,
                           const char* second_heading) {
-  Table table =
-      table_of({first_heading, second_heading}, {"count", "mean", "median", "90th", "worst"});
+  Table table{first_heading, second_heading, "count", "mean", "median", "90th", "worst"};
   const auto percent = [](double error) { return fmt::format("{:.1f}%", 100 * error); };
   for (const ErrorSummary& summary : summaries) {
     table.add_row({printable(summary.chip), printable(summary.figures),
@@ -93,7 +79,7 @@ std::string poor_instructions(const std::vector<RowResult>& rows) {
   return poor.empty() ? ""
                       : fmt::format("Instructions with a mean error over {}:\n{}\n",
                                     traces::percent(kPoorMeanError),
-                                    summary_table(poor, "instruction", "types"));
+                                    summary_table(poor, "<instruction", "<types"));
 }
 
 }  // namespace
@@ -104,7 +90,7 @@ std::string Validation::text(bool each_row) const {
     text += each_row ? row_table(rows) : poor_instructions(rows);
   }
   if (!summaries.empty()) {
-    text += "Sizes of the errors:\n" + summary_table(summaries, "chip", "figures");
+    text += "Sizes of the errors:\n" + summary_table(summaries, "<chip", "<figures");
   }
   for (const std::string& note : notes) {
     text += traces::hanging("", printable(note));

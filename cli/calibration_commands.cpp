@@ -55,10 +55,7 @@ int validate(const Call& call) {
 }
 
 std::string changes(const Chip& before, const Chip& after) {
-  traces::Table table;
-  table.add_column("parameter", traces::Table::Align::left);
-  table.add_column("before");
-  table.add_column("fitted");
+  traces::Table table{"<parameter", "before", "fitted"};
   const std::vector<ChipParameter> old_values = chip_parameters(before);
   const std::vector<ChipParameter> new_values = chip_parameters(after);
   for (size_t i = 0; i < new_values.size(); ++i) {

@@ -24,7 +24,7 @@ struct Listing {
   [[nodiscard]] std::string table() const {
     traces::Table table;
     for (const std::string& heading : headings) {
-      table.add_column(heading, traces::Table::Align::left);
+      table.add_column(heading, true);
     }
     for (const auto& row : rows) {
       table.add_row(row);

@@ -4,26 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
 #include "isa/chip/schema.h"
 
 namespace npusim {
 namespace {
-
-template <class Part>
-uint8_t id_of(const std::vector<Part>& parts, std::string_view what, std::string_view name) {
-  const auto found = std::ranges::find_if(parts, [&](const Part& part) {
-    return part.name == name || boost::iequals(part.name, name);
-  });
-  if (found == parts.end()) {
-    std::vector<std::string> names(parts.size());
-    std::ranges::transform(parts, names.begin(), &Part::name);
-    throw InputError(unknown_name(what, name, names));
-  }
-  return static_cast<uint8_t>(found - parts.begin());
-}
 
 bool is_label(const ChipEntry& entry) {
   return entry.name == "name" || entry.name == "description" || entry.name == "grounding";
@@ -51,10 +37,12 @@ void declare_labels(ChipBinder& binder, const ChipDefinition& definition, Chip& 
 }  // namespace
 
 MemoryId Chip::memory_id(std::string_view memory_name) const {
-  return id_of(memories, "memory", memory_name);
+  return static_cast<MemoryId>(position_of("memory", memory_name, names_in(memories)));
 }
 
-PipeId Chip::pipe_id(std::string_view pipe_name) const { return id_of(pipes, "pipe", pipe_name); }
+PipeId Chip::pipe_id(std::string_view pipe_name) const {
+  return static_cast<PipeId>(position_of("pipe", pipe_name, names_in(pipes)));
+}
 
 const Unit* Chip::unit_of(Opcode opcode, MemoryId to, std::optional<MemoryId> from) const {
   const auto fits = [&](const Route& route) {

@@ -33,23 +33,25 @@ constexpr PipeId kScalarPipe = 0;
 constexpr int kMostPipes = 8;
 constexpr int kMostFlags = 16;
 constexpr int kMostCores = 1024;
+/// The host holds a copy of each on-chip memory for each core.
+constexpr int64_t kLargestLocalMemory = 256 << 20;
 /// Every chip has this per-core memory for call stacks, constants and special registers.
 constexpr std::string_view kStackMemory = "stack";
 
-struct Memory {
+struct Memory : Section {
   enum class Scope : uint8_t { chip, cluster, core };
   std::string name{};
   Scope scope = Scope::core;
-  /// Of each lane.
-  int64_t bytes = 0;
-  int lanes = 1;
-  /// At the top, and not for kernels.
-  int64_t reserved_bytes = 0;
-  /// Of a vector operand's address, and so of what the builder allocates.
-  int64_t alignment = 1;
+  int64_t bytes = whole("bytes", 0, {"bytes", 1, 1LL << 42}, "The size of each lane.");
+  int lanes =
+      static_cast<int>(whole("lanes", 1, {"", 1, 256, true}, "Lanes that compute in lock step."));
+  int64_t reserved_bytes = whole("reserved_bytes", 0, {"bytes", 0, kLargestLocalMemory},
+                                 "At its top, and not for kernels.");
+  int64_t alignment = whole("alignment", 1, kSmallSize, "Of a vector operand's address.");
   /// Bank of an address: `group + bank_groups * (address / (bank_bytes * bank_groups))`, where
-  /// `group = address / bank_width_bytes % bank_groups`. No banks are modelled if bank_bytes is 0.
-  int64_t bank_bytes = 0;
+  /// `group = address / bank_width_bytes % bank_groups`.
+  int64_t bank_bytes = whole("bank_bytes", 0, {"bytes", 0, kLargestLocalMemory, true},
+                             "The size of a bank; 0 if no banks are modelled.");
   int bank_groups = 1;
   int64_t bank_width_bytes = 32;
 };

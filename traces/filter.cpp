@@ -17,10 +17,8 @@
 namespace npusim::traces {
 namespace {
 
-struct Range {
-  int64_t first = 0;
-  int64_t last = 0;
-};
+/// The first and the last.
+using Range = std::pair<int64_t, int64_t>;
 
 /// Digits may be grouped as the summary prints them.
 std::optional<int64_t> parse_grouped(std::string_view text, std::optional<int64_t> if_empty) {
@@ -42,10 +40,7 @@ std::optional<Range> parse_range(std::string_view text, std::optional<int64_t> d
   }
   const auto first = parse_grouped(text.substr(0, cut), default_first);
   const auto last = parse_grouped(text.substr(cut + (text[cut] == '.' ? 2 : 1)), default_last);
-  if (!first || !last) {
-    return std::nullopt;
-  }
-  return Range{*first, *last};
+  return first && last ? std::optional(Range{*first, *last}) : std::nullopt;
 }
 
 std::vector<int> parse_cores(std::string_view text) {
@@ -55,12 +50,12 @@ std::vector<int> parse_cores(std::string_view text) {
   for (const std::string& item : items) {
     const auto single = parse_grouped(item, std::nullopt);
     const auto range = single ? Range{*single, *single} : parse_range(item, {}, {});
-    if (!range || range->first > range->last || range->last >= kMostCores) {
+    if (!range || range->first > range->second || range->second >= kMostCores) {
       throw InputError(fmt::format(
           "--trace-cores: '{}' is no core or range of cores; write 0,2,4..7, all below {}",
           printable(item), kMostCores));
     }
-    for (auto core = static_cast<int>(range->first); core <= range->last; ++core) {
+    for (auto core = static_cast<int>(range->first); core <= range->second; ++core) {
       cores.insert(core);
     }
   }
@@ -96,13 +91,13 @@ Filter parse_filter(std::string_view cores, std::string_view window) {
   Filter filter{.cores = parse_cores(cores)};
   if (!window.empty()) {
     const auto range = parse_range(window, 0, Filter::kNoEnd);
-    if (!range || range->first >= range->last) {
+    if (!range || range->first >= range->second) {
       throw InputError(fmt::format(
           "--window: '{}' is no rising range of cycles; write 1000..2000, 1000.. or ..2000",
           printable(window)));
     }
     filter.begin = range->first;
-    filter.end = range->last;
+    filter.end = range->second;
   }
   return filter;
 }

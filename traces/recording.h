@@ -1,14 +1,12 @@
 #pragma once
 
-#include <memory>
+#include <utility>
 
-#include "sim/timing/events.h"
-#include "traces/filter.h"
+#include "isa/chip/timing.h"
+#include "traces/activity.h"
+#include "traces/critical_path.h"
 
 namespace npusim::traces {
-
-class Activity;
-class CriticalPath;
 
 /// Keeps, in bounded memory, what the timeline, profile and report show beyond a run's totals.
 class Recording final : public Listener {
@@ -16,22 +14,36 @@ class Recording final : public Listener {
   static constexpr int64_t kDefaultSlices = 200'000;
 
   /// Past `most_slices`, it keeps each pipe's share of busy and stalled cycles instead.
-  explicit Recording(Filter filter = {}, int64_t most_slices = kDefaultSlices);
-  ~Recording() override;
+  explicit Recording(Filter filter = {}, int64_t most_slices = kDefaultSlices)
+      : activity(std::move(filter), most_slices) {}
 
-  void on_begin(const Program& program, const Chip& chip, int cores) override;
-  void on_instruction(const InstructionEvent& event) override;
-  void on_stall(const StallEvent& event) override;
-  void on_flag(const FlagEvent& event) override;
-  void on_end(const Timing& timing) override;
+  void on_begin(const Program& /*program*/, const Chip& chip, int cores) override {
+    flag_cycles_ = chip.timing->flag_cycles;
+    activity.begin(cores, static_cast<int>(chip.pipes.size()));
+    critical_path.begin(cores, chip.pipes.size(), flag_cycles_);
+  }
+  void on_instruction(const InstructionEvent& event) override {
+    activity.add(event.core, event.pipe, {event.start, event.end, event.instruction});
+    critical_path.add(event);
+  }
+  void on_stall(const StallEvent& event) override {
+    activity.add(event.core, event.pipe, {event.start, event.end, event.instruction, event.reason});
+    critical_path.add(event);
+  }
+  void on_flag(const FlagEvent& event) override {
+    // A flag that was up before its wait explains nothing.
+    if (event.consumed == event.raised + flag_cycles_) {
+      activity.add(event);
+      critical_path.add(event);
+    }
+  }
+  void on_end(const Timing& timing) override { critical_path.end(timing); }
 
-  [[nodiscard]] const Activity& activity() const { return *activity_; }
+  Activity activity;
   /// Of the whole run, whatever the filter.
-  [[nodiscard]] const CriticalPath& critical_path() const { return *critical_path_; }
+  CriticalPath critical_path;
 
  private:
-  std::unique_ptr<Activity> activity_;
-  std::unique_ptr<CriticalPath> critical_path_;
   int64_t flag_cycles_ = 0;
 };
 

@@ -16,13 +16,6 @@ namespace {
 
 constexpr uintmax_t kMostSourceBytes = 64 << 20;
 
-const std::map<std::string_view, std::string_view>& kernel_sources() {
-  static const std::map<std::string_view, std::string_view> sources{
-#include "embedded/kernel_sources.inc"
-  };
-  return sources;
-}
-
 /// A location can name any file, and reports get passed on: nothing but source is quoted.
 bool is_source_file(const std::filesystem::path& path) {
   constexpr auto kExtensions = std::to_array<std::string_view>(
@@ -35,17 +28,18 @@ bool is_source_file(const std::filesystem::path& path) {
 std::vector<std::string> split_lines(std::istream&& text) {
   std::vector<std::string> lines;
   for (std::string line; std::getline(text, line);) {
-    lines.push_back(boost::trim_right_copy(line));
-  }
-  if (!lines.empty() && lines[0].starts_with("\xef\xbb\xbf")) {
-    lines[0].erase(0, 3);
+    const bool has_mark = lines.empty() && line.starts_with("\xef\xbb\xbf");
+    lines.push_back(boost::trim_right_copy(line.substr(has_mark ? 3 : 0)));
   }
   return lines;
 }
 
 std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  const auto builtin = kernel_sources().find(path.filename().string());
-  if (path.parent_path() == "kernels" && builtin != kernel_sources().end()) {
+  static const std::map<std::string_view, std::string_view> kernel_sources{
+#include "embedded/kernel_sources.inc"
+  };
+  const auto builtin = kernel_sources.find(path.filename().string());
+  if (path.parent_path() == "kernels" && builtin != kernel_sources.end()) {
     return split_lines(std::istringstream(std::string(builtin->second)));
   }
   return is_source_file(path) ? split_lines(std::ifstream(path)) : std::vector<std::string>{};

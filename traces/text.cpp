@@ -106,9 +106,15 @@ std::string hanging(std::string_view head, std::string_view text) {
   return result + printable(text) + '\n';
 }
 
-void Table::add_column(std::string heading, Align align) {
+Table::Table(std::initializer_list<std::string_view> headings) {
+  for (const std::string_view heading : headings) {
+    add_column(heading.substr(heading.starts_with('<') ? 1 : 0), heading.starts_with('<'));
+  }
+}
+
+void Table::add_column(std::string_view heading, bool is_left) {
   headings_.push_back(printable(heading));
-  aligns_.push_back(align);
+  is_left_.push_back(is_left);
 }
 
 void Table::add_row(std::vector<std::string> cells) {
@@ -133,7 +139,7 @@ std::string Table::text() const {
     for (size_t column = 0; column < row.size(); ++column) {
       if (widths[column] > 0) {
         const std::string padding(widths[column] - width_of(row[column]), ' ');
-        line += aligns_[column] == Align::left ? row[column] + padding : padding + row[column];
+        line += is_left_[column] ? row[column] + padding : padding + row[column];
         line += "  ";
       }
     }

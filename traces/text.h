@@ -35,9 +35,10 @@ std::string hanging(std::string_view head, std::string_view text);
 
 class Table {
  public:
-  enum class Align : uint8_t { left, right };
+  /// A heading that starts with '<' is left-aligned.
+  Table(std::initializer_list<std::string_view> headings = {});
 
-  void add_column(std::string heading, Align align = Align::right);
+  void add_column(std::string_view heading, bool is_left = false);
   /// Missing cells are empty.
   void add_row(std::vector<std::string> cells);
   /// Leaves out the columns that are empty in every row.
@@ -45,7 +46,7 @@ class Table {
 
  private:
   std::vector<std::string> headings_;
-  std::vector<Align> aligns_;
+  std::vector<bool> is_left_;
   std::vector<std::vector<std::string>> rows_;
 };
 

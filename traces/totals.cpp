@@ -6,7 +6,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "traces/critical_path.h"
 #include "traces/recording.h"
 #include "traces/text.h"
 
@@ -148,7 +147,7 @@ std::vector<PathLine> critical_lines(const RunView& run) {
   }
   std::map<std::pair<LineKey, bool>, size_t> rows;
   std::vector<PathLine> lines;
-  for (const CriticalPath::Step& step : run.recording->critical_path().steps()) {
+  for (const CriticalPath::Step& step : run.recording->critical_path.steps()) {
     const Location& location = run.program->instructions[step.instruction].location;
     row_of(rows, lines, {key_of(location), step.scalar}, {step.instruction, step.scalar}).cycles +=
         step.cycles;
@@ -195,6 +194,7 @@ RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
   }
   vector_floor = ratio(vector_floor, timing.cores.size());
   global_bytes = timing.global_bytes_read + timing.global_bytes_written;
+  peak_gb_per_s = timing.peak_global_bytes_per_cycle * run.chip->clock_mhz / 1000;
   memory_floor = ratio(global_bytes, timing.peak_global_bytes_per_cycle);
 }
 

@@ -101,6 +101,7 @@ struct RunTotals {
   std::vector<int64_t> executions{};
 
   int64_t global_bytes = 0;
+  double peak_gb_per_s = 0;
   /// The fewest cycles in which global memory could move these bytes, and a core's vector unit do
   /// its share of the work with full vectors and no start-up or conflicts.
   double memory_floor = 0;

@@ -27,36 +27,29 @@ class Difference {
       return fmt::format("its launch takes {:.2f} us against {:.2f}", slow_time(slow.launch_cycles),
                          fast_time(fast.launch_cycles));
     }
-    const auto growth = [&](int64_t (*cycles)(const RunView&, const RunTotals&)) {
-      const int64_t busy = cycles(slow_run_, slow_);
-      const double added = slow_time(busy) - fast_time(cycles(fast_run_, fast_));
+    const auto growth = [&](UnitRole role) {
+      const int64_t busy = busiest(*slow_run_.chip, slow_.slowest, role);
+      const double added =
+          slow_time(busy) - fast_time(busiest(*fast_run_.chip, fast_.slowest, role));
       // Far more added work than lost time was hidden behind another pipe, and explains nothing.
       return added > 3 * gap && 2 * busy < slow_.slowest.cycles ? 0 : added;
     };
-    const double scalar = growth(scalar_cycles);
-    const double vector = growth(vector_cycles);
-    const double dma = growth(dma_cycles);
+    const double scalar = growth(UnitRole::scalar);
+    const double vector = growth(UnitRole::vector);
+    const double dma = growth(UnitRole::dma);
     const double most = std::max({scalar, vector, dma});
     if (most < gap / 3) {
-      return gap < 0.02 * fast_time(fast.cycles) && same_bound() ? hidden() : waiting();
+      const bool same_bound = verdict(slow_run_).bound == verdict(fast_run_).bound;
+      return gap < 0.02 * fast_time(fast.cycles) && same_bound ? hidden() : waiting();
     }
     if (most == scalar) {
-      return busier("scalar unit", scalar_cycles) + scalar_reason();
+      return busier("scalar unit", UnitRole::scalar) + scalar_reason();
     }
-    return most == vector ? busier("vector unit", vector_cycles) + vector_reason()
-                          : busier("DMA", dma_cycles) + dma_reason();
+    return most == vector ? busier("vector unit", UnitRole::vector) + vector_reason()
+                          : busier("DMA", UnitRole::dma) + dma_reason();
   }
 
  private:
-  static int64_t scalar_cycles(const RunView& /*run*/, const RunTotals& totals) {
-    return totals.slowest.pipes[kScalarPipe].busy;
-  }
-  static int64_t vector_cycles(const RunView& run, const RunTotals& totals) {
-    return busiest(*run.chip, totals.slowest, UnitRole::vector);
-  }
-  static int64_t dma_cycles(const RunView& run, const RunTotals& totals) {
-    return busiest(*run.chip, totals.slowest, UnitRole::dma);
-  }
   static bool well_above(double larger, double smaller) { return larger > 1.2 * smaller; }
 
   [[nodiscard]] double slow_time(int64_t cycles) const {
@@ -66,11 +59,10 @@ class Difference {
     return microseconds(*fast_run_.chip, cycles);
   }
 
-  [[nodiscard]] std::string busier(std::string_view unit,
-                                   int64_t (*cycles)(const RunView&, const RunTotals&)) const {
-    std::string text =
-        fmt::format("its {} works for {} cycles against {}", unit,
-                    grouped(cycles(slow_run_, slow_)), grouped(cycles(fast_run_, fast_)));
+  [[nodiscard]] std::string busier(std::string_view unit, UnitRole role) const {
+    std::string text = fmt::format("its {} works for {} cycles against {}", unit,
+                                   grouped(busiest(*slow_run_.chip, slow_.slowest, role)),
+                                   grouped(busiest(*fast_run_.chip, fast_.slowest, role)));
     if (slow_run_.chip->clock_mhz != fast_run_.chip->clock_mhz) {
       text += fmt::format(", at {:g} MHz against {:g}", slow_run_.chip->clock_mhz,
                           fast_run_.chip->clock_mhz);
@@ -128,10 +120,8 @@ class Difference {
                          byte_size(ratio(slow.dma_bytes, slow.bursts)),
                          byte_size(ratio(fast.dma_bytes, fast.bursts)));
     }
-    const double slow_peak =
-        slow_run_.simulation->timing.peak_global_bytes_per_cycle * slow_run_.chip->clock_mhz / 1000;
-    const double fast_peak =
-        fast_run_.simulation->timing.peak_global_bytes_per_cycle * fast_run_.chip->clock_mhz / 1000;
+    const double slow_peak = slow_.peak_gb_per_s;
+    const double fast_peak = fast_.peak_gb_per_s;
     if (well_above(fast_peak, slow_peak)) {
       return fmt::format(", with a peak of {:.1f} GB/s against {:.1f}", slow_peak, fast_peak);
     }
@@ -139,10 +129,6 @@ class Difference {
                ? fmt::format(", and its copies lose {} to latency against {}, as fewer overlap",
                              grouped(slow.startup_cycles), grouped(fast.startup_cycles))
                : "";
-  }
-
-  [[nodiscard]] bool same_bound() const {
-    return verdict(slow_run_).bound == verdict(fast_run_).bound;
   }
 
   [[nodiscard]] std::string hidden() const {

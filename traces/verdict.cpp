@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "isa/chip/timing.h"
 #include "traces/text.h"
@@ -88,9 +89,8 @@ class Judge {
   }
   [[nodiscard]] bool memory_bound() const { return totals_.memory_floor >= kSaturated * cycles_; }
   [[nodiscard]] bool more_cores_move_more() const {
-    const double peak_gb_per_s = timing_.peak_global_bytes_per_cycle * chip_.clock_mhz / 1000;
     return std::ssize(timing_.cores) < chip_.cores &&
-           peak_gb_per_s < kSaturated * chip_.timing->shared.dram_gb_per_s;
+           totals_.peak_gb_per_s < kSaturated * chip_.timing->shared.dram_gb_per_s;
   }
   [[nodiscard]] bool saturated() const {
     return memory_bound() || share_of(totals_.busiest_pipe) >= kSaturated;
@@ -171,14 +171,13 @@ class Judge {
     if (floor <= 0) {
       return;
     }
-    const double gigabytes = chip_.clock_mhz / 1000;
     const std::string traffic =
         totals_.global_bytes == 0
             ? "It moves no global memory."
             : fmt::format("It moves {} at {:.1f} GB/s, against a peak of {:.1f}.",
                           byte_size(totals_.global_bytes),
-                          ratio(totals_.global_bytes, cycles_) * gigabytes,
-                          timing_.peak_global_bytes_per_cycle * gigabytes);
+                          ratio(totals_.global_bytes, cycles_) * (chip_.clock_mhz / 1000),
+                          totals_.peak_gb_per_s);
     remark("roofline", "At {} of the roofline: {} allows {} cycles on the cores. {}",
            percent(floor / cycles_), floor == totals_.memory_floor ? "memory" : "the vector unit",
            rounded(floor), traffic);
@@ -321,10 +320,7 @@ class Judge {
       own.push_back(core.cycles - stalled[static_cast<size_t>(StallReason::core_barrier)]);
     }
     const auto slowest = std::ranges::max_element(own);
-    double others = -*slowest;
-    for (const int64_t cycles : own) {
-      others += cycles;
-    }
+    const double others = std::reduce(own.begin(), own.end()) - *slowest;
     const double lead = *slowest - ratio(others, own.size() - 1.0);
     // Where bandwidth is the limit, one core ends last however evenly they share the work.
     if (own.size() == 1 || lead < kWorthNoting * cycles_ || memory_bound()) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
 namespace npusim {
@@ -129,36 +128,23 @@ void ChipBinder::declare(std::string_view key, int& field, const Quantity& quant
   field = static_cast<int>(wide);
 }
 
-void ChipBinder::declare(std::string_view key, bool& field, std::string_view summary) {
+template <class Value>
+void ChipBinder::declare_plain(std::string_view key, Value& field, std::string_view sort,
+                               std::string_view summary) {
   const ChipEntry* entry = take(key);
-  if (entry != nullptr) {
-    if (!std::holds_alternative<bool>(entry->value)) {
-      fail(key, fmt::format("must be true or false, not {}", to_toml(entry->value)));
-    }
-    field = std::get<bool>(entry->value);
+  if (entry != nullptr && !std::holds_alternative<Value>(entry->value)) {
+    fail(key, fmt::format("must be {}, not {}", sort, to_toml(entry->value)));
   }
+  field = entry != nullptr ? std::get<Value>(entry->value) : field;
   list(entry, field, "", summary);
+}
+
+void ChipBinder::declare(std::string_view key, bool& field, std::string_view summary) {
+  declare_plain(key, field, "true or false", summary);
 }
 
 void ChipBinder::declare(std::string_view key, std::string& field, std::string_view summary) {
-  const ChipEntry* entry = take(key);
-  if (entry != nullptr) {
-    if (!std::holds_alternative<std::string>(entry->value)) {
-      fail(key, fmt::format("must be text, not {}", to_toml(entry->value)));
-    }
-    field = std::get<std::string>(entry->value);
-  }
-  list(entry, field, "", summary);
-}
-
-size_t ChipBinder::position_of(std::string_view what, std::string_view name,
-                               const std::vector<std::string>& names) {
-  const auto found = std::ranges::find_if(
-      names, [&](const std::string& candidate) { return boost::iequals(candidate, name); });
-  if (found == names.end()) {
-    throw InputError(unknown_name(what, name, names));
-  }
-  return static_cast<size_t>(found - names.begin());
+  declare_plain(key, field, "text", summary);
 }
 
 void ChipBinder::require(bool holds, std::initializer_list<std::string_view> keys,

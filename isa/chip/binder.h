@@ -2,6 +2,7 @@
 
 // Reads declared parameters out of a chip's definition, checking each.
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -45,9 +46,12 @@ class ChipBinder {
     }
   }
 
-  /// The position of a name among `names`, in any letter case. Throws InputError.
-  static size_t position_of(std::string_view what, std::string_view name,
-                            const std::vector<std::string>& names);
+  /// A list of names, each of which `parse` takes in turn.
+  template <class Parse>
+  void each_word(std::string_view key, std::string text, std::string_view summary, Parse parse) {
+    parsed(key, std::move(text), summary,
+           [&](const std::string& list) { std::ranges::for_each(words_of(list), parse); });
+  }
 
   template <class Enum>
   void choose(std::string_view key, Enum& field, const std::vector<std::string>& names,
@@ -71,6 +75,9 @@ class ChipBinder {
   [[nodiscard]] const ChipEntry* find(const std::string& name) const;
   const ChipEntry* take(std::string_view key);
   double number(std::string_view key, const ChipEntry& entry, const Quantity& quantity) const;
+  template <class Value>
+  void declare_plain(std::string_view key, Value& field, std::string_view sort,
+                     std::string_view summary);
   template <class Value>
   void list(const ChipEntry* entry, const Value& value, std::string_view unit,
             std::string_view summary);

@@ -4,13 +4,15 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <unordered_map>
 
 #include "isa/errors.h"
+#include "isa/text.h"
 
 namespace npusim {
 namespace {
@@ -33,7 +35,7 @@ constexpr std::array<std::string_view, 4> kOriginNames{"measured", "vendor-state
                                                        "assumed"};
 
 const EmbeddedFile* find_embedded(const std::string& name) {
-  const std::string file_name = boost::to_lower_copy(name) + std::string(kExtension);
+  const std::string file_name = lower_case(name) + std::string(kExtension);
   const auto* found = std::ranges::find(kEmbedded, file_name, &EmbeddedFile::name);
   return found == std::end(kEmbedded) ? nullptr : found;
 }
@@ -116,8 +118,8 @@ class FileReader {
   void flatten(const toml::table& table, const std::string& prefix) {
     for (const auto& [key, node] : table) {
       // One key may name several parameters, such as instructions with the same types.
-      for (const std::string_view word : words_of(key.str())) {
-        std::string name = prefix + std::string(word);
+      for (const std::string& word : words_of(key.str())) {
+        std::string name = prefix + word;
         const toml::table* inner = node.as_table();
         if (++names_ > kMostEntries) {
           fail(node, fmt::format("a chip file holds at most {} keys", kMostEntries));
@@ -156,7 +158,7 @@ class FileReader {
       entry.source = named == sources_.end() ? source : named->second;
     } else if (key == "origin") {
       const std::string origin = text_of(part, key);
-      const auto* found = std::ranges::find(kOriginNames, boost::to_lower_copy(origin));
+      const auto* found = std::ranges::find(kOriginNames, lower_case(origin));
       if (found == kOriginNames.end()) {
         fail(part, unknown_name("origin", origin, {kOriginNames.begin(), kOriginNames.end()}));
       }
@@ -281,15 +283,20 @@ std::string to_toml(const ChipEntry::Value& value) {
   return std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value);
 }
 
-std::vector<std::string_view> words_of(std::string_view list) {
-  constexpr std::string_view kSeparators = " ,\t\r\n";
-  std::vector<std::string_view> words;
-  for (size_t start = list.find_first_not_of(kSeparators); start != std::string_view::npos;) {
-    const size_t end = list.find_first_of(kSeparators, start);
-    words.push_back(list.substr(start, end - start));
-    start = list.find_first_not_of(kSeparators, end);
-  }
+std::vector<std::string> words_of(std::string_view list) {
+  std::vector<std::string> words;
+  boost::split(words, list, boost::is_any_of(" ,\t\r\n"));
+  std::erase(words, "");
   return words;
+}
+
+size_t position_of(std::string_view what, std::string_view name,
+                   const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, lower_case(name), lower_case);
+  if (found == names.end()) {
+    throw InputError(unknown_name(what, name, names));
+  }
+  return static_cast<size_t>(found - names.begin());
 }
 
 }  // namespace npusim

@@ -2,6 +2,7 @@
 
 // What a chip's files say, as a flat list, before any of it is understood.
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -50,7 +51,18 @@ ChipEntry::Value parse_chip_value(std::string_view text);
 std::string to_toml(const ChipEntry::Value& value);
 
 /// The words of a list, which spaces or commas separate.
-std::vector<std::string_view> words_of(std::string_view list);
+std::vector<std::string> words_of(std::string_view list);
+
+/// The position of a name among `names`, in any letter case. Throws InputError.
+size_t position_of(std::string_view what, std::string_view name,
+                   const std::vector<std::string>& names);
+
+template <class Part>
+std::vector<std::string> names_in(const std::vector<Part>& parts) {
+  std::vector<std::string> names(parts.size());
+  std::ranges::transform(parts, names.begin(), &Part::name);
+  return names;
+}
 
 /// Gives each entry its meaning, and lists every parameter if `listing` is not null. Throws
 /// InputError.

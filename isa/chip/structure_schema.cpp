@@ -7,18 +7,13 @@
 namespace npusim {
 namespace {
 
-constexpr int64_t kKiB = 1 << 10;
-constexpr int64_t kMiB = 1 << 20;
-constexpr int64_t kGiB = 1 << 30;
 constexpr size_t kMostMemories = 16;
 constexpr int64_t kMostLanesInRepeat = 256;
-/// The host holds a copy of each on-chip memory for each core.
-constexpr int64_t kLargestLocalMemory = 256 * kMiB;
-constexpr int64_t kLargestLocalTotal = 16 * kGiB;
+constexpr int64_t kLargestLocalTotal = int64_t{16} << 30;
 
 TypeSet parse_types(const std::string& list) {
   TypeSet types = 0;
-  for (const std::string_view word : words_of(list)) {
+  for (const std::string& word : words_of(list)) {
     if (word == "all") {
       types |= kAnyType;
     } else if (word == "integers") {
@@ -30,28 +25,21 @@ TypeSet parse_types(const std::string& list) {
   return types;
 }
 
-void declare_memory(ChipBinder& binder, Memory& memory) {
-  binder.enter("memory." + memory.name);
+Memory declare_memory(ChipBinder& binder, const std::string& name) {
+  Memory memory{{binder, "memory." + name}, name};
   binder.choose("scope", memory.scope, {"chip", "cluster", "core"}, "Who shares one copy of it.");
-  binder.declare("bytes", memory.bytes, {"bytes", 1, 4096.0 * kGiB}, "The size of each lane.");
-  binder.declare("lanes", memory.lanes, {"", 1, 256, true}, "Lanes that compute in lock step.");
-  binder.declare("reserved_bytes", memory.reserved_bytes, {"bytes", 0, kLargestLocalMemory},
-                 "At its top, and not for kernels.");
-  binder.declare("alignment", memory.alignment, Section::kSmallSize,
-                 "Of a vector operand's address.");
-  binder.declare("bank_bytes", memory.bank_bytes, {"bytes", 0, kLargestLocalMemory, true},
-                 "The size of a bank; 0 if no banks are modelled.");
   if (memory.bank_bytes != 0 || binder.has("bank_groups") || binder.has("bank_width_bytes")) {
     binder.declare("bank_groups", memory.bank_groups, {"", 1, 64, true},
                    "Groups of banks, each with one read and one write port.");
     binder.declare("bank_width_bytes", memory.bank_width_bytes, Section::kSmallSize,
                    "Consecutive bytes in one group.");
   }
+  return memory;
 }
 
 void declare_memories(ChipBinder& binder, Chip& chip) {
-  for (std::string& name : binder.sections("memory")) {
-    declare_memory(binder, chip.memories.emplace_back(Memory{.name = std::move(name)}));
+  for (const std::string& name : binder.sections("memory")) {
+    chip.memories.push_back(declare_memory(binder, name));
     binder.require(chip.memories.size() <= kMostMemories, {"bytes"},
                    fmt::format("a chip has at most {} memories", kMostMemories));
   }
@@ -111,12 +99,8 @@ void check_memory(ChipBinder& binder, const Chip& chip, const Memory& memory) {
   binder.enter("memory." + memory.name);
   const bool is_global = &memory == &chip.memories.front();
   if (memory.bytes == 0) {
-    std::vector<std::string> others;
-    for (const Memory& other : chip.memories) {
-      if (other.bytes != 0) {
-        others.push_back(other.name);
-      }
-    }
+    std::vector<std::string> others = names_in(chip.memories);
+    std::erase(others, memory.name);
     binder.fail_section(unknown_name("memory", memory.name, others) + "; a new one needs `bytes`");
   }
   binder.require(is_global == (memory.scope == Memory::Scope::chip), {"scope"},
@@ -149,7 +133,7 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
   binder.enter("memory.gm");
   binder.declare("scalar_line_bytes", chip.scalar_line_bytes, Section::kSmallSize,
                  "Scalar stores write back whole lines of this size.");
-  binder.declare("tensor_padding_bytes", chip.tensor_padding_bytes, {"bytes", 0, 4 * kKiB, true},
+  binder.declare("tensor_padding_bytes", chip.tensor_padding_bytes, {"bytes", 0, 4096, true},
                  "The allocator rounds a tensor up to this, and adds as much again.");
   binder.declare("tensor_alignment", chip.tensor_alignment, Section::kSmallSize,
                  "Of the address that the allocator gives a tensor.");

@@ -47,12 +47,10 @@ void declare_vector(ChipBinder& binder, VectorTiming& vector) {
       binder.fail_section(unknown_name("class of vector instructions", group, kClassNames) +
                           "; a new one needs `instructions`");
     }
-    binder.parsed("instructions", "", "That leave their class for this one.",
-                  [&](const std::string& list) {
-                    for (const std::string_view mnemonic : words_of(list)) {
-                      vector.rates[static_cast<size_t>(parse_opcode(mnemonic))] = rate;
-                    }
-                  });
+    binder.each_word("instructions", "", "That leave their class for this one.",
+                     [&](const std::string& mnemonic) {
+                       vector.rates[static_cast<size_t>(parse_opcode(mnemonic))] = rate;
+                     });
   }
 }
 

@@ -18,20 +18,10 @@ const std::vector<std::string> kFormNames{"block", "flat", "tensor"};
 uint32_t declare_set(ChipBinder& binder, std::string_view key, const std::string& fallback,
                      std::string_view what, const std::vector<std::string>& names,
                      std::string_view summary) {
-  return binder.parsed(key, fallback, summary, [&](const std::string& list) {
-    uint32_t set = 0;
-    for (const std::string_view word : words_of(list)) {
-      set |= 1U << ChipBinder::position_of(what, word, names);
-    }
-    return set;
-  });
-}
-
-template <class Part>
-std::vector<std::string> names_in(const std::vector<Part>& parts) {
-  std::vector<std::string> names(parts.size());
-  std::ranges::transform(parts, names.begin(), &Part::name);
-  return names;
+  uint32_t set = 0;
+  binder.each_word(key, fallback, summary,
+                   [&](const std::string& word) { set |= 1U << position_of(what, word, names); });
+  return set;
 }
 
 uint8_t bit_of(Form form) { return static_cast<uint8_t>(1U << static_cast<int>(form)); }
@@ -44,29 +34,26 @@ PipeId declare_pipe_of_unit(ChipBinder& binder, const Chip& chip, const std::str
 }
 
 void declare_routes(ChipBinder& binder, const Chip& chip, Unit& unit) {
-  binder.parsed("copies", "", "The copies that it makes, as from>to.",
-                [&](const std::string& list) {
-                  for (const std::string_view word : words_of(list)) {
-                    const size_t arrow = word.find('>');
-                    if (arrow == std::string_view::npos) {
-                      throw InputError(fmt::format("'{}' is no route; write it as 'gm>ub'", word));
-                    }
-                    const Route route{chip.memory_id(word.substr(0, arrow)),
-                                      chip.memory_id(word.substr(arrow + 1))};
-                    const auto has_it = [&](const Unit& other) {
-                      return other.instructions == unit.instructions &&
-                             std::ranges::count(other.routes, route) != 0;
-                    };
-                    if (unit.pipe == kScalarPipe) {
-                      throw InputError("the scalar unit makes no copies");
-                    }
-                    if (has_it(unit) || std::ranges::any_of(chip.units, has_it)) {
-                      throw InputError(fmt::format("the route '{}' is given twice", word));
-                    }
-                    unit.routes.push_back(route);
-                    unit.memories |= 1U << route.from | 1U << route.to;
-                  }
-                });
+  const auto add = [&](std::string_view word) {
+    const size_t arrow = word.find('>');
+    if (arrow == std::string_view::npos) {
+      throw InputError(fmt::format("'{}' is no route; write it as 'gm>ub'", word));
+    }
+    const Route route{chip.memory_id(word.substr(0, arrow)),
+                      chip.memory_id(word.substr(arrow + 1))};
+    const auto has_it = [&](const Unit& other) {
+      return other.instructions == unit.instructions &&
+             std::ranges::count(other.routes, route) != 0;
+    };
+    if (has_it(unit) || std::ranges::any_of(chip.units, has_it)) {
+      throw InputError(fmt::format("the route '{}' is given twice", word));
+    }
+    unit.routes.push_back(route);
+    unit.memories |= 1U << route.from | 1U << route.to;
+  };
+  binder.each_word("copies", "", "The copies that it makes, as from>to.", add);
+  binder.require(unit.routes.empty() || unit.pipe != kScalarPipe, {"copies"},
+                 "the scalar unit makes no copies");
 }
 
 void declare_vector_unit(ChipBinder& binder, Chip& chip) {
@@ -125,16 +112,14 @@ void declare_unit(ChipBinder& binder, Chip& chip, const std::string& name) {
   unit.forms =
       static_cast<uint8_t>(declare_set(binder, "forms", std::string(name_of(chip.form)), "form",
                                        kFormNames, "The addressing forms that it takes."));
-  binder.parsed("instructions", "", "That it runs; by default, those that no unit lists.",
-                [&](const std::string& list) {
-                  for (const std::string_view mnemonic : words_of(list)) {
-                    const Opcode opcode = parse_opcode(mnemonic);
-                    if (info(opcode).unit != unit.role) {
-                      throw InputError(fmt::format("{} needs a unit of another role", mnemonic));
-                    }
-                    unit.instructions.set(static_cast<size_t>(opcode));
-                  }
-                });
+  binder.each_word("instructions", "", "That it runs; by default, those that no unit lists.",
+                   [&](const std::string& mnemonic) {
+                     const Opcode opcode = parse_opcode(mnemonic);
+                     if (info(opcode).unit != unit.role) {
+                       throw InputError(fmt::format("{} needs a unit of another role", mnemonic));
+                     }
+                     unit.instructions.set(static_cast<size_t>(opcode));
+                   });
   if (unit.role == UnitRole::dma) {
     declare_routes(binder, chip, unit);
     binder.require(!unit.routes.empty(), {"copies", "role"}, "a DMA unit needs `copies`");
@@ -168,14 +153,13 @@ void give_pipes_roles(ChipBinder& binder, Chip& chip) {
     Pipe& pipe = chip.pipes[unit.pipe];
     pipe.role = pipe.computes() ? pipe.role : unit.role;
   }
-  std::vector<std::string> working;
-  for (const Pipe& pipe : chip.pipes) {
-    if (pipe.role == UnitRole::scalar && !working.empty()) {
-      binder.enter("pipe." + pipe.name);
-      binder.fail_section(unknown_name("pipe", pipe.name, working) +
-                          "; a new one needs `copies` or a unit");
-    }
-    working.push_back(pipe.name);
+  const auto idle = std::find_if(chip.pipes.begin() + 1, chip.pipes.end(),
+                                 [](const Pipe& pipe) { return pipe.role == UnitRole::scalar; });
+  if (idle != chip.pipes.end()) {
+    binder.enter("pipe." + idle->name);
+    binder.fail_section(
+        unknown_name("pipe", idle->name, names_in<Pipe>({chip.pipes.begin(), idle})) +
+        "; a new one needs `copies` or a unit");
   }
 }
 
@@ -187,11 +171,12 @@ void declare_kind(ChipBinder& binder, Chip& chip, const std::string& name) {
   }
   binder.require(chip.kinds.size() < kMostKinds, {"units"},
                  fmt::format("a chip has at most {} kinds of core", kMostKinds));
-  CoreKind kind{.name = name};
+  const bool is_first = name == chip.kinds.front().name;
+  CoreKind& kind = is_first ? chip.kinds.front() : chip.kinds.emplace_back(CoreKind{name});
   kind.units = declare_set(binder, "units", "", "unit", names_in(chip.units), "That it has.");
   kind.memories = declare_set(binder, "memories", "", "memory", names_in(chip.memories),
                               "That it reaches, beside gm and its stack.");
-  if (!chip.kinds.empty()) {
+  if (!is_first) {
     binder.declare("helper", kind.is_helper,
                    "Whether each cluster has one, which makes the copies between shared memories.");
     if (!kind.is_helper) {
@@ -199,18 +184,12 @@ void declare_kind(ChipBinder& binder, Chip& chip, const std::string& name) {
                      "The chip has one for every so many of the first kind.");
     }
   }
-  chip.kinds.push_back(std::move(kind));
 }
 
 void declare_kinds(ChipBinder& binder, Chip& chip) {
+  chip.kinds.push_back({.name = "vector"});
   for (const std::string& name : binder.sections("core")) {
-    if (chip.kinds.empty() && name != "vector") {
-      chip.kinds.push_back({.name = "vector"});
-    }
     declare_kind(binder, chip, name);
-  }
-  if (chip.kinds.empty()) {
-    chip.kinds.push_back({.name = "vector"});
   }
   // What no kind lists is the first kind's, so that a file can add it to a built-in chip.
   UnitSet units = 0;

@@ -6,8 +6,6 @@
 
 #include "isa/chip/timing.h"
 #include "tests/traces/recorded_run.h"
-#include "traces/activity.h"
-#include "traces/critical_path.h"
 #include "traces/terminal.h"
 #include "traces/totals.h"
 #include "traces/trace_writer.h"
@@ -17,7 +15,7 @@ namespace {
 
 int64_t path_cycles(const RecordedRun& run, Opcode opcode) {
   int64_t cycles = 0;
-  for (const CriticalPath::Step& step : run.recording->critical_path().steps()) {
+  for (const CriticalPath::Step& step : run.recording->critical_path.steps()) {
     if (!step.scalar && run.program.instructions[step.instruction].opcode == opcode) {
       cycles += step.cycles;
     }
@@ -45,7 +43,7 @@ TEST_CASE("busy, stalled and idle add up, and so do slices, periods and the crit
     const RecordedRun run(random_pipeline(seed, 1 + seed), {},
                           std::make_unique<Recording>(Filter{}, aggregates ? 10 : 100'000));
     const Timing& timing = run.simulation.timing;
-    for (const Track& track : run.recording->activity().tracks()) {
+    for (const Track& track : run.recording->activity.tracks()) {
       const PipeTiming& pipe = timing.cores[track.core].pipes[track.pipe];
       CHECK(pipe.idle >= 0);
       CHECK(pipe.busy + sum(pipe.stalled) + pipe.idle == timing.cycles);
@@ -55,7 +53,7 @@ TEST_CASE("busy, stalled and idle add up, and so do slices, periods and the crit
       }
       check_sums(total, pipe);
       if (!aggregates) {
-        check_sums(run.recording->activity().resample(track, Cycles(timing.cycles), 1)[0], pipe);
+        check_sums(run.recording->activity.resample(track, Cycles(timing.cycles), 1)[0], pipe);
       }
       for (size_t index = 1; index < track.slices.size(); ++index) {
         CHECK(track.slices[index - 1].end <= track.slices[index].start);

@@ -5,7 +5,6 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "traces/report/run_data.h"
 #include "traces/totals.h"
 #include "traces/variants.h"
 

@@ -1,12 +1,10 @@
-#include "traces/report/run_data.h"
-
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "isa/assembly/assembly.h"
-#include "traces/activity.h"
 #include "traces/recording.h"
+#include "traces/report.h"
 #include "traces/source_text.h"
 #include "traces/text.h"
 #include "traces/totals.h"
@@ -236,7 +234,7 @@ json run_data(const RunView& run, size_t shares) {
       {"memories", memories_data(run, kMostBuffers / shares)},
       {"instructions", instructions_data(run, kMostInstructions / shares)},
       {"files", files_data(run, kMostSourceLines / shares)},
-      {"timeline", run.recording != nullptr ? timeline_data(run.recording->activity()) : json()}};
+      {"timeline", run.recording != nullptr ? timeline_data(run.recording->activity) : json()}};
   for (const char* list : {"pipes", "remarks", "operators", "path"}) {
     data[list] = json::array();
   }

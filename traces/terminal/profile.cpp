@@ -41,18 +41,14 @@ std::string pipe_names(const Chip& chip, uint32_t pipes) {
 }
 
 std::string line_table(const RunView& run, SourceText& source) {
-  Table table;
-  table.add_column("line", Table::Align::left);
-  table.add_column("pipe", Table::Align::left);
-  table.add_column("count");
-  table.add_column("busy");
+  Table table{"<line", "<pipe", "count", "busy"};
   for (int reason = 0; reason < kStallReasonCount; ++reason) {
-    table.add_column(std::string(name_of(static_cast<StallReason>(reason))));
+    table.add_column(name_of(static_cast<StallReason>(reason)));
   }
   for (const char* heading : {"conflicts", "bytes", "vector"}) {
     table.add_column(heading);
   }
-  table.add_column("source", Table::Align::left);
+  table.add_column("source", true);
 
   std::vector<LineTotals> lines = totals_by_line(run);
   std::erase_if(lines, [](const LineTotals& line) { return line.counters.cycles() == 0; });
@@ -91,11 +87,7 @@ std::string path_table(const RunView& run, SourceText& source) {
     return "";
   }
   const RunTotals totals(run);
-  Table table;
-  table.add_column("line", Table::Align::left);
-  table.add_column("cycles");
-  table.add_column("share");
-  table.add_column("source", Table::Align::left);
+  Table table{"<line", "cycles", "share", "<source"};
   int64_t rest = totals.slowest.cycles;
   for (const PathLine& line : std::span(lines).first(std::min(lines.size(), kMostPathLines))) {
     table.add_row({line.describe(*run.program), grouped(line.cycles),

@@ -36,9 +36,7 @@ std::vector<std::string> core_row(std::string label, std::span<const CoreTiming>
 
 std::string core_table(const RunView& run) {
   const std::span cores(run.simulation->timing.cores);
-  Table table;
-  table.add_column("core", Table::Align::left);
-  table.add_column("cycles");
+  Table table{"<core", "cycles"};
   for (const Pipe& pipe : run.chip->pipes) {
     table.add_column(pipe.name);
   }
@@ -67,11 +65,7 @@ std::string operator_table(const RunView& run) {
   }
   std::ranges::stable_sort(operators, std::greater{},
                            [](const OperatorTotals& row) { return row.counters.busy; });
-  Table table;
-  table.add_column("operator", Table::Align::left);
-  for (const char* heading : {"instructions", "busy cycles", "DMA"}) {
-    table.add_column(heading);
-  }
+  Table table{"<operator", "instructions", "busy cycles", "DMA"};
   const size_t shown = std::min(operators.size(), kMostOperatorRows);
   for (const auto& [scope, counters] : std::span(operators).first(shown)) {
     table.add_row({scope == 0 ? "(none)" : run.program->strings[scope],

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "traces/activity.h"
 #include "traces/recording.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
@@ -48,7 +47,7 @@ std::string legend() {
 }  // namespace
 
 std::string timeline(const RunView& run, int columns) {
-  const Activity& activity = run.recording->activity();
+  const Activity& activity = run.recording->activity;
   const Filter& filter = activity.filter();
   const RunTotals totals(run);
   const int64_t cycles = activity.end() - filter.begin;

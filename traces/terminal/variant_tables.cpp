@@ -25,14 +25,14 @@ std::string variant_table(std::span<const Variant> variants, const Cells& detail
   }
   Table table;
   for (const auto& parameter : variants[0].parameters) {
-    table.add_column(parameter.first, Table::Align::left);
+    table.add_column(parameter.first, true);
   }
   Cells headings{"cycles", "us", "ratio"};
   headings.insert(headings.end(), detail_headings.begin(), detail_headings.end());
   for (const std::string& heading : headings) {
     table.add_column(heading);
   }
-  table.add_column("", Table::Align::left);
+  table.add_column("", true);
 
   const auto fastest = fastest_of(variants);
   for (const Variant& variant : variants) {
@@ -78,10 +78,9 @@ std::string footer(std::span<const Variant> variants) {
 std::string comparison(std::span<const Variant> variants) {
   Cells pipes;
   for (const Variant& variant : variants) {
-    for (size_t pipe = 0; variant.run && pipe < variant.run->chip->pipes.size(); ++pipe) {
-      const std::string& name = variant.run->chip->pipes[pipe].name;
-      if (std::ranges::count(pipes, name) == 0) {
-        pipes.push_back(name);
+    for (const Pipe& pipe : variant.run ? variant.run->chip->pipes : std::vector<Pipe>{}) {
+      if (std::ranges::count(pipes, pipe.name) == 0) {
+        pipes.push_back(pipe.name);
       }
     }
   }

@@ -1,13 +1,13 @@
 #include "traces/text.h"
 #include "traces/totals.h"
-#include "traces/writers/stream_writer.h"
+#include "traces/trace_writer.h"
 
 namespace npusim::traces {
 namespace {
 
-class CsvWriter final : public StreamWriter {
+class CsvWriter final : public TraceWriter {
  public:
-  using StreamWriter::StreamWriter;
+  using TraceWriter::TraceWriter;
 
   void on_instruction(const InstructionEvent& event) override {
     if (keeps(event.core, event.start, event.end)) {

@@ -1,14 +1,14 @@
 #include "isa/assembly/assembly.h"
 #include "traces/text.h"
 #include "traces/totals.h"
-#include "traces/writers/stream_writer.h"
+#include "traces/trace_writer.h"
 
 namespace npusim::traces {
 namespace {
 
-class LogWriter final : public StreamWriter {
+class LogWriter final : public TraceWriter {
  public:
-  using StreamWriter::StreamWriter;
+  using TraceWriter::TraceWriter;
 
   [[nodiscard]] bool wants_detail() const override { return true; }
 

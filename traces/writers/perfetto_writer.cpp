@@ -4,7 +4,7 @@
 
 #include "traces/text.h"
 #include "traces/totals.h"
-#include "traces/writers/stream_writer.h"
+#include "traces/trace_writer.h"
 
 namespace npusim::traces {
 namespace {
@@ -22,9 +22,9 @@ struct Sliver {
   [[nodiscard]] int64_t middle() const { return start + 1; }
 };
 
-class PerfettoWriter final : public StreamWriter {
+class PerfettoWriter final : public TraceWriter {
  public:
-  using StreamWriter::StreamWriter;
+  using TraceWriter::TraceWriter;
 
   void on_instruction(const InstructionEvent& event) override {
     const bool kept = keeps(event.core, event.start, event.end);

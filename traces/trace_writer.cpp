@@ -1,4 +1,4 @@
-#include "traces/writers/stream_writer.h"
+#include "traces/trace_writer.h"
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <utility>
@@ -8,10 +8,10 @@
 
 namespace npusim::traces {
 
-StreamWriter::StreamWriter(std::ostream& out, bool gzip, Filter filter)
+TraceWriter::TraceWriter(std::ostream& out, bool gzip, Filter filter)
     : out_(out, gzip), filter_(std::move(filter)) {}
 
-void StreamWriter::on_begin(const Program& program, const Chip& chip, int cores) {
+void TraceWriter::on_begin(const Program& program, const Chip& chip, int cores) {
   program_ = &program;
   chip_ = &chip;
   kept_cores_ = filter_.kept_cores(cores);
@@ -19,19 +19,19 @@ void StreamWriter::on_begin(const Program& program, const Chip& chip, int cores)
   write_head();
 }
 
-void StreamWriter::on_end(const Timing& /*timing*/) {
+void TraceWriter::on_end(const Timing& /*timing*/) {
   write_tail();
   out_.finish();
 }
 
-std::string StreamWriter::describe() const {
+std::string TraceWriter::describe() const {
   const std::string events = counted(written_, "event");
   return left_out_ == 0 ? events
                         : fmt::format("{} of {}; the filter left out {}", events,
                                       filter_.describe(), grouped(left_out_));
 }
 
-const std::string& StreamWriter::text_of(uint32_t index) {
+const std::string& TraceWriter::text_of(uint32_t index) {
   std::string& text = texts_[index];
   if (text.empty()) {
     text = describe_instruction(index);
@@ -39,7 +39,7 @@ const std::string& StreamWriter::text_of(uint32_t index) {
   return text;
 }
 
-std::string_view StreamWriter::name_of_event(const InstructionEvent& event) const {
+std::string_view TraceWriter::name_of_event(const InstructionEvent& event) const {
   const InstructionInfo& row = info(program_->instructions[event.instruction].opcode);
   return event.pipe == kScalarPipe && event.end > event.start ? "scalar" : row.mnemonic;
 }
