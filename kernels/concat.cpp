@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "isa/errors.h"
-#include "isa/literals.h"
 #include "kernels/builtin.h"
 #include "kernels/tiles.h"
 
@@ -46,9 +45,8 @@ std::vector<TensorType> infer(const Problem& problem) {
       joined.shape[axis] += std::exchange(rest.shape[axis], first.shape[axis]);
     }
     if (rest != first) {
-      throw InputError(fmt::format("the inputs may differ only in axis {}, but are {} {} and {} {}",
-                                   axis, name_of(first.type), format_shape(first.shape),
-                                   name_of(input.type), format_shape(input.shape)));
+      throw InputError(fmt::format("the inputs may differ only in axis {}, but are {} and {}", axis,
+                                   format_hint(first), format_hint(input)));
     }
   }
   return {joined};

@@ -3,37 +3,25 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 
 #include "isa/errors.h"
-#include "isa/literals.h"
 #include "kernels/reference.h"
 
 namespace npusim {
 namespace {
 
 Opcode scalar_twin(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::vadd:
-    case Opcode::vadds: return Opcode::add;
-    case Opcode::vsub:
-    case Opcode::vsubs: return Opcode::sub;
-    case Opcode::vmul:
-    case Opcode::vmuls: return Opcode::mul;
-    case Opcode::vmin:
-    case Opcode::vmins: return Opcode::min;
-    case Opcode::vmax:
-    case Opcode::vmaxs: return Opcode::max;
-    case Opcode::vabs: return Opcode::abs;
-    case Opcode::vneg: return Opcode::neg;
-    case Opcode::vcopy: return Opcode::mov;
-    default:
-      throw InputError(
-          fmt::format("tiling=scalar has no scalar form of '{}'", info(opcode).mnemonic));
+  using enum Opcode;
+  static const std::map<Opcode, Opcode> kTwins{{vadd, add}, {vadds, add}, {vsub, sub}, {vsubs, sub},
+                                               {vmul, mul}, {vmuls, mul}, {vmin, min}, {vmins, min},
+                                               {vmax, max}, {vmaxs, max}, {vabs, abs}, {vneg, neg},
+                                               {vcopy, mov}};
+  if (!kTwins.contains(opcode)) {
+    throw InputError(
+        fmt::format("tiling=scalar has no scalar form of '{}'", info(opcode).mnemonic));
   }
-}
-
-std::string describe(const TensorType& tensor) {
-  return fmt::format("{} {}", name_of(tensor.type), format_shape(tensor.shape));
+  return kTwins.at(opcode);
 }
 
 }  // namespace
@@ -67,7 +55,7 @@ std::vector<TensorType> like_inputs(const Problem& problem) {
   for (const TensorType& input : problem.inputs) {
     if (input != problem.inputs[0]) {
       throw InputError(fmt::format("the inputs must have one type and shape, not {} and {}",
-                                   describe(problem.inputs[0]), describe(input)));
+                                   format_hint(problem.inputs[0]), format_hint(input)));
     }
   }
   return {problem.inputs[0]};

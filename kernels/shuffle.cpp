@@ -220,22 +220,6 @@ void flip_by_transposes(Kernel& kernel, const Array& to, const Array& from, cons
   }
 }
 
-void move_planes(Kernel& kernel, const Planes& planes, const Value& pixels, bool splits) {
-  if (transposes_planes(kernel, planes.channels)) {
-    transpose_planes(kernel, planes, pixels, splits);
-    return;
-  }
-  kernel.for_range(0, planes.channels, [&](const Value& channel) {
-    const Array plane = planes.planar + channel * planes.pitch;
-    const Array samples = planes.interleaved + channel;
-    if (splits) {
-      move_strided(kernel, plane, 1, samples, planes.channels, pixels);
-    } else {
-      move_strided(kernel, samples, planes.channels, plane, 1, pixels);
-    }
-  });
-}
-
 }  // namespace
 
 void flip_rows(Kernel& kernel, const Array& to, const Array& from, const Value& rows,
@@ -303,12 +287,20 @@ int64_t planes_granule(const Kernel& kernel, int64_t channels) {
   return kernel.dma_granule() * (transposes_planes(kernel, channels) ? kSide : 1);
 }
 
-void split_planes(Kernel& kernel, const Planes& planes, const Value& pixels) {
-  move_planes(kernel, planes, pixels, true);
-}
-
-void join_planes(Kernel& kernel, const Planes& planes, const Value& pixels) {
-  move_planes(kernel, planes, pixels, false);
+void move_planes(Kernel& kernel, const Planes& planes, const Value& pixels, bool splits) {
+  if (transposes_planes(kernel, planes.channels)) {
+    transpose_planes(kernel, planes, pixels, splits);
+    return;
+  }
+  kernel.for_range(0, planes.channels, [&](const Value& channel) {
+    const Array plane = planes.planar + channel * planes.pitch;
+    const Array samples = planes.interleaved + channel;
+    if (splits) {
+      move_strided(kernel, plane, 1, samples, planes.channels, pixels);
+    } else {
+      move_strided(kernel, samples, planes.channels, plane, 1, pixels);
+    }
+  });
 }
 
 }  // namespace npusim

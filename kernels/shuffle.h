@@ -34,9 +34,9 @@ struct Planes {
   int64_t pitch = 0;
 };
 
-/// The pixels that both functions may round their count up to.
+/// The pixels that move_planes() may round its count up to.
 int64_t planes_granule(const Kernel& kernel, int64_t channels);
-void split_planes(Kernel& kernel, const Planes& planes, const Value& pixels);
-void join_planes(Kernel& kernel, const Planes& planes, const Value& pixels);
+/// Splits the pixels into planes, or else joins them.
+void move_planes(Kernel& kernel, const Planes& planes, const Value& pixels, bool splits);
 
 }  // namespace npusim

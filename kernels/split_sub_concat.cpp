@@ -86,10 +86,10 @@ void rearrange(Kernel& kernel, const Array& image, const Array& planes, const Va
                .one_lane = true,
                .only_moves = true});
   const int64_t local_pitch = tiles.capacity() / channels;
-  const auto move_pixels = [&](const Tile& tile) {
+  const auto copy_pixels = [&](const Tile& tile) {
     splits ? tile.load("pixels", image) : tile.store(image, "pixels");
   };
-  const auto move_planes = [&](const Tile& tile) {
+  const auto copy_planes = [&](const Tile& tile) {
     const Value first = tile.first / channels;
     const Value pixels = tile.count / channels;
     kernel.independent([&] {
@@ -101,12 +101,11 @@ void rearrange(Kernel& kernel, const Array& image, const Array& planes, const Va
     });
   };
   const auto shuffle = [&](const Tile& tile) {
-    (splits ? split_planes : join_planes)(
-        kernel, {tile["pixels"], tile["planes"], tile["scratch"], channels, local_pitch},
-        tile.count / channels);
+    move_planes(kernel, {tile["pixels"], tile["planes"], tile["scratch"], channels, local_pitch},
+                tile.count / channels, splits);
   };
-  splits ? tiles.for_each(move_pixels, shuffle, move_planes)
-         : tiles.for_each(move_planes, shuffle, move_pixels);
+  splits ? tiles.for_each(copy_pixels, shuffle, copy_planes)
+         : tiles.for_each(copy_planes, shuffle, copy_pixels);
 }
 
 /// Three passes over global memory, as three operators would make.

@@ -1,8 +1,8 @@
-#include "sim/results.h"
-
 #include <fmt/format.h>
 
 #include <map>
+
+#include "sim/run.h"
 
 namespace npusim {
 namespace {
@@ -61,15 +61,14 @@ std::vector<std::string> extension_notes(const Chip& chip,
 
 }  // namespace
 
-void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Core>>& cores,
-                    std::span<const Reporter* const> reporters, Simulation& simulation) {
-  const std::vector<Instruction>& instructions = run.program.instructions;
-  FindingList findings(run.launch, simulation.findings);
+void Run::gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const {
+  const std::vector<Instruction>& instructions = context_.program.instructions;
+  FindingList findings(context_.launch, simulation.findings);
   std::set<std::pair<Opcode, DType>> extensions;
   std::map<BufferId, Placement> placements;
   std::vector<int64_t> scalar_cycles(instructions.size());
   simulation.executions.resize(instructions.size());
-  for (const auto& core : cores) {
+  for (const auto& core : cores_) {
     const CoreContext& context = core->context();
     findings.add(context.reporter);
     extensions.insert(context.reporter.extensions().begin(), context.reporter.extensions().end());
@@ -91,11 +90,11 @@ void gather_results(const RunContext& run, const std::vector<std::unique_ptr<Cor
     (row.family == Family::sync ? counts.sync : counts.scalar) += count;
     simulation.timing.instructions[index].busy += scalar_cycles[index];
     if (count != 0 &&
-        run.chip.support(row.opcode, instructions[index].type) == Support::extension) {
+        context_.chip.support(row.opcode, instructions[index].type) == Support::extension) {
       extensions.emplace(row.opcode, instructions[index].type);
     }
   }
-  simulation.notes = extension_notes(run.chip, extensions);
+  simulation.notes = extension_notes(context_.chip, extensions);
   for (const auto& [buffer, placement] : placements) {
     simulation.placements.push_back(placement);
   }

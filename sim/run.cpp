@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "sim/check/outputs.h"
-#include "sim/results.h"
 
 namespace npusim {
 
@@ -48,7 +47,7 @@ Simulation Run::go() {
     // An overlap comes before the undefined outputs that it causes.
     reporters.insert(reporters.begin(), &overlaps_.maybe_benign());
   }
-  gather_results(context_, cores_, reporters, simulation);
+  gather_results(reporters, simulation);
   if (benign) {
     const Finding& first = races.front();
     simulation.notes.push_back(fmt::format("{}:{}: {}; no output depends on those bytes",

@@ -28,6 +28,9 @@ class Run {
  private:
   void run_rounds();
   void finish_outputs(bool completed);
+  /// Sums the cores' findings, notes, counts and placements into a simulation that has its timing.
+  /// `reporters` hold the findings that belong to no one core.
+  void gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const;
   [[nodiscard]] bool are_races_benign() const;
 
   RunContext context_;

@@ -170,9 +170,7 @@ void Core::run_instruction() {
     return;
   } else {
     sync_.issue(instruction);
-    if (steps_singly_) {
-      take_snapshots(pc);
-    }
+    take_snapshots(pc);
   }
   scalar_.advance();
 }
@@ -273,9 +271,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
   if (timeline_.wants_detail()) {
     timeline_.add(TimedOp::Kind::scalar, instruction);
   }
-  if (steps_singly_) {
-    take_snapshots(instruction.index);
-  }
+  take_snapshots(instruction.index);
 }
 
 uint64_t Core::special(Special which) const {

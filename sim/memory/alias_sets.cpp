@@ -1,11 +1,9 @@
-#include "sim/memory/alias_sets.h"
-
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
 #include "isa/errors.h"
-#include "sim/memory/span.h"
+#include "sim/memory/shared_memory.h"
 
 namespace npusim {
 namespace {

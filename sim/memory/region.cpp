@@ -5,22 +5,16 @@
 
 namespace npusim {
 
-Region::Region(Memory::Scope region_scope, int64_t bytes) : scope(region_scope), size_(bytes) {
-  allocate(bytes);
-}
+Region::Region(Memory::Scope region_scope, int64_t bytes)
+    : scope(region_scope), owned_(bytes), host_(owned_.bytes()), size_(bytes) {}
 
 Region::Region(std::span<std::byte> bound, int64_t bytes, bool read_only)
     : scope(Memory::Scope::chip), host_(bound), size_(bytes), read_only_(read_only) {}
 
-void Region::allocate(int64_t bytes) {
-  owned_ = HostBlock(bytes);
-  host_ = owned_.bytes();
-}
-
 void Region::make_writable() {
-  const std::span<std::byte> shared = host_;
-  allocate(host_bytes());
-  std::ranges::copy(shared, host_.begin());
+  owned_ = HostBlock(host_bytes());
+  std::ranges::copy(host_, owned_.bytes().begin());
+  host_ = owned_.bytes();
   read_only_ = false;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <unordered_map>
@@ -83,15 +82,14 @@ class Region {
  private:
   static constexpr int64_t kChunkBytes = 1 << 16;
 
-  void allocate(int64_t bytes);
   void make_writable();
   template <class Visit>
   void for_each_chunk(Range range, Visit visit) const;
 
+  HostBlock owned_;
   std::span<std::byte> host_;
   int64_t size_ = 0;
   bool read_only_ = false;
-  HostBlock owned_;
   mutable std::mutex chunks_mutex_;
   std::unordered_map<int64_t, std::vector<std::byte>> chunks_;
 };

@@ -2,13 +2,24 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "sim/memory/alias_sets.h"
 #include "sim/memory/binding.h"
 #include "sim/memory/region.h"
 
 namespace npusim {
+
+/// Buffers of different alias sets never share a byte, so their accesses need not be compared.
+struct BufferHome {
+  /// Nothing if the chip lacks the buffer's memory.
+  std::optional<MemoryId> memory{};
+  /// One of the alias set's buffers.
+  BufferId alias_set = 0;
+};
+
+/// By buffer. Each tensor is an alias set.
+std::vector<BufferHome> assign_alias_sets(const Program& program, const Chip& chip);
 
 /// What cores share: the tensors, and each cluster's memories.
 class SharedMemory {

@@ -5,6 +5,8 @@
 
 namespace npusim {
 
+enum class Access : uint8_t { read, write, modify, atomic };
+
 /// The bytes from `begin` up to `end`.
 struct Range {
   int64_t begin = 0;

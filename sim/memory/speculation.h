@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/memory/access.h"
+#include "sim/memory/span.h"
 
 namespace npusim {
 

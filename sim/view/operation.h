@@ -10,7 +10,6 @@
 
 #include "isa/chip.h"
 #include "isa/program.h"
-#include "sim/memory/access.h"
 #include "sim/memory/span.h"
 #include "sim/view/operands.h"
 
