@@ -28,9 +28,10 @@ std::pair<TensorArgument&, std::string> tensor_and(Request& request, Text text,
   return {request.tensor(name), value};
 }
 
-void read_input(Request& request, Text text) {
+template <TensorSource TensorArgument::* kSource>
+void read_source(Request& request, Text text) {
   auto [tensor, path] = tensor_and(request, text, "NAME=FILE");
-  tensor.input = path;
+  tensor.*kSource = path;
 }
 
 void read_output(Request& request, Text text) {
@@ -40,11 +41,6 @@ void read_output(Request& request, Text text) {
   }
   auto [tensor, path] = tensor_and(request, text, "NAME=FILE");
   tensor.output_file = path;
-}
-
-void read_expected(Request& request, Text text) {
-  auto [tensor, path] = tensor_and(request, text, "NAME=FILE");
-  tensor.expected = path;
 }
 
 void read_declaration(Request& request, Text text) {
@@ -90,7 +86,7 @@ constexpr RunOption kOptions[] = {
     {",D", "NAME[=VALUE]", Times::many, "a macro for a C kernel",
      [](Request& request, Text value) { request.source.defines.push_back(value); }},
     {"in", "NAME=FILE", Times::once_per_name, "an input: .npy, raw .bin or .dat, or text",
-     read_input},
+     read_source<&TensorArgument::input>},
     {"out", "NAME=FILE", Times::once_per_name, "write an output, unless the kernel is at fault",
      read_output},
     {"tensor", "NAME=DTYPE:SHAPE", Times::once_per_name,
@@ -98,7 +94,8 @@ constexpr RunOption kOptions[] = {
     {"alias", "OUT=IN", Times::once_per_name, "give an output the memory of an input", read_alias},
     {"seed", "N", Times::once, "of the random data for inputs that are not given",
      [](Request& request, Text value) { request.set("seed", value); }},
-    {"expect", "NAME=FILE", Times::once_per_name, "compare an output with a file", read_expected},
+    {"expect", "NAME=FILE", Times::once_per_name, "compare an output with a file",
+     read_source<&TensorArgument::expected>},
     {"rtol", "X", Times::once, "relative tolerance for --expect (default 0)",
      [](Request& request, Text value) { request.tolerance.rtol = parse_tolerance(value); }},
     {"atol", "X", Times::once, "absolute tolerance for --expect (default 0)",

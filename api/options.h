@@ -20,8 +20,8 @@ struct RunOption {
   const char* placeholder;
   Times times;
   const char* help;
-  /// Throws InputError, which does not name the option.
-  void (*read)(Request& request, const std::string& value);
+  /// Throws InputError, which does not name the option. Null for a command's own options.
+  void (*read)(Request& request, const std::string& value) = nullptr;
 
   /// The long name, or else such as "-I".
   [[nodiscard]] std::string key() const;

@@ -3,11 +3,9 @@
 // Everything that a caller can ask of a run.
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 

@@ -19,10 +19,10 @@ namespace {
 
 constexpr const char* kMeasuredChip = "ascend910b";
 
-void declare_shared(Options& options) {
-  options.value("chip", "NAME|FILE", "the chip that was measured (default: ascend910b)")
-      .value("card", "NAME", "take the rows with this `chip` cell (default: the commonest)");
-}
+constexpr api::RunOption kChipOption{"chip", "NAME|FILE", once,
+                                     "the chip that was measured (default: ascend910b)"};
+constexpr api::RunOption kCardOption{
+    "card", "NAME", once, "take the rows with this `chip` cell (default: the commonest)"};
 
 Chip chip_of(const Call& call) {
   return load_chip(call.has("chip") ? call.get("chip") : kMeasuredChip);
@@ -104,21 +104,23 @@ int fit(const Call& call) {
 
 }  // namespace
 
-const Command kValidateCommand{
-    "validate", "[CSV]", "Set simulated times against published ones, and your measurements.",
-    [](Options& options) {
-      declare_shared(options);
-      options.flag("rows", "print each row of the CSV file").flag("json", "print one JSON object");
-    },
-    validate};
+const Command kValidateCommand{"validate",
+                               "[CSV]",
+                               "Set simulated times against published ones, and your measurements.",
+                               {kChipOption,
+                                kCardOption,
+                                {"rows", nullptr, once, "print each row of the CSV file"},
+                                kJsonOption},
+                               validate};
 
-const Command kFitCommand{"fit", "[CSV]", "Fit a chip file to measurements of single instructions.",
-                          [](Options& options) {
-                            declare_shared(options);
-                            options.value("out,o", "FILE", "the chip file to write")
-                                .flag("kernels",
-                                      "also fit to the published kernel times that validate lists");
-                          },
-                          fit};
+const Command kFitCommand{
+    "fit",
+    "[CSV]",
+    "Fit a chip file to measurements of single instructions.",
+    {kChipOption,
+     kCardOption,
+     {"out,o", "FILE", once, "the chip file to write"},
+     {"kernels", nullptr, once, "also fit to the published kernel times that validate lists"}},
+    fit};
 
 }  // namespace npusim::cli

@@ -6,13 +6,11 @@
 #include <array>
 #include <cstdio>
 #include <new>
-#include <sstream>
 
 #include "api/plugin.h"
 #include "api/result.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/python_handover.h"
 #include "isa/errors.h"
 
 namespace npusim::cli {
@@ -34,22 +32,12 @@ std::string usage() {
   return text + "\nTry `npusim run vadd --shape 4x1024`, or `npusim COMMAND --help`.\n";
 }
 
-std::string usage(const Command& command, const Options& options) {
-  std::ostringstream table;
-  table << options.description();
-  return fmt::format("Usage: npusim {} {}{}[OPTIONS]\n\n{}\n\n{}", command.name, command.operands,
-                     command.operands.empty() ? "" : " ", command.summary, table.str());
-}
-
 const Command& find_command(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Command* command : kCommands) {
-    if (command->name == name) {
-      return *command;
-    }
-    names.emplace_back(command->name);
+  const auto* found = std::ranges::find(kCommands, name, &Command::name);
+  if (found == kCommands.end()) {
+    throw InputError(unknown_name("command", name, names_in(kCommands, &Command::name)));
   }
-  throw InputError(unknown_name("command", name, names));
+  return **found;
 }
 
 int dispatch(const std::vector<std::string>& arguments, const KernelLoader& open_python) {
@@ -67,12 +55,13 @@ int dispatch(const std::vector<std::string>& arguments, const KernelLoader& open
   }
 
   const Command& command = find_command(first);
-  Options options;
-  command.declare(options);
-  options.flag("help,h", "show this help");
-  Call call = options.parse({arguments.begin() + 1, arguments.end()});
+  Options options = command.options;
+  options.push_back({"help,h", nullptr, once, "show this help"});
+  Call call = parse_call(options, {arguments.begin() + 1, arguments.end()});
   if (call.has("help")) {
-    print_text(usage(command, options));
+    print_text(fmt::format("Usage: npusim {} {}{}[OPTIONS]\n\n{}\n\n{}", command.name,
+                           command.operands, command.operands.empty() ? "" : " ", command.summary,
+                           help_table(options)));
     return kExitOk;
   }
   if (command.operands.empty() && !call.operands.empty()) {

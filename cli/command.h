@@ -2,12 +2,12 @@
 
 // What every subcommand is written against. cli/cli.cpp lists them.
 
-#include <boost/program_options/options_description.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "api/options.h"
 #include "cli/cli.h"
 
 namespace npusim::cli {
@@ -31,33 +31,34 @@ struct Call {
   [[nodiscard]] std::string get(std::string_view option) const;
 };
 
-/// The options that a subcommand accepts. Values stay text until the subcommand reads them.
-class Options {
- public:
-  /// `name` is "long", "long,s" or ",s".
-  Options& flag(const char* name, const char* help);
-  Options& value(const char* name, const char* placeholder, const char* help);
-  Options& repeated(const char* name, const char* placeholder, const char* help);
+/// Values stay text until the subcommand reads them.
+using Options = std::vector<api::RunOption>;
+using enum api::RunOption::Times;
+constexpr api::RunOption kJsonOption{"json", nullptr, once, "print one JSON object"};
+constexpr api::RunOption kPluginOption{"plugin", "FILE", many,
+                                       "a shared library that adds operators"};
 
-  /// Throws InputError, for a wrong option with the nearest valid one.
-  [[nodiscard]] Call parse(const std::vector<std::string>& arguments) const;
-  [[nodiscard]] const boost::program_options::options_description& description() const {
-    return description_;
-  }
-
- private:
-  boost::program_options::options_description description_{"Options", 100};
-};
+/// Throws InputError, for a wrong option with the nearest valid one.
+Call parse_call(const Options& options, const std::vector<std::string>& arguments);
+std::string help_table(const Options& options);
 
 struct Command {
   std::string_view name;
   /// Such as "KERNEL" or "[NAME]"; empty if it takes none.
   std::string_view operands;
   std::string_view summary;
-  void (*declare)(Options& options);
+  Options options;
   /// Returns the exit status. An InputError becomes a message and status 2.
   int (*execute)(const Call& call);
 };
+
+/// The options that describe a run, after a command's `own`.
+Options with_request(Options own);
+/// Throws InputError naming the option.
+api::Request read_request(const Call& call);
+
+/// Prints text for people: to standard output, unless JSON or one of the call's files goes there.
+void tell(const Call& call, std::string_view text);
 
 /// Writes to standard output. Throws InputError if that is closed or full.
 void print_text(std::string_view text);

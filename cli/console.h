@@ -4,7 +4,9 @@
 
 #include <csignal>
 #include <cstddef>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace npusim::cli {
 
@@ -28,6 +30,9 @@ void print_diagnostics(std::string_view text);
 /// To standard error, after "npusim: error: " or "npusim: warning: ".
 void log_error(std::string_view message);
 void log_warning(std::string_view message);
+
+/// Replaces this process with `python -m npusim ARGUMENTS`. Throws InputError if it cannot.
+[[noreturn]] void hand_over_to_python(const std::vector<std::string>& arguments);
 
 /// Of standard output; 100 if that is no terminal.
 int terminal_columns();

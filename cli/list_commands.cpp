@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "api/plugin.h"
 #include "api/result.h"
 #include "api/run.h"
@@ -33,20 +35,16 @@ struct Listing {
   }
 
   [[nodiscard]] std::string json() const {
-    std::vector<std::string> objects;
-    for (const auto& row : rows) {
-      std::vector<std::string> members;
-      for (size_t i = 0; i < headings.size(); ++i) {
-        members.push_back(fmt::format("\"{}\":{}", headings[i], traces::json_string(row[i])));
+    nlohmann::ordered_json all{{"format_version", api::kResultVersion},
+                               {key, nlohmann::json::array()}};
+    for (size_t row = 0; row < rows.size(); ++row) {
+      for (size_t column = 0; column < headings.size(); ++column) {
+        all[key][row][headings[column]] = rows[row][column];
       }
-      objects.push_back(fmt::format("{{{}}}", fmt::join(members, ",")));
     }
-    return fmt::format("{{\"format_version\":{},\"{}\":[\n{}\n]}}\n", api::kResultVersion, key,
-                       fmt::join(objects, ",\n"));
+    return all.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
   }
 };
-
-void declare_listing(Options& options) { options.flag("json", "print one JSON object"); }
 
 /// Lists everything, or describes the one thing that the call names.
 int list(const Call& call, Listing (*all)(), Listing (*one)(const std::string&)) {
@@ -86,14 +84,11 @@ Listing one_chip(const std::string& name) {
 Listing all_kernels() {
   Listing listing{"kernels", {"name", "tensors", "summary", "parameters"}};
   for (const Operator* kernel : operators()) {
-    std::vector<std::string> names;
-    for (const Parameter& parameter : kernel->parameters) {
-      names.push_back(parameter.name);
-    }
     listing.rows.push_back(
         {kernel->name,
          fmt::format("{} -> {}", fmt::join(kernel->inputs, ", "), fmt::join(kernel->outputs, ", ")),
-         kernel->summary, fmt::to_string(fmt::join(names, " "))});
+         kernel->summary,
+         fmt::to_string(fmt::join(names_in(kernel->parameters, &Parameter::name), " "))});
   }
   return listing;
 }
@@ -109,21 +104,20 @@ Listing one_kernel(const std::string& name) {
 
 }  // namespace
 
-const Command kChipsCommand{
-    "chips", "[NAME]", "List the chips, or one chip's parameters with their origins.",
-    declare_listing, [](const Call& call) { return list(call, all_chips, one_chip); }};
-const Command kKernelsCommand{
-    "kernels", "[NAME]", "List the built-in kernels, or one kernel's parameters.",
-    [](Options& options) {
-      declare_listing(options);
-      options.repeated("plugin", "FILE", "a shared library that adds operators");
-    },
-    [](const Call& call) {
-      api::load_listed_plugins();
-      return list(call, all_kernels, one_kernel);
-    }};
-const Command kIsaCommand{"isa", "", "Print the instruction set as Markdown.", [](Options&) {},
-                          [](const Call&) {
+const Command kChipsCommand{"chips",
+                            "[NAME]",
+                            "List the chips, or one chip's parameters with their origins.",
+                            {kJsonOption},
+                            [](const Call& call) { return list(call, all_chips, one_chip); }};
+const Command kKernelsCommand{"kernels",
+                              "[NAME]",
+                              "List the built-in kernels, or one kernel's parameters.",
+                              {kJsonOption, kPluginOption},
+                              [](const Call& call) {
+                                api::load_listed_plugins();
+                                return list(call, all_kernels, one_kernel);
+                              }};
+const Command kIsaCommand{"isa", "", "Print the instruction set as Markdown.", {}, [](const Call&) {
                             print_text(isa_reference());
                             return kExitOk;
                           }};

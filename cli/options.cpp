@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <boost/program_options/errors.hpp>
+#include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
+#include <sstream>
 
 #include "cli/command.h"
 #include "isa/errors.h"
@@ -29,10 +31,8 @@ std::vector<po::option> split(const po::options_description& description,
   try {
     return po::command_line_parser(arguments).options(description).style(kStyle).run().options;
   } catch (const po::unknown_option& error) {
-    std::vector<std::string> valid;
-    for (const auto& option : description.options()) {
-      valid.push_back(spelling_of(*option));
-    }
+    const auto valid =
+        names_in(description.options(), [](auto& each) { return spelling_of(*each); });
     const std::string given = error.get_option_name();
     throw InputError(unknown_name("option", given.substr(0, given.find('=')), valid));
   } catch (const po::error& error) {
@@ -40,37 +40,40 @@ std::vector<po::option> split(const po::options_description& description,
   }
 }
 
+po::options_description describe(const Options& options) {
+  po::options_description description("Options", 100);
+  for (const api::RunOption& option : options) {
+    if (option.placeholder == nullptr) {
+      description.add_options()(option.name, option.help);
+    } else {
+      description.add_options()(
+          option.name, po::value<std::string>()->value_name(option.placeholder), option.help);
+    }
+  }
+  return description;
+}
+
 }  // namespace
 
-Options& Options::flag(const char* name, const char* help) {
-  description_.add_options()(name, help);
-  return *this;
+std::string help_table(const Options& options) {
+  return (std::ostringstream() << describe(options)).str();
 }
 
-Options& Options::value(const char* name, const char* placeholder, const char* help) {
-  description_.add_options()(name, po::value<std::string>()->value_name(placeholder), help);
-  return *this;
-}
-
-Options& Options::repeated(const char* name, const char* placeholder, const char* help) {
-  description_.add_options()(name, po::value<std::string>()->value_name(placeholder)->composing(),
-                             help);
-  return *this;
-}
-
-Call Options::parse(const std::vector<std::string>& arguments) const {
+Call parse_call(const Options& options, const std::vector<std::string>& arguments) {
+  const po::options_description description = describe(options);
   Call call;
-  for (const po::option& given : split(description_, arguments)) {
+  for (const po::option& given : split(description, arguments)) {
     const std::string value = given.value.empty() ? "" : given.value.front();
     if (given.position_key >= 0) {
       call.operands.push_back(value);
       continue;
     }
-    const po::option_description& option = description_.find(given.string_key, false);
+    const po::option_description& option = description.find(given.string_key, false);
     if (!given.value.empty() && (value.empty() || value.starts_with("--"))) {
       throw InputError(fmt::format("{} needs a value", spelling_of(option)));
     }
-    if (call.has(given.string_key) && !option.semantic()->is_composing() &&
+    if (call.has(given.string_key) &&
+        std::ranges::find(options, given.string_key, &api::RunOption::key)->times == once &&
         call.get(given.string_key) != value) {
       throw InputError(fmt::format("{} is given twice", spelling_of(option)));
     }

@@ -1,5 +1,3 @@
-#include "cli/python_handover.h"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -8,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "cli/console.h"
 #include "isa/errors.h"
 
 namespace npusim::cli {

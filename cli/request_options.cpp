@@ -1,19 +1,15 @@
-#include "cli/request_options.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "api/options.h"
+#include "cli/command.h"
 #include "cli/console.h"
 #include "isa/errors.h"
 
 namespace npusim::cli {
 namespace {
-
-using api::Request;
-using api::RunOption;
 
 /// An option that would change nothing is more likely a mistake than meant.
 void require_companion(const Call& call, std::initializer_list<std::string_view> options,
@@ -28,41 +24,33 @@ void require_companion(const Call& call, std::initializer_list<std::string_view>
 
 }  // namespace
 
-void declare_request(Options& options) {
-  for (const RunOption& option : api::run_options()) {
-    if (option.placeholder == nullptr) {
-      options.flag(option.name, option.help);
-    } else if (option.times == RunOption::Times::once) {
-      options.value(option.name, option.placeholder, option.help);
-    } else {
-      options.repeated(option.name, option.placeholder, option.help);
-    }
-  }
-  options.value("trace-cores", "0,2,4..7", "the cores in a trace, timeline or report")
-      .value("window", "FROM..TO", "the cycles in a trace, timeline or report")
-      .repeated("plugin", "FILE", "a shared library that adds operators")
-      .flag("json", "print one JSON object");
+Options with_request(Options own) {
+  std::ranges::copy(api::run_options(), back_inserter(own));
+  own.insert(own.end(),
+             {{"trace-cores", "0,2,4..7", once, "the cores in a trace, timeline or report"},
+              {"window", "FROM..TO", once, "the cycles in a trace, timeline or report"},
+              kPluginOption,
+              kJsonOption});
+  return own;
 }
 
-Request read_request(const Call& call) {
-  Request request{.source = {.files = call.operands, .open_python = call.open_python}};
+api::Request read_request(const Call& call) {
+  api::Request request{.source = {.files = call.operands, .open_python = call.open_python}};
   std::set<std::pair<std::string, std::string>> named;
-  for (const auto& [key, value] : call.options) {
-    const RunOption* option = api::find_run_option(key);
+  for (const auto& [key, text] : call.options) {
+    const api::RunOption* option = api::find_run_option(key);
     if (option == nullptr) {
       continue;
     }
-    try {
-      const std::string name = value.substr(0, value.find('='));
-      if (option->times == RunOption::Times::once_per_name && !named.emplace(key, name).second) {
-        throw InputError(fmt::format("'{}' is given twice", name));
+    const bool is_new = named.emplace(key, text.substr(0, text.find('='))).second;
+    at_place("--" + key, [&] {
+      if (option->times == once_per_name && !is_new) {
+        throw InputError(fmt::format("'{}' is given twice", text.substr(0, text.find('='))));
       }
-      option->read(request, value);
-      if (key == "dump" && request.dumps.back().output_file.empty()) {
-        throw InputError(fmt::format("expected BUFFER@LINE=FILE, not '{}'", value));
-      }
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("--{}: {}", key, error.what()));
+      option->read(request, text);
+    });
+    if (key == "dump" && request.dumps.back().output_file.empty()) {
+      throw InputError(fmt::format("--dump: expected BUFFER@LINE=FILE, not '{}'", text));
     }
   }
   require_companion(call, {"rtol", "atol"}, {"expect"});

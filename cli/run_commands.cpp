@@ -3,20 +3,14 @@
 #include <fmt/format.h>
 
 #include "api/run.h"
+#include "cli/command.h"
 #include "cli/console.h"
-#include "cli/request_options.h"
 #include "isa/assembly/assembly.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
 
 namespace npusim::cli {
 namespace {
-
-void declare_run(Options& options) {
-  declare_request(options);
-  options.flag("profile", "list the source lines by cycles")
-      .flag("timeline", "draw a core's pipes against time");
-}
 
 int run(const Call& call) {
   api::Request request = read_request(call);
@@ -40,11 +34,6 @@ int run(const Call& call) {
 }
 
 /// It takes a run's options, so that changing the one word shows what that run simulates.
-void declare_lower(Options& options) {
-  declare_request(options);
-  options.flag("no-locations", "leave out the source locations");
-}
-
 int lower(const Call& call) {
   const std::string assembly = print(*api::lower(read_request(call)), !call.has("no-locations"));
   print_text(call.has("json") ? fmt::format(R"({{"format_version":{},"status":"ok","assembly":{}}})"
@@ -56,11 +45,13 @@ int lower(const Call& call) {
 
 }  // namespace
 
-const Command kRunCommand{"run", "KERNEL",
-                          "Simulate a built-in kernel, or a .s, .c, .mlu or .py file.", declare_run,
-                          run};
-const Command kLowerCommand{"lower", "KERNEL",
-                            "Print the assembly that `run` would simulate with the same options.",
-                            declare_lower, lower};
+const Command kRunCommand{
+    "run", "KERNEL", "Simulate a built-in kernel, or a .s, .c, .mlu or .py file.",
+    with_request({{"profile", nullptr, once, "list the source lines by cycles"},
+                  {"timeline", nullptr, once, "draw a core's pipes against time"}}),
+    run};
+const Command kLowerCommand{
+    "lower", "KERNEL", "Print the assembly that `run` would simulate with the same options.",
+    with_request({{"no-locations", nullptr, once, "leave out the source locations"}}), lower};
 
 }  // namespace npusim::cli

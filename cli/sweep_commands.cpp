@@ -8,8 +8,8 @@
 #include <filesystem>
 
 #include "api/sweep.h"
+#include "cli/command.h"
 #include "cli/console.h"
-#include "cli/request_options.h"
 #include "isa/errors.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
@@ -19,19 +19,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void declare_compare(Options& options) {
-  options.repeated("vary", "NAME=A,B,...",
-                   "a parameter, or cores, chip, shape, dtype, seed, chip.NAME or define.MACRO; "
-                   "ranges are 1..8, 0..64+16 and 256..65536*2");
-  declare_request(options);
-  options.value("csv", "FILE", "write the table as CSV");
-}
-
-void declare_sweep(Options& options) {
-  declare_compare(options);
-  options.flag("resume", "skip the points that an interrupted sweep finished")
-      .value("journal", "FILE", "keep finished points in this file, also after the sweep");
-}
+constexpr api::RunOption kVaryOption{
+    "vary", "NAME=A,B,...", many,
+    "a parameter, or cores, chip, shape, dtype, seed, chip.NAME or define.MACRO; "
+    "ranges are 1..8, 0..64+16 and 256..65536*2"};
+constexpr api::RunOption kCsvOption{"csv", "FILE", once, "write the table as CSV"};
 
 api::Sweep read_plan(const Call& call, std::optional<ProgressBar>& bar) {
   api::Sweep plan{.keep = call.has("json") ? api::Sweep::Keep::json : api::Sweep::Keep::figures,
@@ -126,9 +118,14 @@ int sweep(const Call& call) {
 
 const Command kCompareCommand{"compare", "KERNEL",
                               "Show variants side by side, and why their cycles differ.",
-                              declare_compare, compare};
-const Command kSweepCommand{"sweep", "KERNEL",
-                            "Run every combination of the varied values, and mark the fastest.",
-                            declare_sweep, sweep};
+                              with_request({kVaryOption, kCsvOption}), compare};
+const Command kSweepCommand{
+    "sweep", "KERNEL", "Run every combination of the varied values, and mark the fastest.",
+    with_request(
+        {kVaryOption,
+         kCsvOption,
+         {"resume", nullptr, once, "skip the points that an interrupted sweep finished"},
+         {"journal", "FILE", once, "keep finished points in this file, also after the sweep"}}),
+    sweep};
 
 }  // namespace npusim::cli

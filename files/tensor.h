@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "isa/tensor_type.h"
@@ -51,5 +50,9 @@ class Tensor {
 
 /// Throws InputError past kMostTensorBytes or kMostRank.
 int64_t tensor_bytes(DType type, const Shape& shape);
+
+/// The same bytes on every host for one seed and name. Integers take their whole range. Floats have
+/// either sign and a magnitude from 1/8 up to 2, so that sums round but do not overflow.
+Tensor random_tensor(DType type, const Shape& shape, uint64_t seed, std::string_view name);
 
 }  // namespace npusim::inline files

@@ -39,9 +39,7 @@ const Format& format_of(const std::string& path) {
   const std::string extension = lower_case(std::filesystem::path(path).extension().native());
   const auto* format = std::ranges::find(kFormats, extension, &Format::extension);
   if (format == kFormats.end()) {
-    std::vector<std::string> valid(kFormats.size() - 1);
-    std::transform(kFormats.begin(), kFormats.end() - 1, valid.begin(),
-                   [](const Format& each) { return each.extension; });
+    const auto valid = names_in(std::span(kFormats).first(kFormats.size() - 1), &Format::extension);
     throw InputError(path + ": " + unknown_name("tensor file extension", extension, valid));
   }
   return *format;
@@ -86,12 +84,10 @@ Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHi
   if (format.encoding == Encoding::text) {
     return parse_text_tensor(as_text(file), path, *hint.type, hint.shape);
   }
-  try {
+  return at_place(path, [&] {
     return format.encoding == Encoding::npy ? decode_npy(file, hint.type)
                                             : decode_raw(file, format, *hint.type, hint.shape);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path, error.what()));
-  }
+  });
 }
 
 Tensor read_tensor(const std::string& path, const TensorHint& hint) {

@@ -3,7 +3,6 @@
 // Tensors in files. The extension picks the format: .npy; raw .bin, .dat or .raw; text .txt, .csv
 // or .tsv. docs/tensor-files.md has the details.
 
-#include <optional>
 #include <string>
 
 #include "files/output_file.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/lowering.h"
+#include "graph/group.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 
@@ -42,12 +42,12 @@ class GraphKernel final : public LoadedKernel {
                                    kMostGraphLayers, graph_.nodes.size()));
     }
     for (const GraphInput& input : graph_.inputs) {
-      at(graph_.where, [&] { define(input.name); });
+      at_place(graph_.where, [&] { define(input.name); });
     }
     for (GraphNode& node : graph_.nodes) {
-      at(node.where(), [&] { add(node); });
+      at_place(node.where(), [&] { add(node); });
     }
-    at(graph_.where, [&] { find_outputs(); });
+    at_place(graph_.where, [&] { find_outputs(); });
   }
 
   [[nodiscard]] std::string name() const override { return graph_.name; }
@@ -84,12 +84,6 @@ class GraphKernel final : public LoadedKernel {
   }
 
  private:
-  static void at(const std::string& where, const std::function<void()>& check) try {
-    check();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", where, error.what()));
-  }
-
   void define(const std::string& tensor) {
     if (tensor.empty() || std::ranges::count(tensors_, tensor) != 0) {
       throw InputError(tensor.empty() ? "a tensor needs a name"

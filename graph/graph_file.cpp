@@ -37,11 +37,8 @@ class Reader {
     graph.chip = beside_file(graph.chip);
     for (const auto& [name, type] : table(require(document, "inputs"), "inputs")) {
       const std::string described = text(type);
-      try {
-        graph.inputs.push_back({std::string(name), parse_tensor_hint(described)});
-      } catch (const InputError& error) {
-        fail(type, error.what());
-      }
+      graph.inputs.push_back(
+          {std::string(name), at_place(where(type), [&] { return parse_tensor_hint(described); })});
     }
     const toml::node& layers = require(document, "layer");
     if (!layers.is_array_of_tables()) {
@@ -150,14 +147,8 @@ class Reader {
 
   /// One value stands for a list of it.
   [[nodiscard]] std::vector<std::string> texts(const toml::node& node) const {
-    if (!node.is_array()) {
-      return {text(node)};
-    }
-    std::vector<std::string> items;
-    for (const toml::node& item : *node.as_array()) {
-      items.push_back(text(item));
-    }
-    return items;
+    return node.is_array() ? names_in(*node.as_array(), [&](auto& item) { return text(item); })
+                           : std::vector{text(node)};
   }
   [[nodiscard]] std::vector<std::string> texts(const toml::table& within,
                                                std::string_view key) const {

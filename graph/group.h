@@ -3,6 +3,7 @@
 // A layer group: neighbouring local layers that run slice by slice in local memory.
 
 #include "graph/network.h"
+#include "kernels/layer.h"
 
 namespace npusim::graph {
 
@@ -79,5 +80,17 @@ std::optional<Group> plan_group(const Network& network, size_t first, size_t cou
 /// `note` receives a line on how it is sliced. In group_program.cpp.
 Step group_step(const Network& network, const Group& group, const GroupOptions& options,
                 std::string& note);
+
+// Local layers that are compiled programs: see LoadedKernel::local_layer(). In routine.cpp.
+
+/// Whether it waits for a pipe or opens a parallel region, so that it cannot run inside one.
+bool orders_pipes(const Program& routine);
+
+/// Emits a call of the layer's routine, which can touch only the buffers that the call names.
+void call_routine(const Layer& layer, const LocalCall& call);
+
+/// One program that runs the layers in order; with `fusion`, as layer groups where they can be.
+Lowered lower_network(const std::string& name, const Network& network, bool fusion,
+                      const GroupOptions& options);
 
 }  // namespace npusim::graph

@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "graph/group.h"
-#include "graph/routine.h"
 
 namespace npusim::graph {
 namespace {

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "graph/group.h"
-#include "graph/routine.h"
 #include "isa/errors.h"
 #include "kernels/tiles.h"
 
@@ -96,13 +95,6 @@ class GroupBuilder {
     }
   }
 
-  Tiles make_tiles(int64_t elements, const TilePlan& plan) try {
-    return {kernel_, elements, plan};
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("layer group {}, whose tile is the graph's slice: {}", step_.name,
-                                 error.what()));
-  }
-
   std::string slice_elements() {
     TilePlan plan{.taken_bytes = group_.scratch_bytes + memory_.alignment};
     for (const Store& store : group_.stores) {
@@ -115,7 +107,8 @@ class GroupBuilder {
     const int64_t names = std::ssize(plan.buffers) + std::ssize(plan.scratch);
     plan.separate_banks = memory_.lanes > 1 && names * memory_.bank_bytes <= memory_.bytes / 2;
     const int64_t elements = network_.tensors[group_.loaded[0]].elements();
-    Tiles tiles = make_tiles(elements, plan);
+    Tiles tiles = at_place("layer group " + step_.name + ", whose tile is the graph's slice",
+                           [&] { return Tiles(kernel_, elements, plan); });
     Layout layout;
     if (group_.scratch_slices > 0) {
       layout.shares = tiles.buffer("scratch 0").address.buffer;

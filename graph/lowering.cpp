@@ -1,10 +1,9 @@
-#include "graph/lowering.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "graph/group.h"
 #include "isa/errors.h"
 
 namespace npusim::graph {

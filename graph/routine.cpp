@@ -1,7 +1,6 @@
-#include "graph/routine.h"
-
 #include <algorithm>
 
+#include "graph/group.h"
 #include "isa/edit/addresses.h"
 
 namespace npusim::graph {

@@ -57,11 +57,8 @@ uint64_t parse_argument(const Argument& argument, const std::string& text, size_
   if (argument.source == Argument::Source::axes) {
     return ParameterValues{{{argument.name, text}}}.axes(argument.name, static_cast<int>(rank));
   }
-  try {
-    return parse_value(argument.type, text);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("parameter '{}': {}", argument.name, error.what()));
-  }
+  return at_place("parameter '" + argument.name + "'",
+                  [&] { return parse_value(argument.type, text); });
 }
 
 std::vector<uint64_t> bind_arguments(const Program& program, const Parameters& lowered,

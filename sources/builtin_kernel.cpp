@@ -68,12 +68,8 @@ class OperatorKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] std::map<std::string, std::string> given(const Target& target) const {
-    std::vector<std::string> valid;
-    valid.reserve(operator_.parameters.size());
-    for (const Parameter& parameter : operator_.parameters) {
-      valid.push_back(parameter.name);
-    }
-    require_parameters(target.parameters, valid, target.chip);
+    require_parameters(target.parameters, names_in(operator_.parameters, &Parameter::name),
+                       target.chip);
     return {target.parameters.begin(), target.parameters.end()};
   }
 

@@ -73,11 +73,7 @@ const Shape* Lowered::shape_of(std::string_view tensor) const {
 }
 
 std::vector<std::string> Lowered::parameter_names() const {
-  std::vector<std::string> names;
-  names.reserve(parameters.size());
-  for (const auto& [name, value] : parameters) {
-    names.push_back(name);
-  }
+  std::vector<std::string> names = names_in(parameters, &Parameters::value_type::first);
   for (const Argument& argument : program->arguments) {
     if (takes_parameter(argument)) {
       names.push_back(argument.name);

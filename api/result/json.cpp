@@ -18,14 +18,6 @@ using Json = nlohmann::ordered_json;
 constexpr std::array<const char*, kStallReasonCount> kStallKeys{"flag_wait", "barrier",
                                                                 "core_barrier", "queue_full"};
 
-Json object_of(const Parameters& parameters) {
-  Json object = Json::object();
-  for (const auto& [name, value] : parameters) {
-    object[name] = value;
-  }
-  return object;
-}
-
 template <class Item, class Convert>
 Json array_of(const std::vector<Item>& items, const Convert& convert) {
   Json array = Json::array();
@@ -84,25 +76,21 @@ Json core_json(const CoreTiming& core, const Chip& chip) {
 
 /// Values are text, since JSON has no NaN or infinity and its readers round 64-bit integers.
 Json mismatch_json(const Mismatch& mismatch, DType type) {
-  Json object;
-  object["index"] = mismatch.index;
-  object["actual"] = format_value(type, mismatch.actual);
-  object["expected"] = format_value(type, mismatch.expected);
-  object["error"] = mismatch.error;
-  return object;
+  return {{"index", mismatch.index},
+          {"actual", format_value(type, mismatch.actual)},
+          {"expected", format_value(type, mismatch.expected)},
+          {"error", mismatch.error}};
 }
 
 Json check_json(const Check& check) {
   const Comparison& comparison = check.comparison;
   const auto convert = [&](const Mismatch& one) { return mismatch_json(one, comparison.type); };
-  Json object;
-  object["tensor"] = check.tensor;
-  object["against"] = check.against;
-  object["compared"] = comparison.compared;
-  object["mismatches"] = comparison.mismatches;
-  object["worst"] = comparison.matches() ? Json() : convert(comparison.worst);
-  object["first"] = array_of(comparison.first, convert);
-  return object;
+  return {{"tensor", check.tensor},
+          {"against", check.against},
+          {"compared", comparison.compared},
+          {"mismatches", comparison.mismatches},
+          {"worst", comparison.matches() ? Json() : convert(comparison.worst)},
+          {"first", array_of(comparison.first, convert)}};
 }
 
 void add_details(Json& object, const Result& result) {
@@ -122,10 +110,7 @@ void add_details(Json& object, const Result& result) {
   const traces::Verdict verdict = traces::verdict(result.view());
   object["verdict"]["bound"] = verdict.bound;
   object["verdict"]["remarks"] = array_of(verdict.remarks, [](const traces::Remark& remark) {
-    Json entry;
-    entry["topic"] = remark.topic;
-    entry["text"] = remark.text;
-    return entry;
+    return Json{{"topic", remark.topic}, {"text", remark.text}};
   });
 }
 
@@ -140,7 +125,7 @@ std::string to_json(const Result& result) {
   object["format_version"] = kResultVersion;
   object["status"] = name_of(result.status);
   object["failure"] = result.failure.empty() ? Json() : Json(result.failure);
-  object["parameters"] = object_of(result.parameters);
+  object["parameters"] = Json::object_t(result.parameters.begin(), result.parameters.end());
   for (const char* key : {"kernel", "chip", "cycles", "time_us"}) {
     object[key] = nullptr;
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/run/random_tensor.h"
+#include "files/tensor.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 

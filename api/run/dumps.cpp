@@ -1,21 +1,15 @@
-#include "api/run/dumps.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "api/run/binding.h"
 #include "sources/unknown_name.h"
 
 namespace npusim::api {
 
 SnapshotRequest snapshot_for(const Dump& dump, const Program& program) {
-  std::vector<std::string> names;
-  names.reserve(program.buffers.size());
-  for (const Buffer& buffer : program.buffers) {
-    names.push_back(buffer.name);
-  }
-  sources::require_name("buffer", dump.buffer, names);
+  sources::require_name("buffer", dump.buffer, names_in(program.buffers, &Buffer::name));
 
   SnapshotRequest snapshot{.buffer = *program.find_buffer(dump.buffer)};
   std::set<std::string> files;

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "api/run/dumps.h"
-#include "api/run/verify.h"
+#include "api/run/binding.h"
 #include "files/tensor_file.h"
 #include "sources/arguments.h"
 #include "traces/text.h"

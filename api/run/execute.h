@@ -2,7 +2,6 @@
 
 // One simulation of a prepared kernel, for run() and for each point of a sweep.
 
-#include <memory>
 #include <vector>
 
 #include "api/result.h"

@@ -3,7 +3,6 @@
 // The steps before a simulation: open the kernel and chip, read the inputs, lower.
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "api/request.h"

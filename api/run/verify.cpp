@@ -1,10 +1,9 @@
-#include "api/run/verify.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>
 
+#include "api/run/binding.h"
 #include "api/run/parallel.h"
 
 namespace npusim::api {

@@ -21,15 +21,11 @@ namespace nb = nanobind;
 void bind_builder(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_facade(nb::module_& module);
-void bind_graph(nb::module_& module);
 
 /// Wraps an object that has `name`, `default_chip` and `lower(target)`. Needs the GIL.
 std::shared_ptr<const sources::LoadedKernel> wrap_kernel(nb::object kernel);
 
 /// For KernelSource::open_python.
 std::shared_ptr<const sources::LoadedKernel> open_python_file(const sources::KernelSource& source);
-
-/// Rethrows a Python InputError as the C++ one, and any other error as it is. Needs the GIL.
-[[noreturn]] void rethrow(const nb::python_error& error);
 
 }  // namespace npusim::python

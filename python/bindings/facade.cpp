@@ -2,13 +2,13 @@
 // Ctrl-C.
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include <chrono>
 #include <ostream>
 
 #include "api/options.h"
+#include "api/plugin.h"
 #include "api/run.h"
 #include "api/sweep.h"
 #include "files/output_file.h"
@@ -67,6 +67,16 @@ void start_request(Request* request) {
   };
 }
 
+void set_graph(Request& request, const std::string& name, const std::string& chip,
+               const api::Parameters& inputs, const std::vector<graph::GraphNode>& nodes,
+               const std::vector<std::string>& outputs) {
+  graph::Graph graph{.name = name, .where = name, .chip = chip, .nodes = nodes, .outputs = outputs};
+  for (const auto& [input, type] : inputs) {
+    graph.inputs.push_back({input, type.empty() ? TensorHint{} : parse_tensor_hint(type)});
+  }
+  request.kernel = graph::graph_kernel(std::move(graph));
+}
+
 void declare(Request& request, std::string_view name, std::optional<std::string_view> dtype,
              std::optional<Shape> shape) {
   api::TensorArgument& tensor = request.tensor(name);
@@ -99,16 +109,6 @@ std::vector<traces::Variant> variants_of(const std::vector<const Result*>& resul
   return variants;
 }
 
-/// Each output's name, type and shape. A dimension that only the run decides is -1.
-std::vector<std::tuple<std::string, std::string_view, Shape>> infer_outputs(
-    const Request& request) {
-  std::vector<std::tuple<std::string, std::string_view, Shape>> outputs;
-  for (const sources::TensorInfo& output : api::infer_outputs(request)) {
-    outputs.emplace_back(output.name, name_of(*output.type), *output.shape);
-  }
-  return outputs;
-}
-
 traces::RunView whole_run(const Result& result) {
   if (!result.program) {
     throw InputError("this result has kept only its figures; run the kernel again");
@@ -130,10 +130,7 @@ void bind_request(nb::module_& module) {
            })
       .def("set_kernel", [](Request& request,
                             nb::object kernel) { request.kernel = wrap_kernel(std::move(kernel)); })
-      .def("set_graph",
-           [](Request& request, graph::Graph graph) {
-             request.kernel = graph::graph_kernel(std::move(graph));
-           })
+      .def("set_graph", &set_graph)
       .def("set_input",
            [](Request& request, std::string_view name, api::TensorSource data) {
              request.tensor(name).input = std::move(data);
@@ -144,6 +141,21 @@ void bind_request(nb::module_& module) {
            })
       .def("declare_output", &declare, "name"_a, "dtype"_a.none(), "shape"_a.none())
       .def_rw("record", &Request::record);
+}
+
+void bind_graph(nb::module_& module) {
+  using Names = std::vector<std::string>;
+  using graph::GraphNode;
+  // Of `layer`, only the source and the kernel count.
+  nb::class_<GraphNode>(module, "GraphNode")
+      .def("__init__", [](GraphNode* node, const std::string& file, uint32_t line,
+                          const std::string& name, const Names& inputs, const Names& outputs,
+                          const Names& output_types, const api::Parameters& parameters,
+                          const api::Parameters& traits, const Request& layer) {
+        new (node) GraphNode{file,   line,    name,         layer.source, layer.kernel,
+                             inputs, outputs, output_types, parameters,   traits};
+      });
+  module.def("load_plugin", &api::load_plugin);
 }
 
 void bind_result(nb::module_& module) {
@@ -196,6 +208,7 @@ void bind_facade(nb::module_& module) {
       .def_prop_ro("shape", &Tensor::shape)
       .def("bytes", &lend);
   bind_request(module);
+  bind_graph(module);
   bind_result(module);
   module.def("write_text", [](const std::string& path, std::string_view text) {
     OutputFile file(path);
@@ -204,7 +217,7 @@ void bind_facade(nb::module_& module) {
   });
   module.def("run", &api::run, Released());
   module.def("lower", &api::lower, Released());
-  module.def("infer_outputs", &infer_outputs, Released());
+  module.def("infer_outputs", &api::infer_outputs, Released());
   module.def("sweep", &sweep, Released());
   module.def("points_of", [](const Axes& axes) { return api::points_of(to_axes(axes)); });
 }

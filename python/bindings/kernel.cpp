@@ -7,12 +7,27 @@
 #include "api/run.h"
 #include "isa/assembly/assembly.h"
 #include "isa/chip/definition.h"
+#include "isa/errors.h"
 #include "python/bindings/bindings.h"
 
 namespace npusim::python {
 namespace {
 
 using namespace nb::literals;
+
+/// Holds the GIL, and rethrows a Python InputError as the C++ one.
+template <class Call>
+auto in_python(const Call& call) {
+  const nb::gil_scoped_acquire held;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    if (error.matches(nb::module_::import_("npusim._core").attr("InputError"))) {
+      throw InputError(nb::cast<std::string>(nb::str(error.value())));
+    }
+    throw;
+  }
+}
 
 class PythonKernel final : public sources::LoadedKernel {
  public:
@@ -34,13 +49,10 @@ class PythonKernel final : public sources::LoadedKernel {
   [[nodiscard]] std::vector<std::string> tensor_names() const override { return tensor_names_; }
 
   [[nodiscard]] sources::Lowered lower(const sources::Target& target) const override {
-    const nb::gil_scoped_acquire held;
-    try {
+    return in_python([&] {
       return nb::cast<sources::Lowered>(
           kernel_.attr("lower")(nb::cast(&target, nb::rv_policy::reference)));
-    } catch (const nb::python_error& error) {
-      rethrow(error);
-    }
+    });
   }
 
  private:
@@ -130,13 +142,10 @@ std::shared_ptr<const sources::LoadedKernel> wrap_kernel(nb::object kernel) {
 }
 
 std::shared_ptr<const sources::LoadedKernel> open_python_file(const sources::KernelSource& source) {
-  const nb::gil_scoped_acquire held;
-  try {
+  return in_python([&] {
     const nb::object open = nb::module_::import_("npusim.vendor.operators").attr("Operator");
     return wrap_kernel(open(source.files.front(), source.entry));
-  } catch (const nb::python_error& error) {
-    rethrow(error);
-  }
+  });
 }
 
 void bind_kernel(nb::module_& module) {

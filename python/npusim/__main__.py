@@ -19,13 +19,7 @@ def main() -> int:
         return _run_script(script, chip)
     # What a kernel file prints while it is traced must not mix with the command's own output.
     with redirect_stdout(sys.stderr):
-        return _core.run_command_line(arguments, _open_kernel)
-
-
-def _open_kernel(path: str, entry: str) -> "_core._Kernel":
-    from npusim.vendor.operators import Operator  # noqa: PLC0415 (most commands need no TIK)
-
-    return Operator(path, entry)
+        return _core.run_command_line(arguments)
 
 
 def _run_script(arguments: list[str], chip: str | None) -> int:

@@ -86,7 +86,6 @@ class Graph:
     def output(self, *tensors: str) -> None:
         self._outputs += tensors
 
-    def native_graph(self) -> _core.Graph:
-        """What the simulator takes."""
+    def set_as_kernel(self, request: _core.Request) -> None:
         layers = [layer.native() for layer in self._layers]
-        return _core.Graph(self._name, self._chip, self._inputs, layers, self._outputs)
+        request.set_graph(self._name, self._chip, self._inputs, layers, self._outputs)

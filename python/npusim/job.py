@@ -15,7 +15,7 @@ from npusim.arrays import to_tensor
 
 
 class _Graph(Protocol):
-    def native_graph(self) -> _core.Graph: ...
+    def set_as_kernel(self, request: _core.Request) -> None: ...
 
 
 Path: TypeAlias = "str | os.PathLike[str]"
@@ -144,8 +144,8 @@ class Job:
             request.set_files(files)
         elif hasattr(self.kernel, "BuildCCE"):
             request.set_kernel(self.kernel)  # type: ignore[arg-type]
-        elif hasattr(self.kernel, "native_graph"):
-            request.set_graph(self.kernel.native_graph())
+        elif hasattr(self.kernel, "set_as_kernel"):
+            self.kernel.set_as_kernel(request)
         else:
             raise _core.InputError(
                 "a kernel is a built-in name, a file, a Graph, a built Tik object or a function"

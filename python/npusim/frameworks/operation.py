@@ -45,8 +45,8 @@ class Operation:
         empty = self._named([np.empty(shape, dtype) for dtype, shape in inputs])
         request = Job.of(self._kernel, empty, self._options).request()
         inferred = {
-            name: (dtype, [None if size < 0 else size for size in shape])
-            for name, dtype, shape in _core.infer_outputs(request)
+            output.name: (output.dtype, [None if size < 0 else size for size in output.shape or ()])
+            for output in _core.infer_outputs(request)
         }
         return self._listed(inferred)
 

@@ -1,8 +1,8 @@
-#include "api/run/random_tensor.h"
-
 #include <cstring>
 
-namespace npusim::api {
+#include "files/tensor.h"
+
+namespace npusim::inline files {
 namespace {
 
 /// SplitMix64's increment and output function.
@@ -54,4 +54,4 @@ Tensor random_tensor(DType type, const Shape& shape, uint64_t seed, std::string_
   return tensor;
 }
 
-}  // namespace npusim::api
+}  // namespace npusim::inline files
