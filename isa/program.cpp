@@ -11,12 +11,13 @@ const Setting* Instruction::find(Field field) const {
   return setting == settings.end() ? nullptr : &*setting;
 }
 
-void Instruction::negate() {
-  const Condition& condition = condition_of(opcode);
-  opcode = condition.opposite;
-  if (condition.is_ordering) {
-    std::swap(operands[0], operands[1]);
+Instruction Instruction::negated() const {
+  Instruction result = *this;
+  result.opcode = condition_of(opcode).opposite;
+  if (condition_of(opcode).is_ordering) {
+    std::swap(result.operands[0], result.operands[1]);
   }
+  return result;
 }
 
 Form Instruction::form() const {

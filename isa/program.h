@@ -2,6 +2,7 @@
 
 // What every front end produces and the simulator runs.
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -75,6 +76,8 @@ struct Operand {
   static Operand label(int64_t instruction) { return {Kind::label, instruction}; }
   static Operand string(StringId id) { return {Kind::string, id}; }
 
+  /// Of an address.
+  [[nodiscard]] BufferId buffer() const { return static_cast<BufferId>(tag_of(value) - 1); }
   bool operator==(const Operand&) const = default;
 };
 
@@ -99,11 +102,19 @@ struct Instruction {
   [[nodiscard]] const Setting* find(Field field) const;
   /// Tensor form with `shape`, flat form with `count`, else block form.
   [[nodiscard]] Form form() const;
-  /// Makes a conditional branch go in the other cases, NaNs aside.
-  void negate();
+  /// The conditional branch that goes in the other cases, NaNs aside.
+  [[nodiscard]] Instruction negated() const;
 
   bool operator==(const Instruction&) const = default;
 };
+
+/// Calls `visit` on each operand from position `first` on, and on each setting's values.
+void for_each_operand(auto& instruction, const auto& visit, size_t first = 0) {
+  std::for_each(instruction.operands.begin() + first, instruction.operands.end(), visit);
+  for (auto& setting : instruction.settings) {
+    std::for_each(setting.values.begin(), setting.values.end(), visit);
+  }
+}
 
 /// A tensor in global memory, or a buffer in any other.
 struct Buffer {

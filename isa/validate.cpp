@@ -265,19 +265,13 @@ class Validator {
   }
 
   void check_reads(const Instruction& instruction) {
-    const auto check = [&](const std::vector<Operand>& operands) {
-      for (const Operand& operand : operands) {
-        if (operand.kind == Kind::reg && !written_[operand.value]) {
-          fail(fmt::format("r{} is read, but no instruction writes it and it is no argument",
-                           operand.value),
-               static_cast<Register>(operand.value));
-        }
+    for_each_operand(instruction, [&](const Operand& operand) {
+      if (operand.kind == Kind::reg && !written_[operand.value]) {
+        fail(fmt::format("r{} is read, but no instruction writes it and it is no argument",
+                         operand.value),
+             static_cast<Register>(operand.value));
       }
-    };
-    check(instruction.operands);
-    for (const Setting& setting : instruction.settings) {
-      check(setting.values);
-    }
+    });
   }
 
   const Program& program_;

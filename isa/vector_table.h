@@ -13,17 +13,17 @@
   ROW(vdiv,         "vdiv",         "WRR",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,         kRounded,              "a / b.") \
   ROW(vmin,         "vmin",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The smaller value; a NaN if either is one.") \
   ROW(vmax,         "vmax",         "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The larger value; a NaN if either is one.") \
-  ROW(vand,         "vand",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise and.") \
-  ROW(vor,          "vor",          "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise or.") \
-  ROW(vxor,         "vxor",         "WRR",  vector, kLogic,          kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise exclusive or.") \
-  ROW(vboth,        "vboth",        "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if neither a nor b is 0, else 0.") \
-  ROW(veither,      "veither",      "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a or b is not 0, else 0.") \
-  ROW(veq,          "veq",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a == b, else 0.") \
-  ROW(vne,          "vne",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a != b, else 0.") \
-  ROW(vlt,          "vlt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a < b, else 0.") \
-  ROW(vle,          "vle",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a <= b, else 0.") \
-  ROW(vgt,          "vgt",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a > b, else 0.") \
-  ROW(vge,          "vge",          "WRR",  vector, kLogic,          kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a >= b, else 0.") \
+  ROW(vand,         "vand",         "WRR",  vector, kArithmetic,     kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise and.") \
+  ROW(vor,          "vor",          "WRR",  vector, kArithmetic,     kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise or.") \
+  ROW(vxor,         "vxor",         "WRR",  vector, kArithmetic,     kIntegers,     vector_binary,         kAnyForm, kElements,         kRounded,              "Bitwise exclusive or.") \
+  ROW(vboth,        "vboth",        "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if neither a nor b is 0, else 0.") \
+  ROW(veither,      "veither",      "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a or b is not 0, else 0.") \
+  ROW(veq,          "veq",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a == b, else 0.") \
+  ROW(vne,          "vne",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a != b, else 0.") \
+  ROW(vlt,          "vlt",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a < b, else 0.") \
+  ROW(vle,          "vle",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a <= b, else 0.") \
+  ROW(vgt,          "vgt",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a > b, else 0.") \
+  ROW(vge,          "vge",          "WRR",  vector, kArithmetic,     kVectorTypes,  vector_binary,         kAnyForm, kElements,         kRounded,              "The number 1 if a >= b, else 0.") \
   ROW(vadds,        "vadds",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a + scalar.") \
   ROW(vsubs,        "vsubs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a - scalar.") \
   ROW(vrsubs,       "vrsubs",       "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "scalar - a.") \
@@ -32,14 +32,14 @@
   ROW(vrdivs,       "vrdivs",       "WRv",  vector, kArithmetic,     kVectorFloats, vector_divide,         kAnyForm, kElements,         kRounded,              "scalar / a.") \
   ROW(vmins,        "vmins",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The smaller of a and the scalar.") \
   ROW(vmaxs,        "vmaxs",        "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The larger of a and the scalar.") \
-  ROW(veqs,         "veqs",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a == scalar, else 0.") \
-  ROW(vnes,         "vnes",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a != scalar, else 0.") \
-  ROW(vlts,         "vlts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a < scalar, else 0.") \
-  ROW(vles,         "vles",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a <= scalar, else 0.") \
-  ROW(vgts,         "vgts",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a > scalar, else 0.") \
-  ROW(vges,         "vges",         "WRv",  vector, kLogic,          kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a >= scalar, else 0.") \
-  ROW(vshl,         "vshl",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
-  ROW(vshr,         "vshr",         "WRv",  vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         elementwise,           "Shift right by the scalar; signed types keep their sign.") \
+  ROW(veqs,         "veqs",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a == scalar, else 0.") \
+  ROW(vnes,         "vnes",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a != scalar, else 0.") \
+  ROW(vlts,         "vlts",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a < scalar, else 0.") \
+  ROW(vles,         "vles",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a <= scalar, else 0.") \
+  ROW(vgts,         "vgts",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a > scalar, else 0.") \
+  ROW(vges,         "vges",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a >= scalar, else 0.") \
+  ROW(vshl,         "vshl",         "WRv",  vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
+  ROW(vshr,         "vshr",         "WRv",  vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         elementwise,           "Shift right by the scalar; signed types keep their sign.") \
   ROW(vaxpy,        "vaxpy",        "MSw",  vector, kArithmetic,     kVectorFloats, vector_binary,         kAnyForm, kElements,         kRounded,              "destination + a * scalar. The types are equal, or f32.f16.") \
   ROW(vmla,         "vmla",         "MSS",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "destination + a * b. The types are equal, or f32.f16.") \
   ROW(vmadd,        "vmadd",        "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "a * destination + b.") \
@@ -49,7 +49,7 @@
   ROW(vneg,         "vneg",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "-a.") \
   ROW(vsign,        "vsign",        "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,         kRounded,              "1 or -1 by the sign of a; 0 for a zero.") \
   ROW(vrelu,        "vrelu",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a where positive, else 0.") \
-  ROW(vnot,         "vnot",         "WR",   vector, kLogic,          kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Bitwise complement.") \
+  ROW(vnot,         "vnot",         "WR",   vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Bitwise complement.") \
   ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,         kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
   ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
   ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Natural logarithm. With `clamp`, infinity for a <= 0.") \

@@ -62,7 +62,7 @@ bool invert(Instruction& branch) {
       (is_float(branch.type) && condition_of(branch.opcode).is_ordering)) {
     return false;
   }
-  branch.negate();
+  branch = branch.negated();
   return true;
 }
 

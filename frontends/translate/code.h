@@ -37,18 +37,11 @@ std::vector<std::vector<size_t>> successors(Code& code);
 template <class Visit>
 void for_each_read(Instruction& instruction, Visit visit) {
   const Operand* written = destination(instruction);
-  for (Operand& operand : instruction.operands) {
+  for_each_operand(instruction, [&](Operand& operand) {
     if (operand.kind == Operand::Kind::reg && &operand != written) {
       visit(operand);
     }
-  }
-  for (Setting& setting : instruction.settings) {
-    for (Operand& operand : setting.values) {
-      if (operand.kind == Operand::Kind::reg) {
-        visit(operand);
-      }
-    }
-  }
+  });
 }
 
 /// Gives both sides of a 64-bit `mov` one register wherever their lifetimes allow it.

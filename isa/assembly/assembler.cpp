@@ -298,10 +298,7 @@ void Assembler::link() {
     }
   }
   for (Instruction& instruction : program_.instructions) {
-    std::ranges::for_each(instruction.operands, [&](Operand& operand) { link(operand); });
-    for (Setting& setting : instruction.settings) {
-      std::ranges::for_each(setting.values, [&](Operand& operand) { link(operand); });
-    }
+    for_each_operand(instruction, [&](Operand& operand) { link(operand); });
   }
 }
 
@@ -311,7 +308,7 @@ void Assembler::link(Operand& operand) const {
   } else if (operand.kind == Operand::Kind::label) {
     operand.value = labels_.value(operand.value);
   } else if (operand.kind == Operand::Kind::address) {
-    operand.value = address_of(static_cast<BufferId>(buffers_.value(tag_of(operand.value) - 1)),
+    operand.value = address_of(static_cast<BufferId>(buffers_.value(operand.buffer())),
                                offset_of(operand.value));
   }
 }

@@ -72,16 +72,6 @@ class Printer {
     fmt::format_to(std::back_inserter(out_), format, std::forward<Arguments>(arguments)...);
   }
 
-  template <class Visitor>
-  void for_each_operand(Visitor visitor) const {
-    for (const Instruction& instruction : program_.instructions) {
-      std::ranges::for_each(instruction.operands, visitor);
-      for (const Setting& setting : instruction.settings) {
-        std::ranges::for_each(setting.values, visitor);
-      }
-    }
-  }
-
   void find_repeated_names() {
     std::unordered_set<std::string_view> seen;
     for (const Buffer& buffer : program_.buffers) {
@@ -91,19 +81,23 @@ class Printer {
 
   [[nodiscard]] std::vector<bool> find_targets() const {
     std::vector<bool> is_target(program_.instructions.size() + 1);
-    for_each_operand([&](const Operand& operand) {
-      if (operand.kind == Kind::label) {
-        is_target.at(operand.value) = true;
+    for (const Instruction& instruction : program_.instructions) {
+      for (const Operand& operand : instruction.operands) {
+        if (operand.kind == Kind::label) {
+          is_target.at(operand.value) = true;
+        }
       }
-    });
+    }
     return is_target;
   }
 
   [[nodiscard]] int64_t registers_in_use() const {
     int64_t count = 0;
-    for_each_operand([&](const Operand& operand) {
-      count = operand.kind == Kind::reg ? std::max(count, operand.value + 1) : count;
-    });
+    for (const Instruction& instruction : program_.instructions) {
+      for_each_operand(instruction, [&](const Operand& operand) {
+        count = operand.kind == Kind::reg ? std::max(count, operand.value + 1) : count;
+      });
+    }
     for (const Argument& argument : program_.arguments) {
       count = std::max(count, int64_t{argument.reg} + 1);
     }
@@ -259,7 +253,7 @@ class Printer {
         break;
       }
       case Kind::address:
-        add("@{}", buffer_name(static_cast<BufferId>(tag_of(operand.value) - 1)));
+        add("@{}", buffer_name(operand.buffer()));
         if (offset_of(operand.value) != 0) {
           add("{:+}", offset_of(operand.value));
         }

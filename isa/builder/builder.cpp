@@ -8,6 +8,7 @@
 
 #include "isa/builder/trace.h"
 #include "isa/edit/code.h"
+#include "isa/validate.h"
 
 namespace npusim {
 namespace {
@@ -20,9 +21,8 @@ Array declare(Builder::Trace& trace, Buffer buffer, const Layout& layout, size_t
   buffer.location = trace.location;
   const BufferId id = trace.tree.add_buffer(std::move(buffer), {.layout = layout});
   trace.buffer_depths.push_back(depth);
-  array.address.operand = Operand::address(id);
+  array.address = trace.value_of(Operand::address(id), DType::i64);
   array.address.buffer = id;
-  array.address.builder = &trace.builder;
   return array;
 }
 
@@ -141,10 +141,7 @@ Value Builder::elements(const Array& tensor) {
   }
   for (const Argument& known : program().arguments) {
     if (known.source == Argument::Source::elements && known.tensor == id) {
-      Value value;
-      value.operand = Operand::reg(known.reg);
-      value.builder = this;
-      return value;
+      return trace_->value_of(Operand::reg(known.reg), DType::i64);
     }
   }
   return argument(
@@ -231,10 +228,8 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
         fmt::format("the builder emits '{}' by itself, from the kernel's structure", row.mnemonic));
   }
   const size_t results = lowering::has_result(opcode) ? 1 : 0;
-  const bool repeats = row.operands.ends_with('*');
-  const std::string_view letters = row.operands.substr(0, row.operands.size() - (repeats ? 1 : 0));
-  const size_t least = letters.size() - results - (repeats ? 1 : 0);
-  if (operands.size() < least || (operands.size() > least && !repeats)) {
+  const size_t least = least_operands(row) - results;
+  if (operands.size() < least || (operands.size() > least && !row.operands.ends_with('*'))) {
     trace_->fail(
         fmt::format("'{}' takes {} operands, not {}", row.mnemonic, least, operands.size()));
   }
@@ -248,7 +243,7 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
   std::vector<Value> inputs;
   for (const Value& given : operands) {
     const size_t position = results + inputs.size();
-    const char letter = letters[std::min(position, letters.size() - 1)];
+    const char letter = operand_letter(row, position);
     trace_->require_live(given);
     const Value& value = inputs.emplace_back(operand_for(letter, types, given));
     node.instruction.operands.push_back(value.operand);
@@ -293,10 +288,7 @@ void Builder::splice(const std::vector<Value>& values, Splice make, Where where)
 }
 
 Value Builder::text(const std::string& text) {
-  Value value;
-  value.operand = trace_->tree.text(text);
-  value.builder = this;
-  return value;
+  return trace_->value_of(trace_->tree.text(text), DType::i64);
 }
 
 Value Builder::load(const Array& array, const Value& index, Where where) {

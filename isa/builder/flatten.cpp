@@ -78,7 +78,7 @@ class Flattener {
   void emit_branch(Node& branch) {
     if (branch.body.empty()) {
       std::swap(branch.body, branch.other);
-      branch.instruction = negated(branch.instruction);
+      branch.instruction = branch.instruction.negated();
     }
     if (branch.body.size() == 1 && branch.body[0].kind == Node::Kind::leave &&
         target_of(branch.body[0]).raised == raised_) {
@@ -86,7 +86,7 @@ class Flattener {
       emit(branch.other);
       return;
     }
-    size_t skip = emit_jump(negated(branch.instruction));
+    size_t skip = emit_jump(branch.instruction.negated());
     emit(branch.body);
     if (!branch.other.empty()) {
       const size_t past =

@@ -3,7 +3,6 @@
 // Which bytes an instruction may touch, from which pipe, and who touched them last.
 
 #include <compare>
-#include <span>
 #include <vector>
 
 #include "isa/builder/tree.h"

@@ -13,10 +13,6 @@
 namespace npusim::lowering {
 namespace {
 
-int64_t align(int64_t bytes, int64_t alignment) {
-  return (bytes + alignment - 1) / alignment * alignment;
-}
-
 /// An address: a constant plus the run-time sizes of some buffers.
 struct Position {
   int64_t constant = 0;
@@ -137,7 +133,7 @@ class Placer {
 
   void allocate(Node node, Sequence& out) {
     std::vector<Operand>& operands = node.instruction.operands;
-    const auto id = static_cast<BufferId>(tag_of(static_cast<uint64_t>(operands[0].value)) - 1);
+    const BufferId id = operands[0].buffer();
     const Operand bytes = operands[2];
     const bool is_sized = bytes.kind == Operand::Kind::immediate;
     const Location location = node.instruction.location;
@@ -152,7 +148,7 @@ class Placer {
     Stack& stack = stacks_[storage.memory];
     const int64_t alignment = chip_.memories[storage.memory].alignment;
     Position at = stack.top;
-    at.constant = align(at.constant, std::max(alignment, layout.alignment)) + layout.skip;
+    at.constant = rounded_up(at.constant, std::max(alignment, layout.alignment)) + layout.skip;
     if (layout.shares) {
       at = positions_[*layout.shares];
     } else if (layout.address) {

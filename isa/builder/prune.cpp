@@ -20,11 +20,12 @@ bool is_register_move(const Node& node) {
 
 template <class Visit>
 void for_each_read(Node& node, const Visit& visit) {
-  for_each_operand(node.instruction, defines(node) ? 1 : 0, [&](Operand& operand) {
+  const auto read = [&](Operand& operand) {
     if (operand.kind == Operand::Kind::reg) {
       visit(operand.value);
     }
-  });
+  };
+  for_each_operand(node.instruction, read, defines(node) ? 1 : 0);
 }
 
 class Pruner {

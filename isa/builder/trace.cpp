@@ -19,11 +19,6 @@ std::string_view project_relative(std::string_view file) {
   return file.starts_with(root) ? file.substr(root.size()) : file;
 }
 
-std::optional<Opcode> branch_for(Opcode comparison) {
-  return info(comparison).has(Trait::compares) ? std::optional(condition_of(comparison).branch)
-                                               : std::nullopt;
-}
-
 }  // namespace
 
 void Builder::Trace::locate(const Where& where) {
@@ -37,14 +32,17 @@ void Builder::Trace::fail(const std::string& message) const {
   throw InputError(fmt::format("{}: {}", tree.program.describe(location), message));
 }
 
-Value Builder::Trace::new_register(DType type, size_t depth) {
-  Value value;
-  value.type = type;
-  value.operand = Operand::reg(tree.program.register_count++);
+Value Builder::Trace::value_of(const Operand& operand, DType type) const {
+  Value value = Value::constant(type, 0);
+  value.operand = operand;
   value.builder = &builder;
-  registers.resize(tree.program.register_count);
-  registers.back().depth = depth;
   return value;
+}
+
+Value Builder::Trace::new_register(DType type, size_t depth) {
+  registers.resize(tree.program.register_count + 1);
+  registers.back().depth = depth;
+  return value_of(Operand::reg(tree.program.register_count++), type);
 }
 
 bool Builder::Trace::is_variable(const Operand& operand) const {
@@ -72,10 +70,7 @@ Value Builder::Trace::compute(Opcode opcode, const Types& types, DType result,
     }
   }
   if (const auto found = expressions.find(expression); found != expressions.end()) {
-    Value value = Value::constant(result, 0);
-    value.operand = Operand::reg(found->second);
-    value.builder = &builder;
-    return value;
+    return value_of(Operand::reg(found->second), result);
   }
 
   const bool may_trap = info(opcode).has(Trait::divides) && inputs[1].known().value_or(0) == 0;
@@ -85,9 +80,10 @@ Value Builder::Trace::compute(Opcode opcode, const Types& types, DType result,
     --depth;
   }
   const Value value = new_register(result, depth);
-  if (const auto branch = branch_for(opcode); branch && !is_float(types.type)) {
-    registers.back().branch = {
-        .opcode = *branch, .type = types.type, .operands = {operands[1], operands[2]}};
+  if (info(opcode).has(Trait::compares) && !is_float(types.type)) {
+    registers.back().branch = {.opcode = condition_of(opcode).branch,
+                               .type = types.type,
+                               .operands = {operands[1], operands[2]}};
   }
   operands[0] = value.operand;
   frames[depth].code().push_back({.instruction = {.opcode = opcode,
@@ -129,7 +125,8 @@ Instruction Builder::Trace::condition(const Value& value) {
     // The branch can compare by itself unless a variable may have changed meanwhile.
     const Instruction& fused = *registers[truth.operand.value].branch;
     const lowering::Sequence& code = frames.back().code();
-    const bool is_fresh = !code.empty() && branch_for(code.back().instruction.opcode) &&
+    const bool is_fresh = !code.empty() &&
+                          info(code.back().instruction.opcode).has(Trait::compares) &&
                           code.back().instruction.operands[0] == truth.operand;
     if (is_fresh || !(is_variable(fused.operands[0]) || is_variable(fused.operands[1]))) {
       test = fused;

@@ -62,6 +62,7 @@ struct Builder::Trace {
   void locate(const Where& where);
   [[noreturn]] void fail(const std::string& message) const;
 
+  [[nodiscard]] Value value_of(const Operand& operand, DType type) const;
   Value new_register(DType type, size_t depth);
   [[nodiscard]] bool is_variable(const Operand& operand) const;
   /// Emits a pure instruction, outside the loops that it does not depend on, unless its result is

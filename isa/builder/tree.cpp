@@ -35,11 +35,6 @@ Node leave_node(Label label, const Location& location) {
   return node;
 }
 
-Instruction negated(Instruction condition) {
-  condition.negate();
-  return condition;
-}
-
 void append(Sequence& to, Sequence from) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }

@@ -85,8 +85,6 @@ struct Tree {
 
 Node instruction_node(Opcode opcode, std::vector<Operand> operands, const Location& location);
 Node leave_node(Label label, const Location& location);
-/// The opposite of a condition on integers.
-Instruction negated(Instruction condition);
 void append(Sequence& to, Sequence from);
 
 /// Whether the first operand is a register that the instruction writes.
@@ -103,19 +101,6 @@ void for_each_node(Sequence& sequence, const Visit& visit) {
     visit(node);
     for_each_node(node.body, visit);
     for_each_node(node.other, visit);
-  }
-}
-
-/// Calls `visit` on each operand and setting value, from operand `first` on.
-template <class Visit>
-void for_each_operand(Instruction& instruction, size_t first, const Visit& visit) {
-  for (size_t position = first; position < instruction.operands.size(); ++position) {
-    visit(instruction.operands[position]);
-  }
-  for (Setting& setting : instruction.settings) {
-    for (Operand& value : setting.values) {
-      visit(value);
-    }
   }
 }
 

@@ -38,7 +38,7 @@ class Unroller {
       // their dependences are known exactly.
       if (!loop.whole_copies) {
         loop.body.push_back({.kind = Node::Kind::branch,
-                             .instruction = negated(loop.instruction),
+                             .instruction = loop.instruction.negated(),
                              .body = {leave_node(loop.label, location)}});
       }
       loop.body.push_back({.kind = Node::Kind::next_copy});
@@ -58,20 +58,17 @@ class Unroller {
         buffer = found->second;
       }
     };
-    const auto owner = [](const Operand& address) {
-      return static_cast<BufferId>(tag_of(static_cast<uint64_t>(address.value)) - 1);
-    };
     for_each_node(trip, [&](Node& node) {
       ++copied_;
       if (node.instruction.opcode == Opcode::alloc) {
-        const BufferId original = owner(node.instruction.operands[0]);
+        const BufferId original = node.instruction.operands[0].buffer();
         Storage storage = tree_.storage[original];
         rename(storage.layout.shares);
         fresh[original] = tree_.add_buffer(tree_.program.buffers[original], storage);
       }
-      for_each_operand(node.instruction, 0, [&](Operand& operand) {
+      for_each_operand(node.instruction, [&](Operand& operand) {
         if (operand.kind == Operand::Kind::address) {
-          std::optional<BufferId> buffer = owner(operand);
+          std::optional<BufferId> buffer = operand.buffer();
           rename(buffer);
           operand = Operand::address(*buffer, offset_of(static_cast<uint64_t>(operand.value)));
         }

@@ -13,10 +13,6 @@ namespace {
 
 uint64_t bits_of(const Value& value) { return static_cast<uint64_t>(value.operand.value); }
 
-Builder* builder_of(const Value& a, const Value& b) {
-  return a.builder != nullptr ? a.builder : b.builder;
-}
-
 [[noreturn]] void fail(Builder* builder, const std::string& message) {
   if (builder != nullptr) {
     builder->trace().fail(message);
@@ -64,8 +60,7 @@ std::optional<int> exact_log2(const Value& value) {
 
 /// An integer operation on a register and a constant that needs no instruction, or a cheaper one.
 std::optional<Value> simplify(Opcode opcode, const Value& a, const Value& b) {
-  const bool commutes = info(opcode).has(Trait::commutes);
-  if (commutes && a.is_constant()) {
+  if (info(opcode).has(Trait::commutes) && a.is_constant()) {
     return simplify(opcode, b, a);
   }
   const std::optional<int64_t> number = b.known();
@@ -120,14 +115,13 @@ Value apply(Opcode opcode, const Value& a, const Value& b) {
   const InstructionInfo& row = info(opcode);
   const bool is_unary = row.operands.size() == 2;
   const DType type = is_unary ? a.type : promote(a, b);
-  Builder* builder = builder_of(a, b);
+  Builder* builder = a.builder != nullptr ? a.builder : b.builder;
   if (row.family != Family::arithmetic || !contains(row.types, type)) {
     fail(builder, fmt::format("'{}' is no scalar operation on {}", row.mnemonic, name_of(type)));
   }
   const Value left = as_operand(a, type);
   const Value right = is_unary ? Value::constant(type, 0) : as_operand(b, type);
-  const bool compares = row.has(Trait::compares);
-  const DType result_type = compares ? DType::i64 : type;
+  const DType result_type = row.has(Trait::compares) ? DType::i64 : type;
 
   if (left.is_constant() && right.is_constant()) {
     const std::optional<uint64_t> bits = fold(opcode, type, bits_of(left), bits_of(right));

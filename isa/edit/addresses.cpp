@@ -10,9 +10,8 @@ namespace {
 
 /// Whether its result may be an address if an operand is one.
 bool carries_address(Opcode opcode) {
-  constexpr std::array kComparisons{Opcode::seteq, Opcode::setne, Opcode::setlt, Opcode::setle};
-  return opcode == Opcode::select || (info(opcode).family == Family::arithmetic &&
-                                      std::ranges::count(kComparisons, opcode) == 0);
+  const InstructionInfo& row = info(opcode);
+  return row.has(Trait::computes) && !row.has(Trait::compares) && !row.has(Trait::converts);
 }
 
 class Confinement {
@@ -110,9 +109,9 @@ bool DerivedAddresses::includes_any(std::span<const Operand> operands) const {
 }
 
 std::optional<size_t> DerivedAddresses::scalar_access(const Instruction& instruction) const {
-  const size_t first = instruction.opcode == Opcode::ld ? 1 : 0;
-  const bool accesses = instruction.opcode == Opcode::ld || instruction.opcode == Opcode::st;
-  return accesses && includes_any(std::span(instruction.operands).subspan(first, 2))
+  const InstructionInfo& row = info(instruction.opcode);
+  const size_t first = row.has(Trait::loads) ? 1 : 0;
+  return row.is_scalar_access() && includes_any(std::span(instruction.operands).subspan(first, 2))
              ? std::optional(first)
              : std::nullopt;
 }

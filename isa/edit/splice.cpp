@@ -86,14 +86,7 @@ class Adoption {
 
   void translate(Instruction& instruction) {
     instruction.location = translated(instruction.location);
-    for (Operand& operand : instruction.operands) {
-      translate(operand);
-    }
-    for (Setting& setting : instruction.settings) {
-      for (Operand& value : setting.values) {
-        translate(value);
-      }
-    }
+    for_each_operand(instruction, [&](Operand& operand) { translate(operand); });
   }
 
   Program& host_;

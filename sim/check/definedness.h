@@ -29,7 +29,7 @@ class DefinednessTracker {
     if (scalar_origin_) [[unlikely]] {
       return taint_everything(operation);
     }
-    for (const View& view : std::span(operation.views.data(), operation.views.size())) {
+    for (const View& view : operation.all_views()) {
       if (view.access != Access::write && !is_known_defined(view) && reads_undefined(view)) {
         return trace(operation, rule);
       }

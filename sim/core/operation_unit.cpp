@@ -68,7 +68,7 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
     }
   }
   Operation& operation = prepared.operation;
-  const std::span<View> views(operation.views.data(), operation.views.size());
+  const std::span<View> views = operation.all_views();
   const bool buffers_moved = prepared.generation != core_.buffers.generation();
   prepared.generation = core_.buffers.generation();
   bool moved_on_chip = false;
@@ -161,8 +161,7 @@ void OperationUnit::read_types(Operation& operation) {
   }
   prepared.family->resolve(core_.resolver, operation);
   prepared.cost = operation_cost(chip, operation);
-  operation.may_overlap =
-      !operation.views.empty() && may_overlap({operation.views.data(), operation.views.size()});
+  operation.may_overlap = !operation.views.empty() && may_overlap(operation.all_views());
 
   // A finding is counted each time.
   if (!prepared.family->resolves_each_time && operation.elements != 0 &&
@@ -187,7 +186,7 @@ void OperationUnit::read_types(Operation& operation) {
   }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
-  const std::span<const View> views(operation.views.data(), operation.views.size());
+  const std::span<const View> views = operation.all_views();
   for (const View& view : views) {
     core_.races.check(accessor, view);
   }

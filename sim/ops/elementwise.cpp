@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "sim/ops/values/directed.h"
+#include "sim/ops/values/wide.h"
 #include "sim/reporter.h"
 #include "sim/view/forms.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
 namespace {
-
-std::span<View> views_of(Operation& operation) {
-  return {operation.views.data(), operation.views.size()};
-}
 
 void add_views(Resolver& resolver, Operation& operation) {
   const std::string_view letters = info(operation.opcode).operands;
@@ -49,7 +46,7 @@ void resolve_block(Resolver& resolver, Operation& operation) {
     read_block_strides(resolver, operation, slot, slot, dense, widest_block_stride,
                        chip.limits.repeat_stride);
   }
-  append_block_pieces(views_of(operation), operation, chip.block_bytes, operation.block_stride,
+  append_block_pieces(operation.all_views(), operation, chip.block_bytes, operation.block_stride,
                       operation.repeat_stride);
 }
 
@@ -68,23 +65,21 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
     resolver.require_length_multiple(count * widest_element(operation),
                                      cycle * widest_element(operation));
   }
-  const PerView sizes = element_sizes(views_of(operation));
+  const PerView sizes = element_sizes(operation.all_views());
   PerView cycle_step{};
   for (size_t slot = 0; slot < std::max<size_t>(1, operation.views.size() - 1); ++slot) {
     cycle_step[slot] = cycle * sizes[slot];
   }
-  append_piece(views_of(operation),
+  append_piece(operation.all_views(),
                JointPiece{}.then(count / cycle, cycle_step).then(cycle, sizes));
   JointPiece rest;
   std::ranges::transform(cycle_step, rest.offset.begin(),
                          [&](int64_t step) { return count / cycle * step; });
-  append_piece(views_of(operation), rest.then(count % cycle, sizes));
+  append_piece(operation.all_views(), rest.then(count % cycle, sizes));
 }
 
 void resolve_tensor(Resolver& resolver, Operation& operation) {
-  operation.shape = read_shape(resolver, operation, Field::shape);
-  operation.elements =
-      std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
+  read_tensor_shape(resolver, operation);
   if (operation.elements == 0) {
     resolver.out_of_range(fmt::format("{} has the shape {}, but no dimension may be 0",
                                       info(operation.opcode).mnemonic,
@@ -99,9 +94,8 @@ void resolve_tensor(Resolver& resolver, Operation& operation) {
 bool is_worth_staging(const Operation& operation) {
   constexpr int64_t kShortRunBytes = 256;
   const View& destination = operation.views[0];
-  JointPiece piece = joint_piece({operation.views.data(), operation.views.size()}, 0);
-  const int64_t run =
-      take_run(piece, element_sizes({operation.views.data(), operation.views.size()}));
+  JointPiece piece = joint_piece(operation.all_views(), 0);
+  const int64_t run = take_run(piece, element_sizes(operation.all_views()));
   int64_t distinct_bytes = 0;
   for (const Span& span : destination.spans) {
     distinct_bytes += span.length * span.count;
@@ -110,8 +104,8 @@ bool is_worth_staging(const Operation& operation) {
          distinct_bytes == destination.elements * destination.element_bytes;
 }
 
-int64_t execute_staged(const Operation& operation, ElementFunction function,
-                       std::vector<std::byte>& scratch, bool copies_sources = false) {
+int64_t execute_staged(const Operation& operation, std::vector<std::byte>& scratch,
+                       bool copies_sources = false) {
   const size_t slot_bytes = operation.elements * widest_element(operation);
   scratch.resize(std::max(scratch.size(), operation.views.size() * slot_bytes));
   ElementRun run{.count = static_cast<size_t>(operation.elements), .operation = &operation};
@@ -128,15 +122,15 @@ int64_t execute_staged(const Operation& operation, ElementFunction function,
       run.sources[slot - 1] = dense;
     }
   }
-  const int64_t overflow = function(run);
+  const int64_t overflow = operation.element_function(run);
   if (!operation.views[0].contiguous) {
     scatter(operation.views[0], run.destination);
   }
   return overflow;
 }
 
-int64_t execute_in_order(const Operation& operation, ElementFunction function) {
-  const std::span<const View> views{operation.views.data(), operation.views.size()};
+int64_t execute_in_order(const Operation& operation) {
+  const std::span<const View> views = operation.all_views();
   ElementRun run{.operation = &operation};
   int64_t first_overflow = kNoOverflow;
   int64_t done = 0;
@@ -149,7 +143,7 @@ int64_t execute_in_order(const Operation& operation, ElementFunction function) {
       for (size_t slot = 1; slot < views.size(); ++slot) {
         run.sources[slot - 1] = views[slot].host + offset[slot];
       }
-      if (const int64_t overflow = function(run);
+      if (const int64_t overflow = operation.element_function(run);
           overflow != kNoOverflow && first_overflow == kNoOverflow) {
         first_overflow = done + overflow;
       }
@@ -203,41 +197,23 @@ void report_hazard(const View& destination, Range bytes, Reporter& reporter) {
   }
 }
 
-int64_t execute_elementwise(const Operation& operation, ElementFunction function,
-                            std::vector<std::byte>& scratch) {
-  ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
-  bool contiguous = operation.views[0].contiguous;
-  for (size_t slot = 1; slot < operation.views.size(); ++slot) {
-    run.sources[slot - 1] = operation.views[slot].host;
-    contiguous = contiguous && operation.views[slot].contiguous;
-  }
-  if (contiguous) {
-    return function(run);
-  }
-  return is_worth_staging(operation) ? execute_staged(operation, function, scratch)
-                                     : execute_in_order(operation, function);
-}
-
-int64_t execute_overlapping(const Operation& operation, ElementFunction function,
-                            std::vector<std::byte>& scratch, const Chip& chip, Reporter& reporter) {
-  const View& destination = operation.views[0];
-  bool widens = false;
-  Range hazard;
-  for (const View& source : std::span(operation.views.data(), operation.views.size()).subspan(1)) {
-    if (positions_of(source).meets(positions_of(destination))) {
-      widens = widens || widens_densely(destination, source);
-      hazard = hazard.empty() ? first_hazard(chip, operation, source) : hazard;
-    }
-  }
-  if (!hazard.empty()) {
-    report_hazard(destination, hazard, reporter);
-  }
-  // The host's vectors are shorter than the chip's, and would overtake the source sooner.
-  return widens ? execute_staged(operation, function, scratch, /*copies_sources=*/true)
-                : execute_elementwise(operation, function, scratch);
-}
-
 }  // namespace
+
+ElementFunction find_element_function(const Operation& operation) {
+  const InstructionInfo& row = info(operation.opcode);
+  if (!contains(row.types, operation.type) || operation.source_type == DType::f64) {
+    return nullptr;
+  }
+  if (operation.rounding == Rounding::even || !is_float(operation.type) ||
+      row.has(Trait::converts)) {
+    return family_of(operation.opcode).find_function(operation);
+  }
+  if (operation.operands.has(Field::clamp)) {
+    return nullptr;
+  }
+  const ElementFunction direct = find_directed(operation);
+  return direct != nullptr ? direct : find_wide(operation);
+}
 
 void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
   const int64_t swap = resolver.setting(operation, Field::swap, 0, 0, 2);
@@ -250,7 +226,7 @@ void resolve_tensor_pieces(Resolver& resolver, Operation& operation) {
     layout.strides = read_strides(resolver, operation, slot, own_shape);
     std::swap(layout.strides[1], layout.strides[layout.lane_axis]);
   }
-  append_tensor_pieces(views_of(operation), resolver.chip(), operation.shape, layouts);
+  append_tensor_pieces(operation.all_views(), resolver.chip(), operation.shape, layouts);
 }
 
 void resolve_elementwise(Resolver& resolver, Operation& operation) {
@@ -277,10 +253,35 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
 }
 
 int64_t run_elementwise(const Operation& operation, OperationContext& context) {
-  const ElementFunction function = operation.element_function;
-  return operation.may_overlap ? execute_overlapping(operation, function, context.scratch,
-                                                     context.chip, context.reporter)
-                               : execute_elementwise(operation, function, context.scratch);
+  if (operation.may_overlap) {
+    const View& destination = operation.views[0];
+    bool widens = false;
+    Range hazard;
+    for (const View& source : operation.all_views().subspan(1)) {
+      if (positions_of(source).meets(positions_of(destination))) {
+        widens = widens || widens_densely(destination, source);
+        hazard = hazard.empty() ? first_hazard(context.chip, operation, source) : hazard;
+      }
+    }
+    if (!hazard.empty()) {
+      report_hazard(destination, hazard, context.reporter);
+    }
+    if (widens) {
+      // The host's vectors are shorter than the chip's, and would overtake the source sooner.
+      return execute_staged(operation, context.scratch, /*copies_sources=*/true);
+    }
+  }
+  ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
+  bool contiguous = operation.views[0].contiguous;
+  for (size_t slot = 1; slot < operation.views.size(); ++slot) {
+    run.sources[slot - 1] = operation.views[slot].host;
+    contiguous = contiguous && operation.views[slot].contiguous;
+  }
+  if (contiguous) {
+    return operation.element_function(run);
+  }
+  return is_worth_staging(operation) ? execute_staged(operation, context.scratch)
+                                     : execute_in_order(operation);
 }
 
 void spread_elementwise(const Operation& operation, UndefinedRanges undefined) {

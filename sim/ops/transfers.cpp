@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <numeric>
 
 #include "isa/amounts.h"
 #include "isa/block_layout.h"
 #include "sim/ops/elementwise.h"
-#include "sim/view/forms.h"
-#include "sim/view/walk.h"
+#include "sim/ops/structured/family.h"
 
 namespace npusim {
 namespace {
@@ -18,10 +16,6 @@ namespace {
 /// and then the padding that was asked for.
 constexpr size_t kPaddingView = 3;
 
-std::span<View> ends_of(Operation& operation) {
-  return {operation.views.data(), operation.views.size()};
-}
-
 /// Adds the destination's and the source's view.
 void add_ends(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
@@ -29,16 +23,13 @@ void add_ends(Resolver& resolver, Operation& operation) {
   const bool atomic = resolver.setting(operation, Field::atomic, 0, 0, 1) == 1;
   const MemoryId to =
       resolver.add_view(operation, 0, atomic ? Access::atomic : Access::write, size).memory;
-  std::optional<MemoryId> from;
-  if (operation.opcode != Opcode::fill) {
-    from = resolver.add_view(operation, 1, Access::read, size).memory;
+  const bool has_source = operation.opcode != Opcode::fill;
+  if (has_source) {
+    resolver.add_view(operation, 1, Access::read, size);
   }
-  if (chip.unit_of(operation.opcode, to, from) == nullptr) {
-    resolver.unsupported(fmt::format("the chip {} cannot copy from {} to {}", chip.name,
-                                     from ? chip.memories[*from].name : "a scalar",
-                                     chip.memories[to].name));
-  }
-  if (atomic && (to != kGlobalMemory || !from || !contains(chip.atomic_types, operation.type))) {
+  resolver.require_route(operation);
+  if (atomic &&
+      (to != kGlobalMemory || !has_source || !contains(chip.atomic_types, operation.type))) {
     resolver.unsupported(fmt::format("the chip {} cannot add {} atomically into {}", chip.name,
                                      name_of(operation.type), chip.memories[to].name));
   }
@@ -46,11 +37,10 @@ void add_ends(Resolver& resolver, Operation& operation) {
 
 void add_bursts(Operation& operation, ElementCount burst_elements, const PerView& pitch,
                 ByteCount offset = ByteCount(0)) {
-  JointPiece piece;
-  piece.offset[0] = offset;
-  append_piece(
-      ends_of(operation),
-      piece.then(operation.repeats, pitch).then(burst_elements, element_sizes(ends_of(operation))));
+  append_piece(operation.all_views(),
+               JointPiece{{offset}, 0, {}}
+                   .then(operation.repeats, pitch)
+                   .then(burst_elements, element_sizes(operation.all_views())));
   operation.elements = operation.repeats * burst_elements;
 }
 
@@ -111,9 +101,9 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
     return;
   }
   const auto add_part = [&](View& view, int64_t offset, int64_t elements) {
-    JointPiece piece;
-    piece.offset[0] = offset;
-    append_piece({&view, 1}, piece.then(operation.repeats, {pitch[0]}).then(elements, {size}));
+    append_piece(
+        {&view, 1},
+        JointPiece{{offset}, 0, {}}.then(operation.repeats, {pitch[0]}).then(elements, {size}));
   };
   const int element_bytes = size_of(operation.type);
   View& remainder = resolver.add_view(operation, 0, Access::write, element_bytes);
@@ -144,9 +134,7 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
 }
 
 void resolve_tensor(Resolver& resolver, Operation& operation) {
-  operation.shape = read_shape(resolver, operation, Field::shape);
-  operation.elements =
-      std::reduce(operation.shape.begin(), operation.shape.end(), int64_t{1}, std::multiplies{});
+  read_tensor_shape(resolver, operation);
   if (operation.elements == 0) {
     return;
   }
@@ -174,9 +162,8 @@ void fill(const View& view, uint64_t value, std::vector<std::byte>& scratch) {
   constexpr int64_t kPatternBytes = 4096;
   const int64_t bytes = std::min(kPatternBytes, view.elements * view.element_bytes);
   std::byte* pattern = room(scratch, bytes);
-  for (int64_t at = 0; at < bytes; at += view.element_bytes) {
-    std::memcpy(pattern + at, &value, view.element_bytes);
-  }
+  structured::fill_elements(pattern, ElementCount{bytes / view.element_bytes},
+                            ByteCount{view.element_bytes}, value);
   for_each_run(view, [&](Range run, int64_t) {
     for (; !run.empty(); run.begin += bytes) {
       view.buffer->region->write(run & Range{run.begin, run.begin + bytes}, pattern);
@@ -185,12 +172,7 @@ void fill(const View& view, uint64_t value, std::vector<std::byte>& scratch) {
 }
 
 int64_t add_atomically(const Operation& operation, std::vector<std::byte>& scratch) {
-  const Operation addition{.operands = operation.operands,
-                           .opcode = Opcode::vadd,
-                           .type = operation.type,
-                           .source_type = operation.type,
-                           .saturate = operation.saturate};
-  const ElementFunction add = find_element_function(addition);
+  const structured::ElementStep add(operation, Opcode::vadd, operation.type, operation.type);
   const View& target = operation.views[0];
   const int64_t bytes = operation.elements * target.element_bytes;
   std::byte* addends = room(scratch, 2 * bytes);
@@ -199,10 +181,7 @@ int64_t add_atomically(const Operation& operation, std::vector<std::byte>& scrat
   int64_t first_overflow = kNoOverflow;
   for_each_run(target, [&](Range run, int64_t at) {
     target.buffer->region->read(run, sums);
-    const int64_t overflow = add({sums,
-                                  {sums, addends + at},
-                                  static_cast<size_t>(run.size() / target.element_bytes),
-                                  &addition});
+    const int64_t overflow = add(sums, sums, addends + at, run.size() / target.element_bytes);
     target.buffer->region->write(run, sums);
     if (overflow != kNoOverflow && first_overflow == kNoOverflow) {
       first_overflow = at / target.element_bytes + overflow;
@@ -269,7 +248,7 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
 }
 
 int64_t run_transfer(const Operation& operation, OperationContext& context) {
-  const std::span<const View> ends(operation.views.data(), operation.views.size());
+  const std::span<const View> ends = operation.all_views();
   if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
       ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
     prefetch_ahead(ends[ends[0].memory == kGlobalMemory ? 0 : 1]);

@@ -1,10 +1,9 @@
-#include "sim/timing/banks.h"
-
 #include <algorithm>
 #include <bit>
 #include <boost/container/static_vector.hpp>
 
 #include "isa/chip/timing.h"
+#include "sim/timing/cost.h"
 #include "sim/view/operation.h"
 
 namespace npusim {

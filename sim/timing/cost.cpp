@@ -6,7 +6,6 @@
 #include "isa/amounts.h"
 #include "isa/chip/timing.h"
 #include "sim/timing/arithmetic.h"
-#include "sim/timing/banks.h"
 #include "sim/view/operation.h"
 
 namespace npusim {
@@ -155,7 +154,7 @@ Cost vector_cost(const Chip& chip, const Operation& operation) {
 }
 
 bool may_meet_bank_conflicts(const Chip& /*chip*/, const Operation& operation, const Cost& cost) {
-  const std::span<const View> views(operation.views.data(), operation.views.size());
+  const std::span<const View> views = operation.all_views();
   return operation.form == Form::block || cost.conflict_cycles != 0 ||
          std::ranges::count(views.subspan(1), views[0].address, &View::address) != 0;
 }

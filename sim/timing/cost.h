@@ -52,6 +52,18 @@ struct Cost {
   uint8_t channels = 1;
 };
 
+/// Bank conflicts of a block-form vector instruction, from its addresses and strides.
+struct BankUse {
+  /// Over all repeats.
+  double cycles = 0;
+  /// As in InstructionTiming.
+  std::array<uint8_t, 2> operands{};
+  int32_t offset = 0;
+};
+
+/// Each repeat takes `unit_cycles`, or longer if its blocks have to take turns at the banks.
+BankUse bank_use(const Chip& chip, const Operation& operation, double unit_cycles);
+
 struct CostModel {
   Cost (*of)(const Chip& chip, const Operation& operation);
   /// Whether the cost may change when only on-chip addresses do. Null if it never does.

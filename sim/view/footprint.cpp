@@ -1,4 +1,3 @@
-#include "sim/view/footprint.h"
 
 #include <algorithm>
 

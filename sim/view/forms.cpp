@@ -7,7 +7,6 @@
 
 #include "isa/block_layout.h"
 #include "sim/reporter.h"
-#include "sim/view/footprint.h"
 
 namespace npusim {
 
@@ -53,12 +52,12 @@ void read_block_strides(Resolver& resolver, Operation& operation, size_t slot, s
   operation.repeat_stride[slot] = layout.repeat_stride;
 }
 
-Dimensions read_shape(Resolver& resolver, const Operation& operation, Field field) {
-  Dimensions shape{};
+void read_tensor_shape(Resolver& resolver, Operation& operation) {
+  Dimensions& shape = operation.shape;
   double elements = 1;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    shape[axis] = resolver.setting(operation, field, 1, 0, resolver.chip().limits.tensor_dimension,
-                                   axis, true);
+    shape[axis] = resolver.setting(operation, Field::shape, 1, 0,
+                                   resolver.chip().limits.tensor_dimension, axis, true);
     elements *= static_cast<double>(shape[axis]);
   }
   if (elements > kLargestOperandBytes) {
@@ -67,7 +66,7 @@ Dimensions read_shape(Resolver& resolver, const Operation& operation, Field fiel
         fmt::format("shape {} is past npusim's limit of 2^32 elements", fmt::join(shape, "x")),
         "split the instruction");
   }
-  return shape;
+  operation.elements = static_cast<int64_t>(elements);
 }
 
 Dimensions read_strides(Resolver& resolver, Operation& operation, size_t slot,
@@ -115,9 +114,8 @@ void add_tensor_pieces(const Chip& chip, View& view, const Dimensions& shape,
   const int64_t batch = is_one_piece ? shape[0] : 1;
   for (int64_t n = 0; n < shape[0]; n += batch) {
     const auto add = [&](int64_t offset, int64_t row_count, int64_t columns) {
-      JointPiece piece;
-      piece.offset[0] = n * strides[0] * size + offset;
-      append_piece({&view, 1}, piece.then(batch, {strides[0] * size})
+      append_piece({&view, 1}, JointPiece{{n * strides[0] * size + offset}, 0, {}}
+                                   .then(batch, {strides[0] * size})
                                    .then(row_count, {row_step})
                                    .then(columns, {memory.bytes})
                                    .then(shape[2], {strides[2] * size})

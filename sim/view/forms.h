@@ -15,8 +15,8 @@ void read_block_strides(Resolver& resolver, Operation& operation, size_t slot, s
                         int64_t blocks_per_repeat, int64_t most_block_stride,
                         int64_t most_repeat_stride);
 
-/// Tensor form: the (n, c, h, w) of a list setting.
-Dimensions read_shape(Resolver& resolver, const Operation& operation, Field field);
+/// Tensor form: fills `shape` and `elements`.
+void read_tensor_shape(Resolver& resolver, Operation& operation);
 /// Tensor form: the strides of view `slot` for a shape, as given or by default, in elements. Also
 /// records them in the operation.
 Dimensions read_strides(Resolver& resolver, Operation& operation, size_t slot,

@@ -7,6 +7,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "isa/chip.h"
 #include "isa/program.h"
@@ -107,6 +108,9 @@ struct Operation {
   bool may_change_lanes = false;
   /// An element-wise operation's values.
   int64_t (*element_function)(const ElementRun& run) = nullptr;
+
+  std::span<View> all_views() { return {views.data(), views.size()}; }
+  [[nodiscard]] std::span<const View> all_views() const { return {views.data(), views.size()}; }
 };
 
 }  // namespace npusim

@@ -6,7 +6,6 @@
 
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
-#include "sim/view/footprint.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -152,6 +151,17 @@ void Resolver::require_length_multiple(int64_t bytes, int64_t multiple) {
                                    finding->site.mnemonic, bytes, multiple);
     finding->hint = fmt::format("round it up to {} B, and leave room for the padding",
                                 rounded_up(bytes, multiple));
+  }
+}
+
+void Resolver::require_route(const Operation& operation) {
+  const MemoryId to = operation.views[0].memory;
+  const auto from =
+      operation.views.size() > 1 ? std::optional(operation.views[1].memory) : std::nullopt;
+  if (chip_.unit_of(operation.opcode, to, from) == nullptr) {
+    unsupported(fmt::format("the chip {} cannot copy from {} to {}", chip_.name,
+                            from ? chip_.memories[*from].name : "a scalar",
+                            chip_.memories[to].name));
   }
 }
 

@@ -2,9 +2,7 @@
 
 // Checks an instruction's operands against the chip and the buffers, and places their views.
 
-#include <span>
 #include <string>
-#include <string_view>
 
 #include "sim/view/operation.h"
 
@@ -41,6 +39,8 @@ class Resolver {
   /// Each reports a finding unless the rule holds.
   void require_reach(const Unit& unit, const View& view);
   void require_alignment(const View& view, int64_t bytes);
+  /// Of a transfer from its second view, if it has one, to its first.
+  void require_route(const Operation& operation);
   void require_same_lane(const Operation& operation);
   void require_length_multiple(int64_t bytes, int64_t multiple);
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sim/view/resolver.h"
-
 namespace npusim {
 namespace {
 

@@ -28,10 +28,10 @@ Usage Call::usage(std::string_view parameter) const {
                                        Operand::reg(find_argument(program, parameter)->reg));
   for (const Instruction& instruction : program.instructions) {
     // The memory operands of `ld` and `st` in the letters of the other rows; E stores the value.
-    const std::string_view letters = instruction.opcode == Opcode::ld ? "dRR"
-                                     : instruction.opcode == Opcode::st
-                                         ? "WWE"
-                                         : info(instruction.opcode).operands;
+    const InstructionInfo& row = info(instruction.opcode);
+    const std::string_view letters = row.has(Trait::loads)    ? "dRR"
+                                     : row.has(Trait::stores) ? "WWE"
+                                                              : row.operands;
     for (size_t at = 0; at < std::min(letters.size(), instruction.operands.size()); ++at) {
       if (derived.includes(instruction.operands[at])) {
         usage.read |= letters[at] == 'R' || letters[at] == 'S' || letters[at] == 'M';

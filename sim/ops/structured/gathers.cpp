@@ -142,8 +142,8 @@ void seal_indexed(Setup& setup, size_t slot, const Dimensions& shape) {
 void resolve_rows(Setup& setup) {
   Operation& operation = setup.operation;
   const bool scatters = operation.opcode == Opcode::scatter_rows;
-  const Dimensions destination = operation.shape =
-      read_shape(setup.resolver, operation, Field::shape);
+  read_tensor_shape(setup.resolver, operation);
+  const Dimensions destination = operation.shape;
   Dimensions source = destination;
   source[2] = setup.setting(Field::rows, 1, 0, std::numeric_limits<int32_t>::max());
   const Dimensions& moved = scatters ? source : destination;
@@ -164,7 +164,7 @@ void resolve_rows(Setup& setup) {
   if (scatters) {
     setup.seal_tensor(source);
   }
-  setup.require_route();
+  setup.resolver.require_route(operation);
   const View& indices = add(2, Access::read, kIndexBytes);
   setup.seal_tensor({moved[0], moved[1], moved[2], 1});
   require_defined(setup.resolver.reporter(), indices);
@@ -208,7 +208,7 @@ void resolve_atomic_add(Setup& setup) {
   }
   setup.resolver.require_alignment(target, setup.size);
   setup.seal(target, count);
-  setup.require_route();
+  setup.resolver.require_route(operation);
   if (operation.opcode == Opcode::atomic_add) {
     setup.seal(setup.add(2, Access::read, setup.size, setup.size), count);
   }

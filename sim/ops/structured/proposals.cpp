@@ -1,7 +1,6 @@
 // Records with a score: filling, sorting and merging them.
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "sim/ops/structured/family.h"

@@ -108,7 +108,6 @@ Results reduce(Arrays& arrays, const std::byte* elements, int64_t groups, int64_
 
 void resolve_reduce_lanes(Setup& setup) {
   Operation& operation = setup.operation;
-  setup.setting(Field::index, 1, 0, 2);
   const bool whole = setup.setting(Field::whole, 0, 0, 1) != 0;
   if (!setup.masked_repeats(whole ? setup.chip.limits.whole_repeats : setup.chip.limits.repeats)) {
     return;
@@ -135,12 +134,7 @@ uint64_t neutral_element(const Arrays& arrays) {
   if (arrays.tracing() || reduction == Reduction::sum) {
     return 0;
   }
-  const float infinity = reduction == Reduction::largest ? -HUGE_VALF : HUGE_VALF;
-  switch (arrays.operation.type) {
-    case DType::f16: return narrow<Float16>(infinity).bits;
-    case DType::bf16: return narrow<BFloat16>(infinity).bits;
-    default: return to_register(infinity);
-  }
+  return from_double(arrays.operation.type, reduction == Reduction::largest ? -HUGE_VAL : HUGE_VAL);
 }
 
 int64_t run_reduce_lanes(Arrays& arrays) {
@@ -158,60 +152,48 @@ int64_t run_reduce_lanes(Arrays& arrays) {
   return results.overflow;
 }
 
-void resolve_reduce_all(Setup& setup) {
-  setup.setting(Field::index, 1, 0, 2);
-  setup.flat_count(1);
-  setup.seal(setup.add(0, Access::write, result_bytes(setup.operation)), 1);
-  setup.dense(1, Access::read, setup.operation.elements);
-}
-
-int64_t run_reduce_all(Arrays& arrays) {
-  const Results results = reduce(arrays, arrays.read(1), 1, arrays.operation.elements);
-  std::memcpy(arrays.write(0), results.elements, result_bytes(arrays.operation));
-  return results.overflow;
-}
-
-void resolve_reduce_vectors(Setup& setup) {
-  Operation& operation = setup.operation;
-  if (!setup.flat_count()) {
-    return;
-  }
-  operation.lanes = static_cast<int>(setup.chip.vector_bytes / setup.size);
-  if (!std::has_single_bit(static_cast<unsigned>(operation.lanes)) ||
-      operation.elements % operation.lanes != 0) {
-    setup.resolver.out_of_range("the count must be whole vectors, each a power of two elements");
-  }
-  setup.dense(0, Access::write, operation.elements);
-  setup.dense(1, Access::read, operation.elements);
-}
-
-int64_t run_reduce_vectors(Arrays& arrays) {
-  const int64_t lanes = arrays.operation.lanes;
-  const int64_t groups = arrays.operation.elements / lanes;
-  const Results results = reduce(arrays, arrays.read(1), groups, lanes);
-  std::byte* const destination = arrays.write(0);
-  std::memset(destination, 0, groups * lanes * arrays.size);
-  visit_word(arrays.size, [&]<class T>(T) {
-    for (int64_t i = 0; i < groups; ++i) {
-      set_word(destination, i * lanes, word_at<T>(results.elements, i));
-    }
-  });
-  return results.overflow == kNoOverflow ? kNoOverflow : results.overflow * lanes;
-}
-
 /// Flat form: whether there is one result, and not one for each vector.
 bool reduces_all(const Operation& operation) { return info(operation.opcode).takes(Field::whole); }
 
 void resolve_reduce(Setup& setup) {
-  (setup.operation.form == Form::block ? resolve_reduce_lanes
-   : reduces_all(setup.operation)      ? resolve_reduce_all
-                                       : resolve_reduce_vectors)(setup);
+  Operation& operation = setup.operation;
+  setup.setting(Field::index, 1, 0, 2);
+  if (operation.form == Form::block) {
+    return resolve_reduce_lanes(setup);
+  }
+  if (!setup.flat_count(reduces_all(operation) ? 1 : 0)) {
+    return;
+  }
+  if (reduces_all(operation)) {
+    setup.seal(setup.add(0, Access::write, result_bytes(operation)), 1);
+  } else {
+    operation.lanes = static_cast<int>(setup.chip.vector_bytes / setup.size);
+    if (!std::has_single_bit(static_cast<unsigned>(operation.lanes)) ||
+        operation.elements % operation.lanes != 0) {
+      setup.resolver.out_of_range("the count must be whole vectors, each a power of two elements");
+    }
+    setup.dense(0, Access::write, operation.elements);
+  }
+  setup.dense(1, Access::read, operation.elements);
 }
 
 int64_t run_reduce(Arrays& arrays) {
-  return (arrays.operation.form == Form::block ? run_reduce_lanes
-          : reduces_all(arrays.operation)      ? run_reduce_all
-                                               : run_reduce_vectors)(arrays);
+  const Operation& operation = arrays.operation;
+  if (operation.form == Form::block) {
+    return run_reduce_lanes(arrays);
+  }
+  const int64_t size = reduces_all(operation) ? operation.elements : operation.lanes;
+  const int64_t groups = operation.elements / size;
+  const int bytes = result_bytes(operation);
+  const Results results = reduce(arrays, arrays.read(1), groups, size);
+  std::byte* const destination = arrays.write(0);
+  std::memset(destination, 0, operation.views[0].elements * bytes);
+  visit_word(bytes, [&]<class T>(T) {
+    for (int64_t i = 0; i < groups; ++i) {
+      set_word(destination, i * size, word_at<T>(results.elements, i));
+    }
+  });
+  return results.overflow == kNoOverflow ? kNoOverflow : results.overflow * size;
 }
 
 }  // namespace

@@ -65,25 +65,18 @@ bool Setup::flat_count(int64_t least) {
 }
 
 bool Setup::tensor_shape() {
-  const auto [n, c, h, w] = operation.shape = read_shape(resolver, operation, Field::shape);
-  return set_elements({n, c, h, w});
+  read_tensor_shape(resolver, operation);
+  return set_elements({operation.elements});
 }
 
-View& Setup::add_register(size_t position, Access access, int element_bytes, int64_t alignment) {
+View& Setup::add(size_t position, Access access, int element_bytes, int64_t alignment,
+                 bool may_be_register) {
   View& view = resolver.add_view(operation, position, access, element_bytes);
-  if (chip.memories[view.memory].name != kStackMemory) {
+  const Memory& memory = chip.memories[view.memory];
+  if (!may_be_register || memory.name != kStackMemory) {
     resolver.require_reach(*operation.unit, view);
-    resolver.require_alignment(view,
-                               alignment != 0 ? alignment : chip.memories[view.memory].alignment);
+    resolver.require_alignment(view, alignment != 0 ? alignment : memory.alignment);
   }
-  return view;
-}
-
-View& Setup::add(size_t position, Access access, int element_bytes, int64_t alignment) {
-  View& view = resolver.add_view(operation, position, access, element_bytes);
-  resolver.require_reach(*operation.unit, view);
-  resolver.require_alignment(view,
-                             alignment != 0 ? alignment : chip.memories[view.memory].alignment);
   return view;
 }
 
@@ -136,15 +129,6 @@ void Setup::tensor(size_t position, Access access, const Dimensions& shape) {
 void Setup::optional_result(ByteCount element_bytes, ElementCount count) {
   if (operation.operands[1] != 0) {
     seal(add_register(1, Access::write, element_bytes, element_bytes), count);
-  }
-}
-
-void Setup::require_route() {
-  const MemoryId from = operation.views[1].memory;
-  const MemoryId to = operation.views[0].memory;
-  if (chip.unit_of(operation.opcode, to, from) == nullptr) {
-    resolver.unsupported(fmt::format("{} has no transfer from {} to {}", chip.name,
-                                     chip.memories[from].name, chip.memories[to].name));
   }
 }
 

@@ -36,9 +36,12 @@ class Setup {
   bool tensor_shape();
 
   /// A view with no pieces yet, in the vector memory. An alignment of 0 is that memory's own.
-  View& add(size_t position, Access access, int element_bytes, int64_t alignment = 0);
+  View& add(size_t position, Access access, int element_bytes, int64_t alignment = 0,
+            bool may_be_register = false);
   /// As add(), but also in the stack memory, where hardware registers are kept.
-  View& add_register(size_t position, Access access, int element_bytes, int64_t alignment = 0);
+  View& add_register(size_t position, Access access, int element_bytes, int64_t alignment = 0) {
+    return add(position, access, element_bytes, alignment, true);
+  }
   /// Seals a view as consecutive elements, or as one piece.
   void seal(View& view, int64_t count);
   void seal(View& view, const Strided& piece);
@@ -54,8 +57,6 @@ class Setup {
   void seal_tensor(const Dimensions& shape);
   /// A second destination that an address of 0 discards. Add it last.
   void optional_result(ByteCount element_bytes, ElementCount count);
-  /// The chip must have a transfer from the second view's memory to the first's.
-  void require_route();
   /// Gives undefined source bytes the value that the run will read. Call before sizing the
   /// destination by the sources' values.
   void lay_poison();

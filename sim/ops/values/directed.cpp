@@ -10,8 +10,7 @@
 
 #include "sim/ops/values/directed.h"
 
-#include "sim/ops/values/map-inl.h"
-#include "sim/ops/values/wide.h"
+#include "sim/ops/values/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npusim::HWY_NAMESPACE {
@@ -80,14 +79,6 @@ ElementFunction find(const Operation& operation) {
   }
 }
 
-struct Factor {
-  Floats value;
-
-  HWY_INLINE explicit Factor(const ElementRun& run)
-      : value(splat<Floats>(static_cast<float>(conversion_scale(*run.operation)))) {}
-  HWY_INLINE Floats at(size_t /*first*/, size_t /*count*/) const { return value; }
-};
-
 /// Rounded to odd, so that the store's rounding is as good as the only one.
 struct Product {
   static HWY_INLINE Floats apply(Floats a, Floats b) {
@@ -110,7 +101,7 @@ ElementFunction find_scaled(const ElementRun& run) {
   // The portable target has no fused multiply-add to find a product's error with.
   return HWY_TARGET != HWY_SCALAR &&
                  hn::AllTrue(Integers{}, magnitudes < hn::Set(Integers{}, kExactBelow))
-             ? &map<Float16, D, Product, A<int32_t, D>, Factor>
+             ? &map<Float16, D, Product, A<int32_t, D>, Scale<D>>
              : nullptr;
 }
 

@@ -86,14 +86,6 @@ void compare_as(Relation relation, Stream a, Stream b, size_t count, std::byte* 
   }
 }
 
-void compare(DType type, Relation relation, Stream a, Stream b, size_t count, std::byte* bits) {
-  visit_type(type, [&](auto constant) {
-    if constexpr (constant() != DType::f64) {
-      compare_as<StorageOf<constant()>>(relation, a, b, count, bits);
-    }
-  });
-}
-
 template <class T>
 HWY_INLINE void select_word(uint64_t word, const Reader<T>& a, const Reader<T>& b, size_t first,
                             size_t count, std::byte* to) {
@@ -155,15 +147,6 @@ void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std
   }
 }
 
-void select(int size, const std::byte* bits, Stream ones, Stream zeros, size_t count,
-            std::byte* to) {
-  visit_word(size, [&](auto word) { select_as<decltype(word)>(bits, ones, zeros, count, to); });
-}
-
-void pack(int size, const std::byte* bits, const std::byte* elements, size_t count, std::byte* to) {
-  visit_word(size, [&](auto word) { pack_as<decltype(word)>(bits, elements, count, to); });
-}
-
 size_t count_ones(const std::byte* bits, size_t count) {
   size_t ones = 0;
   for (size_t first = 0; first < count; first += kWordBits) {
@@ -181,17 +164,24 @@ namespace npusim {
 
 void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t count,
                      std::byte* bits) {
-  NPUSIM_DISPATCH(compare)(type, relation, a, b, count, bits);
+  visit_type(type, [&](auto constant) {
+    if constexpr (constant() != DType::f64) {
+      NPUSIM_DISPATCH(compare_as<StorageOf<constant()>>)(relation, a, b, count, bits);
+    }
+  });
 }
 
 void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones, Stream zeros,
                     ElementCount count, std::byte* destination) {
-  NPUSIM_DISPATCH(select)(element_bytes, bits, ones, zeros, count, destination);
+  visit_word(element_bytes, [&]<class T>(T) {
+    NPUSIM_DISPATCH(select_as<T>)(bits, ones, zeros, count, destination);
+  });
 }
 
 void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
                   ElementCount count, std::byte* destination) {
-  NPUSIM_DISPATCH(pack)(element_bytes, bits, elements, count, destination);
+  visit_word(element_bytes,
+             [&]<class T>(T) { NPUSIM_DISPATCH(pack_as<T>)(bits, elements, count, destination); });
 }
 
 size_t count_bits(const std::byte* bits, size_t count) {

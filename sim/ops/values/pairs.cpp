@@ -80,14 +80,6 @@ void locate_as(const std::byte* elements, size_t groups, size_t size, const std:
   }
 }
 
-void locate(DType type, const std::byte* elements, size_t groups, size_t size,
-            const std::byte* values, uint32_t* positions) {
-  const auto function = type == DType::f16    ? locate_as<Float16>
-                        : type == DType::bf16 ? locate_as<BFloat16>
-                                              : locate_as<float>;
-  function(elements, groups, size, values, positions);
-}
-
 OffsetSummary summarize(const std::byte* offsets, size_t count, uint32_t alignment) {
   using D = TagOf<uint32_t>;
   auto least = hn::Set(D{}, ~0U);
@@ -117,7 +109,10 @@ ElementFunction find_pair_function(Reduction reduction, DType type) {
 
 void find_positions(DType type, const std::byte* elements, size_t groups, size_t size,
                     const std::byte* values, uint32_t* positions) {
-  NPUSIM_DISPATCH(locate)(type, elements, groups, size, values, positions);
+  const auto locate = type == DType::f16    ? NPUSIM_DISPATCH(locate_as<Float16>)
+                      : type == DType::bf16 ? NPUSIM_DISPATCH(locate_as<BFloat16>)
+                                            : NPUSIM_DISPATCH(locate_as<float>);
+  locate(elements, groups, size, values, positions);
 }
 
 OffsetSummary summarize_offsets(const std::byte* offsets, ElementCount count, ByteCount alignment) {

@@ -8,6 +8,7 @@
 #endif
 
 #include "sim/ops/values/map-inl.h"
+#include "sim/ops/values/wide.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npusim::HWY_NAMESPACE {
@@ -70,6 +71,16 @@ HWY_INLINE V round_to_precision(V value, Rounding mode) {
   const V units = round_whole(value * inverse * splat<V>(kUnits / 2), mode);
   return hn::IfThenElse(power == exponent_bits, value, units * splat<V>(1 / kUnits) * power);
 }
+
+/// A conversion's scale, as an input.
+template <class D>
+struct Scale {
+  hn::Vec<D> value;
+
+  HWY_INLINE explicit Scale(const ElementRun& run)
+      : value(hn::Set(D{}, static_cast<hn::TFromD<D>>(conversion_scale(*run.operation)))) {}
+  HWY_INLINE hn::Vec<D> at(size_t /*first*/, size_t /*count*/) const { return value; }
+};
 
 /// The base of an operation that rounds as the instruction says.
 struct Rounds {

@@ -54,14 +54,6 @@ struct WideSource : A<T, D> {
   }
 };
 
-struct Scale {
-  Doubles value;
-
-  HWY_INLINE explicit Scale(const ElementRun& run)
-      : value(splat<Doubles>(conversion_scale(*run.operation))) {}
-  HWY_INLINE Doubles at(size_t /*first*/, size_t /*count*/) const { return value; }
-};
-
 /// Rounds to To, in lanes that store<To>() takes.
 template <class To>
 HWY_INLINE auto round_to(Doubles value, Rounding mode) {
@@ -132,7 +124,7 @@ ElementFunction find_pair(Opcode opcode) {
   if constexpr ((Float<To> || Float<From>) && !std::is_same_v<To, double> &&
                 !std::is_same_v<From, double>) {
     if (opcode == Opcode::vconv || opcode == Opcode::vconv_scaled) {
-      return &map<To, D, Product<To>, WideSource<From>, Scale>;
+      return &map<To, D, Product<To>, WideSource<From>, Scale<D>>;
     }
   }
   return nullptr;
@@ -158,12 +150,7 @@ double conversion_scale(const Operation& operation) {
     const int64_t power = std::clamp<int64_t>(operation.operands.get(Field::exponent, 0), -64, 64);
     return std::bit_cast<double>((1023 + power) << 52);
   }
-  const uint64_t bits = operation.operands[2];
-  switch (operation.type) {
-    case DType::f16: return widen(from_register<Float16>(bits));
-    case DType::bf16: return widen(from_register<BFloat16>(bits));
-    default: return from_register<float>(bits);
-  }
+  return to_double(operation.type, operation.operands[2]);
 }
 
 ElementFunction find_wide(const Operation& operation) { return NPUSIM_DISPATCH(find)(operation); }
