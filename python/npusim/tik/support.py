@@ -9,18 +9,6 @@ from npusim.tik.calls import Calls
 from npusim.tik.facts import Facts
 from npusim.tik.ir import dtypes
 
-_MODES = {
-    "": "",
-    "none": "",
-    "round": "r",
-    "floor": "f",
-    "ceil": "c",
-    "ceiling": "c",
-    "away-zero": "a",
-    "to-zero": "z",
-    "odd": "o",
-}
-
 # Calls that are not named after their instruction.
 _MNEMONICS = {
     "data_move": "copy",
@@ -40,7 +28,8 @@ _MNEMONICS = {
 
 
 def has_conversion(facts: Facts, source: str, destination: str, round_mode: str) -> bool:
-    return facts.converts(f"{_short(source)}2{_short(destination)}{_MODES[round_mode]}")
+    letter = {"": "", "none": "", "round": "r"}.get(round_mode, dtypes.rounding_of(round_mode)[0])
+    return facts.converts(f"{_short(source)}2{_short(destination)}{letter}")
 
 
 def has_call(facts: Facts, call: str, dtype: str) -> bool:

@@ -1,15 +1,11 @@
-"""Element-wise vector calls, conversions, and the scalar unit's functions.
-
-`vec_X` is `vX` with every block stride fixed at 1.
-"""
+"""Element-wise vector calls, conversions, and the scalar unit's functions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 from npusim.tik.calls.recorder import Mask, Recorder, lanes, scalar_operand, type_of
-from npusim.tik.calls.strides import strides, strides_in
+from npusim.tik.calls.strides import Call, dense_blocks, strides, strides_in
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, node
 from npusim.tik.ir.scalar import Assign, Scalar
@@ -17,28 +13,8 @@ from npusim.tik.ir.source import TikError
 from npusim.tik.ir.statements import RequireConversion, Settings
 from npusim.tik.ir.tensor import Tensor
 
-Call: TypeAlias = Callable[..., None]
-
-_ROUNDINGS = {
-    "": "even",
-    "none": "even",
-    "round": "even",
-    "floor": "floor",
-    "ceil": "ceil",
-    "ceiling": "ceil",
-    "to-zero": "zero",
-    "away-zero": "away",
-    "odd": "odd",
-}
 # Their destination may be wider than their sources.
 _WIDENING = ("vaxpy", "vmla")
-
-
-def rounding_of(round_mode: str) -> str:
-    if round_mode not in _ROUNDINGS:
-        known = ", ".join(map(repr, _ROUNDINGS))
-        raise TikError(f"unknown round_mode {round_mode!r}; the modes are {known}")
-    return _ROUNDINGS[round_mode]
 
 
 def _elementwise(
@@ -81,21 +57,7 @@ def _binary(mnemonic: str) -> tuple[Call, Call]:
         )
         _elementwise(self, mnemonic, dst, (src0, src1), settings)
 
-    def short(
-        self: Recorder,
-        mask: Mask,
-        dst: Tensor,
-        src0: Tensor,
-        src1: Tensor,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src0_rep_stride: Integer,
-        src1_rep_stride: Integer,
-    ) -> None:
-        rep = dst_rep_stride, src0_rep_stride, src1_rep_stride
-        full(self, mask, dst, src0, src1, repeat_times, 1, 1, 1, *rep)
-
-    return full, short
+    return full, dense_blocks(full)
 
 
 def _unary(mnemonic: str) -> tuple[Call, Call]:
@@ -120,18 +82,7 @@ def _unary(mnemonic: str) -> tuple[Call, Call]:
         )
         _elementwise(self, mnemonic, dst, (src,), settings)
 
-    def short(
-        self: Recorder,
-        mask: Mask,
-        dst: Tensor,
-        src: Tensor,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-    ) -> None:
-        full(self, mask, dst, src, repeat_times, 1, 1, dst_rep_stride, src_rep_stride)
-
-    return full, short
+    return full, dense_blocks(full)
 
 
 def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
@@ -158,21 +109,7 @@ def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
         )
         _elementwise(self, mnemonic, dst, (src,), settings, as_operand(scalar))
 
-    def short(
-        self: Recorder,
-        mask: Mask,
-        dst: Tensor,
-        src: Tensor,
-        scalar: Operand,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-        mask_mode: str = "normal",
-    ) -> None:
-        rep = dst_rep_stride, src_rep_stride
-        full(self, mask, dst, src, scalar, repeat_times, 1, 1, *rep, 0, mask_mode)
-
-    return full, short
+    return full, dense_blocks(full)
 
 
 def _scalar_binary(mnemonic: str) -> Call:
@@ -229,15 +166,7 @@ class Arithmetic(Recorder):
         settings |= strides_in(self, stride_unit, (dst,), (dst_blk_stride,), (dst_rep_stride,))
         _elementwise(self, "vdup", dst, (), settings, as_operand(scalar))
 
-    def vec_dup(
-        self,
-        mask: Mask,
-        dst: Tensor,
-        scalar: Operand,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-    ) -> None:
-        self.vector_dup(mask, dst, scalar, repeat_times, 1, dst_rep_stride)
+    vec_dup = dense_blocks(vector_dup)
 
     def vcopy(
         self,
@@ -278,20 +207,7 @@ class Arithmetic(Recorder):
             raise TikError("converting int32 to float16 needs a deqscale, such as 1.0")
         self._convert(dst, src, round_mode, settings, deqscale)
 
-    def vec_conv(
-        self,
-        mask: Mask,
-        round_mode: str,
-        dst: Tensor,
-        src: Tensor,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-        deqscale: Operand | None = None,
-        ldst_high_half: bool = False,
-    ) -> None:
-        rep = dst_rep_stride, src_rep_stride
-        self.vconv(mask, round_mode, dst, src, repeat_times, 1, 1, *rep, deqscale, ldst_high_half)
+    vec_conv = dense_blocks(vconv)
 
     def vcbd(
         self,
@@ -317,7 +233,7 @@ class Arithmetic(Recorder):
         value = as_operand(src)
         if not isinstance(value, Value):
             value = node("mov", "float32" if isinstance(value, float) else "int64", value)
-        self.trace.add(Assign(dst, value, rounding_of(round_mode)))
+        self.trace.add(Assign(dst, value, dtypes.rounding_of(round_mode)))
 
     def scalar_abs(self, dst: Scalar, src: Operand) -> None:
         dst.set_as(node("abs", dst.dtype, src))
@@ -344,7 +260,7 @@ class Arithmetic(Recorder):
         settings: Settings,
         deqscale: Operand | None = None,
     ) -> None:
-        rounding = rounding_of(round_mode)
+        rounding = dtypes.rounding_of(round_mode)
         self.trace.add(RequireConversion(src.dtype, dst.dtype, round_mode))
         operands: list[Tensor | Operand] = [dst, src]
         mnemonic = "vround" if dst.dtype == src.dtype else "vconv"

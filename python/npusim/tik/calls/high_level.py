@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from npusim.tik.calls.arithmetic import Arithmetic, Call
+from npusim.tik.calls.arithmetic import Arithmetic
 from npusim.tik.calls.movement import Movement
 from npusim.tik.calls.recorder import integers, scalar_operand, type_of
 from npusim.tik.calls.selection import Selection
+from npusim.tik.calls.strides import Call
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, Value, binary, is_multiple, minimum, simplified
 from npusim.tik.ir.source import TikError

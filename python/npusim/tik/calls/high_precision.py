@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 
-from npusim.tik.calls.arithmetic import Arithmetic, Call
+from npusim.tik.calls.arithmetic import Arithmetic
 from npusim.tik.calls.recorder import Mask, type_of
+from npusim.tik.calls.strides import Call
 from npusim.tik.ir.expr import Integer
 from npusim.tik.ir.tensor import Tensor
 

@@ -121,18 +121,7 @@ class Movement(Control):
             settings["halves"] = integers(dst_high_half, src_high_half)
         self._emit("vnchwconv", dtype, operands, settings)
 
-    def vec_trans_scatter(
-        self,
-        dst_high_half: bool,
-        src_high_half: bool,
-        dst_list: Sequence[Tensor],
-        src_list: Sequence[Tensor],
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-    ) -> None:
-        rep = dst_rep_stride, src_rep_stride
-        self.vnchwconv(dst_high_half, src_high_half, dst_list, src_list, repeat_times, *rep)
+    vec_trans_scatter = vnchwconv
 
     def v4dtrans(
         self, chw2hwc: bool, dst: Tensor, src: Tensor, m_len: Integer, channels: Integer

@@ -52,7 +52,6 @@ class Recorder:
             dims or (1,),
             scope,
             here(),
-            is_workspace=is_workspace or is_global_tensor,
             is_zeroed=bool(is_atomic_add),
             init_value=init_value,
             address=start_addr,

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from npusim.tik.calls.arithmetic import Call
 from npusim.tik.calls.control import Control
 from npusim.tik.calls.recorder import Mask, Recorder, lanes, type_of
-from npusim.tik.calls.strides import strides
+from npusim.tik.calls.strides import Call, dense_blocks, strides
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer
 from npusim.tik.ir.scalar import Scalar
@@ -122,17 +121,7 @@ class Reduction(Control):
     vcmin = _extreme_of_each_repeat("vcmin")
     vec_reduce_max = _extreme_of_all("vcmax")
     vec_reduce_min = _extreme_of_all("vcmin")
-
-    def vec_cpadd(
-        self,
-        mask: Mask,
-        dst: Tensor,
-        src: Tensor,
-        repeat_times: Integer,
-        dst_rep_stride: Integer,
-        src_rep_stride: Integer,
-    ) -> None:
-        self.vcpadd(mask, dst, src, repeat_times, dst_rep_stride, 1, src_rep_stride)
+    vec_cpadd = dense_blocks(vcpadd)
 
     def vec_reduce_add(
         self,

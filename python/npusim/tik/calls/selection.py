@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from npusim.tik.calls.arithmetic import Call
 from npusim.tik.calls.recorder import Mask, Recorder, integers, lanes, scalar_operand, type_of
-from npusim.tik.calls.strides import strides, strides_in
+from npusim.tik.calls.strides import Call, dense_blocks, strides, strides_in
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, as_integer
 from npusim.tik.ir.scalar import Scalar
@@ -35,17 +34,6 @@ def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]
         settings["repeat"] = integers(repeat_times)
         self._emit(f"vcmp_{relation}", type_of(src0, src1), (dst, src0, src1), settings)
 
-    def short(
-        self: Selection,
-        dst: Tensor,
-        src0: Tensor,
-        src1: Tensor,
-        repeat_times: Integer,
-        src0_rep_stride: Integer,
-        src1_rep_stride: Integer,
-    ) -> None:
-        full(self, dst, src0, src1, repeat_times, 1, 1, src0_rep_stride, src1_rep_stride)
-
     def with_scalar(
         self: Selection,
         dst: Tensor,
@@ -73,7 +61,7 @@ def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]
         self._emit(f"vcmp_{relation}", type_of(src0, src1), (register, src0, src1), settings)
         return register
 
-    return full, short, with_scalar, into_mask
+    return full, dense_blocks(full), with_scalar, into_mask
 
 
 class Selection(Recorder):
@@ -126,21 +114,7 @@ class Selection(Recorder):
             dtype = type_of(dst, src0, src1)
             self._emit("vsel", dtype, (dst, sel, src0, src1), settings | strides(blk, rep))
 
-    def vec_sel(
-        self,
-        mask: Mask,
-        mode: int,
-        dst: Tensor,
-        sel: Tensor,
-        src0: Tensor,
-        src1: Tensor | Operand,
-        repeat_times: Integer,
-        dst_rep_stride: Integer = 0,
-        src0_rep_stride: Integer = 0,
-        src1_rep_stride: Integer = 0,
-    ) -> None:
-        rep = dst_rep_stride, src0_rep_stride, src1_rep_stride
-        self.vsel(mask, mode, dst, sel, src0, src1, repeat_times, 1, 1, 1, *rep)
+    vec_sel = dense_blocks(vsel)
 
     def vreduce(
         self,

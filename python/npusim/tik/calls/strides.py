@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from npusim.tik.calls.recorder import Recorder, integers, type_of
 from npusim.tik.ir import dtypes
@@ -10,6 +12,22 @@ from npusim.tik.ir.expr import Integer
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.statements import Require, Settings
 from npusim.tik.ir.tensor import Tensor
+
+Call: TypeAlias = Callable[..., None]
+
+
+def dense_blocks(full: Call) -> Call:
+    """Makes `vec_X` from `vX`: its block strides are 1, and it takes no stride_unit."""
+    parameters = inspect.signature(full).parameters
+    ones = {name: 1 for name in parameters if name.endswith("blk_stride")}
+    names = [name for name in parameters if name not in ones and name != "stride_unit"]
+
+    def short(*arguments: object, **keywords: object) -> None:
+        if len(arguments) > len(names) or not keywords.keys() <= {*names}:
+            raise TypeError(f"this call takes {', '.join(names[1:])}")
+        full(**dict(zip(names, arguments, strict=False)), **keywords, **ones)
+
+    return short
 
 
 def strides(blk: Sequence[Integer], rep: Sequence[Integer]) -> Settings:

@@ -18,6 +18,17 @@ SIZES = {
 }
 FLOATS = frozenset(name for name in SIZES if "float" in name)
 _ALIASES = {"bool": "uint8", "float": "float32", "double": "float64"}
+_ROUNDINGS = {
+    "": "even",
+    "none": "even",
+    "round": "even",
+    "floor": "floor",
+    "ceil": "ceil",
+    "ceiling": "ceil",
+    "to-zero": "zero",
+    "away-zero": "away",
+    "odd": "odd",
+}
 
 BLOCK_BYTES = 32
 REPEAT_BYTES = 256
@@ -31,6 +42,13 @@ def checked(dtype: str) -> str:
     if name not in SIZES:
         raise TikError(f"unknown dtype {dtype!r}; the types are {', '.join(SIZES)}")
     return name
+
+
+def rounding_of(round_mode: str) -> str:
+    if round_mode not in _ROUNDINGS:
+        known = ", ".join(map(repr, _ROUNDINGS))
+        raise TikError(f"unknown round_mode {round_mode!r}; the modes are {known}")
+    return _ROUNDINGS[round_mode]
 
 
 def promote(left: str, right: str) -> str:

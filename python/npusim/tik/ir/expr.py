@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any, TypeAlias, TypeGuard
+from collections.abc import Callable
+from typing import TypeAlias, TypeGuard
 
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.source import TikError
@@ -15,6 +16,22 @@ Integer: TypeAlias = "Value | int"
 CONDITIONS = frozenset({"seteq", "setne", "setlt", "setle", "all", "any", "negate"})
 
 
+_Method: TypeAlias = "Callable[[Value, Operand], Expr]"
+
+
+def _operator(name: str) -> _Method:
+    return lambda self, other: binary(name, self, other) if is_operand(other) else NotImplemented
+
+
+def _reflected(name: str) -> _Method:
+    return lambda self, other: binary(name, other, self) if is_operand(other) else NotImplemented
+
+
+def _on_bits(name: str) -> _Method:
+    """These keep the type of the value, and promote nothing."""
+    return lambda self, other: node(name, self.dtype, self, other)
+
+
 class Value:
     """The operators that expressions and scalars share."""
 
@@ -23,89 +40,27 @@ class Value:
     # Makes `numpy.int64(2) * value` call __rmul__ rather than build an array.
     __array_ufunc__ = None
 
-    def __add__(self, other: Operand) -> Expr:
-        return binary("add", self, other)
-
-    def __radd__(self, other: Operand) -> Expr:
-        return binary("add", self, other)
-
-    def __sub__(self, other: Operand) -> Expr:
-        return binary("sub", self, other)
-
-    def __rsub__(self, other: Operand) -> Expr:
-        return binary("sub", other, self)
-
-    def __mul__(self, other: Operand) -> Expr:
-        return binary("mul", self, other)
-
-    def __rmul__(self, other: Operand) -> Expr:
-        return binary("mul", self, other)
-
-    def __floordiv__(self, other: Operand) -> Expr:
-        return binary("div", self, other)
-
-    def __rfloordiv__(self, other: Operand) -> Expr:
-        return binary("div", other, self)
-
-    __truediv__ = __floordiv__
-    __rtruediv__ = __rfloordiv__
-
-    def __mod__(self, other: Operand) -> Expr:
-        return binary("rem", self, other)
-
-    def __rmod__(self, other: Operand) -> Expr:
-        return binary("rem", other, self)
-
-    def __lshift__(self, other: Integer) -> Expr:
-        return node("shl", self.dtype, self, other)
-
-    def __rlshift__(self, other: int) -> Expr:
-        return binary("shl", other, self)
-
-    def __rshift__(self, other: Integer) -> Expr:
-        return node("shr", self.dtype, self, other)
-
-    def __rrshift__(self, other: int) -> Expr:
-        return binary("shr", other, self)
-
-    def __and__(self, other: Integer) -> Expr:
-        return node("and", self.dtype, self, other)
-
-    def __or__(self, other: Integer) -> Expr:
-        return node("or", self.dtype, self, other)
-
-    def __xor__(self, other: Integer) -> Expr:
-        return node("xor", self.dtype, self, other)
-
-    __rand__ = __and__
-    __ror__ = __or__
-    __rxor__ = __xor__
+    __add__ = __radd__ = _operator("add")
+    __mul__ = __rmul__ = _operator("mul")
+    __sub__, __rsub__ = _operator("sub"), _reflected("sub")
+    __truediv__ = __floordiv__ = _operator("div")
+    __rtruediv__ = __rfloordiv__ = _reflected("div")
+    __mod__, __rmod__ = _operator("rem"), _reflected("rem")
+    __lshift__, __rlshift__ = _on_bits("shl"), _reflected("shl")
+    __rshift__, __rrshift__ = _on_bits("shr"), _reflected("shr")
+    __and__ = __rand__ = _on_bits("and")
+    __or__ = __ror__ = _on_bits("or")
+    __xor__ = __rxor__ = _on_bits("xor")
+    __eq__, __ne__ = _operator("seteq"), _operator("setne")  # type: ignore[assignment]
+    __lt__, __gt__ = _operator("setlt"), _reflected("setlt")
+    __le__, __ge__ = _operator("setle"), _reflected("setle")
+    __hash__ = object.__hash__
 
     def __invert__(self) -> Expr:
         return negate(self) if is_condition(self) else node("not", self.dtype, self)
 
     def __neg__(self) -> Expr:
         return node("neg", self.dtype, self)
-
-    def __eq__(self, other: Any) -> Expr:  # type: ignore[override]
-        return binary("seteq", self, other) if is_operand(other) else NotImplemented
-
-    def __ne__(self, other: Any) -> Expr:  # type: ignore[override]
-        return binary("setne", self, other) if is_operand(other) else NotImplemented
-
-    def __lt__(self, other: Operand) -> Expr:
-        return binary("setlt", self, other) if is_operand(other) else NotImplemented
-
-    def __le__(self, other: Operand) -> Expr:
-        return binary("setle", self, other) if is_operand(other) else NotImplemented
-
-    def __gt__(self, other: Operand) -> Expr:
-        return binary("setlt", other, self) if is_operand(other) else NotImplemented
-
-    def __ge__(self, other: Operand) -> Expr:
-        return binary("setle", other, self) if is_operand(other) else NotImplemented
-
-    __hash__ = object.__hash__
 
     def __bool__(self) -> bool:
         known = self.eval_value()

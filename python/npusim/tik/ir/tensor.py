@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,6 @@ class Storage:
     shape: tuple[Integer, ...]
     scope: str
     place: Place
-    is_workspace: bool = False
     is_zeroed: bool = False
     init_value: Any = None
     address: int | None = None
@@ -66,6 +66,14 @@ class Capture(Statement):
 class Store(Statement):
     tensor: Tensor
     value: Operand
+
+
+def _comparison(relation: Callable[[Any, Any], Any]) -> Callable[[Tensor, Operand | Tensor], Expr]:
+    def compare(self: Tensor, other: Operand | Tensor) -> Any:
+        right = other._first() if isinstance(other, Tensor) else other
+        return relation(self._first(), right) if is_operand(right) else NotImplemented
+
+    return compare
 
 
 class Tensor:
@@ -143,7 +151,7 @@ class Tensor:
         before, after = self.size, simplified(product(dims))
         if isinstance(before, int) and isinstance(after, int) and before != after:
             raise TikError(f"cannot reshape the {before} elements of {self.name} to {dims}")
-        return Tensor(self._block, self.storage, self.dtype, self.offset, dims)
+        return self.with_layout(dims, dense_strides(dims))
 
     def flatten(self) -> Tensor:
         return self.reshape([self.size])
@@ -194,32 +202,9 @@ class Tensor:
         self._block.add(Capture(copy))
         return copy
 
-    def _compare(self, relation: str, other: object) -> Expr:
-        if isinstance(other, Tensor):
-            other = other._first()
-        elif not is_operand(other):
-            return NotImplemented  # type: ignore[no-any-return]
-        result: Expr = getattr(self._first(), relation)(other)
-        return result
-
-    def __eq__(self, other: object) -> Expr:  # type: ignore[override]
-        return self._compare("__eq__", other)
-
-    def __ne__(self, other: object) -> Expr:  # type: ignore[override]
-        return self._compare("__ne__", other)
-
-    def __lt__(self, other: Operand | Tensor) -> Expr:
-        return self._compare("__lt__", other)
-
-    def __le__(self, other: Operand | Tensor) -> Expr:
-        return self._compare("__le__", other)
-
-    def __gt__(self, other: Operand | Tensor) -> Expr:
-        return self._compare("__gt__", other)
-
-    def __ge__(self, other: Operand | Tensor) -> Expr:
-        return self._compare("__ge__", other)
-
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)  # type: ignore[assignment]
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __hash__ = object.__hash__
 
     def __repr__(self) -> str:

@@ -45,6 +45,9 @@ class Evaluator:
         """The address of a scalar in an array that lies on the stack."""
         return _core.offset(self.find(element.array), element.dtype, self.value(element.index))
 
+    def register(self, value: Value) -> _core.Value:
+        return self.find((value.array, value.index) if isinstance(value, Element) else value)
+
     def find(self, declared: object) -> _core.Value:
         if declared not in self.live:
             owner = declared[0] if isinstance(declared, tuple) else declared
@@ -59,12 +62,10 @@ class Evaluator:
     def _compute(self, value: Value) -> Lowered:
         if isinstance(value, Load):
             return self.builder.load(self.address(value.tensor), value.dtype)
-        if isinstance(value, Element):
-            if value.array.has_run_time_index:
-                return self.builder.load(self.slot(value), value.dtype)
-            return self.find((value.array, value.index))
+        if isinstance(value, Element) and value.array.has_run_time_index:
+            return self.builder.load(self.slot(value), value.dtype)
         if not isinstance(value, Expr) or not value.operands:
-            return self.find(value)
+            return self.register(value)
         operator = value.operator
         if operator in ("all", "any"):
             return self._short_circuit(value)

@@ -178,12 +178,10 @@ class Lowering(Evaluator):
         value = self.value(source)
         if rounding:
             value = _core.cast(value, scalar.dtype, rounding)
-        if not isinstance(scalar, Element):
-            self.builder.assign(self.find(scalar), value)
-        elif scalar.array.has_run_time_index:
+        if isinstance(scalar, Element) and scalar.array.has_run_time_index:
             self.builder.store(self.slot(scalar), scalar.dtype, value)
         else:
-            self.builder.assign(self.find((scalar.array, scalar.index)), value)
+            self.builder.assign(self.register(scalar), value)
 
     def _emit(self, emit: ir.Emit) -> None:
         settings = emit.settings
