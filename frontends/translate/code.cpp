@@ -87,7 +87,7 @@ bool shorten_branches(Code& code) {
     } else if (at + 2 < code.blocks.size() && target->value == code.blocks[at + 2].label &&
                is_lone_jump(next) && !targets.contains(next.label) &&
                invert(block.instructions.back())) {
-      *target = *branch_target(next);
+      *branch_target(block) = *branch_target(next);
       next.instructions.clear();
       changed = true;
     }
