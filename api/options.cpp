@@ -104,10 +104,8 @@ constexpr RunOption kOptions[] = {
      [](Request& request, Text) { request.verify = false; }},
     {"strict", nullptr, Times::once, "make warnings errors",
      [](Request& request, Text) { request.launch.strict = true; }},
-    {"allow", "KIND", Times::many, "make errors of this kind warnings, where the run can go on",
-     [](Request& request, Text value) {
-       request.launch.allow.push_back(parse_finding_kind(value));
-     }},
+    {"allow", "KIND[:TENSOR]", Times::many, "make such errors warnings, where the run can go on",
+     [](Request& request, Text value) { request.launch.allow.push_back(parse_allowance(value)); }},
     {"instruction-limit", "N", Times::once, "the most that a core may execute (default 1e10)",
      [](Request& request, Text value) {
        request.launch.instruction_limit =

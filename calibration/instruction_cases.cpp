@@ -105,7 +105,7 @@ std::optional<InstructionCase> vector_case(const Measurement& row, const Chip& c
 double vector_cycles(const InstructionCase& test, const Chip& chip) {
   Period period(1, 1);
   const Simulation simulation = simulate(
-      test.program, chip, {.threads = 1, .allow = {FindingKind::race}, .listeners = {&period}});
+      test.program, chip, {.threads = 1, .allow = {{FindingKind::race}}, .listeners = {&period}});
   for (const Finding& finding : simulation.findings) {
     if (!simulation.completed && finding.severity == Severity::error) {
       throw InputError(fmt::format("the row in line {} cannot run on {}: {}", test.row.line,

@@ -192,6 +192,7 @@ struct Chip {
   int flags = 0;
   /// Scalar stores to global memory write back whole lines of this size; 1 if they do not.
   int64_t scalar_line_bytes = 1;
+  [[nodiscard]] bool has_data_cache() const { return scalar_line_bytes > 1; }
   /// A tensor's allocation is its size rounded up to a multiple of this, plus as much again.
   int64_t tensor_padding_bytes = 0;
   int64_t tensor_alignment = 512;

@@ -61,7 +61,7 @@ enum class Trait : uint8_t {
   loads,                ///< A scalar access at the sum of its second and third operand.
   stores,               ///< A scalar access at the sum of its first two operands.
   prints,
-  uses_buffers,  ///< Opens, closes or shows a buffer.
+  uses_buffers,  ///< Opens, closes, shows or flushes a buffer.
   sets_flag,
   waits_for_flag,
   joins_cores,  ///< Waits for other cores, or lets them go on.
@@ -84,6 +84,8 @@ enum class CostClass : uint8_t {
   branch,
   load,
   store,
+  flush_line,
+  flush_cache,
   sync,
   transfer,
   vector_unary,

@@ -131,7 +131,7 @@ struct Buffer {
 
   DType type = DType::u8;
   /// A tensor without a shape takes that of the tensor `like`, or else that of its data. Bound
-  /// data may be shorter than a declared shape; the rest is allocated lazily and undefined.
+  /// data may be shorter than a declared shape; the tensor then ends where the data does.
   std::optional<Shape> shape{};
   std::optional<BufferId> like{};
 
@@ -145,6 +145,8 @@ struct Buffer {
   std::vector<std::byte> data{};
   /// Whether the bytes after `data` start as zeros.
   bool zeroed = false;
+  /// Whether it is meant to lie over other buffers, so that data may pass between them.
+  bool is_alias = false;
   Location location{};
 
   [[nodiscard]] bool is_tensor() const { return role <= Role::workspace; }

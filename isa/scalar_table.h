@@ -53,6 +53,8 @@
   ROW(exit,    "exit",    "",     control, kUntyped, none,    never_falls_through,   "End the block, as running past the last instruction does.") \
   ROW(ld,      "ld",      "dii",  control, kAnyType, load,    loads,                 "Load from the address a + b, in any memory.") \
   ROW(st,      "st",      "iiv",  control, kAnyType, store,   stores,                "Store c at the address a + b, in any memory.") \
+  ROW(dcache_flush, "dcache_flush", "i", control, kUntyped, flush_line, uses_buffers, "Write back and drop the line of the scalar unit's data cache that holds this global address.") \
+  ROW(dcache_flush_all, "dcache_flush_all", "", control, kUntyped, flush_cache, uses_buffers, "Write back and drop every line of the data cache.") \
   ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper or in_parallel.") \
   ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                    "Make a register undefined.") \
   ROW(alloc,   "alloc",   "bii",  control, kUntyped, none,    uses_buffers,          "Open a scoped buffer's lifetime at address a with b bytes, all undefined.") \

@@ -8,10 +8,26 @@
 namespace npusim {
 namespace {
 
-constexpr std::array<std::string_view, 14> kKindNames{
-    "memory-overflow",  "out-of-bounds", "misaligned",  "operand-range", "race",
-    "core-overlap",     "deadlock",      "flag-misuse", "uninitialized", "unwritten-output",
-    "numeric-overflow", "unsupported",   "limit",       "assertion"};
+constexpr auto kKindNames = std::to_array<std::string_view>({
+    "memory-overflow",
+    "out-of-bounds",
+    "misaligned",
+    "operand-range",
+    "race",
+    "core-overlap",
+    "deadlock",
+    "flag-misuse",
+    "uninitialized",
+    "unwritten-output",
+    "numeric-overflow",
+    "buffer-overlap",
+    "stale-cache",
+    "integer-overflow",
+    "unsupported",
+    "limit",
+    "assertion",
+});
+static_assert(kKindNames.size() == static_cast<size_t>(FindingKind::assertion) + 1);
 
 }  // namespace
 
@@ -27,6 +43,23 @@ FindingKind parse_finding_kind(std::string_view name) {
     throw InputError(unknown_name("kind of finding", name, {kKindNames.begin(), kKindNames.end()}));
   }
   return static_cast<FindingKind>(found - kKindNames.begin());
+}
+
+Allowance parse_allowance(std::string_view text) {
+  const size_t colon = text.find(':');
+  Allowance allowance{parse_finding_kind(text.substr(0, colon))};
+  if (colon != std::string_view::npos) {
+    allowance.buffer = text.substr(colon + 1);
+    if (allowance.buffer.empty()) {
+      throw InputError("'" + std::string(text) + "' names no tensor after its colon");
+    }
+  }
+  return allowance;
+}
+
+std::string to_string(const Allowance& allowance) {
+  return std::string(name_of(allowance.kind)) + (allowance.buffer.empty() ? "" : ":") +
+         allowance.buffer;
 }
 
 }  // namespace npusim

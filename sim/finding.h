@@ -22,6 +22,9 @@ enum class FindingKind : uint8_t {
   uninitialized,
   unwritten_output,
   numeric_overflow,
+  buffer_overlap,
+  stale_cache,
+  integer_overflow,
   unsupported,
   limit,
   assertion,
@@ -57,10 +60,23 @@ struct Finding {
   int64_t count = 1;
 };
 
+/// Makes errors of one kind warnings: all of them, or those in one tensor or buffer.
+struct Allowance {
+  FindingKind kind{};
+  std::string buffer{};
+
+  [[nodiscard]] bool covers(FindingKind found, std::string_view in_buffer) const {
+    return found == kind && (buffer.empty() || buffer == in_buffer);
+  }
+};
+
 /// Such as "out-of-bounds".
 std::string_view name_of(FindingKind kind);
 std::string_view name_of(Severity severity);
 /// Throws InputError with the nearest valid name.
 FindingKind parse_finding_kind(std::string_view name);
+/// `KIND` or `KIND:TENSOR`. Throws InputError.
+Allowance parse_allowance(std::string_view text);
+std::string to_string(const Allowance& allowance);
 
 }  // namespace npusim

@@ -26,6 +26,14 @@ Finding* Reporter::report(FindingKind kind, Severity severity, int64_t variant) 
   return finding;
 }
 
+Finding* Reporter::report_at(uint32_t instruction, FindingKind kind, Severity severity,
+                             int64_t variant) {
+  const uint32_t current = std::exchange(instruction_, instruction);
+  Finding* finding = report(kind, severity, variant);
+  instruction_ = current;
+  return finding;
+}
+
 void Reporter::stop() {
   fatal_ = last_;
   throw RunStopped{};

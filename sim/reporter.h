@@ -34,6 +34,9 @@ class Reporter {
   /// A new finding for the caller to word, or null if this only repeats one. `variant` tells
   /// findings of one kind at one instruction apart.
   Finding* report(FindingKind kind, Severity severity = Severity::error, int64_t variant = 0);
+  /// The same at another instruction than the current one.
+  Finding* report_at(uint32_t instruction, FindingKind kind, Severity severity,
+                     int64_t variant = 0);
   /// Stops the run at the finding last reported.
   [[noreturn]] void stop();
   [[noreturn]] void stop(FindingKind kind, std::string message, std::string hint);

@@ -31,7 +31,9 @@ class FindingList {
         findings_[entry->second].count += finding.count;
       }
       const bool allowed =
-          !is_fatal && std::ranges::find(launch_.allow, finding.kind) != launch_.allow.end();
+          !is_fatal && std::ranges::any_of(launch_.allow, [&](const Allowance& allowance) {
+            return allowance.covers(finding.kind, finding.site.buffer);
+          });
       const bool is_error = !allowed && (launch_.strict || finding.severity == Severity::error);
       if (is_new || is_fatal) {
         findings_[entry->second].severity = is_error ? Severity::error : Severity::warning;

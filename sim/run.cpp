@@ -20,6 +20,9 @@ Run::Run(const RunPlan& plan)
   for (int index = 0; index < plan.layout.cores + plan.layout.helpers; ++index) {
     cores_.push_back(std::make_unique<Core>(context_, index));
   }
+  if (plan.chip.has_data_cache() && !plan.decoded.memory_sites.empty()) {
+    context_.cache_inboxes.resize(cores_.size());
+  }
 }
 
 Simulation Run::go() {
@@ -139,6 +142,9 @@ void Run::step(const std::vector<Core*>& cores) {
     do {
       poll();
       core->step(kOpBudget);
+      if (watchdog_.is_stalling(*core)) {
+        watchdog_.enforce();
+      }
     } while (core->status() == Status::computing &&
              (!context_.decoded.order_matters || !core->may_yield()));
     collect(*core);

@@ -7,6 +7,7 @@
 
 #include "sim/core/core_barriers.h"
 #include "sim/timing/scheduler.h"
+#include "sim/watchdog.h"
 
 namespace npusim {
 
@@ -24,6 +25,7 @@ class Run {
   void collect(Core& core);
   void poll() const;
   RunContext& context() { return context_; }
+  Watchdog& watchdog() { return watchdog_; }
 
  private:
   void run_rounds();
@@ -39,6 +41,7 @@ class Run {
   CoreBarriers barriers_;
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Core>> cores_;
+  Watchdog watchdog_{context_, cores_};
 };
 
 }  // namespace npusim

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <iterator>
 
 #include "isa/errors.h"
 #include "sim/run.h"
@@ -41,8 +42,21 @@ GridLayout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
   return layout;
 }
 
+/// A misspelt name would allow nothing.
+void check_allowances(const Program& program, const Launch& launch) {
+  for (const Allowance& allowance : launch.allow) {
+    if (!allowance.buffer.empty() && !program.find_buffer(allowance.buffer)) {
+      std::vector<std::string> names;
+      std::ranges::transform(program.buffers, std::back_inserter(names), &Buffer::name);
+      throw InputError(fmt::format("cannot allow {}: {}", name_of(allowance.kind),
+                                   unknown_name("tensor or buffer", allowance.buffer, names)));
+    }
+  }
+}
+
 Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
   validate(program);
+  check_allowances(program, launch);
   if (launch.arguments.size() != program.arguments.size()) {
     throw InputError(fmt::format("{} takes {} arguments, but {} were given", program.name,
                                  program.arguments.size(), launch.arguments.size()));

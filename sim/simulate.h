@@ -35,10 +35,13 @@ struct Launch {
   int threads = 0;
   /// For each core.
   int64_t instruction_limit = 10'000'000'000;
+  /// The effort, about in host nanoseconds, that all cores may spend without progress: see
+  /// sim/watchdog.h. A higher instruction limit raises it to that.
+  int64_t patience = 10'000'000'000;
   /// Makes warnings errors.
   bool strict = false;
-  /// Errors of these kinds become warnings, unless they stop the run.
-  std::vector<FindingKind> allow{};
+  /// These errors become warnings, unless they stop the run.
+  std::vector<Allowance> allow{};
   std::vector<Listener*> listeners{};
   std::vector<SnapshotRequest> snapshots{};
   /// Receives what the kernel prints, in a fixed order.

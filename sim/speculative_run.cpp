@@ -87,6 +87,11 @@ class SpeculativeRun : public Run {
       if (first < width) {
         in_parallel(first, width, [&](size_t i) { step_one(*busy[i]); });
       }
+      // A run that stops is repeated in the fixed order, so an endless loop changes over early.
+      if (std::ranges::any_of(std::span(busy).first(width),
+                              [&](Core* core) { return watchdog().is_stalling(*core); })) {
+        throw Misspeculation{};
+      }
       std::erase_if(busy,
                     [](const Core* core) { return core->status() != Core::Status::computing; });
     }
@@ -101,11 +106,6 @@ class SpeculativeRun : public Run {
       core.step(op_budget_);
     } catch (const RunStopped&) {
       // How far the other cores have come depends on the host's threads.
-      throw Misspeculation{};
-    }
-    // A run that stops is repeated in the fixed order, so an endless loop changes over early.
-    if (core.status() == Core::Status::computing &&
-        core.scalar().executed() > context().launch.instruction_limit / 8) {
       throw Misspeculation{};
     }
   }

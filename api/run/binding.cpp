@@ -76,15 +76,20 @@ class TensorBinder {
     } else if (argument.declared.shape) {
       tensor.shape = argument.declared.shape;
     } else {
-      tensor.shape = lowered != nullptr ? *lowered : buffer.shape;
+      tensor.shape = lowered != nullptr ? *lowered : own_shape(buffer);
     }
     if (lowered != nullptr) {
       require_same_size(buffer, *tensor.shape, *lowered);
-    } else if (buffer.shape && element_count(*tensor.shape) < element_count(*buffer.shape)) {
-      bound_.notes.push_back(fmt::format("'{}' is {} in the kernel, but only {} is given",
-                                         buffer.name, format_shape(*buffer.shape),
-                                         format_shape(*tensor.shape)));
     }
+  }
+
+  /// A kernel for any shape declares the largest that it can, and leaves the real one to the
+  /// caller.
+  [[nodiscard]] std::optional<Shape> own_shape(const Buffer& buffer) const {
+    constexpr int64_t kPlaceholderElements = (int64_t{1} << 30) - 1;
+    const bool is_placeholder = buffer.shape && buffer.role != Buffer::Role::workspace &&
+                                element_count(*buffer.shape) >= kPlaceholderElements;
+    return is_placeholder && request_.defaults.shape ? request_.defaults.shape : buffer.shape;
   }
 
   /// Tensors that are declared alike share whichever shape one of them has.

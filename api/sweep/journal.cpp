@@ -38,8 +38,8 @@ std::string identity_of(const Request& request) {
   std::string text =
       fmt::format("{} {} {} {} {}", request.verify, request.tolerance.rtol, request.tolerance.atol,
                   request.launch.strict, request.launch.instruction_limit);
-  for (const FindingKind kind : request.launch.allow) {
-    text += name_of(kind);
+  for (const Allowance& allowance : request.launch.allow) {
+    text += to_string(allowance);
   }
   for (const TensorArgument& tensor : request.tensors) {
     text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input),

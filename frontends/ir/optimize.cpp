@@ -150,6 +150,33 @@ void mark_uninitialized(llvm::Function& function) {
   }
 }
 
+/// Signed overflow is undefined, so LLVM would widen 32-bit offsets to 64 bits and hide their wrap.
+/// It may still widen counters and element indices, which take too long to get there.
+void let_offsets_wrap(llvm::Function& function) {
+  constexpr int kSmallBits = 8;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const unsigned opcode = instruction.getOpcode();
+    if (!instruction.getType()->isIntegerTy(32) ||
+        (opcode != llvm::Instruction::Mul && opcode != llvm::Instruction::Add)) {
+      continue;
+    }
+    const bool is_small = llvm::any_of(instruction.operands(), [](const llvm::Value* operand) {
+      const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(operand);
+      return constant != nullptr && constant->getValue().isSignedIntN(kSmallBits);
+    });
+    const bool accumulates = llvm::any_of(instruction.operands(), [&](const llvm::Value* operand) {
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(operand);
+      return load != nullptr && llvm::any_of(instruction.users(), [&](const llvm::User* user) {
+               return llvm::isa<llvm::StoreInst>(user) &&
+                      llvm::getLoadStorePointerOperand(user) == load->getPointerOperand();
+             });
+    });
+    if (!is_small && (opcode == llvm::Instruction::Mul || accumulates)) {
+      instruction.setHasNoSignedWrap(false);
+    }
+  }
+}
+
 /// Has the callee copy each struct that it takes by value, so that all arguments are registers.
 void copy_by_value_arguments(llvm::Function& function) {
   llvm::IRBuilder<> builder(&function.front(), function.front().begin());
@@ -218,6 +245,7 @@ void optimize(Unit& unit) {
     }
     function.addFnAttr("no-builtins");
     mark_uninitialized(function);
+    let_offsets_wrap(function);
     copy_by_value_arguments(function);
     // The runtime's functions are linked in later than keep_reachable() runs.
     if (function.hasLinkOnceLinkage() || function.hasWeakLinkage()) {

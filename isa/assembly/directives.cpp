@@ -125,12 +125,13 @@ void Assembler::read_buffer(Buffer::Role role) {
 }
 
 void Assembler::read_buffer_attribute(Buffer& buffer) {
-  enum Attribute : uint8_t { like, zeroed, type, shape, memory, address, size };
-  constexpr std::array<std::string_view, 7> kNames{"like",   "zeroed",  "type", "shape",
-                                                   "memory", "address", "size"};
+  enum Attribute : uint8_t { like, zeroed, alias, type, shape, memory, address, size };
+  constexpr std::array<std::string_view, 8> kNames{"like",  "zeroed", "alias",   "type",
+                                                   "shape", "memory", "address", "size"};
   switch (static_cast<Attribute>(read_choice(scanner_, "buffer attribute", kNames))) {
     case like: buffer.like = use_buffer(); break;
     case zeroed: buffer.zeroed = true; break;
+    case alias: buffer.is_alias = true; break;
     case type: buffer.type = read_type(scanner_); break;
     case shape: buffer.shape = read_shape(scanner_); break;
     case memory: buffer.memory = scanner_.fixed_name("a memory"); break;

@@ -168,6 +168,7 @@ class Printer {
       out_ += buffer.shape ? " shape " + format_shape(*buffer.shape) : "";
     }
     out_ += buffer.like ? " like " + buffer_name(*buffer.like) : "";
+    out_ += buffer.is_alias ? " alias" : "";
     out_ += buffer.zeroed ? " zeroed\n" : "\n";
   }
 

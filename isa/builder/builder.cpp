@@ -79,6 +79,7 @@ Program Builder::finish(const Chip& chip) const {
   lowering::prune(tree);
   lowering::unroll(tree);
   lowering::place(tree, chip);
+  lowering::bypass_data_cache(tree, chip);
   lowering::synchronise(tree, chip);
   Program program = lowering::flatten(std::move(tree));
   if (!trace_->splices.empty()) {
@@ -179,7 +180,11 @@ Array Builder::buffer(const std::string& name, DType type, const Value& elements
     trace_->fail(fmt::format("buffer '{}' can only share the memory of a live local buffer", name));
   }
   const Value bytes = cast(elements, DType::i64) * size_of(type);
-  const Array array = declare(*trace_, {.name = name, .role = Buffer::Role::scoped, .type = type},
+  const Array array = declare(*trace_,
+                              {.name = name,
+                               .role = Buffer::Role::scoped,
+                               .type = type,
+                               .is_alias = layout.shares.has_value()},
                               layout, trace_->frames.size() - 1);
   trace_->frames.back().buffers.push_back(*array.address.buffer);
   trace_->add(instruction_node(Opcode::alloc,

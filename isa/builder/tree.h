@@ -112,6 +112,8 @@ void prune(Tree& tree);
 void unroll(Tree& tree);
 /// Gives buffers addresses and lifetimes, and dissolves the blocks that only scoped them.
 void place(Tree& tree, const Chip& chip);
+/// Writes back and drops the line of each scalar access to a tensor that DMA or other cores share.
+void bypass_data_cache(Tree& tree, const Chip& chip);
 /// Adds flags, barriers and drains.
 void synchronise(Tree& tree, const Chip& chip);
 /// Turns the structure into branches.

@@ -18,6 +18,10 @@ struct ScalarTiming : Section {
   int64_t float_cycles = whole("float_cycles", 4, kCycles, "A floating-point operation.");
   int64_t convert_cycles = whole("convert_cycles", 3, kCycles, "A conversion with a float.");
   int64_t library_cycles = whole("library_cycles", 80, kCycles, "A function such as exp.");
+  int64_t flush_line_cycles =
+      whole("flush_line_cycles", 10, kCycles, "Flushing one line of the data cache.");
+  int64_t flush_cache_cycles =
+      whole("flush_cache_cycles", 200, kCycles, "Flushing the whole data cache.");
   int64_t taken_branch_cycles =
       whole("taken_branch_cycles", 2, kCycles, "More for a branch that is taken.");
   int64_t issue_cycles =

@@ -9,7 +9,7 @@ namespace {
 
 auto origin_of(const AccessRecord& record) {
   return std::tuple(record.clock, record.instruction, uint32_t{record.slot},
-                    BufferId{record.buffer});
+                    BufferId{record.buffer}, LockState{record.lock});
 }
 
 /// Makes `into` cover exactly the bytes of both, if one span can.
@@ -41,6 +41,13 @@ bool absorb(Span& into, const Span& next) {
 }
 
 }  // namespace
+
+void AccessLog::unlock(int64_t known) {
+  for (auto record = records_.rbegin(); record != records_.rend() && record->clock > known;
+       ++record) {
+    record->lock = record->lock == LockState::held ? LockState::outlived : record->lock;
+  }
+}
 
 void AccessLog::clear() {
   records_.clear();

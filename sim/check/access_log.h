@@ -9,6 +9,13 @@
 
 namespace npusim {
 
+enum class LockState : uint8_t {
+  none,
+  held,
+  /// Issued under the lock, but not known to be complete at the unlock.
+  outlived,
+};
+
 struct AccessRecord {
   /// Positions in a region.
   Span span;
@@ -17,7 +24,8 @@ struct AccessRecord {
   uint32_t instruction;
   BufferId buffer : 24;
   /// Which of the instruction's operands.
-  uint32_t slot : 8;
+  uint32_t slot : 6;
+  LockState lock : 2 = LockState::none;
 };
 
 /// One pipe's reads, or writes, of one region, oldest first.
@@ -37,6 +45,8 @@ class AccessLog {
     records_.back().clock = clock;
     return true;
   }
+  /// The lock is released, when the scalar unit knows this much of the pipe's clock.
+  void unlock(int64_t known);
   void clear();
 
   /// Whether anything after `known` could meet `bounds`.

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
+
+#include "sim/check/buffer_overlap.h"
+#include "sim/check/data_cache.h"
 #include "sim/check/definedness.h"
 #include "sim/check/races.h"
 #include "sim/view/resolver.h"
@@ -18,19 +23,47 @@ struct CoreContext {
         buffers(program, chip, shared, reporter, cluster, helper),
         clocks(chip.pipes.size()),
         races(program, chip, clocks, buffers, reporter, writes),
+        overlaps(program, buffers, reporter, writes, core),
+        cache(chip, races, reporter, core),
         definedness(reporter),
         resolver(chip, buffers, reporter) {}
+
+  [[nodiscard]] bool allows(FindingKind kind, std::string_view buffer) const {
+    return std::ranges::any_of(
+        allowances, [&](const Allowance& allowance) { return allowance.covers(kind, buffer); });
+  }
+
+  void begin_block() {
+    buffers.begin_block();
+    races.begin_block();
+    overlaps.begin_block();
+  }
+  void open_buffer(BufferId id, int64_t address, int64_t bytes) {
+    close_buffer(id);
+    buffers.open(id, address, bytes);
+    races.reopen(buffers[id]);
+    overlaps.open(buffers[id]);
+  }
+  void close_buffer(BufferId id) {
+    if (buffers[id].live) {
+      buffers.close(id);
+      overlaps.close(buffers[id]);
+    }
+  }
 
   const Program& program;
   const Chip& chip;
   const CoreKind& kind;
   const bool is_helper;
-  /// Whether undefined data may decide a branch or an address, by its poison value.
-  bool goes_on_undefined = false;
+  std::span<const Allowance> allowances{};
+  /// Beyond what its instructions' counts give: see sim/core/effort.h.
+  int64_t effort = 0;
   Reporter reporter;
   BufferTable buffers;
   Clocks clocks;
   RaceChecker races;
+  BufferOverlapChecker overlaps;
+  DataCacheChecker cache;
   DefinednessTracker definedness;
   Resolver resolver;
 };

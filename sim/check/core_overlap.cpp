@@ -57,22 +57,11 @@ void for_each_segment(std::span<const SharedAccess* const> accesses, Visit visit
   }
 }
 
-template <class Visit>
-void for_each_run(const Span& span, Visit visit) {
-  for (int64_t i = 0; i < span.count; ++i) {
-    visit(span.run(i));
-  }
-}
-
 /// Whether every write since the last barrier left the bytes as they began.
 bool is_unaltered(const Region& region, const ByteSet& changed, Range range) {
   return range.end <= std::ssize(region.original) && !changed.meets(range) &&
          std::equal(region.host() + range.begin, region.host() + range.end,
                     region.original.begin() + range.begin);
-}
-
-Range whole_lines(Range range, int64_t line) {
-  return {range.begin / line * line, rounded_up(range.end, line)};
 }
 
 }  // namespace
@@ -154,13 +143,17 @@ void CoreOverlapChecker::check(const std::vector<SharedAccess>& accesses) {
 }
 
 bool CoreOverlapChecker::stores_lines(const SharedAccess& access) const {
-  return access.by_scalar_unit && access.kind == Kind::write && chip_.scalar_line_bytes > 1;
+  return access.by_scalar_unit && access.kind == Kind::write && chip_.has_data_cache();
 }
 
 void CoreOverlapChecker::check_region(std::span<const SharedAccess* const> accesses) {
   const Region& region = *accesses.front()->region;
   std::array<ByteSet, 3> touched;
-  ByteSet lines;
+  const bool has_line_stores = std::ranges::any_of(
+      accesses, [&](const SharedAccess* access) { return stores_lines(*access); });
+  // The lines that anything writes to, and those that a scalar unit does.
+  ByteSet written_lines;
+  ByteSet stored_lines;
   const int64_t reports_before = maybe_benign_.reports();
   for_each_segment(accesses, [&](auto segment, auto earlier) {
     for (const SharedAccess* access : segment) {
@@ -178,16 +171,25 @@ void CoreOverlapChecker::check_region(std::span<const SharedAccess* const> acces
           report(*access, bytes, earlier, kind, false);
         }
       }
-      if (bytes.empty() && stores_lines(*access) && !lines.first_within(access->span).empty()) {
-        report(*access, lines.first_within(access->span), earlier, Kind::write, true);
+      if (bytes.empty() && has_line_stores && access->kind != Kind::read) {
+        bytes = region.extent() &
+                (stores_lines(*access) ? written_lines : stored_lines).first_within(access->span);
+        if (!bytes.empty()) {
+          report(*access, bytes, earlier, Kind::write, true);
+        }
       }
     }
     for (const SharedAccess* access :
          segment.back() == accesses.back() ? segment.first(0) : segment) {
       touched[static_cast<size_t>(access->kind)].add(access->span);
-      if (stores_lines(*access)) {
-        for_each_run(access->span,
-                     [&](Range run) { lines.add(whole_lines(run, chip_.scalar_line_bytes)); });
+      if (has_line_stores && access->kind != Kind::read) {
+        for_each_run(access->span, [&](Range run) {
+          if (run = run & region.extent(); !run.empty()) {
+            run = whole_lines(run, chip_.scalar_line_bytes);
+            written_lines.add(run);
+            stored_lines.add(stores_lines(*access) ? run : Range{});
+          }
+        });
       }
     }
   });
@@ -250,7 +252,9 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   const int64_t line = chip_.scalar_line_bytes;
   const Span sought = Span::of(by_line ? whole_lines(bytes, line) : bytes);
   const SharedAccess& other = **std::ranges::find_if(earlier, [&](const SharedAccess* candidate) {
-    const bool conflicts = by_line ? stores_lines(*candidate) : candidate->kind == rival;
+    const bool conflicts = by_line ? candidate->kind != Kind::read &&
+                                         (stores_lines(access) || stores_lines(*candidate))
+                                   : candidate->kind == rival;
     return conflicts && !first_overlap(candidate->span, sought).empty();
   });
   const Range theirs = first_overlap(other.span, sought);
@@ -262,15 +266,23 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   finding->message = fmt::format("{} {} bytes {} to {} of '{}'", who(access), verb(access.kind),
                                  finding->site.begin, finding->site.end, finding->site.buffer);
   if (by_line) {
-    finding->message +=
-        fmt::format(", in the {} B line that {} stores to by {}; each writes back its whole line",
-                    line, who(other), reporter_.describe(other.instruction));
-    finding->hint =
-        fmt::format("keep each core's scalar stores to its own {} B lines, or store by DMA", line);
+    finding->message += fmt::format(
+        ", in the {} B line that {} stores to by {}; a scalar store writes back its whole line",
+        line, who(other), reporter_.describe(other.instruction));
+    finding->hint = fmt::format(
+        "keep each core's scalar stores to {} B lines that no other core writes, or store by DMA",
+        line);
     return;
   }
   finding->message += fmt::format(", which {} {} by {}, with no barrier between them", who(other),
                                   verb(other.kind), reporter_.describe(other.instruction));
+  if (access.outlives_lock || other.outlives_lock) {
+    finding->message +=
+        fmt::format("; {} may still be in flight when the lock is released",
+                    reporter_.describe((access.outlives_lock ? access : other).instruction));
+    finding->hint = "wait for it with `barrier all` before `unlock`";
+    return;
+  }
   finding->hint =
       access.kind == other.kind
           ? "give each core whole blocks of its own; step a ragged tail back, or use atomic adds"

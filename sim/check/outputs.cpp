@@ -38,6 +38,11 @@ class RangeList {
   int64_t bytes_ = 0;
 };
 
+std::string allowing(const Finding& finding, const Buffer& output) {
+  return fmt::format("; if these elements are padding, pass --allow {}",
+                     to_string({finding.kind, output.name}));
+}
+
 }  // namespace
 
 void check_output(const Program& program, BufferId output, const Region& region,
@@ -59,11 +64,11 @@ void check_output(const Program& program, BufferId output, const Region& region,
   const Buffer& buffer = program.buffers[output];
   if (!tainted.empty()) {
     reporter.at(region.taint_store);
-    Finding* finding = reporter.report(FindingKind::uninitialized, Severity::warning, output);
+    Finding* finding = reporter.report(FindingKind::uninitialized, Severity::error, output);
     finding->message = fmt::format("undefined data that began in {} reaches output '{}': {}",
                                    reporter.origin(region.taint_origin), buffer.name,
                                    tainted.as_elements(size_of(buffer.type)));
-    finding->hint = "write it before it is read, or store fewer bytes";
+    finding->hint = "write it before it is read, or store fewer bytes" + allowing(*finding, buffer);
     reporter.name_bytes(finding->site, output, tainted.first());
   }
   if (!unwritten.empty()) {
@@ -73,12 +78,13 @@ void check_output(const Program& program, BufferId output, const Region& region,
     });
     const bool has_store = nearest != writes.stores.end();
     has_store ? reporter.at(nearest->first) : reporter.at(buffer.location);
-    Finding* finding = reporter.report(FindingKind::unwritten_output, Severity::warning, output);
+    Finding* finding = reporter.report(FindingKind::unwritten_output, Severity::error, output);
     finding->message = fmt::format("output '{}' is never stored to at {}", buffer.name,
                                    unwritten.as_elements(size_of(buffer.type)));
     finding->message += has_store ? "; this store comes nearest" : "";
     finding->hint =
-        "check each core's offset, and the remainders of the divisions into cores and tiles";
+        "check each core's offset, and the remainders of the divisions into cores and tiles" +
+        allowing(*finding, buffer);
     reporter.name_bytes(finding->site, output, unwritten.first());
   }
 }

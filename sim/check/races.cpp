@@ -13,6 +13,12 @@ constexpr uint32_t conflicting_logs(Kind kind) {
   return kind == Kind::write ? ~0U : ~logs_of(kind);
 }
 
+Kind kind_of(Access access) {
+  return access == Access::read     ? Kind::read
+         : access == Access::atomic ? Kind::atomic
+                                    : Kind::write;
+}
+
 void mark_changes(ByteSet& changed, Range range, const std::byte* before, const std::byte* after) {
   for (int64_t i = 0; i < range.size(); ++i) {
     const int64_t first = i;
@@ -40,11 +46,17 @@ RaceChecker::RaceChecker(const Program& program, const Chip& chip, Clocks& clock
   }
 }
 
-Kind RaceChecker::kind_of(const Region& region, Access access) const {
-  if (access == Access::atomic || (locked_ && region.is_shared())) {
-    return Kind::atomic;
+void RaceChecker::set_locked(bool locked) {
+  locked_ = locked;
+  if (locked) {
+    return;
   }
-  return access == Access::read ? Kind::read : Kind::write;
+  for (AliasSet* set : shared_sets_) {
+    for (uint32_t logs = set->used & ~logs_of(kScalarPipe); logs != 0; logs &= logs - 1) {
+      const unsigned index = std::countr_zero(logs);
+      set->logs[index].unlock(clocks_.known(kScalarPipe)[index % kMostPipes]);
+    }
+  }
 }
 
 /// Calls `visit(record, pipe, kind)` for each unordered access whose bounds meet the span's, each
@@ -100,7 +112,7 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
     check_conflicting(accessor, buffer, span);
   }
   bool has_rival = false;
-  for_each_unordered(accessor, buffer, span, kind_of(region, access),
+  for_each_unordered(accessor, buffer, span, kind_of(access),
                      [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
                        const Range shared = first_overlap(rival.span, span);
                        if (shared.empty()) {
@@ -140,9 +152,19 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
   bool quiet = (set == nullptr || !set->conflicting.meets(range)) &&
                (access == Access::read || !has_history(region) || alone_ ||
                 !writes_[&region].written.meets(range));
-  for_each_unordered({}, buffer, Span::of(range), kind_of(region, access),
+  for_each_unordered({}, buffer, Span::of(range), kind_of(access),
                      [&](const AccessRecord&, PipeId, Kind) { return quiet = false; });
   return quiet;
+}
+
+std::vector<AccessRecord> RaceChecker::writes_in_flight(const LiveBuffer& buffer, Range range) {
+  std::vector<AccessRecord> writes;
+  for_each_unordered({}, buffer, Span::of(range), Kind::read,
+                     [&](const AccessRecord& write, PipeId, Kind) {
+                       writes.push_back(write);
+                       return true;
+                     });
+  return writes;
 }
 
 [[gnu::flatten]] void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer,
@@ -160,14 +182,15 @@ bool RaceChecker::is_quiet(const LiveBuffer& buffer, Range range, Access access)
   if (logs->used == 0) {
     (region.is_shared() ? shared_sets_ : private_sets_).push_back(logs.get());
   }
-  const int index = static_cast<int>(kind_of(region, access)) * kMostPipes + accessor.pipe;
+  const int index = static_cast<int>(kind_of(access)) * kMostPipes + accessor.pipe;
   logs->used |= 1U << index;
   logs->newest[index] = clocks_.now(accessor.pipe);
   AccessLog& log = logs->logs[index];
   if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
     log.compact(clocks_.horizons(accessor.pipe));
   }
-  log.add({span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot});
+  log.add({span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot,
+           locked_ && region.is_shared() ? LockState::held : LockState::none});
   if (access != Access::read && has_history(region)) {
     writes_[&region].written.add(span);
   }
@@ -245,8 +268,11 @@ std::vector<SharedAccess> RaceChecker::take_accesses(int core, int64_t block) {
       for (const AccessRecord& record : log.records()) {
         accesses.push_back({.region = logs->region,
                             .span = record.span,
-                            .kind = static_cast<Kind>(index / kMostPipes),
+                            .kind = record.lock == LockState::held
+                                        ? Kind::atomic
+                                        : static_cast<Kind>(index / kMostPipes),
                             .by_scalar_unit = index % kMostPipes == kScalarPipe,
+                            .outlives_lock = record.lock == LockState::outlived,
                             .instruction = record.instruction,
                             .buffer = record.buffer,
                             .buffer_position = buffers_[record.buffer].position,

@@ -45,6 +45,8 @@ class RaceChecker {
   }
   /// Whether check() would have nothing to do for any scalar access within `range`.
   bool is_quiet(const LiveBuffer& buffer, Range range, Access access);
+  /// The writes near `range` that the scalar unit does not know to be complete.
+  std::vector<AccessRecord> writes_in_flight(const LiveBuffer& buffer, Range range);
   void record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access,
               uint32_t slot);
   void record(const Accessor& accessor, const View& view, uint32_t slot) {
@@ -68,8 +70,8 @@ class RaceChecker {
 
   /// Says that no other block runs, so that nobody needs to know which bytes it changes.
   void set_alone(bool alone) { alone_ = alone; }
-  /// Accesses made under the chip-wide lock do not conflict with others made under it.
-  void set_locked(bool locked) { locked_ = locked; }
+  /// Accesses that begin and end under the chip-wide lock do not conflict with other cores' such.
+  void set_locked(bool locked);
   /// While an issued instruction has yet to take effect, scalar accesses after it stay apart from
   /// those before it.
   void set_deferring(bool deferring) { deferring_ = deferring; }
@@ -79,6 +81,17 @@ class RaceChecker {
   void reopen(const LiveBuffer& buffer);
   /// Drops what only this core can race with; call when all its pipes are drained.
   void forget_private();
+  /// Calls `visit(Region, Span)` for the accesses to shared regions that it has yet to hand over.
+  template <class Visit>
+  void for_each_shared(Visit visit) const {
+    for (const AliasSet* set : shared_sets_) {
+      for (const AccessLog& log : set->logs) {
+        for (const AccessRecord& record : log.records()) {
+          visit(*set->region, record.span);
+        }
+      }
+    }
+  }
   /// Hands over its accesses to shared regions, and drops everything.
   std::vector<SharedAccess> take_accesses(int core, int64_t block);
   /// Frees its logs, once the core has handed over its last accesses.
@@ -136,7 +149,6 @@ class RaceChecker {
   template <class Visit>
   void for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
                           SharedAccess::Kind kind, Visit visit);
-  [[nodiscard]] SharedAccess::Kind kind_of(const Region& region, Access access) const;
   void check_conflicting(const Accessor& accessor, const LiveBuffer& buffer, const Span& span);
   void watch(const LiveBuffer& buffer, Range range, std::optional<AccessRecord> rival, PipeId pipe);
   void judge_watches(const Accessor& accessor);

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "sim/check/attributed_bytes.h"
 #include "sim/memory/region.h"
 
 namespace npusim {
@@ -14,6 +15,7 @@ struct SharedAccess {
   Span span{};
   Kind kind{};
   bool by_scalar_unit = false;
+  bool outlives_lock = false;
   uint32_t instruction = 0;
   BufferId buffer = 0;
   int64_t buffer_position = 0;
@@ -31,6 +33,8 @@ struct WriteHistory {
   ByteSet changed;
   /// The bounds of what each instruction has stored.
   std::map<uint32_t, Range> stores;
+  /// See BufferOverlapChecker.
+  std::map<BufferId, AttributedBytes> overwritten;
 };
 using WriteHistories = std::unordered_map<const Region*, WriteHistory>;
 

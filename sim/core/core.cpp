@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/core/effort.h"
 #include "sim/core/printing.h"
 
 namespace npusim {
@@ -30,8 +31,7 @@ Core::Core(RunContext& run, int index)
               : [this](uint32_t instruction) { take_snapshots(instruction); }),
       steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
       block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {
-  context_.goes_on_undefined =
-      std::ranges::count(run.launch.allow, FindingKind::uninitialized) != 0;
+  context_.allowances = run.launch.allow;
   context_.races.set_alone(run.layout.blocks == 1);
 }
 
@@ -45,7 +45,7 @@ void Core::step(size_t op_budget) {
     if (!in_block_) {
       begin_block();
     }
-    const bool is_plain = !steps_singly_ && !scalar_.has_taint();
+    const bool is_plain = !steps_singly_ && !scalar_.has_taint() && !wraps_.is_active();
     if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end) {
       status_ = Status::computing;
     } else {
@@ -91,11 +91,10 @@ void Core::check_limits() {
   constexpr size_t kMostOpsWhileBlocked = 1 << 23;
   context_.reporter.at(scalar_.pc());
   if (scalar_.executed() > run_.launch.instruction_limit) {
-    context_.reporter.stop(
-        FindingKind::limit,
-        fmt::format("core {} is still running after {} instructions", index_,
-                    run_.launch.instruction_limit),
-        "check that this loop ends, or raise the limit with --instruction-limit");
+    context_.reporter.stop(FindingKind::limit,
+                           fmt::format("core {} is still running after {} instructions", index_,
+                                       run_.launch.instruction_limit),
+                           std::string(kEndlessLoopHint));
   }
   if (timeline_.batch().ops.size() > kMostOpsWhileBlocked) {
     context_.reporter.stop(
@@ -109,16 +108,17 @@ void Core::check_limits() {
 
 void Core::begin_block() {
   scalar_.begin_block(run_.launch.arguments);
+  wraps_.clear();
   in_block_ = true;
   context_.definedness.set_racy(run_.racy, block_);
-  context_.buffers.begin_block();
-  context_.races.begin_block();
+  context_.begin_block();
 }
 
 void Core::end_block() {
   const size_t size = run_.program.instructions.size();
   scalar_.memory().close_windows();
   sync_.end_block();
+  context_.cache.flush_all();
   timeline_.add(TimedOp::Kind::block_end,
                 std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
   scalar_.end_block(scalar_.pc() < size);
@@ -148,6 +148,10 @@ void Core::run_instruction() {
   const uint32_t pc = scalar_.pc();
   const ThreadedOp& op = run_.decoded.ops[pc];
   context_.reporter.at(pc);
+  context_.effort += effort::kCarefulPath;
+  if (op.checks_wrap || wraps_.is_active()) {
+    wraps_.step();
+  }
   if (op.is_threaded) {
     return run_threaded();
   }
@@ -166,6 +170,7 @@ void Core::run_instruction() {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
     sync_.before_core_barrier();
     segments_.push_back(context_.races.take_accesses(index_, block_));
+    context_.cache.release(segments_.back(), run_.cache_inboxes);
     status_ = Status::at_barrier;
     return;
   } else {
@@ -251,11 +256,12 @@ void Core::run_control(const DecodedInstruction& instruction) {
     case Opcode::alloc:
       scalar_.require_defined(instruction.registers[1], "a buffer's address");
       scalar_.require_defined(instruction.registers[2], "a buffer's size");
-      context_.buffers.open(buffer(), static_cast<int64_t>(operands[1]),
-                            static_cast<int64_t>(operands[2]));
-      context_.races.reopen(context_.buffers[buffer()]);
+      context_.open_buffer(buffer(), static_cast<int64_t>(operands[1]),
+                           static_cast<int64_t>(operands[2]));
       break;
-    case Opcode::free: context_.buffers.close(buffer()); break;
+    case Opcode::free: context_.close_buffer(buffer()); break;
+    case Opcode::dcache_flush:
+    case Opcode::dcache_flush_all: flush_data_cache(instruction); break;
     case Opcode::print: print(format_values(context_, operands, 1)); break;
     case Opcode::dump: print(format_elements(context_, operands)); break;
     case Opcode::trap: {
@@ -272,6 +278,16 @@ void Core::run_control(const DecodedInstruction& instruction) {
     timeline_.add(TimedOp::Kind::scalar, instruction);
   }
   take_snapshots(instruction.index);
+}
+
+void Core::flush_data_cache(const DecodedInstruction& instruction) {
+  context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
+  if (instruction.registers.empty()) {
+    return context_.cache.flush_all();
+  }
+  scalar_.require_defined(instruction.registers[0], "an address");
+  const uint64_t address = scalar_.registers()[instruction.registers[0]];
+  context_.cache.flush(context_.buffers.at(address), offset_of(address));
 }
 
 uint64_t Core::special(Special which) const {
@@ -294,6 +310,7 @@ void Core::join_barrier(uint32_t number, int members) {
 }
 
 void Core::leave_barrier() {
+  context_.cache.acquire(run_.cache_inboxes);
   take_snapshots(scalar_.pc());
   scalar_.advance();
   status_ = Status::ready;

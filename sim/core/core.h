@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/core/sync_unit.h"
+#include "sim/scalar/wraps.h"
 #include "sim/simulate.h"
 
 namespace npusim {
@@ -35,10 +36,14 @@ struct RunPlan {
 struct RunContext : RunPlan {
   SharedMemory memory{program, chip, launch.bindings};
   WriteHistories writes{};
+  CacheInboxes cache_inboxes{};
   /// By request: the bytes, and the core that owns the snapshot.
   std::vector<std::optional<std::vector<std::byte>>> snapshots{};
   std::vector<int> snapshot_cores{};
 };
+
+constexpr std::string_view kEndlessLoopHint =
+    "check that this loop ends, or raise the limit with --instruction-limit";
 
 class Core {
  public:
@@ -72,6 +77,8 @@ class Core {
   Batch& batch() { return timeline_.batch(); }
   /// The accesses of each block, or part of one up to a barrier, that the run has yet to take.
   std::vector<std::vector<SharedAccess>>& segments() { return segments_; }
+  [[nodiscard]] bool is_in_block() const { return in_block_; }
+  [[nodiscard]] uint64_t special(Special which) const;
   CoreContext& context() { return context_; }
   [[nodiscard]] const ScalarUnit& scalar() const { return scalar_; }
 
@@ -85,7 +92,7 @@ class Core {
   void check_operands(const DecodedInstruction& instruction);
   void run_threaded();
   void run_control(const DecodedInstruction& instruction);
-  [[nodiscard]] uint64_t special(Special which) const;
+  void flush_data_cache(const DecodedInstruction& instruction);
   void take_snapshots(uint32_t instruction);
   void check_limits();
 
@@ -93,6 +100,7 @@ class Core {
   int index_;
   CoreContext context_;
   ScalarUnit scalar_;
+  WrapTracker wraps_{context_, run_.decoded, scalar_};
   Timeline timeline_;
   Pipes pipes_;
   SyncUnit sync_{context_, scalar_, timeline_, pipes_};

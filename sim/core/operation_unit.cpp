@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "sim/core/effort.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
@@ -163,6 +164,9 @@ void OperationUnit::read_types(Operation& operation) {
   prepared.cost = operation_cost(chip, operation);
   operation.may_overlap = !operation.views.empty() && may_overlap(operation.all_views());
 
+  prepared.effort = effort::of(operation);
+  core_.effort += effort::kResolve;
+
   // A finding is counted each time.
   if (!prepared.family->resolves_each_time && operation.elements != 0 &&
       operation.views.size() <= prepared.addresses.size() &&
@@ -186,9 +190,13 @@ void OperationUnit::read_types(Operation& operation) {
   }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
+  core_.effort += prepared.effort;
   const std::span<const View> views = operation.all_views();
   for (const View& view : views) {
     core_.races.check(accessor, view);
+  }
+  if (core_.overlaps.is_active() || core_.cache.is_active()) [[unlikely]] {
+    check_overlaps_and_cache(views);
   }
   core_.definedness.before(operation, prepared.family->spread_undefined);
 
@@ -204,6 +212,24 @@ void OperationUnit::read_types(Operation& operation) {
       core_.definedness.after(operation, view, slot);
     }
     core_.races.record(accessor, view, slot++);
+  }
+}
+
+[[gnu::noinline]] void OperationUnit::check_overlaps_and_cache(std::span<const View> views) {
+  // The sources come first, since they are read before the destination is written.
+  for (const bool writes : {false, true}) {
+    for (const View& view : views) {
+      if ((view.access != Access::read) != writes) {
+        continue;
+      }
+      if (view.memory == kGlobalMemory) {
+        core_.cache.check(view);
+      } else if (core_.overlaps.concerns(*view.buffer)) {
+        for (const Span& span : view.spans) {
+          core_.overlaps.check(*view.buffer, span.shifted(view.position), view.access);
+        }
+      }
+    }
   }
 }
 

@@ -23,6 +23,7 @@ struct PreparedOperation {
   const OperationFamily* family = nullptr;
   Operation operation;
   Cost cost;
+  int64_t effort = 0;
 };
 
 class OperationUnit {
@@ -49,6 +50,7 @@ class OperationUnit {
   void resolve(PreparedOperation& prepared, const DecodedInstruction& instruction,
                const uint64_t* registers);
   void read_types(Operation& operation);
+  void check_overlaps_and_cache(std::span<const View> views);
   void report_overflow(const Operation& operation, int64_t element);
 
   CoreContext& core_;

@@ -65,13 +65,22 @@ void BufferTable::report_overrun(const LiveBuffer& buffer, int64_t offset, Range
   const Range bytes = reach.shifted(buffer.in_lane(offset));
   const bool before = bytes.begin < 0;
   const Range excess = bytes & (before ? Range{bytes.begin, 0} : Range{buffer.size, bytes.end});
+  const int64_t distance = before ? -bytes.begin : bytes.end - buffer.size;
+  const Buffer& declared = program_.buffers[buffer.id];
+  const bool is_cut_short = declared.is_tensor() && declared.role != Buffer::Role::workspace &&
+                            declared.shape &&
+                            element_count(*declared.shape) > buffer.size / size_of(declared.type);
   finding->message = fmt::format("{} {} bytes {} to {} of '{}', which has {}{}: {} B {}, {}",
                                  finding->site.mnemonic, is_write ? "writes" : "reads", bytes.begin,
-                                 bytes.end, reporter_.name(buffer.id), buffer.size,
-                                 buffer.lane_bytes != 0 ? " in each lane" : "", excess.size(),
-                                 before ? "before its start" : "past its end",
+                                 bytes.end, declared.name, buffer.size,
+                                 buffer.lane_bytes != 0 ? " in each lane"
+                                 : is_cut_short ? " as given, though the kernel declares more"
+                                                : "",
+                                 distance, before ? "before its start" : "past its end",
                                  neighbour(buffer, excess.shifted(buffer.address)));
-  finding->hint = "shorten the access or correct its offset, or make the buffer larger";
+  finding->hint = before || distance - excess.size() > buffer.size
+                      ? "check the arithmetic that gives its offset"
+                      : "shorten the access or correct its offset, or make the buffer larger";
   reporter_.name_bytes(finding->site, buffer.id, bytes);
 }
 

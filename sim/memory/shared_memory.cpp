@@ -9,7 +9,7 @@
 namespace npusim {
 namespace {
 
-/// How far into a declared tensor a kernel can reach.
+/// How far into a workspace a kernel can reach.
 constexpr int64_t kLargestTensorBytes = int64_t{1} << 38;
 /// A larger workspace is allocated lazily, unless it starts as zeros.
 constexpr int64_t kEagerWorkspaceBytes = int64_t{1} << 28;
@@ -67,7 +67,8 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
   };
   int64_t bytes = buffer.shape ? declared_bytes(buffer) : 0;
   if (binding != nullptr) {
-    bytes = std::max<int64_t>(bytes, std::ssize(binding->bytes));
+    // Kernels for any shape declare far more than they are given.
+    bytes = std::ssize(binding->bytes);
     regions_.emplace_back(binding->bytes, bytes, is_input);
   } else if (buffer.role != Buffer::Role::workspace || !buffer.shape) {
     refuse("has no data");

@@ -51,6 +51,18 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
+template <class Visit>
+void for_each_run(const Span& span, Visit visit) {
+  for (int64_t i = 0; i < span.count; ++i) {
+    visit(span.run(i));
+  }
+}
+
+/// The lines of this size that a range of bytes touches.
+inline Range whole_lines(Range range, int64_t line) {
+  return {range.begin / line * line, (range.end + line - 1) / line * line};
+}
+
 /// Calls `visit(Range)` for the bytes that two spans share, in order, until it returns false.
 template <class Visit>
 void for_each_overlap(const Span& a, const Span& b, Visit visit) {

@@ -8,6 +8,8 @@
 #include "isa/errors.h"
 #include "isa/text.h"
 #include "sim/finding.h"
+#include "sim/scalar/wrapping.h"
+#include "sim/scalar/wraps.h"
 #include "sim/timing/cost.h"
 
 namespace npusim {
@@ -31,6 +33,8 @@ class Decoder {
     if (is_threaded(instruction.opcode)) {
       ThreadedOp op = decode_threaded(instruction, index);
       op.is_threaded = true;
+      op.checks_wrap =
+          can_wrap(instruction.opcode, instruction.type) && decoded_.address_registers[op.d];
       return op;
     }
     DecodedInstruction& other = decoded_.others.emplace_back();
@@ -177,7 +181,9 @@ int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id) {
 }
 
 DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
-    : cycles_before{0}, registers(program.register_count + 1) {
+    : cycles_before{0},
+      registers(program.register_count + 1),
+      address_registers(find_address_registers(program)) {
   for (const Instruction& instruction : program.instructions) {
     cycles_before.push_back(cycles_before.back() + scalar_cost(chip, instruction));
   }

@@ -62,6 +62,8 @@ struct DecodedProgram {
   std::vector<uint64_t> registers;
   /// The instruction of each ScalarWindow.
   std::vector<uint32_t> memory_sites;
+  /// See find_address_registers().
+  std::vector<bool> address_registers;
 
   /// Whether cores affect each other in ways that need one fixed order from the start.
   bool cores_interact = false;

@@ -43,6 +43,18 @@ Handler arithmetic_handler(const Instruction& instruction, Forward forward, cons
       });
 }
 
+Handler wrap_checking_handler(const Instruction& instruction, Forward forward) {
+  return among<Opcode::add, Opcode::sub, Opcode::mul, Opcode::shl>(
+      instruction.opcode, [&](auto opcode) {
+        return among<DType::i32, DType::u32>(instruction.type, [&](auto type) {
+          return among<Forward::none, Forward::a>(forward, [](auto from) -> Handler {
+            return handler<
+                arithmetic_unless_wrapped<decltype(opcode)::value, decltype(type)::value, from()>>;
+          });
+        });
+      });
+}
+
 Handler branch_handler(const Instruction& instruction, Forward forward) {
   return visit_type(instruction.type, [&](auto type) {
     return among<Opcode::seteq, Opcode::setne, Opcode::setlt, Opcode::setle>(
@@ -99,6 +111,8 @@ Handler handler_of(const Instruction& instruction, Forward forward, const Chip& 
   }
 }
 
+bool can_pair(const ThreadedOp& op) { return op.handler != handler<leave> && !op.checks_wrap; }
+
 bool commutes(const Instruction& instruction) {
   const InstructionInfo& row = info(instruction.opcode);
   return row.is_scalar_access() || (row.has(Trait::commutes) && !is_float(instruction.type));
@@ -129,11 +143,15 @@ void choose_handlers(const Program& program, const Chip& chip, std::span<Threade
     forwards.push_back(forward);
     op.handler =
         index < instructions.size() ? handler_of(instructions[index], forward, chip) : nullptr;
-    op.handler = op.handler != nullptr ? op.handler : handler<leave>;
+    if (op.handler == nullptr) {
+      op.handler = handler<leave>;
+    } else if (op.checks_wrap) {
+      op.handler = wrap_checking_handler(instructions[index], forward);
+    }
   }
   // Each op keeps a handler of its own, so a branch may still enter at the second of a pair.
   for (size_t index = 0; index + 1 < instructions.size(); ++index) {
-    if (ops[index].handler != handler<leave> && ops[index + 1].handler != handler<leave>) {
+    if (can_pair(ops[index]) && can_pair(ops[index + 1])) {
       const Handler pair = pair_handler(instructions[index], forwards[index],
                                         instructions[index + 1], forwards[index + 1]);
       ops[index].handler = pair != nullptr ? pair : ops[index].handler;

@@ -58,6 +58,8 @@ struct ThreadedOp {
   int32_t distance = 0;
   /// If not, the core runs the instruction.
   bool is_threaded = false;
+  /// Whether it leaves the interpreter if its result wraps: see WrapTracker.
+  bool checks_wrap = false;
   int64_t cycles = 0;
 };
 

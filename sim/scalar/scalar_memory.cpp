@@ -74,6 +74,9 @@ ScalarMemory::Target ScalarMemory::check(uint32_t site, uint64_t address, DType 
                                      reach.end);
   }
   core_.races.check({kScalarPipe, core_.reporter.instruction()}, buffer, Span::of(bytes), access);
+  if (core_.overlaps.concerns(buffer)) {
+    core_.overlaps.check(buffer, Span::of(bytes), access);
+  }
   const int64_t cost = scalar_access_cost(core_.chip, buffer.memory, access == Access::write);
   windows_[site].cost = cost;
   machine_.cycles += cost;
@@ -161,6 +164,7 @@ void ScalarMemory::record(uint32_t site, const LiveBuffer& buffer, const Span& s
     core_.definedness.define(*buffer.region, span);
   }
   if (must_record(*buffer.region, access)) {
+    core_.cache.scalar_access(decoded_.memory_sites[site], buffer, span, access);
     core_.clocks.tick(kScalarPipe);
     core_.races.record({kScalarPipe, decoded_.memory_sites[site]}, buffer, span, access, 0);
   }
@@ -183,6 +187,7 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
   const int64_t size = target.bytes.size();
   // An instruction outside any loop would never use its window.
   if (sites_[site].checked_accesses == 1 || !target.in_bounds || !region.on_host(target.bytes) ||
+      core_.overlaps.concerns(buffer) ||
       (!region.is_stack && (target.bytes.begin & (size - 1)) != 0)) {
     return;
   }
@@ -209,7 +214,8 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
     Range safe = readable(choice);
     safe.begin += (target.bytes.begin - safe.begin) & (size - 1);
     safe.end -= (safe.end - target.bytes.begin) & (size - 1);
-    if (safe.empty() || !core_.races.is_quiet(buffer, safe, access)) {
+    if (safe.empty() || !core_.races.is_quiet(buffer, safe, access) ||
+        !core_.cache.is_quiet(buffer, safe)) {
       continue;
     }
     if (marks) {

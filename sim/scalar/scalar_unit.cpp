@@ -38,7 +38,6 @@ void ScalarUnit::jump_uncounted(uint32_t target) {
 }
 
 void ScalarUnit::call(uint32_t target) {
-  constexpr size_t kDeepestCall = 1 << 16;
   if (returns_.size() == kDeepestCall) {
     core_.reporter.stop(FindingKind::limit,
                         fmt::format("calls nest more than {} deep", kDeepestCall),
@@ -77,7 +76,8 @@ void ScalarUnit::require_defined(Register reg, std::string_view role) {
     finding->hint = "write it before it is read";
     finding->site.buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
   }
-  if (!core_.goes_on_undefined) {
+  const std::string buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
+  if (!core_.allows(FindingKind::uninitialized, buffer)) {
     core_.reporter.stop();
   }
 }

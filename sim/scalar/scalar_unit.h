@@ -10,6 +10,8 @@
 
 namespace npusim {
 
+constexpr size_t kDeepestCall = 1 << 16;
+
 class ScalarUnit {
  public:
   ScalarUnit(CoreContext& core, const DecodedProgram& decoded);
@@ -44,6 +46,8 @@ class ScalarUnit {
   [[nodiscard]] uint32_t pc() const { return pc_; }
   [[nodiscard]] int64_t executed() const { return executed_; }
   uint64_t* registers() { return registers_.data(); }
+  [[nodiscard]] const uint64_t* registers() const { return registers_.data(); }
+  [[nodiscard]] const std::vector<uint32_t>& returns() const { return returns_; }
   void set(Register reg, uint64_t value, Taint taint = kDefined);
   [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? kDefined : taints_[reg]; }
   [[nodiscard]] bool has_taint() const { return tainted_ != 0; }

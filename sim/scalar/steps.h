@@ -6,6 +6,7 @@
 
 #include "isa/scalar_semantics.h"
 #include "sim/scalar/decode.h"
+#include "sim/scalar/wrapping.h"
 
 namespace npusim::steps {
 
@@ -87,6 +88,17 @@ NPUSIM_STEP arithmetic(State& state) {
   constexpr bool kRounds =
       kOpcode != Opcode::mov && kOpcode != Opcode::min && kOpcode != Opcode::max;
   return finish_if_finite<kRounds ? kType : DType::i64>(state, scalar::apply<kOpcode, kType>(a, b));
+}
+
+template <Opcode kOpcode, DType kType, Forward kForward>
+NPUSIM_STEP arithmetic_unless_wrapped(State& state) {
+  const auto [a, b] = sources<kForward>(state);
+  const uint64_t result = scalar::apply<kOpcode, kType>(a, b);
+  if (has_wrapped(kOpcode, a, b, result)) [[unlikely]] {
+    return false;
+  }
+  state.finish(result);
+  return true;
 }
 
 /// float16 arithmetic on a chip that rounds down or toward zero.

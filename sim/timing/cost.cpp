@@ -217,6 +217,8 @@ int64_t scalar_cost(const Chip& chip, const Instruction& instruction) {
       return conversions + (computes_floats ? timing.float_cycles : timing.multiply_cycles);
     case CostClass::divide: return conversions + timing.divide_cycles;
     case CostClass::library: return conversions + timing.library_cycles;
+    case CostClass::flush_line: return timing.flush_line_cycles;
+    case CostClass::flush_cache: return timing.flush_cache_cycles;
     case CostClass::convert:
       return is_float(type) || (row.has_source_type() && is_float(instruction.source_type))
                  ? timing.convert_cycles

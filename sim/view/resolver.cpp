@@ -176,7 +176,13 @@ void Resolver::require_same_lane(const Operation& operation) {
       finding->message =
           fmt::format("{} has operands that start in lanes {} and {}, but all must start in one",
                       finding->site.mnemonic, destination.address / lane, view.address / lane);
-      finding->hint = "copy the data across lanes first";
+      // A kernel that computes its own addresses most often gets here by outgrowing a lane.
+      const int64_t farthest = std::max(view.address, destination.address);
+      finding->message +=
+          fmt::format("; address {} is past one lane's {} KiB", farthest, lane / 1024);
+      finding->hint =
+          "make the buffers fit one lane, each sized for one lane's share of the channels; if "
+          "another lane is meant, copy the data across lanes first";
     }
   }
 }

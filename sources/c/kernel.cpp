@@ -73,6 +73,7 @@ class CKernel final : public LoadedKernel {
       for (Buffer& buffer : program.buffers) {
         if (is_full && buffer.memory == memory.name && overlaid.contains(buffer.name)) {
           buffer.address = overlaid.at(buffer.name);
+          buffer.is_alias = true;
         }
       }
     }

@@ -154,9 +154,16 @@ def test_a_race_shows_both_sides_and_can_be_allowed(cli, kernel):
 
 
 def test_strict_makes_a_warning_an_error(cli, kernel):
-    name = kernel(".npusim 1\n.blocks 1\n.output y i32 2\n  st.i32 @y, 0, 1\n")
-    assert cli.json("run", name)["findings"][0]["kind"] == "unwritten-output"
+    name = kernel(".npusim 1\n.blocks 1\n  set_flag v, s, 0\n")
+    assert cli.json("run", name)["findings"][0]["kind"] == "flag-misuse"
     assert cli.json("run", name, "--strict", exit=1)["status"] == "fault"
+
+
+def test_an_unwritten_output_is_an_error_unless_allowed(cli, kernel):
+    name = kernel(".npusim 1\n.blocks 1\n.output y i32 2\n  st.i32 @y, 0, 1\n")
+    assert "--allow unwritten-output:y" in cli("run", name, exit=1).stderr
+    assert cli.json("run", name, "--allow", "unwritten-output:y")["status"] == "ok"
+    assert "'z'" in cli("run", name, "--allow", "unwritten-output:z", exit=2).stderr
 
 
 def test_the_instruction_limit_stops_a_loop(cli, endless):

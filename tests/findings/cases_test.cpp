@@ -102,15 +102,15 @@ TEST_CASE("a run lists every finding that leaves later results meaningful") {
   CHECK(outcome.summary() ==
         "3: error misaligned\n4: error operand-range\n6: error out-of-bounds\n7: warning "
         "flag-misuse\n");
-  CHECK(
-      run_assembly(text, {}, "", {.strict = true, .allow = {FindingKind::misaligned}}).summary() ==
-      "3: warning misaligned\n4: error operand-range\n6: error out-of-bounds\n7: error "
-      "flag-misuse\n");
+  CHECK(run_assembly(text, {}, "", {.strict = true, .allow = {{FindingKind::misaligned}}})
+            .summary() ==
+        "3: warning misaligned\n4: error operand-range\n6: error out-of-bounds\n7: error "
+        "flag-misuse\n");
 }
 
 TEST_CASE("a finding that stops the run cannot be allowed") {
   const Outcome outcome =
-      run_assembly("wait_flag v, s, 0", {}, "", {.allow = {FindingKind::deadlock}});
+      run_assembly("wait_flag v, s, 0", {}, "", {.allow = {{FindingKind::deadlock}}});
   CHECK(!outcome.completed);
   CHECK(outcome.summary() == "1: error deadlock\n");
 }
@@ -121,7 +121,7 @@ TEST_CASE("when allowed, a branch on undefined data follows the poison") {
     bne r1, 0xcd, end
     print "poison"
   end:)",
-                                       {}, "", {.allow = {FindingKind::uninitialized}});
+                                       {}, "", {.allow = {{FindingKind::uninitialized}}});
   CHECK(outcome.summary() == "3: warning uninitialized\n");
   CHECK(outcome.printed == "poison");
 }

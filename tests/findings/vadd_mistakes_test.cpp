@@ -43,14 +43,14 @@ TEST_CASE("the even split is right when each share is whole blocks") {
 
 TEST_CASE("losing the core's offset leaves the second core's half unwritten") {
   const Outcome outcome = add(256, false);
-  REQUIRE(outcome.summary() == "21: warning unwritten-output\n");
+  REQUIRE(outcome.summary() == "21: error unwritten-output\n");
   CHECK(outcome.findings[0].site.begin == 128 * 4);
   CHECK(outcome.findings[0].site.end == 256 * 4);
 }
 
 TEST_CASE("the last N % cores elements are dropped") {
   const Outcome outcome = add(257, true);
-  REQUIRE(outcome.summary() == "21: warning unwritten-output\n");
+  REQUIRE(outcome.summary() == "21: error unwritten-output\n");
   CHECK(outcome.findings[0].site.begin == 256 * 4);
 }
 

@@ -231,7 +231,7 @@ def test_variables_keep_their_initialisers_and_host_code_is_skipped(kernels):
     np.testing.assert_array_equal(
         kernels.bang(source, use_unset="false", **values).y, [1, 2, 3, 0, 12]
     )
-    run = kernels.bang(source, use_unset="true", clean=False, **values)
+    run = kernels.bang(source, use_unset="true", exit=1, **values)
     assert run.faults[0][0] == "uninitialized"
 
 

@@ -52,7 +52,9 @@ def test_the_same_kernel_is_silent_where_it_is_right():
 
 def test_start_debug_warns_at_the_line():
     with pytest.warns(RuntimeWarning, match="unwritten-output") as caught:
-        copy({"shape": (33,)}, None).tikdb.start_debug({"x": random("float16", 33)})
+        copy({"shape": (33,)}, None).tikdb.start_debug(
+            {"x": random("float16", 33)}, allow=["unwritten-output:y"]
+        )
     assert caught[0].filename == __file__
 
 
@@ -106,3 +108,55 @@ def test_a_call_in_a_helper_names_the_calls_that_led_to_it():
     assert caught.value.result.data["findings"][0]["stack"] == [
         {"file": __file__, "line": line} for line in lines
     ]
+
+
+def for_any_shape(x, y):
+    kernel = tik.Tik()
+    source, result = (kernel.Tensor("float16", (2**31 - 1,), tik.scope_gm, name) for name in "xy")
+    tiles = kernel.InputScalar("int32", "tiles")
+    tile = kernel.Tensor("float16", (TILE,), tik.scope_ubuf, "tile")
+    with kernel.for_range(0, tiles) as index:
+        kernel.data_move(tile, source[index * TILE], 0, 1, TILE // 16, 0, 0)
+        kernel.data_move(result[index * TILE], tile, 0, 1, TILE // 16, 0, 0)
+    return kernel.BuildCCE("for_any_shape", [source], [result], flowtable=[tiles])
+
+
+def test_a_tensor_for_any_shape_ends_where_its_data_does():
+    assert npusim.run(for_any_shape, shape=2 * TILE, tiles=2).findings == []
+    with pytest.raises(npusim.KernelFault) as caught:
+        npusim.run(for_any_shape, shape=2 * TILE, tiles=3)
+    assert [finding.kind for finding in caught.value.findings] == ["out-of-bounds"] * 2
+
+
+def test_a_padded_output_can_be_allowed():
+    with pytest.raises(npusim.KernelFault, match="unwritten-output:y"):
+        npusim.run(copy, shape=257)
+    (finding,) = npusim.run(copy, shape=257, allow="unwritten-output:y").findings
+    assert finding.severity == "warning"
+
+
+def test_scalar_accesses_to_global_memory_see_dma_and_are_seen_by_it():
+    kernel = tik.Tik(tik.Dprofile("ascend910b"))
+    result = kernel.Tensor("int32", (16,), tik.scope_gm, "y")
+    tile = kernel.Tensor("int32", (8,), tik.scope_ubuf, "tile")
+    with kernel.for_range(0, 8) as index:
+        result[index].set_as(index)
+    kernel.data_move(tile, result, 0, 1, 1, 0, 0)
+    kernel.data_move(result[8], tile, 0, 1, 1, 0, 0)
+    result[0].set_as(kernel.Scalar("int32", init_value=result[15]))
+    run = npusim.run(kernel.BuildCCE("round_trip", [], [result]), chip="ascend910b")
+    assert run.findings == []
+    assert run.outputs["y"].tolist() == [7, *range(1, 8), *range(8)]
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_tensors_share_data_only_if_declared_to(declared):
+    kernel = tik.Tik()
+    result = kernel.Tensor("int32", (8,), tik.scope_gm, "y")
+    first = kernel.Tensor("int32", (8,), tik.scope_ubuf, "first", start_addr=64)
+    place = {"reuse_list": [first]} if declared else {"start_addr": 64}
+    second = kernel.Tensor("int32", (8,), tik.scope_ubuf, "second", **place)
+    kernel.vec_dup(8, second, 1, 1, 8)
+    kernel.data_move(result, first, 0, 1, 1, 0, 0)
+    run = npusim.run(kernel.BuildCCE("shared", [], [result]), allow="buffer-overlap")
+    assert [finding.kind for finding in run.findings] == ([] if declared else ["buffer-overlap"])

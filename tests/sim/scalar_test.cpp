@@ -106,7 +106,7 @@ TEST_CASE("scattered stores leave exactly the other elements unwritten") {
     st.u16 @y, %at, %i
     add %i, %i, 1
     blt %i, 4095, loop)");
-  REQUIRE(outcome.summary() == "6: warning unwritten-output\n");
+  REQUIRE(outcome.summary() == "6: error unwritten-output\n");
   CHECK(outcome.findings[0].message.find("elements 4089 (2 B)") != std::string::npos);
   CHECK(outcome.values<uint16_t>("y")[14] == 2);
 }

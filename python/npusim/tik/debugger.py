@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from npusim import _core
@@ -19,11 +19,18 @@ class Debugger:
         self._trace = trace
 
     def start_debug(
-        self, feed_dict: Mapping[str, Any], interactive: bool = True, desc_tensor: object = None
+        self,
+        feed_dict: Mapping[str, Any],
+        interactive: bool = True,
+        desc_tensor: object = None,
+        *,
+        allow: Sequence[str] = (),
     ) -> list[Array]:
         """The outputs in the order given to BuildCCE. It never stops for input."""
         request = _core.Request()
         request.set_kernel(self._kernel)
+        for allowance in [allow] if isinstance(allow, str) else allow:
+            request.set_option("allow", allowance)
         for name, value in feed_dict.items():
             if isinstance(value, numbers.Real):
                 request.set(name, str(int(value) if isinstance(value, bool) else value))

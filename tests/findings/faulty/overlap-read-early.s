@@ -10,5 +10,5 @@ read:
   bne r1, 0, end
   copy.f16 @a, @w, length=1
   barrier all
-  copy.f16 @y, @a, length=1 ; warning uninitialized: 'w'
+  copy.f16 @y, @a, length=1 ; error uninitialized: 'w'
 end:

@@ -5,4 +5,4 @@
   vdup.f16 @a, 1, mask=16
   barrier all
   alloc @a, 0, 32
-  copy.f16 @y, @a, length=1 ; warning uninitialized: elements 0 to 15
+  copy.f16 @y, @a, length=1 ; error uninitialized: elements 0 to 15

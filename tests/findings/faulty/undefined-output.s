@@ -6,4 +6,4 @@
   barrier v
   vadds.f16 @b, @a, 1, mask=16
   barrier all
-  copy.f16 @y, @b, length=1 ; warning uninitialized: began in 'a' reaches output 'y': elements 11 to 15
+  copy.f16 @y, @b, length=1 ; error uninitialized: began in 'a' reaches output 'y': elements 11 to 15

@@ -6,4 +6,4 @@
   barrier v
   vcadd.f16 @b, @a, mask=128
   barrier all
-  copy.f16 @y, @b, length=1 ; warning uninitialized: elements 0 (2 B)
+  copy.f16 @y, @b, length=1 ; error uninitialized: elements 0 (2 B)

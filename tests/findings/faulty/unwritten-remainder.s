@@ -5,4 +5,4 @@
   special r1, block_id
   mul r1, r1, 32
   add r1, r1, @y
-  copy.f16 r1, @a, length=1 ; warning unwritten-output: elements 32 (2 B)
+  copy.f16 r1, @a, length=1 ; error unwritten-output: elements 32 (2 B)

@@ -1,0 +1,22 @@
+#pragma once
+
+// Effort estimates what simulating costs the host, in nanoseconds of a typical one. It is counted
+// from instructions and bytes, so that it is the same on every host. It only times the watchdog.
+
+#include <cstdint>
+
+#include "sim/view/operation.h"
+
+namespace npusim::effort {
+
+/// On top of an instruction's own.
+constexpr int64_t kCarefulPath = 30;
+constexpr int64_t kResolve = 300;
+constexpr int64_t kFinding = 300;
+
+/// Of running it once, apart from an operation's bytes.
+int64_t of(const Instruction& instruction);
+/// Of its bytes.
+int64_t of(const Operation& operation);
+
+}  // namespace npusim::effort

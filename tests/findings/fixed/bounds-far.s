@@ -1,0 +1,2 @@
+.input x u8 64
+  ld.u8 %v, @x, 0
