@@ -130,6 +130,9 @@ struct OperandLimits : Section {
       whole("unary_block_stride", 65535, kFieldRange, "Block form: with fewer.");
   int64_t repeat_stride =
       whole("repeat_stride", 255, kFieldRange, "Block form: blocks between repeats' starts.");
+  int64_t move_repeat_stride =
+      whole("move_repeat_stride", 255, kFieldRange,
+            "The same for vcopy, vbcb, vgather and vreduce; also the repeats of vreduce.");
   int64_t reduction_stride =
       whole("reduction_stride", 65535, kFieldRange, "Block form: each stride of a reduction.");
   int64_t whole_repeats =

@@ -62,6 +62,7 @@ enum class Trait : uint8_t {
   stores,               ///< A scalar access at the sum of its first two operands.
   prints,
   uses_buffers,  ///< Opens, closes, shows or flushes a buffer.
+  controls,      ///< Sets or reads a control register.
   sets_flag,
   waits_for_flag,
   joins_cores,  ///< Waits for other cores, or lets them go on.
@@ -107,6 +108,7 @@ constexpr TypeSet kVectorFloats =
     type_bit(DType::f16) | type_bit(DType::bf16) | type_bit(DType::f32);
 constexpr TypeSet kFloats = kVectorFloats | type_bit(DType::f64);
 constexpr TypeSet kVectorTypes = kIntegers | kVectorFloats;
+constexpr TypeSet kFusedTypes = kVectorFloats | type_bit(DType::i16);
 constexpr TypeSet kAnyType = kIntegers | kFloats;
 
 constexpr bool is_memory_operand(char letter) { return letter >= 'A' && letter <= 'Z'; }
@@ -169,7 +171,7 @@ constexpr EnumSet<Enum> operator|(Enum a, Enum b) {
 }
 
 constexpr auto kAnyForm = block | flat | tensor;
-constexpr auto kLanes = mask | bits | repeat | total | blk | rep;
+constexpr auto kLanes = mask | bits | counter | repeat | total | blk | rep;
 constexpr auto kElements = kLanes | cycle;
 constexpr auto kBursts = bursts | length | gap | pitch | atomic | bypass;
 constexpr auto kWindows = image | window | step | dilation | border;

@@ -57,10 +57,15 @@
   ROW(dcache_flush_all, "dcache_flush_all", "", control, kUntyped, flush_cache, uses_buffers, "Write back and drop every line of the data cache.") \
   ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper or in_parallel.") \
   ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                    "Make a register undefined.") \
+  ROW(set_mask,    "set_mask",    "ii", control, kUntyped, alu,  controls,           "Set the control registers mask_low and mask_high.") \
+  ROW(pass_mask,   "pass_mask",   "ii", control, kUntyped, alu,  controls,           "As set_mask, for a library call that takes a mask: this one may stay at exit.") \
+  ROW(set_control, "set_control", "ni", control, kUntyped, alu,  controls,           "Set the control register mask_low, mask_high, counter, atomic, atomic_type, deq_scale or pad_value.") \
+  ROW(get_control, "get_control", "dn", control, kUntyped, none, controls | reads_state, "Read one for an instruction's setting. It takes no time, as hardware reads them at issue.") \
   ROW(alloc,   "alloc",   "bii",  control, kUntyped, none,    uses_buffers,          "Open a scoped buffer's lifetime at address a with b bytes, all undefined.") \
   ROW(free,    "free",    "b",    control, kUntyped, none,    uses_buffers,          "Close a scoped buffer's lifetime.") \
   ROW(print,   "print",   "ti*",  control, kUntyped, none,    prints | uses_buffers, "Print values by a C format: %f, %e and %g read a float64, and %s an address.") \
   ROW(dump,    "dump",    "tii",  control, kAnyType, none,    prints | uses_buffers, "Print the label and b elements from the address a.") \
+  ROW(warn,    "warn",    "ntti*", control, kUntyped, none,   uses_buffers,          "Go on after a warning of the named kind, with a hint and a message formatted as by print.") \
   ROW(trap,    "trap",    "nti*", control, kUntyped, none,    never_falls_through | uses_buffers, "Stop with a finding of the named kind, and a message formatted as by print.")
 
 #define NPUSIM_SYNC_ROWS(ROW) \

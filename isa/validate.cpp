@@ -247,7 +247,7 @@ class Validator {
     }
     if (setting.field == Field::total &&
         (instruction.find(Field::repeat) || instruction.find(Field::mask) ||
-         instruction.find(Field::bits))) {
+         instruction.find(Field::bits) || instruction.find(Field::counter))) {
       fail("total decides the repeats and the mask, so it cannot go with repeat, mask or bits");
     }
     const int64_t least = field.list == FieldInfo::List::by_axis ? field.most_values : 1;

@@ -40,6 +40,7 @@
   ROW(vges,         "vges",         "WRv",  vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "The number 1 if a >= scalar, else 0.") \
   ROW(vshl,         "vshl",         "WRv",  vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Shift left by the scalar; a shift past the width leaves 0.") \
   ROW(vshr,         "vshr",         "WRv",  vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         elementwise,           "Shift right by the scalar; signed types keep their sign.") \
+  ROW(vshr_round,   "vshr_round",   "WRv",  vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements, elementwise, "As vshr, plus the last bit that is shifted out.") \
   ROW(vaxpy,        "vaxpy",        "MSw",  vector, kArithmetic,     kVectorFloats, vector_binary,         kAnyForm, kElements,         kRounded,              "destination + a * scalar. The types are equal, or f32.f16.") \
   ROW(vmla,         "vmla",         "MSS",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "destination + a * b. The types are equal, or f32.f16.") \
   ROW(vmadd,        "vmadd",        "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements,         kRounded,              "a * destination + b.") \
@@ -49,6 +50,10 @@
   ROW(vneg,         "vneg",         "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "-a.") \
   ROW(vsign,        "vsign",        "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,         kRounded,              "1 or -1 by the sign of a; 0 for a zero.") \
   ROW(vrelu,        "vrelu",        "WR",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kElements,         kRounded,              "a where positive, else 0.") \
+  ROW(vlrelu,       "vlrelu",       "WRv",  vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements, elementwise, "a * scalar where a is negative, else a.") \
+  ROW(vaddrelu,     "vaddrelu",     "WRR",  vector, kArithmetic,     kFusedTypes,   vector_binary,         kAnyForm, kElements, elementwise, "vrelu of a + b.") \
+  ROW(vsubrelu,     "vsubrelu",     "WRR",  vector, kArithmetic,     kFusedTypes,   vector_binary,         kAnyForm, kElements, elementwise, "vrelu of a - b.") \
+  ROW(vmaddrelu,    "vmaddrelu",    "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements, elementwise, "vrelu of a * destination + b.") \
   ROW(vnot,         "vnot",         "WR",   vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Bitwise complement.") \
   ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,         kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
   ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
@@ -64,12 +69,14 @@
   ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Cosine.") \
   ROW(vdup,         "vdup",         "Wv",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kLanes,            kRounded,              "Fill with the scalar.") \
   ROW(vconv,        "vconv",        "WS",   vector, kConversion,     kVectorTypes,  vector_convert,        kAnyForm, kElements | clamp | exponent, kRounded | converts,   "Convert from the second type to the first; integer results saturate. Takes `exponent` and `clamp`.") \
+  ROW(vconv_to_i4,  "vconv_to_i4",  "WS",   vector, kNibbles,        type_bit(DType::u8),  vector_convert, kAnyForm, kElements, kRounded | converts, "u8.u32: two float16 in each source lane become two int4, the first in the low bits. It saturates.") \
+  ROW(vconv_from_i4, "vconv_from_i4", "WS", vector, kNibbles,        type_bit(DType::u32), vector_convert, kAnyForm, kElements, elementwise | converts, "u32.u8: the reverse of vconv_to_i4.") \
   ROW(vconv_scaled, "vconv_scaled", "WSv",  vector, kConversion,     kVectorFloats, vector_convert,        kAnyForm, kElements | clamp, kRounded | converts,   "a * scalar, converted to the first type.")
 
 /// Copies. The memories of the two addresses choose the pipe.
 #define NPUSIM_TRANSFER_ROWS(ROW) \
   ROW(copy,     "copy",     "WR", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts | swap,            copies, "Copy between or within memories, in any addressing form.") \
-  ROW(copy_pad, "copy_pad", "WR", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts | pad | pad_value, copies, "Copy bursts of any byte length; each fills whole blocks of local memory.") \
+  ROW(copy_pad, "copy_pad", "WR", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts | pad | pad_value | filler, copies, "Copy bursts of any byte length; each fills whole blocks of local memory.") \
   ROW(fill,     "fill",     "Wv", dma, kCopy, kVectorTypes, transfer, kAnyForm, kBursts,                   copies, "Fill any memory with the scalar by DMA, in flat or tensor form.")
 
 /// Operands of different shapes: reductions, comparisons to bits, transposes, gathers.
@@ -100,7 +107,7 @@
   ROW(vcgmax,           "vcgmax",           "WR",     vector, kReduce,          kVectorFloats, vector_reduce_block, block | flat,  kLanes,                     {},        "As vcgadd, for the largest value.") \
   ROW(vcgmin,           "vcgmin",           "WR",     vector, kReduce,          kVectorFloats, vector_reduce_block, block | flat,  kLanes,                     {},        "As vcgadd, for the smallest value.") \
   ROW(vcpadd,           "vcpadd",           "WR",     vector, kReduce,          kVectorFloats, vector_unary,        block,         kLanes,                     {},        "Block form: the sums of adjacent pairs of lanes, packed.") \
-  ROW(vreduce,          "vreduce",          "WWRR",   vector, kPackLanes,       kVectorTypes,  vector_shuffle,      block,         kLanes | pattern,           {},        "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. With `total` the bits are dense. The number is a uint32 register.") \
+  ROW(vreduce,          "vreduce",          "WWRR",   vector, kPackLanes,       kVectorTypes,  vector_shuffle,      block,         kLanes | pattern | each,           {},        "Block form (destination, number kept, a, bits): pack the lanes of a whose bit is 1, across repeats. Ignores `mask`. The `rep` of the bits is in blocks; `pattern` replaces them. With `total` the bits are dense. The number is a uint32 register.") \
   ROW(vcollect,         "vcollect",         "WWRR",   vector, kCollect,         kVectorTypes,  vector_shuffle,      flat,          {},                         {},        "Flat form (destination, number kept, a, b): pack the elements of a where b is not 0. The number is a uint32 register.") \
   ROW(vcount,           "vcount",           "WR",     vector, kSearch,          kVectorTypes,  vector_reduce,       flat,          {},                         {},        "Flat form: the number of elements that are not 0, into a uint32 register.") \
   ROW(vfind_first,      "vfind_first",      "WR",     vector, kSearch,          kVectorTypes,  vector_reduce,       flat,          {},                         {},        "Flat form: the position of the first element that is not 0, or all ones, into a uint32 register.") \
@@ -135,6 +142,7 @@
   FIELD(rounding,    1, kAnyForm,     plain,      "The rounding mode's number, in place of the suffix.") \
   FIELD(mask,        1, block,        plain,      "Block form: the first n lanes of each repeat. Default: all.") \
   FIELD(bits,        2, block,        plain,      "Block form: one bit for each lane, as (low 64, high 64).") \
+  FIELD(counter,     1, block,    plain,      "Block form: 1 makes the low word of `bits` a `total`, in place of `mask` and `repeat`.") \
   FIELD(repeat,      1, block,        plain,      "Block form: the number of repeats. Default: 1.") \
   FIELD(total,       1, block,        plain,      "Block form: the number of elements, from which repeats and the last mask follow.") \
   FIELD(blk,         4, block,        by_operand, "Block form: blocks from one block's start to the next. Default: 1.") \
@@ -154,13 +162,15 @@
   FIELD(pitch,       2, flat,         by_operand, "Flat form of a copy: bytes from one burst's start to the next.") \
   FIELD(pad,         2, block,        plain,      "copy_pad: elements written (before, after) each burst of a load.") \
   FIELD(pad_value,   1, block,        plain,      "copy_pad: the padding's value.") \
-  FIELD(atomic,      1, kAnyForm,     plain,      "Copy: 1 adds into the destination atomically.") \
+  FIELD(filler,      1, block,    plain,      "copy_pad: 0 leaves the rest of a burst's last block undefined. 1 pads it too, and 2 leaves it and the padding undefined; with no `pad`, both repeat the burst's first element.") \
+  FIELD(atomic,      2, kAnyForm,     plain,      "Copy: 1 adds into the destination atomically, 2 keeps the larger value and 3 the smaller. A second value is the number of the type in which it does so.") \
   FIELD(bypass,      1, kAnyForm,     plain,      "Copy: 1 passes the L2 cache by.") \
   FIELD(clamp,       1, kAnyForm,     plain,      "1 keeps a result in range as the row says; for vconv, float16 saturates on any chip.") \
   FIELD(exponent,    1, kAnyForm,     plain,      "vconv: multiply by 2 to this power, -64 to 64, before rounding.") \
   FIELD(whole,       1, block,        plain,      "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \
-  FIELD(index,       1, kAnyForm,     plain,      "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first. Default: 1.") \
-  FIELD(pattern,     1, kAnyForm,     plain,      "vreduce: 1 keeps even lanes, 2 odd lanes, 3 to 6 lane 0 to 3 of every four.") \
+  FIELD(index,       1, kAnyForm,     plain,      "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first, and 3 alone. Default: 1.") \
+  FIELD(pattern,     1, kAnyForm,     plain,      "vreduce: 1 keeps even lanes, 2 odd lanes, 3 to 6 lane 0 to 3 of every four, and 7 all.") \
+  FIELD(each,        1, block,    plain,      "vreduce: the elements in each repeat, which may be more than a vector's. Default: 0, for a vector.") \
   FIELD(relation,    1, kAnyForm,     plain,      "vcmp_select: 0 to 5 for ==, !=, <, <=, >, >=.") \
   FIELD(kinds,       4, kAnyForm,     plain,      "vcmp_select: for each source, 0 a tensor, 1 the bits of a value, 2 a compact (1, c, 1, 1) tensor.") \
   FIELD(rows,        1, kAnyForm,     plain,      "The number of rows of the source.") \

@@ -23,6 +23,7 @@ constexpr auto kKindNames = std::to_array<std::string_view>({
     "buffer-overlap",
     "stale-cache",
     "integer-overflow",
+    "state-misuse",
     "unsupported",
     "limit",
     "assertion",

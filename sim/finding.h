@@ -25,6 +25,7 @@ enum class FindingKind : uint8_t {
   buffer_overlap,
   stale_cache,
   integer_overflow,
+  state_misuse,
   unsupported,
   limit,
   assertion,

@@ -36,6 +36,24 @@ void fold_settings(Instruction& instruction) {
   });
 }
 
+/// A constant `counter` becomes either `total`, or the mask and the repeats.
+void fold_counter(Instruction& instruction) {
+  const Setting* counter = instruction.find(Field::counter);
+  if (counter == nullptr || counter->values[0].kind != Operand::Kind::immediate) {
+    return;
+  }
+  const bool counts = counter->values[0].value != 0;
+  const std::vector<Operand> bits = instruction.find(Field::bits)->values;
+  const bool needs_bits = !counts && bits != std::vector(2, Operand::immediate(-1));
+  std::erase_if(instruction.settings, [&](const Setting& setting) {
+    return setting.field == Field::counter || (setting.field == Field::bits && !needs_bits) ||
+           (counts && (setting.field == Field::mask || setting.field == Field::repeat));
+  });
+  if (counts) {
+    instruction.settings.push_back({Field::total, {bits[0]}});
+  }
+}
+
 /// A constant `strided` becomes the choice of strides that are written.
 void fold_strides(Instruction& instruction) {
   const Setting* strided = instruction.find(Field::strided);
@@ -138,6 +156,7 @@ void Translator::table_row(const llvm::CallInst& call, llvm::StringRef text,
       (!states_source || instruction.find(Field::source_type) != nullptr)) {
     instruction.source_type = source_suffix.empty() ? instruction.type : parse_dtype(source_suffix);
   }
+  fold_counter(instruction);
   fold_strides(instruction);
   const Operand result = row.operands.starts_with('d') ? instruction.operands[0] : number(0);
   out_.emit(std::move(instruction));

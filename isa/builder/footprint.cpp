@@ -19,7 +19,8 @@ std::optional<int64_t> reach(const Instruction& instruction, size_t slot, const 
   }
   const bool has_bursts = row.takes(Field::gap) && !row.takes(Field::pad);
   bool is_known = (has_bursts || row.has(Trait::elementwise)) &&
-                  instruction.form() == Form::block && instruction.find(Field::total) == nullptr;
+                  instruction.form() == Form::block && instruction.find(Field::total) == nullptr &&
+                  instruction.find(Field::counter) == nullptr;
   const auto read = [&](Field field, int64_t fallback) {
     // So that products of three cannot overflow.
     constexpr int64_t kLargest = 1 << 20;

@@ -73,7 +73,11 @@ void Core::step(size_t op_budget) {
     }
     const DecodedInstruction& instruction = others[ops[scalar_.pc()].extra];
     if (instruction.family == Family::control) {
-      break;
+      if (!instruction.controls || !controls_.run(instruction, scalar_.registers())) {
+        break;
+      }
+      scalar_.advance();
+      continue;
     }
     scalar_.memory().close_windows();
     if (instruction.family != Family::sync) {
@@ -117,6 +121,7 @@ void Core::begin_block() {
 void Core::end_block() {
   const size_t size = run_.program.instructions.size();
   scalar_.memory().close_windows();
+  controls_.end_block();
   sync_.end_block();
   context_.cache.flush_all();
   timeline_.add(TimedOp::Kind::block_end,
@@ -264,6 +269,17 @@ void Core::run_control(const DecodedInstruction& instruction) {
     case Opcode::dcache_flush_all: flush_data_cache(instruction); break;
     case Opcode::print: print(format_values(context_, operands, 1)); break;
     case Opcode::dump: print(format_elements(context_, operands)); break;
+    case Opcode::set_mask:
+    case Opcode::pass_mask:
+    case Opcode::set_control:
+    case Opcode::get_control: run_on_controls(instruction); break;
+    case Opcode::warn:
+      if (Finding* finding = context_.reporter.report(static_cast<FindingKind>(instruction.choice),
+                                                      Severity::warning)) {
+        finding->message = format_values(context_, operands, 3);
+        finding->hint = run_.program.strings[operands[1]];
+      }
+      break;
     case Opcode::trap: {
       std::string message = format_values(context_, operands, 2);
       message.erase(message.find_last_not_of('\n') + 1);
@@ -288,6 +304,18 @@ void Core::flush_data_cache(const DecodedInstruction& instruction) {
   scalar_.require_defined(instruction.registers[0], "an address");
   const uint64_t address = scalar_.registers()[instruction.registers[0]];
   context_.cache.flush(context_.buffers.at(address), offset_of(address));
+}
+
+void Core::run_on_controls(const DecodedInstruction& instruction) {
+  const bool is_set = controls_.run(instruction, scalar_.registers());
+  const Register first = instruction.registers[0];
+  if (instruction.opcode != Opcode::get_control) {
+    check_operands(instruction);
+  } else if (!is_set && controls_.report_unset(static_cast<Control>(instruction.choice))) {
+    scalar_.set(first, kPoisonBits, kUnsetRegister);
+  } else {
+    scalar_.set(first, scalar_.registers()[first]);
+  }
 }
 
 uint64_t Core::special(Special which) const {

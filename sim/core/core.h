@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "sim/core/control_registers.h"
 #include "sim/core/sync_unit.h"
 #include "sim/scalar/wraps.h"
 #include "sim/simulate.h"
@@ -93,6 +94,7 @@ class Core {
   void run_threaded();
   void run_control(const DecodedInstruction& instruction);
   void flush_data_cache(const DecodedInstruction& instruction);
+  void run_on_controls(const DecodedInstruction& instruction);
   void take_snapshots(uint32_t instruction);
   void check_limits();
 
@@ -104,6 +106,7 @@ class Core {
   Timeline timeline_;
   Pipes pipes_;
   SyncUnit sync_{context_, scalar_, timeline_, pipes_};
+  ControlRegisters controls_{context_.reporter};
   /// Whether every scalar instruction takes the careful path, for a listener or a snapshot.
   bool steps_singly_;
   Status status_ = Status::ready;

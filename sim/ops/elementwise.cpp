@@ -44,7 +44,8 @@ void resolve_block(Resolver& resolver, Operation& operation) {
     const int64_t dense =
         int64_t{operation.lanes} * operation.views[slot].element_bytes / chip.block_bytes;
     read_block_strides(resolver, operation, slot, slot, dense, widest_block_stride,
-                       chip.limits.repeat_stride);
+                       operation.opcode == Opcode::vcopy ? chip.limits.move_repeat_stride
+                                                         : chip.limits.repeat_stride);
   }
   append_block_pieces(operation.all_views(), operation, chip.block_bytes, operation.block_stride,
                       operation.repeat_stride);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstring>
 
 #include "isa/amounts.h"
@@ -12,15 +13,22 @@
 namespace npusim {
 namespace {
 
-/// A padded load has two more views: the rest of each burst's last block, which becomes undefined,
-/// and then the padding that was asked for.
+/// A padded load has two more views: the rest of each burst's last block, and then the padding that
+/// was asked for.
+constexpr size_t kRemainderView = 2;
 constexpr size_t kPaddingView = 3;
+
+/// The numbers are those of the `filler` setting.
+enum class Filler : uint8_t { none, value, unknown };
+/// What each mode of the `atomic` setting but 0 computes.
+constexpr std::array kAtomicOperations{Opcode::vadd, Opcode::vmax, Opcode::vmin};
 
 /// Adds the destination's and the source's view.
 void add_ends(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
   const int size = size_of(operation.type);
-  const bool atomic = resolver.setting(operation, Field::atomic, 0, 0, 1) == 1;
+  const bool atomic =
+      resolver.setting(operation, Field::atomic, 0, 0, kAtomicOperations.size()) != 0;
   const MemoryId to =
       resolver.add_view(operation, 0, atomic ? Access::atomic : Access::write, size).memory;
   const bool has_source = operation.opcode != Opcode::fill;
@@ -107,9 +115,11 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
   };
   const int element_bytes = size_of(operation.type);
   View& remainder = resolver.add_view(operation, 0, Access::write, element_bytes);
-  remainder.clobbers = true;
+  const auto filler = static_cast<Filler>(resolver.setting(operation, Field::filler, 0, 0, 2));
+  remainder.clobbers = filler == Filler::none || (filler == Filler::unknown && before + after != 0);
   add_part(remainder, filled, (whole_blocks - filled) / size);
   View& padding = resolver.add_view(operation, 0, Access::write, element_bytes);
+  padding.clobbers = filler == Filler::unknown;
   add_part(padding, 0, before);
   add_part(padding, (before + data) * size, after);
 }
@@ -171,8 +181,33 @@ void fill(const View& view, uint64_t value, std::vector<std::byte>& scratch) {
   });
 }
 
-int64_t add_atomically(const Operation& operation, std::vector<std::byte>& scratch) {
-  const structured::ElementStep add(operation, Opcode::vadd, operation.type, operation.type);
+/// After the data is in place.
+void fill_padding(const Operation& operation, std::vector<std::byte>& scratch) {
+  const View& remainder = operation.views[kRemainderView];
+  const View& padding = operation.views[kPaddingView];
+  const int64_t value = operation.operands.get(Field::pad_value, 0);
+  fill(padding, value, scratch);
+  if (remainder.clobbers) {
+    return;
+  }
+  if (padding.elements != 0) {
+    return fill(remainder, value, scratch);
+  }
+  const int64_t size = remainder.element_bytes;
+  const int64_t burst_bytes = operation.elements / operation.repeats * size;
+  std::byte* first = room(scratch, size);
+  for_each_run(remainder, [&](Range run, int64_t) {
+    Region& region = *remainder.buffer->region;
+    region.read(Range{0, size}.shifted(run.begin - burst_bytes), first);
+    for (int64_t at = run.begin; at < run.end; at += size) {
+      region.write({at, at + size}, first);
+    }
+  });
+}
+
+int64_t combine_atomically(const Operation& operation, std::vector<std::byte>& scratch) {
+  const Opcode opcode = kAtomicOperations[operation.operands.get(Field::atomic, 1) - 1];
+  const structured::ElementStep add(operation, opcode, operation.type, operation.type);
   const View& target = operation.views[0];
   const int64_t bytes = operation.elements * target.element_bytes;
   std::byte* addends = room(scratch, 2 * bytes);
@@ -206,16 +241,16 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
 
 [[gnu::noinline]] int64_t execute_piecewise(const Operation& operation,
                                             std::vector<std::byte>& scratch) {
-  if (operation.views.size() > kPaddingView) {
-    fill(operation.views[kPaddingView], operation.operands.get(Field::pad_value, 0), scratch);
-  }
   if (operation.views[0].access == Access::atomic) {
-    return add_atomically(operation, scratch);
+    return combine_atomically(operation, scratch);
   }
   if (operation.opcode == Opcode::fill) {
     fill(operation.views[0], operation.operands[1], scratch);
   } else {
     copy(operation, scratch);
+  }
+  if (operation.views.size() > kPaddingView) {
+    fill_padding(operation, scratch);
   }
   return kNoOverflow;
 }
@@ -233,6 +268,10 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
 }
 
 void resolve_transfer(Resolver& resolver, Operation& operation) {
+  if (operation.operands.get(Field::atomic, 0) != 0) {
+    operation.type = operation.source_type = static_cast<DType>(resolver.setting(
+        operation, Field::atomic, static_cast<int>(operation.type), 0, kDTypeCount - 1, 1));
+  }
   if (operation.opcode == Opcode::copy_pad) {
     resolve_padded(resolver, operation);
   } else if (operation.form == Form::block) {

@@ -46,7 +46,7 @@ class Decoder {
           fmt::format("{}: {}", program_.describe(instruction.location), error.what()));
     }
     describe_for_scheduler(instruction, other);
-    note_interaction(instruction);
+    note_interaction(other);
     return {.extra = static_cast<uint32_t>(decoded_.others.size() - 1)};
   }
 
@@ -94,6 +94,7 @@ class Decoder {
     other.opcode = instruction.opcode;
     other.family = info(instruction.opcode).family;
     other.form = instruction.form();
+    other.controls = info(instruction.opcode).has(Trait::controls);
     for (const Operand& operand : instruction.operands) {
       other.registers.push_back(register_of(operand));
     }
@@ -118,7 +119,11 @@ class Decoder {
       other.choice = choose("special register", word(1),
                             {"block_id", "block_count", "core_id", "core_count", "group_size",
                              "is_helper", "in_parallel"});
-    } else if (instruction.opcode == Opcode::trap) {
+    } else if (const size_t name = row.operands.find('n');
+               other.controls && name != std::string_view::npos) {
+      other.choice =
+          choose("control register", word(name), {kControlNames.begin(), kControlNames.end()});
+    } else if (instruction.opcode == Opcode::trap || instruction.opcode == Opcode::warn) {
       other.choice = static_cast<int>(parse_finding_kind(word(0)));
     } else if (instruction.opcode == Opcode::core_barrier) {
       other.choice = choose("barrier scope", word(0), {"all", "compute", "cluster"});
@@ -154,11 +159,21 @@ class Decoder {
     }
   }
 
-  void note_interaction(const Instruction& instruction) {
-    const Opcode opcode = instruction.opcode;
+  /// A mode that a copy takes from the control register counts where that is set.
+  static bool may_start_atomics(const DecodedInstruction& other) {
+    const Instruction& instruction = *other.instruction;
+    if (other.opcode == Opcode::set_control) {
+      return other.choice == static_cast<int>(Control::atomic) &&
+             instruction.operands[1] != Operand::immediate(0);
+    }
     const Setting* atomic = instruction.find(Field::atomic);
-    if ((atomic != nullptr && atomic->values[0] != Operand::immediate(0)) ||
-        info(opcode).has(Trait::exclusive)) {
+    return atomic != nullptr && atomic->values[0] != Operand::immediate(0) &&
+           (atomic->values.size() == 1 || atomic->values[0].kind != Operand::Kind::reg);
+  }
+
+  void note_interaction(const DecodedInstruction& other) {
+    const Opcode opcode = other.opcode;
+    if (may_start_atomics(other) || info(opcode).has(Trait::exclusive)) {
       decoded_.order_matters = decoded_.cores_interact = true;
     }
     if (info(opcode).has(Trait::joins_cores) || info(opcode).has(Trait::prints)) {

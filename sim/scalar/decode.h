@@ -19,6 +19,8 @@ struct DecodedInstruction : DecodedOperands {
   Opcode opcode{};
   Family family{};
   Form form{};
+  /// Whether it sets or reads a control register.
+  bool controls = false;
   /// The registers, other than constants, that its settings come from.
   std::vector<Register> variable_settings{};
   /// The pipes that it names, unless the chip lacks one of them or the instruction itself.
@@ -42,6 +44,17 @@ enum class Special : uint8_t {
   is_helper,
   in_parallel
 };
+enum class Control : uint8_t {
+  mask_low,
+  mask_high,
+  counter,
+  atomic,
+  atomic_type,
+  deq_scale,
+  pad_value
+};
+constexpr std::array kControlNames{"mask_low",    "mask_high", "counter",  "atomic",
+                                   "atomic_type", "deq_scale", "pad_value"};
 /// The `choice` of `barrier all`.
 constexpr int kAllPipes = 1;
 

@@ -15,8 +15,16 @@ void read_repeats(Resolver& resolver, Operation& operation, int widest_element_b
   const int lanes = static_cast<int>(resolver.chip().vector_bytes / widest_element_bytes);
   operation.lanes = lanes;
   int64_t enabled = lanes;
-  if (operation.operands.has(Field::total)) {
-    operation.elements = resolver.setting(operation, Field::total, 0, 0, kLargestSetting);
+  if (operation.operands.is_counted()) {
+    const Field size = operation.operands.has(Field::total) ? Field::total : Field::bits;
+    if (size == Field::bits &&
+        static_cast<uint64_t>(operation.operands.get(size, 0)) > kLargestSetting) {
+      resolver.reporter().stop(
+          FindingKind::operand_range,
+          "in counter mode the mask is a number of elements, but it holds a pattern of lanes",
+          "put `set_control counter, 0` before it, or give it a count");
+    }
+    operation.elements = resolver.setting(operation, size, 0, 0, kLargestSetting);
     operation.repeats = (operation.elements + lanes - 1) / lanes;
   } else {
     operation.repeats = resolver.setting(operation, Field::repeat, 1, 0, most_repeats, 0, true);
@@ -25,7 +33,7 @@ void read_repeats(Resolver& resolver, Operation& operation, int widest_element_b
           lanes, resolver.setting(operation, Field::mask, lanes, 0, lanes, 0, true));
     }
   }
-  const bool by_bits = operation.operands.has(Field::bits) && !operation.operands.has(Field::total);
+  const bool by_bits = operation.operands.has(Field::bits) && !operation.operands.is_counted();
   int64_t used = 0;
   for (size_t word = 0; word < operation.mask.size(); ++word) {
     const int64_t width = std::clamp<int64_t>(enabled - 64 * static_cast<int64_t>(word), 0, 64);
@@ -36,7 +44,7 @@ void read_repeats(Resolver& resolver, Operation& operation, int widest_element_b
     }
     used += by_bits ? std::popcount(bits) : width;
   }
-  if (!operation.operands.has(Field::total)) {
+  if (!operation.operands.is_counted()) {
     operation.elements = operation.repeats * used;
   }
 }

@@ -42,6 +42,8 @@ class Operands {
                ? static_cast<int64_t>((*this)[decoded_->first[static_cast<size_t>(field)] + item])
                : fallback;
   }
+  /// Block form: whether the size is a number of elements, and not repeats under a mask.
+  [[nodiscard]] bool is_counted() const { return has(Field::total) || get(Field::counter, 0) != 0; }
 
  private:
   const DecodedOperands* decoded_ = nullptr;

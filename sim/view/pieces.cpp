@@ -165,7 +165,7 @@ void append_block_pieces(std::span<View> views, const Operation& operation, int6
   }
   const BlockLayout layout(views, block_bytes, block_stride, repeat_stride);
   const Range repeats{0, operation.repeats};
-  if (operation.operands.has(Field::total)) {
+  if (operation.operands.is_counted()) {
     const int64_t whole = operation.elements / operation.lanes;
     layout.add({0, whole}, {0, operation.lanes});
     layout.add({whole, whole + 1}, {0, operation.elements % operation.lanes});

@@ -69,6 +69,10 @@ Wide integer_result(const ElementCase& test, Wide a, Wide b) {
     case vnot: return ~a;
     case vshl: return a << distance;
     case vshr: return a >> distance;
+    case vshr_round:
+      return b == 0 ? a : (a >> distance) + (a >> (b < 0 || b > width ? width : distance - 1) & 1);
+    case vaddrelu: return std::max<int16_t>(0, static_cast<int16_t>(a + b));
+    case vsubrelu: return std::max<int16_t>(0, static_cast<int16_t>(a - b));
     case vabs: return a < 0 ? -a : a;
     case vneg: return -a;
     default: return common(test.opcode, a, b).value();
@@ -91,6 +95,10 @@ Real real_result(const ElementCase& test, Real old, Real a, Real b, Real c) {
     case vaxpy:
     case vmla: return multiply_add(a, b, old);
     case vmadd: return multiply_add(a, old, b);
+    case vmaddrelu: return common<Real>(vrelu, multiply_add(a, old, b), 0).value();
+    case vaddrelu: return common<Real>(vrelu, a + b, 0).value();
+    case vsubrelu: return common<Real>(vrelu, a - b, 0).value();
+    case vlrelu: return a < 0 ? a * b : a;
     case vmuladd: return multiply_add(a, b, c);
     case vsign: return std::isnan(a) ? a : (a > 0) - (a < 0);
     case vround: return round_to_integral(a, test.rounding);
@@ -127,7 +135,8 @@ std::vector<Real> arguments(const ElementCase& test, Real old, Real a, Real b, R
     case vrdivs: return {b, a};
     case vaxpy:
     case vmla: return {a, b, old};
-    case vmadd: return {a, old, b};
+    case vmadd:
+    case vmaddrelu: return {a, old, b};
     default: break;
   }
   std::vector<Real> all{a, b, c};

@@ -152,7 +152,8 @@ std::vector<ElementCase> plain_cases() {
   std::vector<ElementCase> cases;
   for (const InstructionInfo& row : kInstructions) {
     for (const DType type : vector_types()) {
-      if (row.has(Trait::elementwise) && contains(row.types, type)) {
+      // Those for int4 have one type, and another for their source.
+      if (row.has(Trait::elementwise) && contains(row.types, type) && row.types != type_bit(type)) {
         cases.push_back({.opcode = row.opcode, .type = type});
       }
     }

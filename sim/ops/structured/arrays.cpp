@@ -80,7 +80,7 @@ const std::byte* Arrays::enabled_bits() {
   std::byte* const bits = scratch(width * operation.repeats);
   std::memcpy(bits, operation.mask.data(), width);
   repeat_bytes(bits, width, width * operation.repeats);
-  if (operation.operands.has(Field::total)) {
+  if (operation.operands.is_counted()) {
     for (int64_t lane = operation.elements; lane < slot_count(operation); ++lane) {
       bits[lane / 8] &= ~(std::byte{1} << lane % 8);
     }

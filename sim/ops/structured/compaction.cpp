@@ -29,6 +29,24 @@ const std::byte* nonzero_bits(Arrays& arrays, size_t view) {
   return bits;
 }
 
+/// With `each`, a repeat is read in whole blocks. This clears the bits of the elements too many.
+const std::byte* without_excess(Arrays& arrays, const std::byte* bits) {
+  const Operation& operation = arrays.operation;
+  const int64_t each = operation.operands.get(Field::each, 0);
+  if (each == 0) {
+    return bits;
+  }
+  const int64_t slots = operation.elements / operation.operands.get(Field::repeat, 1);
+  std::byte* const used = arrays.scratch(operation.elements / 8);
+  std::memcpy(used, bits, operation.elements / 8);
+  for (int64_t first = 0; first < operation.elements; first += slots) {
+    for (int64_t slot = first + each; slot < first + slots; ++slot) {
+      used[slot / 8] &= ~(std::byte{1} << slot % 8);
+    }
+  }
+  return used;
+}
+
 /// A bit for each source element: whether it is kept.
 const std::byte* kept_bits(Arrays& arrays) {
   const Operation& operation = arrays.operation;
@@ -37,11 +55,12 @@ const std::byte* kept_bits(Arrays& arrays) {
   }
   const int64_t pattern = operation.operands.get(Field::pattern, 0);
   if (pattern == 0) {
-    return arrays.values(2);
+    return without_excess(arrays, arrays.values(2));
   }
-  constexpr std::array<uint8_t, 6> kPatterns{0x55, 0xaa, 0x11, 0x22, 0x44, 0x88};
+  constexpr std::array<uint8_t, 7> kPatterns{0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff};
   const int64_t bytes = (operation.elements + 7) / 8;
-  return static_cast<std::byte*>(std::memset(arrays.scratch(bytes), kPatterns[pattern - 1], bytes));
+  return without_excess(arrays, static_cast<std::byte*>(std::memset(
+                                    arrays.scratch(bytes), kPatterns[pattern - 1], bytes)));
 }
 
 /// The destination has as many elements as are kept, so it is sealed after the sources.
@@ -53,18 +72,52 @@ void seal_kept(Setup& setup) {
   setup.optional_result(ByteCount(kCountBytes), ElementCount(1));
 }
 
+/// The source's and the bits' views, where each repeat has `each` elements.
+void add_long_repeats(Setup& setup, int64_t each, bool has_bits) {
+  Operation& operation = setup.operation;
+  const OperandLimits& limits = setup.chip.limits;
+  const int64_t block = setup.chip.block_bytes;
+  const int64_t width = block / setup.size;
+  const int64_t blocks = (each + width - 1) / width;
+  if (width % 8 != 0 || operation.operands.is_counted()) {
+    setup.resolver.unsupported(
+        "npusim has `each` only for blocks of 8 or more elements, and without `total`");
+  }
+  setup.set_elements({operation.repeats, blocks, width});
+  operation.block_stride[1] = setup.stride(Field::blk, 1, limits.binary_block_stride, 2);
+  operation.repeat_stride[1] = kBlocksPerRepeat * operation.block_stride[1];
+  setup.seal(setup.add(2, Access::read, setup.size),
+             {0,
+              3,
+              {operation.repeats, blocks, width},
+              {setup.stride(Field::rep, kBlocksPerRepeat, limits.move_repeat_stride, 2) * block,
+               operation.block_stride[1] * block, setup.size}});
+  if (has_bits) {
+    setup.seal(setup.add(3, Access::read, 1),
+               {0,
+                2,
+                {operation.repeats, blocks * width / 8},
+                {setup.stride(Field::rep, 1, limits.repeat_stride, 3) * block, 1}});
+  }
+  operation.repeats *= (blocks + kBlocksPerRepeat - 1) / kBlocksPerRepeat;
+}
+
 void resolve_pack_lanes(Setup& setup) {
   const OperandLimits& limits = setup.chip.limits;
-  const int64_t pattern = setup.setting(Field::pattern, 0, 0, 6);
-  if (!setup.unmasked_repeats()) {
+  const int64_t pattern = setup.setting(Field::pattern, 0, 0, 7);
+  if (!setup.unmasked_repeats(limits.move_repeat_stride)) {
     return;
   }
   setup.add(0, Access::write, setup.size);
-  setup.lanes(2, Access::read, limits.binary_block_stride, limits.repeat_stride);
+  if (const int64_t each = setup.setting(Field::each, 0, 0, kMostElements)) {
+    add_long_repeats(setup, each, pattern == 0);
+    return seal_kept(setup);
+  }
+  setup.lanes(2, Access::read, limits.binary_block_stride, limits.move_repeat_stride);
   if (pattern == 0) {
     const int64_t blocks = setup.stride(Field::rep, 1, limits.repeat_stride, 3);
     // With `total` the bits are dense, whatever their stride.
-    const bool dense = setup.operation.operands.has(Field::total);
+    const bool dense = setup.operation.operands.is_counted();
     setup.seal_bits(setup.add(3, Access::read, 1),
                     dense ? setup.operation.lanes / 8 : blocks * setup.chip.block_bytes);
   }
@@ -89,7 +142,8 @@ int64_t first_undecided(Arrays& arrays) {
   if (operation.operands.get(Field::pattern, 0) != 0) {
     return operation.elements;
   }
-  return std::min(operation.elements, 8 * first_set(arrays.read(2), (operation.elements + 7) / 8));
+  return std::min(operation.elements, 8 * first_set(without_excess(arrays, arrays.read(2)),
+                                                    (operation.elements + 7) / 8));
 }
 
 int64_t run_pack(Arrays& arrays) {

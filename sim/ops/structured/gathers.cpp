@@ -63,7 +63,7 @@ void resolve_gather(Setup& setup) {
     return;
   }
   const OperandLimits& limits = setup.chip.limits;
-  setup.lanes(0, Access::write, limits.unary_block_stride, limits.repeat_stride);
+  setup.lanes(0, Access::write, limits.unary_block_stride, limits.move_repeat_stride);
   View& table = setup.add(1, Access::read, setup.size, setup.size);
   View& offsets = setup.add(2, Access::read, kIndexBytes);
   offsets.pieces =

@@ -186,11 +186,11 @@ int64_t run_broadcast_lanes(Arrays& arrays) {
 }
 
 void resolve_broadcast_blocks(Setup& setup) {
-  if (!setup.unmasked_repeats()) {
+  if (!setup.unmasked_repeats(setup.chip.limits.repeats)) {
     return;
   }
   const OperandLimits& limits = setup.chip.limits;
-  setup.lanes(0, Access::write, limits.unary_block_stride, limits.repeat_stride);
+  setup.lanes(0, Access::write, limits.unary_block_stride, limits.move_repeat_stride);
   const int64_t width = setup.chip.block_bytes / setup.size;
   setup.dense(1, Access::read, (setup.operation.elements + width - 1) / width);
 }

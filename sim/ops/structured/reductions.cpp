@@ -23,7 +23,7 @@ Reduction reduction_of(Opcode opcode) {
 }
 
 /// The numbers are those of the `index` setting.
-enum class Position : uint8_t { omitted, second, first };
+enum class Position : uint8_t { omitted, second, first, alone };
 
 Position position_of(const Operation& operation) {
   const bool has_one = operation.opcode == Opcode::vcmax || operation.opcode == Opcode::vcmin;
@@ -31,7 +31,9 @@ Position position_of(const Operation& operation) {
 }
 
 int result_bytes(const Operation& operation) {
-  return size_of(operation.type) * (position_of(operation) == Position::omitted ? 1 : 2);
+  const Position position = position_of(operation);
+  return size_of(operation.type) *
+         (position == Position::second || position == Position::first ? 2 : 1);
 }
 
 bool is_whole(const Operation& operation) { return operation.operands.get(Field::whole, 0) != 0; }
@@ -98,9 +100,13 @@ Results reduce(Arrays& arrays, const std::byte* elements, int64_t groups, int64_
   const int value_slot = position_of(operation) == Position::first ? 1 : 0;
   visit_word(arrays.size, [&]<class T>(T) {
     for (int64_t i = 0; i < groups; ++i) {
-      set_word(results, 2 * i + value_slot, word_at<T>(values.elements, i));
-      set_word(results, 2 * i + 1 - value_slot,
-               static_cast<T>(std::max(positions[i], first_enabled)));
+      const auto position = static_cast<T>(std::max(positions[i], first_enabled));
+      if (bytes == sizeof(T)) {
+        set_word(results, i, position);
+      } else {
+        set_word(results, 2 * i + value_slot, word_at<T>(values.elements, i));
+        set_word(results, 2 * i + 1 - value_slot, position);
+      }
     }
   });
   return {results};
@@ -157,7 +163,7 @@ bool reduces_all(const Operation& operation) { return info(operation.opcode).tak
 
 void resolve_reduce(Setup& setup) {
   Operation& operation = setup.operation;
-  setup.setting(Field::index, 1, 0, 2);
+  setup.setting(Field::index, 1, 0, 3);
   if (operation.form == Form::block) {
     return resolve_reduce_lanes(setup);
   }

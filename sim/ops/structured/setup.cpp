@@ -43,9 +43,9 @@ bool Setup::masked_repeats(int64_t most) {
   return enabled != 0;
 }
 
-bool Setup::unmasked_repeats() {
-  masked_repeats();
-  if (!operation.operands.has(Field::total)) {
+bool Setup::unmasked_repeats(int64_t most) {
+  masked_repeats(most);
+  if (!operation.operands.is_counted()) {
     // Bits past the last lane are never looked at.
     operation.mask.fill(~uint64_t{0});
     operation.elements = slot_count(operation);

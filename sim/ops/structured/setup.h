@@ -30,7 +30,7 @@ class Setup {
   /// Each reads the size of the work in one form, and returns whether there is any.
   bool masked_repeats(int64_t most);
   bool masked_repeats() { return masked_repeats(chip.limits.repeats); }
-  bool unmasked_repeats();
+  bool unmasked_repeats(int64_t most);
   bool plain_repeats(int64_t elements_each);
   bool flat_count(int64_t least = 0);
   bool tensor_shape();

@@ -10,7 +10,7 @@ Operation group_lanes(const Operation& operation, int64_t size) {
   Operation groups{.operands = operation.operands,
                    .repeats = operation.repeats,
                    .lanes = static_cast<int>(operation.lanes / size)};
-  if (operation.operands.has(Field::total)) {
+  if (operation.operands.is_counted()) {
     groups.elements = (operation.elements + size - 1) / size;
   } else if (!operation.operands.has(Field::bits)) {
     groups.elements = (operation.elements / operation.repeats + size - 1) / size * groups.repeats;

@@ -87,6 +87,15 @@ struct Relu {
     return hn::IfThenZeroElse(AtMost::test(a, splat<V>(0)), a);
   }
 };
+struct LeakyRelu {
+  static HWY_INLINE Floats apply(Floats a, Floats slope) {
+    return hn::IfThenElse(a < splat<Floats>(0), a * slope, a);
+  }
+};
+template <class Op>
+struct Rectified {
+  static HWY_INLINE auto apply(auto... operands) { return Relu::apply(Op::apply(operands...)); }
+};
 struct RoundWhole : Rounds {
   using Rounds::Rounds;
   HWY_INLINE Floats apply(Floats a) const { return round_whole(a, mode); }
@@ -121,6 +130,20 @@ struct Shift {
     }
     const auto bits = static_cast<int>(std::min(distance, kLastBit));
     return kLeft ? hn::ShiftLeftSame(a, bits) : hn::ShiftRightSame(a, bits);
+  }
+};
+
+struct RoundedShift {
+  Shift<false> whole;
+  Shift<false> one_less;
+
+  explicit RoundedShift(const Operation& operation) : whole(operation), one_less(operation) {
+    one_less.distance -= whole.distance != 0 ? 1 : 0;
+  }
+
+  template <class V>
+  HWY_INLINE V apply(V a) const {
+    return whole.apply(a) + hn::And(one_less.apply(a), splat<V>(whole.distance != 0 ? 1 : 0));
   }
 };
 
@@ -169,6 +192,12 @@ ElementFunction multiply(const Operation& operation) {
              : Uniform<Multiply, A, Last>::wrapping(operation.type);
 }
 
+template <class Op>
+ElementFunction rectified(DType type) {
+  using Fused = Uniform<Rectified<Op>, A, B>;
+  return type == DType::i16 ? Fused::template kOf<int16_t> : Fused::floats(type);
+}
+
 ElementFunction find(const Operation& operation) {
   const DType type = operation.type;
   switch (operation.opcode) {
@@ -195,6 +224,10 @@ ElementFunction find(const Operation& operation) {
     case Opcode::vdup: return Uniform<Identity, Fill>::words(type);
     case Opcode::vsign: return Uniform<Sign, A>::floats(type);
     case Opcode::vrelu: return Uniform<Relu, A>::numbers(type);
+    case Opcode::vlrelu: return Uniform<LeakyRelu, A, Scalar>::floats(type);
+    case Opcode::vaddrelu: return rectified<Add>(type);
+    case Opcode::vsubrelu: return rectified<Subtract>(type);
+    case Opcode::vmaddrelu: return Uniform<Rectified<MultiplyAdd>, A, Destination, B>::floats(type);
     case Opcode::vround: return Uniform<RoundWhole, A>::floats(type);
     case Opcode::vneg:
       return is_float(type) ? Uniform<FlipSignBit, A>::words(type)
@@ -211,6 +244,7 @@ ElementFunction find(const Operation& operation) {
     case Opcode::vnot: return Uniform<BitNot, A>::words(type);
     case Opcode::vshl: return Uniform<Shift<true>, A>::words(type);
     case Opcode::vshr: return Uniform<Shift<false>, A>::integers(type);
+    case Opcode::vshr_round: return Uniform<RoundedShift, A>::integers(type);
     case Opcode::vboth: return Uniform<OneIf<Both>, A, B>::wrapping(type);
     case Opcode::veither: return Uniform<OneIf<Either>, A, B>::wrapping(type);
     case Opcode::veq: return Uniform<OneIf<Equal>, A, B>::wrapping(type);
