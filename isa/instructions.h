@@ -73,7 +73,7 @@ enum class Trait : uint8_t {
 
 /// How a vector or DMA instruction addresses its operands.
 enum class Form : uint8_t { block, flat, tensor };
-constexpr std::array kForms{Form::block, Form::flat, Form::tensor};
+inline constexpr std::array kForms{Form::block, Form::flat, Form::tensor};
 
 enum class CostClass : uint8_t {
   none,

@@ -23,7 +23,7 @@ class AttributedBytes {
     if (log.wants_compaction()) {
       log.compact({});
     }
-    log.add({span, 0, writer.instruction, writer.buffer, 0});
+    log.add(AccessRecord{span, 0, writer.instruction, writer.buffer, 0});
   }
   void remove(const Span& span) { bytes_.remove(span); }
   [[nodiscard]] const ByteSet& bytes() const { return bytes_; }

@@ -189,8 +189,8 @@ std::vector<AccessRecord> RaceChecker::writes_in_flight(const LiveBuffer& buffer
   if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
     log.compact(clocks_.horizons(accessor.pipe));
   }
-  log.add({span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot,
-           locked_ && region.is_shared() ? LockState::held : LockState::none});
+  log.add(AccessRecord{span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot,
+                       locked_ && region.is_shared() ? LockState::held : LockState::none});
   if (access != Access::read && has_history(region)) {
     writes_[&region].written.add(span);
   }
