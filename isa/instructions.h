@@ -68,6 +68,7 @@ enum class Trait : uint8_t {
   joins_cores,  ///< Waits for other cores, or lets them go on.
   exclusive,    ///< Takes turns with the other cores: a lock or an atomic update.
   elementwise,  ///< Element i of its result depends on element i of each source.
+  estimates,    ///< Gives only 9 bits on a chip that estimates reciprocals.
   copies,       ///< Moves or fills bursts by DMA.
 };
 

@@ -59,8 +59,8 @@
   ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88.") \
   ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Natural logarithm. With `clamp`, infinity for a <= 0.") \
   ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Square root.") \
-  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp, kRounded,              "1 / sqrt(a). With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
-  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements,         kRounded,              "1 / a.") \
+  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp | refined, kRounded | estimates, "1 / sqrt(a); an estimate on Ascend. With `clamp`, 4.459e19 for a zero and 0 for a negative a.") \
+  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements | refined, kRounded | estimates, "1 / a; an estimate on Ascend.") \
   ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Hyperbolic tangent.") \
   ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "1 / (1 + exp(-a)).") \
   ROW(verf,         "verf",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "The error function.") \
@@ -166,6 +166,7 @@
   FIELD(atomic,      2, kAnyForm,     plain,      "Copy: 1 adds into the destination atomically, 2 keeps the larger value and 3 the smaller. A second value is the number of the type in which it does so.") \
   FIELD(bypass,      1, kAnyForm,     plain,      "Copy: 1 passes the L2 cache by.") \
   FIELD(clamp,       1, kAnyForm,     plain,      "1 keeps a result in range as the row says; for vconv, float16 saturates on any chip.") \
+  FIELD(refined,     1, kAnyForm,     plain,      "vrec, vrsqrt: 1 says that later instructions refine the estimate, so it needs no note.") \
   FIELD(exponent,    1, kAnyForm,     plain,      "vconv: multiply by 2 to this power, -64 to 64, before rounding.") \
   FIELD(whole,       1, block,        plain,      "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \
   FIELD(index,       1, kAnyForm,     plain,      "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first, and 3 alone. Default: 1.") \

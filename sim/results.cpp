@@ -61,6 +61,24 @@ std::vector<std::string> extension_notes(const Chip& chip,
   return notes;
 }
 
+void note_estimates(const Program& program, Simulation& simulation) {
+  for (size_t index = 0; index < program.instructions.size(); ++index) {
+    const Instruction& instruction = program.instructions[index];
+    const Setting* refined = instruction.find(Field::refined);
+    if (!info(instruction.opcode).has(Trait::estimates) || simulation.executions[index] == 0 ||
+        (refined != nullptr && refined->values[0] != Operand::immediate(0))) {
+      continue;
+    }
+    const std::string note = fmt::format(
+        "{}: `{}` is only an estimate on this chip, with a relative error of up to about 3e-3; "
+        "refine it, or divide, where that is too much",
+        program.describe(instruction.location), info(instruction.opcode).mnemonic);
+    if (std::ranges::count(simulation.notes, note) == 0) {
+      simulation.notes.push_back(note);
+    }
+  }
+}
+
 }  // namespace
 
 void Run::gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const {
@@ -97,6 +115,9 @@ void Run::gather_results(std::span<const Reporter* const> reporters, Simulation&
     }
   }
   simulation.notes = extension_notes(context_.chip, extensions);
+  if (context_.chip.estimates_reciprocals) {
+    note_estimates(context_.program, simulation);
+  }
   for (const auto& [buffer, placement] : placements) {
     simulation.placements.push_back(placement);
   }

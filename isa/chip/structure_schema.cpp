@@ -52,6 +52,8 @@ void declare_numbers(ChipBinder& binder, Chip& chip) {
   binder.enter("numbers");
   binder.declare("saturates_float16", chip.saturates_float16,
                  "Whether float16 results clamp to 65504, and NaN becomes 0.");
+  binder.declare("estimates_reciprocals", chip.estimates_reciprocals,
+                 "Whether vrec and vrsqrt give 9-bit estimates.");
   chip.scalar_float16_rounding =
       binder.parsed("scalar_float16_rounding", "even", "Of float16 arithmetic on the scalar unit.",
                     parse_rounding);

@@ -140,6 +140,7 @@ void OperationUnit::read_types(Operation& operation) {
   operation.opcode = row.opcode;
   operation.form = instruction.form;
   operation.saturate = chip.saturates_float16;
+  operation.estimate = chip.estimates_reciprocals;
   operation.unit = &unit_of(instruction, registers);
   operation.pipe = operation.unit->pipe;
   operation.views.clear();

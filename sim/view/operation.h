@@ -81,6 +81,8 @@ struct Operation {
   Rounding rounding{};
   /// Whether float16 results saturate.
   bool saturate = false;
+  /// Whether reciprocals are estimates.
+  bool estimate = false;
   const Unit* unit = nullptr;
   PipeId pipe = 0;
 

@@ -211,7 +211,9 @@ ElementFunction find(const Operation& operation) {
     case Opcode::vdiv: return Uniform<Divide, A, B>::floats(type);
     case Opcode::vdivs: return Uniform<Divide, A, Scalar>::floats(type);
     case Opcode::vrdivs: return Uniform<Divide, Scalar, A>::floats(type);
-    case Opcode::vrec: return Uniform<Reciprocal, A>::floats(type);
+    case Opcode::vrec:
+      return operation.estimate ? Uniform<Estimate<Reciprocal, 8>, A>::floats(type)
+                                : Uniform<Reciprocal, A>::floats(type);
     case Opcode::vmin: return Uniform<Smaller, A, B>::numbers(type);
     case Opcode::vmins: return Uniform<Smaller, A, Scalar>::numbers(type);
     case Opcode::vmax: return Uniform<Larger, A, B>::numbers(type);

@@ -82,6 +82,32 @@ struct Scale {
   HWY_INLINE hn::Vec<D> at(size_t /*first*/, size_t /*count*/) const { return value; }
 };
 
+/// What a table with `kIndexBits` bits of the fraction for its index holds for Op: the value at the
+/// middle of the interval, rounded to 9 bits.
+template <class Op, int kIndexBits>
+struct Estimate : Op {
+  using Op::Op;
+
+  HWY_INLINE Floats apply(Floats x) const {
+    constexpr int kFractionBits = 23;
+    constexpr uint32_t kInterval = 1U << (kFractionBits - kIndexBits);
+    constexpr uint32_t kLastPlace = 1U << (kFractionBits - 8);
+    const hn::DFromV<Floats> floats;
+    const hn::RebindToUnsigned<decltype(floats)> words;
+    const auto word = [&](uint32_t value) { return hn::Set(words, value); };
+    const auto if_normal = [&](Floats value, auto bits) {
+      const auto is_normal = hn::And(
+          hn::IsFinite(value), hn::Abs(value) >= splat<Floats>(Format<float>::kSmallestNormal));
+      return hn::IfThenElse(is_normal, hn::BitCast(floats, bits), value);
+    };
+    const Floats middle = if_normal(
+        x, hn::Or(hn::AndNot(word(kInterval - 1), hn::BitCast(words, x)), word(kInterval / 2)));
+    const Floats y = Op::apply(middle);
+    return if_normal(
+        y, hn::AndNot(word(kLastPlace - 1), hn::BitCast(words, y) + word(kLastPlace / 2)));
+  }
+};
+
 /// The base of an operation that rounds as the instruction says.
 struct Rounds {
   Rounding mode;

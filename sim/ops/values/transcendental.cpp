@@ -240,7 +240,9 @@ ElementFunction find(const Operation& operation) {
   const DType type = operation.type;
   switch (operation.opcode) {
     case Opcode::vsqrt: return Uniform<Root, A>::floats(type);
-    case Opcode::vrsqrt: return Uniform<InverseRoot, A>::floats(type);
+    case Opcode::vrsqrt:
+      return operation.estimate ? Uniform<Estimate<InverseRoot, 7>, A>::floats(type)
+                                : Uniform<InverseRoot, A>::floats(type);
     case Opcode::vexp: return Uniform<Exp, A>::floats(type);
     case Opcode::vln: return Uniform<Log, A>::floats(type);
     case Opcode::vtanh: return Uniform<Tanh, A>::floats(type);
