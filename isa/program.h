@@ -196,6 +196,8 @@ struct Program {
   std::string name{};
   /// The chip it was built for: the default when it runs. May be empty.
   std::string chip{};
+  /// The language of its source, in which findings are worded; empty for assembly.
+  std::string dialect{};
   Grid grid{};
   Register register_count = 0;
   std::vector<Buffer> buffers{};

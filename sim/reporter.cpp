@@ -49,7 +49,7 @@ void Reporter::stop(FindingKind kind, std::string message, std::string hint) {
 void Reporter::require_support(Opcode opcode, DType type) {
   const Support support = chip_.support(opcode, type);
   if (support == Support::extension) {
-    extensions_.emplace(opcode, type);
+    extensions_.emplace(instruction_, opcode, type);
   }
   if (support != Support::missing) {
     return;

@@ -17,6 +17,9 @@ struct RunStopped {};
 
 constexpr BufferId kUnsetRegister = UINT32_MAX - 1;
 
+/// The instructions that ran though the real chip lacks them, by their indices.
+using Extensions = std::set<std::tuple<uint32_t, Opcode, DType>>;
+
 /// Collects the findings of one core, or of the run as a whole, and folds repeats into a count.
 class Reporter {
  public:
@@ -63,7 +66,7 @@ class Reporter {
   [[nodiscard]] const std::deque<Finding>& findings() const { return findings_; }
   /// The finding that stopped the run, or null.
   [[nodiscard]] const Finding* fatal() const { return fatal_; }
-  [[nodiscard]] const std::set<std::pair<Opcode, DType>>& extensions() const { return extensions_; }
+  [[nodiscard]] const Extensions& extensions() const { return extensions_; }
 
  private:
   static constexpr uint32_t kAtDeclaration = UINT32_MAX;
@@ -83,7 +86,7 @@ class Reporter {
   uint64_t occasion_ = 0;
   Finding* last_ = nullptr;
   Finding* fatal_ = nullptr;
-  std::set<std::pair<Opcode, DType>> extensions_;
+  Extensions extensions_;
 };
 
 }  // namespace npusim

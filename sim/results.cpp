@@ -47,16 +47,18 @@ class FindingList {
   std::map<std::string, size_t> indices_;
 };
 
-std::vector<std::string> extension_notes(const Chip& chip,
-                                         const std::set<std::pair<Opcode, DType>>& used) {
-  std::map<DType, std::vector<std::string_view>> by_type;
-  for (const auto& [opcode, type] : used) {
-    by_type[type].push_back(info(opcode).mnemonic);
-  }
+/// One for each instruction and type, at its first line.
+std::vector<std::string> extension_notes(const Program& program, const Chip& chip,
+                                         const Extensions& used) {
+  std::set<std::pair<Opcode, DType>> noted;
   std::vector<std::string> notes;
-  for (const auto& [type, mnemonics] : by_type) {
-    notes.push_back(fmt::format("the real {} lacks {} for {}; npusim runs that as an extension",
-                                chip.name, fmt::join(mnemonics, ", "), name_of(type)));
+  for (const auto& [index, opcode, type] : used) {
+    if (noted.emplace(opcode, type).second) {
+      notes.push_back(
+          fmt::format("{}: the real {} lacks {} for {}; npusim runs that as an extension",
+                      program.describe(program.instructions[index].location), chip.name,
+                      info(opcode).mnemonic, name_of(type)));
+    }
   }
   return notes;
 }
@@ -84,7 +86,7 @@ void note_estimates(const Program& program, Simulation& simulation) {
 void Run::gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const {
   const std::vector<Instruction>& instructions = context_.program.instructions;
   FindingList findings(context_.launch, simulation.findings);
-  std::set<std::pair<Opcode, DType>> extensions;
+  Extensions extensions;
   std::map<BufferId, Placement> placements;
   std::vector<int64_t> scalar_cycles(instructions.size());
   simulation.executions.resize(instructions.size());
@@ -111,10 +113,10 @@ void Run::gather_results(std::span<const Reporter* const> reporters, Simulation&
     simulation.timing.instructions[index].busy += scalar_cycles[index];
     if (count != 0 &&
         context_.chip.support(row.opcode, instructions[index].type) == Support::extension) {
-      extensions.emplace(row.opcode, instructions[index].type);
+      extensions.emplace(index, row.opcode, instructions[index].type);
     }
   }
-  simulation.notes = extension_notes(context_.chip, extensions);
+  simulation.notes = extension_notes(context_.program, context_.chip, extensions);
   if (context_.chip.estimates_reciprocals) {
     note_estimates(context_.program, simulation);
   }

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "isa/errors.h"
+#include "isa/wording.h"
 #include "sim/run.h"
 #include "sim/speculative_run.h"
 
@@ -78,6 +79,13 @@ bool Simulation::has_errors() const {
 Simulation simulate(const Program& program, const Chip& chip, const Launch& launch) {
   const auto start = std::chrono::steady_clock::now();
   Simulation simulation = run(program, chip, launch);
+  for (Finding& finding : simulation.findings) {
+    finding.message = reword(finding.message, program.dialect);
+    finding.hint = reword(finding.hint, program.dialect);
+  }
+  for (std::string& note : simulation.notes) {
+    note = reword(note, program.dialect);
+  }
   simulation.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return simulation;

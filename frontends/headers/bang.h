@@ -115,4 +115,5 @@ using __bang_same = typename __bang_type<T>::same;
 #define __BANG_BITS(value) __bang_type<T>::bits(value)
 
 #include <bang_copies.h>
+#include <bang_lacking.h>
 #include <bang_vector.h>

@@ -56,6 +56,7 @@ bool is_scalar_address(Opcode opcode, size_t position, const Value& value) {
 Builder::Builder(const std::string& name, const Chip& chip)
     : trace_(std::make_unique<Trace>(*this, chip)) {
   program().name = name;
+  program().dialect = "builder";
 }
 
 Builder::~Builder() = default;

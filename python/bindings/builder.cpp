@@ -97,6 +97,8 @@ void bind_declarations(nb::class_<Builder>& type) {
            [](Builder& builder, int64_t blocks, int cores) {
              builder.program().grid = {.blocks = blocks, .cores = cores};
            })
+      .def("set_dialect",
+           [](Builder& builder, const std::string& name) { builder.program().dialect = name; })
       .def("block_id", [](Builder& builder) { return builder.block_id(); })
       .def("block_count", [](Builder& builder) { return builder.block_count(); })
       .def("tensor", &declare_tensor, "name"_a, "role"_a, "dtype"_a, "shape"_a.none(), "data"_a,

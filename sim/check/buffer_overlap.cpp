@@ -89,7 +89,7 @@ void BufferOverlapChecker::report(const LiveBuffer& buffer, Range range) {
       reporter_.describe(writer.instruction), finding->other->buffer, range.begin, range.end);
   finding->hint =
       "move one of the buffers, or finish reading the first before writing the second; if they are "
-      "meant to share data, declare one an alias";
+      "meant to share data, declare one with `alias`";
 }
 
 }  // namespace npusim

@@ -40,9 +40,9 @@ std::string RaceChecker::remedy(PipeId first, PipeId second) const {
         from, to);
   }
   if (chip_.ordering == Ordering::regions && second != kScalarPipe) {
-    return "end the parallel region between them, or give them separate buffers";
+    return "put `parallel_end` between them, or give them separate buffers";
   }
-  return fmt::format("wait for {0} between them, with `drain {0}` or `barrier all`", from);
+  return fmt::format("wait for {0} between them, with `drain {0}`", from);
 }
 
 void RaceChecker::report(const Accessor& accessor, const LiveBuffer& buffer, Range range,

@@ -31,7 +31,7 @@ void SyncUnit::issue(const DecodedInstruction& instruction) {
       core_.reporter.stop(FindingKind::flag_misuse,
                           fmt::format("waits for all pipes inside the parallel region opened by {}",
                                       core_.reporter.describe(*region_)),
-                          "end the region first");
+                          "put `parallel_end` before it");
     }
     pipes_.drain_all();
     timeline_.add(Timed::drain_all, instruction);
@@ -88,11 +88,11 @@ void SyncUnit::issue_lock(const DecodedInstruction& instruction) {
     core_.reporter.stop(
         FindingKind::deadlock,
         fmt::format("awaits the lock that this core took by {}", core_.reporter.describe(*lock_)),
-        "release the lock first");
+        "put `unlock` before it");
   }
   if (!locks && !holds_lock()) {
     core_.reporter.stop(FindingKind::flag_misuse, "releases a lock that this core does not hold",
-                        "pair each lock with one unlock");
+                        "pair each lock with one `unlock`");
   }
   lock_ = locks ? std::optional(instruction.index) : std::nullopt;
   core_.races.set_locked(locks);
@@ -105,7 +105,7 @@ void SyncUnit::before_core_barrier() {
         FindingKind::deadlock,
         fmt::format("waits for the other cores while it holds the lock, taken by {}",
                     core_.reporter.describe(*lock_)),
-        "unlock before the barrier");
+        "put `unlock` before the barrier");
   }
   pipes_.drain_all();
 }
@@ -118,7 +118,7 @@ void SyncUnit::end_block() {
     core_.reporter.at(*lock_);
     core_.reporter.stop(FindingKind::deadlock,
                         "this lock is never released, so no other block can take it",
-                        "unlock before the kernel ends");
+                        "put `unlock` before the kernel ends");
   }
   for (Flag& flag : flags_) {
     if (flag.balance > 0) {
@@ -130,7 +130,7 @@ void SyncUnit::end_block() {
   }
   if (in_parallel()) {
     report_left_at_exit(core_.reporter, *region_, "this parallel region is still open at exit",
-                        "end it before the kernel ends");
+                        "put `parallel_end` before the kernel ends");
     set_region({});
   }
   pipes_.drain_all();

@@ -35,7 +35,7 @@ void BufferTable::report_no_buffer(uint64_t address) {
   if (index < buffers_.size()) {
     reporter_.stop(FindingKind::out_of_bounds,
                    fmt::format("'{}' is used outside its lifetime", reporter_.name(index)),
-                   "use it only between its alloc and its free");
+                   "use it only in the scope that declares it, before it is freed");
   }
   reporter_.stop(FindingKind::out_of_bounds,
                  fmt::format("address {:#x} comes from no tensor or buffer", address),

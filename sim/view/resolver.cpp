@@ -33,7 +33,7 @@ int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallb
   }
   const int64_t variant = static_cast<int64_t>(field) * 8 + static_cast<int64_t>(item);
   if (Finding* finding = reporter_.report(FindingKind::operand_range, Severity::error, variant)) {
-    finding->message = fmt::format("{} of {} is {}, but the range is {} to {}", info(field).name,
+    finding->message = fmt::format("`{}` of {} is {}, but the range is {} to {}", info(field).name,
                                    finding->site.mnemonic, value, least, most);
     if (const uint64_t modulus = std::bit_ceil<uint64_t>(most); least >= 0 && most > 8) {
       finding->message += fmt::format("; hardware would wrap it to {}", value & (modulus - 1));

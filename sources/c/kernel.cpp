@@ -36,6 +36,7 @@ class CKernel final : public LoadedKernel {
                           : bind_function(target, lowered);
     overlay_where_full(program, target.chip);
     program.chip = default_chip();
+    program.dialect = compilation_.dialect.name;
     program.grid.blocks = std::max<int64_t>(program.grid.blocks, 1);
     lowered.program = std::make_shared<const Program>(std::move(program));
     return lowered;

@@ -160,3 +160,17 @@ def test_tensors_share_data_only_if_declared_to(declared):
     kernel.data_move(result, first, 0, 1, 1, 0, 0)
     run = npusim.run(kernel.BuildCCE("shared", [], [result]), allow="buffer-overlap")
     assert [finding.kind for finding in run.findings] == ([] if declared else ["buffer-overlap"])
+
+
+def test_hints_name_tik_s_calls_and_parameters():
+    bench = Bench()
+    kernel, tile = bench.kernel, bench.zeros("float16", 128)
+    with kernel.new_stmt_scope(disable_sync=True):
+        kernel.data_move(tile, bench.gm(random("float16", 128)), 0, 1, 8, 0, 0)
+        kernel.vec_abs(128, tile, tile, 1, 8, 8)
+    kernel.vec_dup(128, tile, 0, 256, 0)
+    with pytest.raises(npusim.KernelFault) as caught:
+        bench.run(tile)
+    race, too_many = caught.value.findings
+    assert '`set_flag("PIPE_MTE2", "PIPE_V", ID)`' in race.hint
+    assert too_many.message.startswith("`repeat_times` of ")

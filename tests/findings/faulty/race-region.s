@@ -4,5 +4,5 @@
 .buffer a lmem 0 64
   parallel_begin
   copy.f32 @a, @x, shape=(1, 1, 1, 16)
-  vabs.f32 @a, @a, shape=(1, 1, 1, 16) ; error race: end the parallel region
+  vabs.f32 @a, @a, shape=(1, 1, 1, 16) ; error race: `parallel_end`
   parallel_end

@@ -75,6 +75,7 @@ class Lowering(Evaluator):
         # A count that only the running kernel knows is dealt over one block for each core.
         self._blocks = max(fixed, default=1) if len(fixed) == len(trace.block_counts) else 0
         self.builder.set_grid(self._blocks, cores)
+        self.builder.set_dialect("tik")
         for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
             self._declare_tensor(storage)
         if trace.compare_mask is not None:
