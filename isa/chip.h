@@ -193,6 +193,9 @@ struct Chip {
   Ordering ordering = Ordering::flags;
   /// Flag ids for each ordered pair of pipes.
   int flags = 0;
+  /// Cross-core flags: the counters of each core, and the most that one holds.
+  int core_flags = 0;
+  int core_flag_depth = 15;
   /// Scalar stores to global memory write back whole lines of this size; 1 if they do not.
   int64_t scalar_line_bytes = 1;
   [[nodiscard]] bool has_data_cache() const { return scalar_line_bytes > 1; }

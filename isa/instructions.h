@@ -65,11 +65,12 @@ enum class Trait : uint8_t {
   controls,      ///< Sets or reads a control register.
   sets_flag,
   waits_for_flag,
-  joins_cores,  ///< Waits for other cores, or lets them go on.
-  exclusive,    ///< Takes turns with the other cores: a lock or an atomic update.
-  elementwise,  ///< Element i of its result depends on element i of each source.
-  estimates,    ///< Gives only 9 bits on a chip that estimates reciprocals.
-  copies,       ///< Moves or fills bursts by DMA.
+  joins_cores,    ///< Waits for other cores, or lets them go on.
+  signals_cores,  ///< Sets or awaits a cross-core flag.
+  exclusive,      ///< Takes turns with the other cores: a lock or an atomic update.
+  elementwise,    ///< Element i of its result depends on element i of each source.
+  estimates,      ///< Gives only 9 bits on a chip that estimates reciprocals.
+  copies,         ///< Moves or fills bursts by DMA.
 };
 
 /// How a vector or DMA instruction addresses its operands.

@@ -178,6 +178,15 @@ struct Argument {
   bool operator==(const Argument&) const = default;
 };
 
+/// So many cores of one kind run each block.
+struct KindShare {
+  /// As the chip names it.
+  std::string kind{};
+  int cores = 1;
+
+  bool operator==(const KindShare&) const = default;
+};
+
 /// How many times the program runs, and where. Blocks are dealt to cores round-robin.
 struct Grid {
   /// 0: one for each core.
@@ -188,6 +197,9 @@ struct Grid {
   int group = 0;
   /// Whether each cluster's helper core runs the program too.
   bool helpers = false;
+  /// The team of cores that runs a block; `cores` then counts teams. With two kinds the launch is
+  /// mixed, even if one has no cores. Empty: the kinds that `entry` names, or else the first.
+  std::vector<KindShare> kinds{};
 
   bool operator==(const Grid&) const = default;
 };

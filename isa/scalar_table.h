@@ -51,11 +51,12 @@
   ROW(call,    "call",    "l",    control, kUntyped, branch,  {},                    "Branch and remember where to return; registers are shared with the caller.") \
   ROW(ret,     "ret",     "",     control, kUntyped, branch,  never_falls_through,   "Return to the last call.") \
   ROW(exit,    "exit",    "",     control, kUntyped, none,    never_falls_through,   "End the block, as running past the last instruction does.") \
+  ROW(entry,   "entry",   "n",    control, kUntyped, none,    never_falls_through,   "Cores of the named kind start after it. A core that reaches it ends its block.") \
   ROW(ld,      "ld",      "dii",  control, kAnyType, load,    loads,                 "Load from the address a + b, in any memory.") \
   ROW(st,      "st",      "iiv",  control, kAnyType, store,   stores,                "Store c at the address a + b, in any memory.") \
   ROW(dcache_flush, "dcache_flush", "i", control, kUntyped, flush_line, uses_buffers, "Write back and drop the line of the scalar unit's data cache that holds this global address.") \
   ROW(dcache_flush_all, "dcache_flush_all", "", control, kUntyped, flush_cache, uses_buffers, "Write back and drop every line of the data cache.") \
-  ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper or in_parallel.") \
+  ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper, in_parallel, sub_block_id, sub_block_count or core_kind.") \
   ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                    "Make a register undefined.") \
   ROW(set_mask,    "set_mask",    "ii", control, kUntyped, alu,  controls,           "Set the control registers mask_low and mask_high.") \
   ROW(pass_mask,   "pass_mask",   "ii", control, kUntyped, alu,  controls,           "As set_mask, for a library call that takes a mask: this one may stay at exit.") \
@@ -74,6 +75,8 @@
   ROW(barrier,        "barrier",        "n",   sync, kUntyped, sync, {},             "Start nothing on a pipe until its earlier work is done; `all` drains every pipe.") \
   ROW(drain,          "drain",          "n",   sync, kUntyped, sync, {},             "Stall the scalar unit, and so all later issue, until a pipe is idle.") \
   ROW(core_barrier,   "core_barrier",   "n",   sync, kUntyped, sync, joins_cores,    "Drain every pipe and wait for the other blocks: `all`, `compute` (no helper cores) or `cluster`.") \
+  ROW(set_core_flag,  "set_core_flag",  "nii", sync, kUntyped, sync, signals_cores,  "Signal other cores, in mode a with flag id b, once the pipe has finished its earlier work.") \
+  ROW(wait_core_flag, "wait_core_flag", "i",   sync, kUntyped, sync, signals_cores,  "Stop all issue until this core's counter of that id is above 0, then count it down.") \
   ROW(parallel_begin, "parallel_begin", "",    sync, kUntyped, sync, {},             "Open a region in which pipes do not wait for each other.") \
   ROW(parallel_end,   "parallel_end",   "",    sync, kUntyped, sync, {},             "Close the region; later work waits for all of it.") \
   ROW(lock,           "lock",           "",    sync, kUntyped, sync, exclusive,      "Take the chip-wide lock.") \

@@ -82,6 +82,9 @@ class Validator {
     check_range("the block count", program_.grid.blocks, kMostBlocks);
     check_range("the core count", program_.grid.cores, kMostCores);
     check_range("the group size", program_.grid.group, kMostCores);
+    for (const KindShare& share : program_.grid.kinds) {
+      check_range("a kind's cores in a block", share.cores, kMostCores);
+    }
   }
 
   void check_location(const Location& location) const {

@@ -11,18 +11,20 @@ using Status = Core::Status;
 Run::Run(const RunPlan& plan)
     : context_{plan},
       reporter_(plan.program, plan.chip, -1),
-      overlaps_(plan.chip, reporter_, context_.writes, plan.layout.cluster, plan.layout.group),
+      overlaps_(plan.chip, reporter_, context_.writes, context_.layout.places, plan.layout.cluster,
+                plan.layout.group),
       barriers_(context_, overlaps_),
-      scheduler_(plan.program, plan.chip, plan.layout.cores + plan.layout.helpers,
-                 plan.launch.listeners) {
+      scheduler_(plan.program, plan.chip, plan.layout.cores, plan.launch.listeners,
+                 plan.layout.helpers) {
   context_.snapshots.resize(plan.launch.snapshots.size());
   context_.snapshot_cores.resize(plan.launch.snapshots.size());
-  for (int index = 0; index < plan.layout.cores + plan.layout.helpers; ++index) {
+  for (int index = 0; index < std::ssize(plan.layout.places); ++index) {
     cores_.push_back(std::make_unique<Core>(context_, index));
   }
   if (plan.chip.has_data_cache() && !plan.decoded.memory_sites.empty()) {
     context_.cache_inboxes.resize(cores_.size());
   }
+  groups_ = CoreGroup::form(context_, cores_, overlaps_);
 }
 
 Simulation Run::go() {
@@ -120,6 +122,9 @@ void Run::run_rounds() {
       }
     }
     if (round.empty()) {
+      for (const auto& group : groups_) {
+        group->check_deadlock(reporter_);
+      }
       if (some_wait) {
         barriers_.report_deadlock(cores_, reporter_);
       }
@@ -159,7 +164,10 @@ void Run::collect(Core& core) {
   if (core.status() == Status::at_barrier) {
     barriers_.arrive(core);
   }
-  scheduler_.submit(core.index(), core.batch());
+  // A core that waits for another may hold ops whose costs are still unknown.
+  if (core.status() != Status::waiting || core.may_yield()) {
+    scheduler_.submit(core.index(), core.batch());
+  }
   if (core.status() == Status::finished) {
     scheduler_.close(core.index());
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/core/core_barriers.h"
+#include "sim/core/core_group.h"
 #include "sim/timing/scheduler.h"
 #include "sim/watchdog.h"
 
@@ -26,6 +27,7 @@ class Run {
   void poll() const;
   RunContext& context() { return context_; }
   Watchdog& watchdog() { return watchdog_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<CoreGroup>>& groups() const { return groups_; }
 
  private:
   void run_rounds();
@@ -42,6 +44,7 @@ class Run {
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Core>> cores_;
   Watchdog watchdog_{context_, cores_};
+  std::vector<std::unique_ptr<CoreGroup>> groups_;
 };
 
 }  // namespace npusim

@@ -13,12 +13,15 @@
 namespace npusim {
 namespace {
 
-GridLayout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
-  GridLayout layout;
-  layout.cores = asked_cores != 0 ? asked_cores : grid.cores != 0 ? grid.cores : chip.cores;
-  if (layout.cores < 1 || layout.cores > chip.cores) {
-    throw InputError(fmt::format("{} cores were asked for, but the chip {} has 1 to {}",
-                                 layout.cores, chip.name, chip.cores));
+GridLayout plan_layout(const Program& program, const Chip& chip, int asked_cores) {
+  const Grid& grid = program.grid;
+  const Team team(program, chip);
+  GridLayout layout{.team_size = team.size, .is_mixed = team.is_mixed};
+  layout.cores = asked_cores != 0 ? asked_cores : grid.cores != 0 ? grid.cores : team.most;
+  if (layout.cores < 1 || layout.cores > team.most) {
+    throw InputError(fmt::format("{} cores were asked for, but the chip {} has 1 to {}{}",
+                                 layout.cores, chip.name, team.most,
+                                 team.most < chip.cores ? " for this kind of launch" : ""));
   }
   layout.blocks = grid.blocks != 0 ? grid.blocks : layout.cores;
   layout.cores = static_cast<int>(std::min<int64_t>(layout.cores, layout.blocks));
@@ -40,6 +43,7 @@ GridLayout plan_layout(const Grid& grid, const Chip& chip, int asked_cores) {
         fmt::format("helper cores need groups of whole clusters, on a chip that has them"));
   }
   layout.helpers = grid.helpers ? layout.cores / chip.cluster_cores : 0;
+  layout.places = place_cores(program, chip, layout.cores, layout.helpers);
   return layout;
 }
 
@@ -62,7 +66,7 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
     throw InputError(fmt::format("{} takes {} arguments, but {} were given", program.name,
                                  program.arguments.size(), launch.arguments.size()));
   }
-  const GridLayout layout = plan_layout(program.grid, chip, launch.cores);
+  const GridLayout layout = plan_layout(program, chip, launch.cores);
   const DecodedProgram decoded(program, chip);
   const RunPlan plan{program, chip, launch, decoded, layout};
   std::optional<Simulation> speculative = run_speculatively(plan);

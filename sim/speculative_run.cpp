@@ -4,13 +4,18 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <boost/container/small_vector.hpp>
 #include <chrono>
 #include <future>
+#include <iterator>
+#include <ranges>
 
 #include "sim/run.h"
 
 namespace npusim {
 namespace {
+
+using Status = Core::Status;
 
 // ThreadSanitizer cannot see how TBB orders its tasks. Its build takes plain threads, and for
 // short runs too.
@@ -60,14 +65,35 @@ class SpeculativeRun : public Run {
   SpeculativeRun(const RunPlan& plan, int threads)
       : Run(plan),
         threads_(threads),
-        op_budget_(op_budget(plan.program, plan.layout.cores + plan.layout.helpers)),
+        op_budget_(op_budget(plan.program, plan.layout.places.size())),
         has_large_tensor_(has_large_tensor(plan.launch)) {
     for (Region& region : context().memory.regions()) {
       region.speculation.assume_only(region.preloaded ? Access::read : Access::write);
+      // A team passes data from core to core through tensors.
+      if (!region.preloaded && region.on_host(region.extent())) {
+        for (int team = 0; team < std::ssize(groups()); ++team) {
+          context().memory.add_view(team, region).speculation.assume_private();
+        }
+      }
     }
   }
 
  private:
+  /// The cores that one host thread steps: a single one, or those of a team.
+  using Task = boost::container::small_vector<Core*, 3>;
+
+  [[nodiscard]] std::vector<Task> tasks_of(const std::vector<Core*>& cores) const {
+    std::vector<Task> tasks(groups().empty() ? cores.size() : groups().size());
+    for (size_t at = 0; at < cores.size(); ++at) {
+      tasks[groups().empty() ? at : cores[at]->place().team].push_back(cores[at]);
+    }
+    for (size_t team = 0; team < groups().size(); ++team) {
+      std::ranges::copy_if(groups()[team]->cores(), std::back_inserter(tasks[team]),
+                           [](const Core* core) { return core->status() == Status::waiting; });
+    }
+    return tasks;
+  }
+
   void step(const std::vector<Core*>& cores) override {
     if (has_large_tensor_) {
       // Growing by halves would touch twice the memory. A step may run a little over its budget.
@@ -76,28 +102,45 @@ class SpeculativeRun : public Run {
         core->batch().costs.reserve(op_budget_ / 2);
       }
     }
-    std::vector<Core*> busy = cores;
+    const std::vector<Task> tasks = tasks_of(cores);
+    std::vector<Task> busy = tasks;
     for (size_t width = busy.size(); !busy.empty();
          width = std::min<size_t>(threads_, busy.size())) {
       poll();
       size_t first = 0;
       for (; first < width && !is_worth_threads(); ++first) {
-        step_one(*busy[first]);
+        step_task(busy[first]);
       }
       if (first < width) {
-        in_parallel(first, width, [&](size_t i) { step_one(*busy[i]); });
+        in_parallel(first, width, [&](size_t i) { step_task(busy[i]); });
       }
       // A run that stops is repeated in the fixed order, so an endless loop changes over early.
-      if (std::ranges::any_of(std::span(busy).first(width),
+      if (std::ranges::any_of(std::span(busy).first(width) | std::views::join,
                               [&](Core* core) { return watchdog().is_stalling(*core); })) {
         throw Misspeculation{};
       }
-      std::erase_if(busy,
-                    [](const Core* core) { return core->status() != Core::Status::computing; });
+      std::erase_if(busy, [](const Task& task) {
+        return std::ranges::count(task, Status::computing, &Core::status) == 0;
+      });
     }
-    for (Core* core : cores) {
+    for (Core* core : tasks | std::views::join) {
       define_written(*core);
       collect(*core);
+    }
+  }
+
+  /// A team's cores take turns while their buffers are in the host's caches.
+  void step_task(const Task& task) {
+    for (Core* core : task) {
+      if (core->status() == Status::ready || core->status() == Status::computing) {
+        step_one(*core);
+      }
+    }
+    const auto can_go_on = [&](Core* core) {
+      return core->status() == Status::ready && core->batch().ops.size() < op_budget_;
+    };
+    for (auto next = task.begin(); (next = std::ranges::find_if(task, can_go_on)) != task.end();) {
+      step_one(**next);
     }
   }
 
@@ -110,13 +153,18 @@ class SpeculativeRun : public Run {
     }
   }
 
-  static void define_written(Core& core) {
-    for (const std::vector<SharedAccess>& segment : core.segments()) {
-      for (const SharedAccess& access : segment) {
-        if (access.kind != SharedAccess::Kind::read) {
-          access.region->defined.add(access.span);
-        }
+  /// Also turns accesses to a team's view into accesses to the tensor.
+  void define_written(Core& core) {
+    for (SharedAccess& access : core.segments() | std::views::join) {
+      const Region& view = *access.region;
+      access.region = context().memory.tensor(view.index).region;
+      if (access.kind == SharedAccess::Kind::read) {
+        continue;
       }
+      if (!view.tainted.untouched() && is_returned(context().program.buffers[view.index].role)) {
+        throw Misspeculation{};
+      }
+      access.region->defined.add(access.span);
     }
   }
 

@@ -2,6 +2,7 @@
 
 // Spreads the cores over host threads, assuming that they only read the tensors that start defined
 // and write disjoint bytes of the others. Each region's Speculation guards that.
+// The cores of a team share a thread, and may read what they wrote.
 
 #include <optional>
 

@@ -17,7 +17,9 @@ class Recording final : public Listener {
   explicit Recording(Filter filter = {}, int64_t most_slices = kDefaultSlices)
       : activity(std::move(filter), most_slices) {}
 
-  void on_begin(const Program& /*program*/, const Chip& chip, int cores) override {
+  void on_begin(const Program& /*program*/, const Chip& chip,
+                std::span<const CorePlace> places) override {
+    const auto cores = static_cast<int>(places.size());
     flag_cycles_ = chip.timing->flag_cycles;
     activity.begin(cores, static_cast<int>(chip.pipes.size()));
     critical_path.begin(cores, chip.pipes.size(), flag_cycles_);

@@ -33,8 +33,8 @@ int64_t cycles_of(const InstructionTiming& timing) { return timing.busy + sum(ti
 }  // namespace
 
 std::string_view name_of(StallReason reason) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"flag wait", "barrier", "core barrier", "queue full"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"flag wait", "barrier", "core barrier", "queue full", "core flag"});
   static_assert(kNames.size() == kStallReasonCount);
   return kNames[static_cast<size_t>(reason)];
 }

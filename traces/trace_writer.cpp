@@ -11,10 +11,11 @@ namespace npusim::traces {
 TraceWriter::TraceWriter(std::ostream& out, bool gzip, Filter filter)
     : out_(out, gzip), filter_(std::move(filter)) {}
 
-void TraceWriter::on_begin(const Program& program, const Chip& chip, int cores) {
+void TraceWriter::on_begin(const Program& program, const Chip& chip,
+                           std::span<const CorePlace> places) {
   program_ = &program;
   chip_ = &chip;
-  kept_cores_ = filter_.kept_cores(cores);
+  kept_cores_ = filter_.kept_cores(static_cast<int>(places.size()));
   texts_.resize(program.instructions.size());
   write_head();
 }

@@ -25,7 +25,7 @@ class TraceWriter : public Listener {
  public:
   TraceWriter(std::ostream& out, bool gzip, Filter filter);
 
-  void on_begin(const Program& program, const Chip& chip, int cores) final;
+  void on_begin(const Program& program, const Chip& chip, std::span<const CorePlace> places) final;
   void on_end(const Timing& timing) final;
   /// Such as "1,200 events; the filter left out 300".
   [[nodiscard]] std::string describe() const;

@@ -36,6 +36,7 @@ enum class Directive : uint8_t {
   cores,
   group,
   helpers,
+  kinds,
   registers,
   data,
   arg,
@@ -43,9 +44,9 @@ enum class Directive : uint8_t {
 };
 
 constexpr auto kDirectives = [] {
-  constexpr std::array<std::string_view, 11> kOthers{"npusim", "name",  "chip",    "blocks",
-                                                     "cores",  "group", "helpers", "registers",
-                                                     "data",   "arg",   "loc"};
+  constexpr std::array<std::string_view, 12> kOthers{"npusim",    "name",  "chip",    "blocks",
+                                                     "cores",     "group", "helpers", "kinds",
+                                                     "registers", "data",  "arg",     "loc"};
   std::array<std::string_view, syntax::kRoles.size() + kOthers.size()> all{};
   std::ranges::copy(kOthers, std::ranges::copy(syntax::kRoles, all.begin()).out);
   return all;
@@ -88,6 +89,15 @@ void Assembler::read_directive() {
       grid.group = static_cast<int>(scanner_.integer("the group size", 0, kMostCores));
       break;
     case Directive::helpers: grid.helpers = true; break;
+    case Directive::kinds:
+      grid.kinds.clear();
+      do {
+        KindShare& share = grid.kinds.emplace_back();
+        share.kind = scanner_.name("a kind of core, such as cube");
+        scanner_.expect('=');
+        share.cores = static_cast<int>(scanner_.integer("its cores in a block", 0, kMostCores));
+      } while (scanner_.accept(','));
+      break;
     case Directive::registers:
       numbered_registers_ = std::max<Register>(
           numbered_registers_, scanner_.integer("the register count", 0, kMostRegisters));

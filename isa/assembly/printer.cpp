@@ -125,6 +125,11 @@ class Printer {
     add_count("registers",
               program_.register_count > registers_in_use() ? program_.register_count : 0);
     out_ += program_.grid.helpers ? ".helpers\n" : "";
+    const std::vector<KindShare>& kinds = program_.grid.kinds;
+    for (const KindShare& share : kinds) {
+      add("{}{}={}{}", &share == kinds.data() ? ".kinds " : ", ", spell(share.kind), share.cores,
+          &share == &kinds.back() ? "\n" : "");
+    }
   }
 
   void print_location(const Location& location) {

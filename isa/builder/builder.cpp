@@ -229,7 +229,7 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
   trace_->locate(where);
   const InstructionInfo& row = info(opcode);
   if (row.operands.find_first_of("lb") != std::string_view::npos || opcode == Opcode::ret ||
-      opcode == Opcode::exit || opcode == Opcode::undef) {
+      opcode == Opcode::exit || opcode == Opcode::entry || opcode == Opcode::undef) {
     trace_->fail(
         fmt::format("the builder emits '{}' by itself, from the kernel's structure", row.mnemonic));
   }

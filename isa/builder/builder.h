@@ -113,6 +113,10 @@ class Builder {
   /// A constant where the grid decides it, so set the grid first.
   Value block_id(Where where = {});
   Value block_count(Where where = {});
+  /// Which of its block's cores of one kind this is: 0 or 1 on the vector cores of a 1:2 launch.
+  Value sub_block_id(Where where = {}) {
+    return emit(Opcode::special, {}, {text("sub_block_id")}, {}, where);
+  }
 
   // Buffers and variables.
 
@@ -137,6 +141,14 @@ class Builder {
   /// One element, through the scalar unit.
   Value load(const Array& array, const Value& index = 0, Where where = {});
   void store(const Array& array, const Value& index, const Value& value, Where where = {});
+
+  /// Cross-core flags. The builder orders nothing between cores by itself.
+  void set_core_flag(const std::string& pipe, int mode, const Value& id, Where where = {}) {
+    emit(Opcode::set_core_flag, {}, {text(pipe), mode, id}, {}, where);
+  }
+  void wait_core_flag(const Value& id, Where where = {}) {
+    emit(Opcode::wait_core_flag, {}, {id}, {}, where);
+  }
 
   /// Makes lowered code for a program whose buffers have their addresses.
   using Splice = std::function<std::vector<Instruction>(Program&, std::span<const Operand> values)>;

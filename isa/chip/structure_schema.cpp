@@ -81,7 +81,9 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
   binder.enter("instructions");
   for (const InstructionInfo& row : kInstructions) {
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
-    const std::string fallback = row.is_operation() ? "none" : computes ? scalar_types : "all";
+    const bool is_absent =
+        row.is_operation() || (row.has(Trait::signals_cores) && chip.core_flags == 0);
+    const std::string fallback = is_absent ? "none" : computes ? scalar_types : "all";
     const auto index = static_cast<size_t>(row.opcode);
     const TypeSet possible = row.types == kUntyped ? type_bit(DType::i64) : row.types;
     binder.parsed(row.mnemonic, fallback, "The types that the real chip has it for.",
@@ -144,6 +146,12 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
   binder.choose("ordering", chip.ordering, {"flags", "streams", "regions"},
                 "How kernels order work between pipes.");
   binder.declare("flags", chip.flags, {"", 0, kMostFlags}, "Flag ids for each pair of pipes.");
+  binder.declare("core_flags", chip.core_flags, {"", 0, 256, true},
+                 "Each core's counters for flags from other cores; a larger id wraps.");
+  if (chip.core_flags > 0 || binder.has("core_flag_depth")) {
+    binder.declare("core_flag_depth", chip.core_flag_depth, {"", 1, 255},
+                   "The most that such a counter holds.");
+  }
   chip.limits = {{binder, "limits"}};
   declare_numbers(binder, chip);
   declare_instructions(binder, chip);

@@ -114,6 +114,9 @@ struct ChipTiming : Section {
   int64_t launch_cycles_per_core =
       whole("launch.cycles_per_core", 0, kLongCycles, "More for each further core.");
   int64_t flag_cycles = whole("sync.flag_cycles", 0, kCycles, "From a set to the end of its wait.");
+  int64_t core_flag_cycles =
+      whole("sync.core_flag_cycles", 1, kSomeCycles,
+            "From the last set of a cross-core flag to the end of its wait.");
   int64_t core_barrier_cycles = whole("sync.core_barrier_cycles", 1, kSomeCycles,
                                       "From the last core's arrival to the release of all.");
   ScalarTiming scalar{};

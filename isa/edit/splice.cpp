@@ -51,7 +51,7 @@ class Adoption {
   void add_buffer(BufferId id, const std::string& scope) {
     Buffer buffer = guest_.buffers[id];
     const Operand address = addresses_[id] = Operand::address(host_.buffers.size());
-    buffer.name = scope + '.' + buffer.name;
+    buffer.name = scope.empty() ? buffer.name : scope + '.' + buffer.name;
     buffer.location = translated(buffer.location);
     buffer.like.reset();
     if (buffer.role == Buffer::Role::local) {

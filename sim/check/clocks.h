@@ -22,6 +22,7 @@ class Clocks {
 
   void tick(PipeId pipe) { ++now_[pipe]; }
   [[nodiscard]] int64_t now(PipeId pipe) const { return now_[pipe]; }
+  [[nodiscard]] const VectorClock& now() const { return now_; }
   [[nodiscard]] const VectorClock& known(PipeId pipe) const { return known_[pipe]; }
 
   void learn(PipeId pipe, const VectorClock& clock) { merge(known_[pipe], clock); }
@@ -50,6 +51,7 @@ class Clocks {
       kept_[slot][pipe] = now_[pipe];
     }
   }
+  void keep(Slot slot, const VectorClock& clock) { kept_[slot] = clock; }
   [[nodiscard]] const VectorClock& kept(Slot slot) const { return kept_[slot]; }
 
   /// Every value of the pipe's clock that is known or kept, and maybe more, in ascending order.

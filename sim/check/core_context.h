@@ -14,14 +14,14 @@ namespace npusim {
 /// What the units of one core share: its memories and its checks.
 struct CoreContext {
   CoreContext(const Program& running, const Chip& target, SharedMemory& shared,
-              WriteHistories& writes, int core, int cluster, bool helper)
+              WriteHistories& writes, int core, const CorePlace& place)
       : program(running),
         chip(target),
-        kind(helper ? *chip.helper_kind() : chip.kinds.front()),
-        is_helper(helper),
+        kind(chip.kinds[place.kind]),
+        is_helper(kind.is_helper),
         reporter(program, chip, core),
-        buffers(program, chip, shared, reporter, cluster, helper),
-        clocks(chip.pipes.size()),
+        buffers(program, chip, shared, reporter, place),
+        clocks(std::bit_width(kind.pipes | chip.kinds.front().pipes)),
         races(program, chip, clocks, buffers, reporter, writes),
         overlaps(program, buffers, reporter, writes, core),
         cache(chip, races, reporter, core),

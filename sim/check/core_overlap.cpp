@@ -40,12 +40,6 @@ std::string_view verb(Kind kind) {
                                : "accesses, atomically or under the lock,";
 }
 
-std::string who(const SharedAccess& access) {
-  return access.block == access.core
-             ? fmt::format("core {}", access.core)
-             : fmt::format("block {} on core {}", access.block, access.core);
-}
-
 /// Calls `visit(own, earlier)` with the accesses of each segment in turn, and those before them.
 template <class Visit>
 void for_each_segment(std::span<const SharedAccess* const> accesses, Visit visit) {
@@ -79,6 +73,21 @@ void CoreOverlapChecker::add(std::vector<SharedAccess> accesses) {
                         .first->second;
     stored = {std::min(stored.begin, access.span.start), std::max(stored.end, access.span.end())};
   }
+}
+
+void CoreOverlapChecker::check_pair(SharedAccess earlier, SharedAccess later) {
+  later.region->speculation.abandon();
+  later.segment = earlier.segment + 1;
+  can_signal_ = true;
+  check_region(std::array<const SharedAccess*, 2>{&earlier, &later});
+  can_signal_ = false;
+}
+
+std::string CoreOverlapChecker::who(const SharedAccess& access) const {
+  const std::string core = name_of_core(chip_, places_, access.core);
+  const bool is_first = has_other_kinds(chip_, places_) ? access.block == places_[access.core].team
+                                                        : access.block == access.core;
+  return is_first ? core : fmt::format("block {} on {}", access.block, core);
 }
 
 void CoreOverlapChecker::settle(int64_t index, Cluster& cluster) {
@@ -274,13 +283,24 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
         line);
     return;
   }
-  finding->message += fmt::format(", which {} {} by {}, with no barrier between them", who(other),
-                                  verb(other.kind), reporter_.describe(other.instruction));
+  finding->message += fmt::format(", which {} {} by {}, with no {} between them", who(other),
+                                  verb(other.kind), reporter_.describe(other.instruction),
+                                  can_signal_ ? "cross-core flag" : "barrier");
   if (access.outlives_lock || other.outlives_lock) {
     finding->message +=
         fmt::format("; {} may still be in flight when the lock is released",
                     reporter_.describe((access.outlives_lock ? access : other).instruction));
     finding->hint = "wait for it with `barrier all` before `unlock`";
+    return;
+  }
+  if (can_signal_ && access.kind != other.kind) {
+    const auto [write, use] = access.kind == Kind::write || other.kind == Kind::read
+                                  ? std::pair(&access, &other)
+                                  : std::pair(&other, &access);
+    finding->hint = fmt::format(
+        "a flag covers only its own pipe: put `set_core_flag {}, MODE, ID` after the write, and "
+        "`wait_core_flag ID` before the other access; signal back from {} before writing again",
+        chip_.pipes[write->pipe].name, chip_.pipes[use->pipe].name);
     return;
   }
   finding->hint =

@@ -135,10 +135,8 @@ void DataCacheChecker::flush_all() {
   }
 }
 
-void DataCacheChecker::release(std::span<const SharedAccess> segment, CacheInboxes& inboxes) {
-  if (inboxes.empty()) {
-    return;
-  }
+std::shared_ptr<const CacheNotice> DataCacheChecker::announce(
+    std::span<const SharedAccess> segment) {
   CacheNotice notice{.core = core_};
   for (const SharedAccess& access : segment) {
     if (access.kind != SharedAccess::Kind::read && access.region->scope == Memory::Scope::chip) {
@@ -161,20 +159,27 @@ void DataCacheChecker::release(std::span<const SharedAccess> segment, CacheInbox
   }
   const bool had_dirty = std::exchange(has_announced_dirty_, !notice.dirty.empty());
   if (!had_dirty && notice.dirty.empty() && notice.written.empty()) {
-    return;
+    return nullptr;
   }
-  const auto shared = std::make_shared<const CacheNotice>(std::move(notice));
-  for (int core = 0; core < std::ssize(inboxes); ++core) {
+  return std::make_shared<const CacheNotice>(std::move(notice));
+}
+
+void DataCacheChecker::release(std::span<const SharedAccess> segment, CacheInboxes& inboxes) {
+  const auto notice = inboxes.empty() ? nullptr : announce(segment);
+  for (int core = 0; notice != nullptr && core < std::ssize(inboxes); ++core) {
     if (core != core_) {
-      inboxes[core].push_back(shared);
+      inboxes[core].push_back(notice);
     }
   }
 }
 
 void DataCacheChecker::acquire(CacheInboxes& inboxes) {
-  if (inboxes.empty()) {
-    return;
+  if (!inboxes.empty()) {
+    read(std::exchange(inboxes[core_], {}));
   }
+}
+
+void DataCacheChecker::read(const CacheNotices& notices) {
   const auto mark_all_stale = [&](const std::vector<CacheNotice::Write>& writes) {
     for (const CacheNotice::Write& write : writes) {
       if (const auto tensor = tensors_.find(write.region); tensor != tensors_.end()) {
@@ -183,7 +188,7 @@ void DataCacheChecker::acquire(CacheInboxes& inboxes) {
     }
   };
   bool dirty_changed = false;
-  for (const auto& notice : inboxes[core_]) {
+  for (const auto& notice : notices) {
     mark_all_stale(notice->written);
     // Stores that were held back may have reached memory at any time since.
     if (const auto earlier = dirty_elsewhere_.extract(notice->core)) {
@@ -195,7 +200,6 @@ void DataCacheChecker::acquire(CacheInboxes& inboxes) {
       dirty_changed = true;
     }
   }
-  inboxes[core_].clear();
   if (!dirty_changed) {
     return;
   }

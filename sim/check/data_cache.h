@@ -25,8 +25,9 @@ struct CacheNotice {
   std::vector<Write> written{};
   std::vector<Write> dirty{};
 };
+using CacheNotices = std::vector<std::shared_ptr<const CacheNotice>>;
 /// By core, the notices that it has yet to read. Empty if no core can have a line to worry about.
-using CacheInboxes = std::vector<std::vector<std::shared_ptr<const CacheNotice>>>;
+using CacheInboxes = std::vector<CacheNotices>;
 
 class DataCacheChecker {
  public:
@@ -48,6 +49,9 @@ class DataCacheChecker {
   /// for them.
   void release(std::span<const SharedAccess> segment, CacheInboxes& inboxes);
   void acquire(CacheInboxes& inboxes);
+  /// The same for a signal to some cores only. Null if there is nothing to tell.
+  std::shared_ptr<const CacheNotice> announce(std::span<const SharedAccess> segment);
+  void read(const CacheNotices& notices);
 
  private:
   struct HeldStores {

@@ -83,8 +83,9 @@ void DefinednessTracker::collect(const Operation& operation) {
 }
 
 void DefinednessTracker::define(Region& region, const Span& span) const {
-  if (region.is_shared() ? !region.speculation.is_active() && span.bounds().meets(region.extent())
-                         : !region.defined.contains(span.bounds())) {
+  if (region.is_shared()
+          ? !region.speculation.is_contended() && span.bounds().meets(region.extent())
+          : !region.defined.contains(span.bounds())) {
     region.defined.add(span);
   }
 }
@@ -95,7 +96,9 @@ void DefinednessTracker::taint(LiveBuffer& buffer, Range range, BufferId origin)
   if (range.empty()) {
     return;
   }
-  region.speculation.abandon();
+  if (region.speculation.is_contended()) {
+    region.speculation.abandon();
+  }
   region.undefine(range);
   region.tainted.add(range);
   region.taint_store = reporter_.instruction();

@@ -63,7 +63,7 @@ class DefinednessTracker {
     const Region& region = *view.buffer->region;
     // A speculative run reads only preloaded tensors, and marks its writes itself.
     return view.defined_in == region.generation ||
-           (region.speculation.is_active() &&
+           (region.speculation.is_contended() &&
             region.on_host(Range{view.low, view.high}.shifted(view.position)));
   }
   [[nodiscard]] bool reads_undefined(const View& view) const;

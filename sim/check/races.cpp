@@ -257,31 +257,46 @@ void RaceChecker::forget_private() {
   private_sets_.clear();
 }
 
-std::vector<SharedAccess> RaceChecker::take_accesses(int core, int64_t block) {
-  forget_private();
+std::vector<SharedAccess> RaceChecker::accesses_since(const VectorClock& since, int core,
+                                                      int64_t block) const {
   std::vector<SharedAccess> accesses;
-  for (AliasSet* logs : std::exchange(shared_sets_, {})) {
-    for (; logs->used != 0; logs->used &= logs->used - 1) {
-      const int index = std::countr_zero(logs->used);
-      AccessLog& log = logs->logs[index];
-      log.compact({});
-      for (const AccessRecord& record : log.records()) {
+  for (const AliasSet* logs : shared_sets_) {
+    for (uint32_t used = logs->used; used != 0; used &= used - 1) {
+      const int index = std::countr_zero(used);
+      const auto pipe = static_cast<PipeId>(index % kMostPipes);
+      const std::vector<AccessRecord>& records = logs->logs[index].records();
+      const auto first = std::ranges::upper_bound(records, since[pipe], {}, &AccessRecord::clock);
+      for (const AccessRecord& record : std::span(first, records.end())) {
         accesses.push_back({.region = logs->region,
                             .span = record.span,
                             .kind = record.lock == LockState::held
                                         ? Kind::atomic
                                         : static_cast<Kind>(index / kMostPipes),
-                            .by_scalar_unit = index % kMostPipes == kScalarPipe,
+                            .by_scalar_unit = pipe == kScalarPipe,
                             .outlives_lock = record.lock == LockState::outlived,
                             .instruction = record.instruction,
                             .buffer = record.buffer,
                             .buffer_position = buffers_[record.buffer].position,
                             .core = core,
-                            .block = block});
+                            .block = block,
+                            .pipe = pipe,
+                            .clock = record.clock});
       }
-      log.clear();
     }
   }
+  return accesses;
+}
+
+std::vector<SharedAccess> RaceChecker::take_accesses(int core, int64_t block) {
+  for (AliasSet* logs : shared_sets_) {
+    for (uint32_t used = logs->used; used != 0; used &= used - 1) {
+      logs->logs[std::countr_zero(used)].compact({});
+    }
+  }
+  std::vector<SharedAccess> accesses = accesses_since({}, core, block);
+  private_sets_.insert(private_sets_.end(), shared_sets_.begin(), shared_sets_.end());
+  shared_sets_.clear();
+  forget_private();
   return accesses;
 }
 

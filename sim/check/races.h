@@ -94,6 +94,9 @@ class RaceChecker {
   }
   /// Hands over its accesses to shared regions, and drops everything.
   std::vector<SharedAccess> take_accesses(int core, int64_t block);
+  /// Lists those that are later than `since`, and keeps them.
+  [[nodiscard]] std::vector<SharedAccess> accesses_since(const VectorClock& since, int core,
+                                                         int64_t block) const;
   /// Frees its logs, once the core has handed over its last accesses.
   void release() { std::ranges::fill(sets_, nullptr); }
 

@@ -23,6 +23,9 @@ struct SharedAccess {
   int64_t block = 0;
   /// Accesses of one segment are ordered among themselves, or were already checked.
   int64_t segment = 0;
+  /// Its pipe, and that pipe's clock.
+  PipeId pipe = kScalarPipe;
+  int64_t clock = 0;
 };
 
 /// What all cores have written to one shared region.

@@ -2,26 +2,16 @@
 
 #include <fmt/format.h>
 
+#include "sim/core/core_group.h"
 #include "sim/core/effort.h"
 #include "sim/core/printing.h"
 
 namespace npusim {
-namespace {
-
-int cluster_of(const RunContext& run, int index) {
-  if (index >= run.layout.cores) {
-    return index - run.layout.cores;
-  }
-  return run.chip.cluster_cores == 0 ? 0 : index / run.chip.cluster_cores;
-}
-
-}  // namespace
 
 Core::Core(RunContext& run, int index)
     : run_(run),
       index_(index),
-      context_(run.program, run.chip, run.memory, run.writes, index, cluster_of(run, index),
-               index >= run.layout.cores),
+      context_(run.program, run.chip, run.memory, run.writes, index, place_),
       scalar_(context_, run.decoded),
       timeline_(scalar_, std::ranges::any_of(run.launch.listeners, &Listener::wants_detail)),
       pipes_(
@@ -30,9 +20,9 @@ Core::Core(RunContext& run, int index)
               ? std::function<void(uint32_t)>{}
               : [this](uint32_t instruction) { take_snapshots(instruction); }),
       steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
-      block_(context_.is_helper ? cluster_of(run, index) * run.layout.cluster : index) {
+      block_(place_.team) {
   context_.allowances = run.launch.allow;
-  context_.races.set_alone(run.layout.blocks == 1);
+  context_.races.set_alone(run.layout.blocks == 1 && run.layout.team_size == 1);
 }
 
 void Core::step(size_t op_budget) {
@@ -118,6 +108,11 @@ void Core::begin_block() {
   context_.begin_block();
 }
 
+void Core::end_segment() {
+  segments_.push_back(group_ != nullptr ? group_->gather(*this)
+                                        : context_.races.take_accesses(index_, block_));
+}
+
 void Core::end_block() {
   const size_t size = run_.program.instructions.size();
   scalar_.memory().close_windows();
@@ -128,7 +123,7 @@ void Core::end_block() {
                 std::min<size_t>(scalar_.pc(), std::max<size_t>(size, 1) - 1));
   scalar_.end_block(scalar_.pc() < size);
   in_block_ = false;
-  segments_.push_back(context_.races.take_accesses(index_, block_));
+  end_segment();
   if (block_ + run_.layout.cores < run_.layout.blocks) {
     block_ += run_.layout.cores;
   } else {
@@ -137,6 +132,9 @@ void Core::end_block() {
     context_.buffers.release();
     context_.races.release();
     pipes_.release();
+  }
+  if (group_ != nullptr) {
+    group_->end_block(*this);
   }
 }
 
@@ -171,11 +169,14 @@ void Core::run_instruction() {
   if (instruction.family != Family::sync) {
     pipes_.issue_operation(instruction);
     context_.definedness.set_scalar_origin({});
+  } else if (info(instruction.opcode).has(Trait::signals_cores)) {
+    return CoreGroup::issue(*this, instruction);
   } else if (instruction.opcode == Opcode::core_barrier) {
     context_.reporter.require_support(instruction.opcode, instruction.instruction->type);
     sync_.before_core_barrier();
-    segments_.push_back(context_.races.take_accesses(index_, block_));
-    context_.cache.release(segments_.back(), run_.cache_inboxes);
+    end_segment();
+    context_.cache.release(group_ != nullptr ? group_->take_unannounced(*this) : segments_.back(),
+                           run_.cache_inboxes);
     status_ = Status::at_barrier;
     return;
   } else {
@@ -247,6 +248,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
     scalar_.memory().close_windows();
   }
   switch (instruction.opcode) {
+    case Opcode::entry:
     case Opcode::exit: return end_block();
     case Opcode::call: scalar_.call(operands[0]); break;
     case Opcode::ret:
@@ -322,10 +324,14 @@ uint64_t Core::special(Special which) const {
   switch (which) {
     case Special::block_id: return block_;
     case Special::block_count: return run_.layout.blocks;
-    case Special::core_id: return index_;
-    case Special::core_count: return run_.layout.cores;
+    case Special::core_id:
+      return context_.is_helper ? index_ : place_.team * place_.sub_blocks + place_.sub_block;
+    case Special::core_count: return static_cast<uint64_t>(run_.layout.cores) * place_.sub_blocks;
     case Special::group_size: return run_.program.grid.group;
     case Special::is_helper: return context_.is_helper ? 1 : 0;
+    case Special::sub_block_id: return place_.sub_block;
+    case Special::sub_block_count: return place_.sub_blocks;
+    case Special::core_kind: return place_.kind;
     case Special::in_parallel: return sync_.in_parallel() ? 1 : 0;
   }
   return 0;

@@ -14,12 +14,16 @@ namespace npusim {
 /// The grid with its defaults filled in.
 struct GridLayout {
   int64_t blocks = 1;
-  /// Without the helpers, which come after them.
+  /// Teams, which are single cores unless the launch is mixed.
   int cores = 1;
   int helpers = 0;
   /// Blocks that share `core_barrier all`, and `core_barrier cluster`.
   int64_t group = 1;
   int64_t cluster = 1;
+  int team_size = 1;
+  bool is_mixed = false;
+  /// Every core.
+  std::vector<CorePlace> places{};
 };
 
 /// What a run is given.
@@ -45,6 +49,7 @@ struct RunContext : RunPlan {
 
 constexpr std::string_view kEndlessLoopHint =
     "check that this loop ends, or raise the limit with --instruction-limit";
+class CoreGroup;
 
 class Core {
  public:
@@ -53,6 +58,8 @@ class Core {
     /// It spent its step on scalar instructions.
     computing,
     at_barrier,
+    /// For a cross-core flag, or for its team to end a block.
+    waiting,
     finished,
   };
 
@@ -63,7 +70,7 @@ class Core {
   /// After RunStopped.
   void abandon();
 
-  /// While at a barrier.
+  /// While at a barrier or a cross-core wait.
   [[nodiscard]] const DecodedInstruction& barrier() const {
     return run_.decoded.handed_over(scalar_.pc());
   }
@@ -72,6 +79,7 @@ class Core {
 
   [[nodiscard]] Status status() const { return status_; }
   [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] const CorePlace& place() const { return place_; }
   [[nodiscard]] int64_t block() const { return block_; }
   /// Whether the scheduler may have the batch, and another core may run.
   [[nodiscard]] bool may_yield() const { return !pipes_.is_blocked() && !sync_.holds_lock(); }
@@ -84,6 +92,10 @@ class Core {
   [[nodiscard]] const ScalarUnit& scalar() const { return scalar_; }
 
  private:
+  friend CoreGroup;
+
+  /// Hands over the accesses since the last barrier.
+  void end_segment();
   void begin_block();
   void end_block();
   /// Runs instructions that need no special care, as many as it can; false if the step's fuel ran
@@ -100,6 +112,9 @@ class Core {
 
   RunContext& run_;
   int index_;
+  const CorePlace& place_ = run_.layout.places[index_];
+  /// The cores that it can signal, if any.
+  CoreGroup* group_ = nullptr;
   CoreContext context_;
   ScalarUnit scalar_;
   WrapTracker wraps_{context_, run_.decoded, scalar_};

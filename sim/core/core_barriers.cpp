@@ -14,7 +14,8 @@ void CoreBarriers::arrive(Core& core) {
   const int64_t first = core.block() / size * size;
   const Range blocks{first, std::min(first + size, layout.blocks)};
   const bool has_helpers = layout.helpers != 0 && scope != BarrierScope::compute;
-  const int64_t members = blocks.size() + (has_helpers ? blocks.size() / layout.cluster : 0);
+  const int64_t members =
+      blocks.size() * layout.team_size + (has_helpers ? blocks.size() / layout.cluster : 0);
 
   const auto [entry, is_new] = open_.try_emplace({first, scope}, Barrier{opened_, blocks});
   opened_ += is_new ? 1 : 0;

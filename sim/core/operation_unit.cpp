@@ -149,6 +149,14 @@ void OperationUnit::read_types(Operation& operation) {
   operation.block_stride = operation.repeat_stride = operation.shape = {};
   operation.strided = 0;
   operation.may_change_lanes = false;
+  // A copy that no unit serves is refused later, for its memories.
+  const auto has_unit = [&](const CoreKind& kind) {
+    return (kind.units >> (operation.unit - chip.units.data()) & 1) != 0;
+  };
+  if (operation.unit->role == row.unit && !has_unit(core_.kind)) {
+    core_.buffers.report_other_kind(
+        fmt::format("has no {} unit to run {}", operation.unit->name, row.mnemonic), has_unit);
+  }
   if (!operation.unit->takes(operation.form)) {
     core_.resolver.unsupported(
         fmt::format("the chip {} lacks the {} form of {}; it takes the {} form", chip.name,

@@ -87,6 +87,15 @@ void Pipes::issue_barrier(const DecodedInstruction& instruction, PipeId pipe) {
   timeline_.add(Timed::pipe_barrier, instruction, pipe);
 }
 
+void Pipes::issue_effect(const DecodedInstruction& instruction, PipeId pipe,
+                         std::function<void()> effect) {
+  if (!is_blocked(pipe)) {
+    return effect();
+  }
+  enqueue(pipe,
+          {.kind = Queued::Kind::effect, .instruction = &instruction, .effect = std::move(effect)});
+}
+
 [[gnu::noinline]] void Pipes::order_after_all(uint32_t instruction) {
   const auto pipes = static_cast<PipeId>(core_.chip.pipes.size());
   for (PipeId earlier = 1; earlier < pipes; ++earlier) {
@@ -124,7 +133,7 @@ void Pipes::before_scalar_access(MemoryId memory) {
 }
 
 void Pipes::share_scalar_knowledge() {
-  for (PipeId pipe = 1; pipe < static_cast<PipeId>(core_.chip.pipes.size()); ++pipe) {
+  for (PipeId pipe = 1; core_.kind.pipes >> pipe != 0; ++pipe) {
     if (!is_blocked(pipe)) {
       core_.clocks.learn(pipe, core_.clocks.known(kScalarPipe));
       continue;
@@ -155,6 +164,7 @@ bool Pipes::try_apply(PipeId pipe, const Queued& entry) {
   switch (entry.kind) {
     case Queued::Kind::operation: run_deferred(entry); break;
     case Queued::Kind::barrier: clocks.complete(pipe, pipe); break;
+    case Queued::Kind::effect: entry.effect(); break;
     case Queued::Kind::inherit:
       clocks.learn(pipe, clocks.kept(entry.index));
       clocks.release(entry.index);

@@ -21,6 +21,14 @@ class Pipes {
   void issue_operation(const DecodedInstruction& instruction);
   void issue_flag(const DecodedInstruction& instruction, Flag& flag, int64_t id);
   void issue_barrier(const DecodedInstruction& instruction, PipeId pipe);
+  /// Calls `effect` once the pipe's earlier waits are satisfied.
+  void issue_effect(const DecodedInstruction& instruction, PipeId pipe,
+                    std::function<void()> effect);
+  /// What is issued from now on follows these accesses, as another core has told.
+  void learn(const VectorClock& clock) {
+    core_.clocks.learn(kScalarPipe, clock);
+    share_scalar_knowledge();
+  }
   /// Whether each operation waits for all earlier ones, as outside a parallel region.
   void set_serial(bool is_serial) { is_serial_ = is_serial; }
   void order_after_all(uint32_t instruction);
@@ -38,7 +46,7 @@ class Pipes {
 
  private:
   struct Queued {
-    enum class Kind : uint8_t { operation, set, wait, barrier, inherit };
+    enum class Kind : uint8_t { operation, set, wait, barrier, inherit, effect };
     Kind kind;
     const DecodedInstruction* instruction = nullptr;
     /// A flag's id, an operation's place in Batch::costs, or a kept clock's slot.
@@ -48,6 +56,7 @@ class Pipes {
     std::vector<uint64_t> operands{};
     /// As they were at issue; a later `alloc` or `free` does not wait for the pipes.
     std::vector<LiveBuffer> buffers{};
+    std::function<void()> effect{};
   };
 
   [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }

@@ -61,6 +61,15 @@ void report_unsupported_sync(CoreContext& core, const DecodedInstruction& instru
   throw std::logic_error("a supported instruction was decoded as unsupported");
 }
 
+void require_pipes(CoreContext& core, const DecodedInstruction& instruction) {
+  for (const PipeId pipe : instruction.pipes) {
+    if (!core.kind.has_pipe(pipe) && !core.is_helper) {
+      core.buffers.report_other_kind(fmt::format("has no pipe {}", core.chip.pipes[pipe].name),
+                                     [&](const CoreKind& kind) { return kind.has_pipe(pipe); });
+    }
+  }
+}
+
 void report_no_such_flag(CoreContext& core, const DecodedInstruction& instruction, int64_t id) {
   const Chip& chip = core.chip;
   const auto [from, to] = instruction.pipes;

@@ -12,6 +12,7 @@ void SyncUnit::issue(const DecodedInstruction& instruction) {
   if (!instruction.supported) {
     report_unsupported_sync(core_, instruction);
   }
+  require_pipes(core_, instruction);
   const PipeId pipe = instruction.pipes[0];
   switch (instruction.opcode) {
     case Opcode::set_flag:

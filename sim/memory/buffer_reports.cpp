@@ -30,7 +30,25 @@ void BufferTable::report_overflow(const LiveBuffer& buffer, int64_t capacity) {
   }
 }
 
+void BufferTable::report_other_kind(std::string_view lacks,
+                                    const std::function<bool(const CoreKind&)>& has) {
+  const auto other = std::ranges::find_if(chip_.kinds, has);
+  reporter_.stop(FindingKind::unsupported,
+                 fmt::format("a {} core of {} {}", kind_.name, chip_.name, lacks),
+                 other == chip_.kinds.end()
+                     ? ""
+                     : fmt::format("run this on a {0} core, after `entry {0}`; data passes between "
+                                   "kinds of core only through global memory",
+                                   other->name));
+}
+
 void BufferTable::report_no_buffer(uint64_t address) {
+  if (const uint64_t id = tag_of(address) - 1; id < buffers_.size() && lacks(buffers_[id].memory)) {
+    const MemoryId memory = buffers_[id].memory;
+    report_other_kind(
+        fmt::format("has no {}, where '{}' lies", chip_.memories[memory].name, reporter_.name(id)),
+        [&](const CoreKind& kind) { return kind.has_memory(memory); });
+  }
   const uint64_t index = tag_of(address) - 1;
   if (index < buffers_.size()) {
     reporter_.stop(FindingKind::out_of_bounds,

@@ -13,20 +13,20 @@ constexpr int64_t kFarPastAnyMemory = int64_t{1} << 56;
 }  // namespace
 
 BufferTable::BufferTable(const Program& program, const Chip& chip, SharedMemory& shared,
-                         Reporter& reporter, int cluster, bool is_helper)
+                         Reporter& reporter, const CorePlace& place)
     : program_(program),
       chip_(chip),
       shared_(shared),
       reporter_(reporter),
-      cluster_(cluster),
-      is_helper_(is_helper),
+      kind_(chip.kinds[place.kind]),
+      team_(place.team),
       buffers_(program.buffers.size()),
       memories_(chip.memories.size()) {}
 
 Region& BufferTable::region_of(MemoryId memory) {
   const Memory& description = chip_.memories[memory];
   if (description.scope != Memory::Scope::core) {
-    return shared_.cluster_memory(cluster_, memory);
+    return shared_.cluster_memory(team_ / chip_.cluster_cores, memory);
   }
   auto& region = memories_[memory];
   if (!region) {
@@ -43,7 +43,7 @@ void BufferTable::locate(LiveBuffer& buffer) {
   buffer.alias_set = home.alias_set;
   if (declared.is_tensor()) {
     const int64_t unit = chip_.tensor_padding_bytes;
-    buffer.region = shared_.tensor(buffer.id).region;
+    buffer.region = &shared_.region_for(team_, buffer.id);
     buffer.address = shared_.tensor(buffer.id).address;
     buffer.size = buffer.region->extent().end;
     buffer.padded_size = unit == 0 ? buffer.size : rounded_up(buffer.size, unit) + unit;
@@ -101,7 +101,10 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
         "check the arithmetic that gives its size and address");
   }
   ++generation_;
-  buffer.live = true;
+  buffer.live = !lacks(buffer.memory);
+  if (!buffer.live) {
+    return;
+  }
   buffer.origin = id;
   buffer.address = buffer.position = address;
   buffer.size = buffer.padded_size = bytes;
@@ -122,7 +125,7 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
   for (int64_t lane = 0; lane < memory.lanes; ++lane) {
     const int64_t start = address + lane * memory.bytes;
     region.forget({start, start + bytes});
-    if (is_helper_ && !region.is_shared() && !region.is_stack) {
+    if (kind_.is_helper && !region.is_shared() && !region.is_stack) {
       initialize(region, start, bytes, {.zeroed = true});
     }
     if (declared.zeroed || !declared.data.empty()) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "isa/teams.h"
 #include "sim/finding.h"
 #include "sim/memory/shared_memory.h"
 
@@ -46,7 +48,7 @@ struct LiveBuffer {
 class BufferTable {
  public:
   BufferTable(const Program& program, const Chip& chip, SharedMemory& shared, Reporter& reporter,
-              int cluster, bool is_helper);
+              const CorePlace& place);
 
   /// Makes the core's memories undefined, and opens the buffers that live for a whole block.
   void begin_block();
@@ -83,10 +85,18 @@ class BufferTable {
   /// Reports an access that the buffer does not hold. `reach` is as in LiveBuffer::holds().
   void report_overrun(const LiveBuffer& buffer, int64_t offset, Range reach, bool is_write);
 
+  /// Stops the run, as this kind of core `lacks` something that `has` finds in another.
+  [[noreturn]] void report_other_kind(std::string_view lacks,
+                                      const std::function<bool(const CoreKind&)>& has);
+
   [[nodiscard]] const std::map<BufferId, Placement>& placements() const { return placements_; }
 
  private:
   void locate(LiveBuffer& buffer);
+  /// A helper core has stand-ins for the memories that it lacks.
+  [[nodiscard]] bool lacks(MemoryId memory) const {
+    return !kind_.has_memory(memory) && !kind_.is_helper;
+  }
   Region& region_of(MemoryId memory);
   [[noreturn]] void report_no_buffer(uint64_t address);
   void report_overflow(const LiveBuffer& buffer, int64_t capacity);
@@ -96,8 +106,8 @@ class BufferTable {
   const Chip& chip_;
   SharedMemory& shared_;
   Reporter& reporter_;
-  int cluster_;
-  bool is_helper_;
+  const CoreKind& kind_;
+  int team_;
   bool first_block_ = true;
   uint64_t generation_ = 0;
   std::vector<LiveBuffer> buffers_;

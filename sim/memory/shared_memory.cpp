@@ -95,6 +95,21 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
   next_address_ += rounded_up(bytes + 2 * chip_.tensor_padding_bytes + 1, chip_.tensor_alignment);
 }
 
+Region& SharedMemory::add_view(int team, const Region& tensor) {
+  const std::span bytes(tensor.host(), static_cast<size_t>(tensor.host_bytes()));
+  Region& view =
+      views_.try_emplace({team, tensor.index}, bytes, tensor.host_bytes(), false).first->second;
+  view.index = tensor.index;
+  tensor.defined.for_each<true>(tensor.extent(), [&](Range range) { view.defined.add(range); });
+  return view;
+}
+
+Region& SharedMemory::region_for(int team, BufferId tensor) {
+  Region& whole = *tensors_[tensor].region;
+  const auto view = views_.find({team, whole.index});
+  return view == views_.end() ? whole : view->second;
+}
+
 Region& SharedMemory::cluster_memory(int cluster, MemoryId memory) {
   Region*& region = cluster_memories_[{cluster, memory}];
   if (region == nullptr) {

@@ -35,6 +35,9 @@ class SharedMemory {
 
   [[nodiscard]] const Tensor& tensor(BufferId buffer) const { return tensors_[buffer]; }
   [[nodiscard]] const BufferHome& home(BufferId buffer) const { return homes_[buffer]; }
+  /// Gives a team its own record of a tensor's bytes. Returns it, for region_for() to find.
+  Region& add_view(int team, const Region& tensor);
+  Region& region_for(int team, BufferId tensor);
   Region& cluster_memory(int cluster, MemoryId memory);
   std::deque<Region>& regions() { return regions_; }
   [[nodiscard]] const std::deque<Region>& regions() const { return regions_; }
@@ -48,6 +51,8 @@ class SharedMemory {
   std::deque<Region> regions_;
   std::vector<Tensor> tensors_;
   std::map<std::pair<int, MemoryId>, Region*> cluster_memories_;
+  /// By team and region.
+  std::map<std::pair<int, uint32_t>, Region> views_;
   int64_t next_address_ = 0;
 };
 

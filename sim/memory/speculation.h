@@ -8,16 +8,20 @@ namespace npusim {
 struct Misspeculation {};
 
 /// What a speculative run (sim/speculative_run.h) assumes of one region: that the cores only read
-/// it, or only write it. While it is active, nothing but the region's bytes may change.
+/// it, or only write it. While it is contended, nothing but the region's bytes may change.
 class Speculation {
  public:
   void assume_only(Access access) {
     is_active_ = true;
     only_ = access;
   }
+  /// For one team's own view of a tensor: it reads and writes there, and no other team does.
+  void assume_private() { is_active_ = is_private_ = true; }
+  /// Whether several host threads use the region itself.
+  [[nodiscard]] bool is_contended() const { return is_active_ && !is_private_; }
   [[nodiscard]] bool is_active() const { return is_active_; }
   /// If so, no access can conflict with another.
-  [[nodiscard]] bool is_only_read() const { return is_active_ && only_ == Access::read; }
+  [[nodiscard]] bool is_only_read() const { return is_contended() && only_ == Access::read; }
 
   /// Gives the speculative run up, if this is one.
   void abandon() const {
@@ -26,13 +30,14 @@ class Speculation {
     }
   }
   void require(Access access) const {
-    if (access != only_) {
+    if (access != only_ && !is_private_) {
       abandon();
     }
   }
 
  private:
   bool is_active_ = false;
+  bool is_private_ = false;
   Access only_{};
 };
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "isa/errors.h"
+#include "isa/teams.h"
 #include "isa/text.h"
 #include "sim/finding.h"
 #include "sim/scalar/wrapping.h"
@@ -116,9 +117,12 @@ class Decoder {
     };
     const InstructionInfo& row = info(instruction.opcode);
     if (instruction.opcode == Opcode::special) {
-      other.choice = choose("special register", word(1),
-                            {"block_id", "block_count", "core_id", "core_count", "group_size",
-                             "is_helper", "in_parallel"});
+      other.choice =
+          choose("special register", word(1),
+                 {"block_id", "block_count", "core_id", "core_count", "group_size", "is_helper",
+                  "in_parallel", "sub_block_id", "sub_block_count", "core_kind"});
+    } else if (instruction.opcode == Opcode::entry) {
+      decoded_.starts[kind_of_entry(program_, chip_, instruction)] = other.index + 1;
     } else if (const size_t name = row.operands.find('n');
                other.controls && name != std::string_view::npos) {
       other.choice =
@@ -127,7 +131,9 @@ class Decoder {
       other.choice = static_cast<int>(parse_finding_kind(word(0)));
     } else if (instruction.opcode == Opcode::core_barrier) {
       other.choice = choose("barrier scope", word(0), {"all", "compute", "cluster"});
-    } else if (instruction.opcode == Opcode::barrier && word(0) == "all") {
+    } else if ((instruction.opcode == Opcode::barrier ||
+                instruction.opcode == Opcode::set_core_flag) &&
+               word(0) == "all") {
       other.choice = kAllPipes;
     } else if (row.family == Family::sync) {
       try {
@@ -176,6 +182,12 @@ class Decoder {
     if (may_start_atomics(other) || info(opcode).has(Trait::exclusive)) {
       decoded_.order_matters = decoded_.cores_interact = true;
     }
+    decoded_.signals_cores = decoded_.signals_cores || info(opcode).has(Trait::signals_cores);
+    const std::vector<Operand>& operands = other.instruction->operands;
+    if (opcode == Opcode::set_core_flag &&
+        (operands[1].kind == Operand::Kind::reg || operands[1].value == 0)) {
+      decoded_.signals_launch = decoded_.cores_interact = true;
+    }
     if (info(opcode).has(Trait::joins_cores) || info(opcode).has(Trait::prints)) {
       decoded_.cores_interact = true;
     }
@@ -199,6 +211,7 @@ DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
     : cycles_before{0},
       registers(program.register_count + 1),
       address_registers(find_address_registers(program)) {
+  starts.resize(chip.kinds.size());
   for (const Instruction& instruction : program.instructions) {
     cycles_before.push_back(cycles_before.back() + scalar_cost(chip, instruction));
   }

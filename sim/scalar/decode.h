@@ -42,7 +42,10 @@ enum class Special : uint8_t {
   core_count,
   group_size,
   is_helper,
-  in_parallel
+  in_parallel,
+  sub_block_id,
+  sub_block_count,
+  core_kind
 };
 enum class Control : uint8_t {
   mask_low,
@@ -78,6 +81,12 @@ struct DecodedProgram {
   /// See find_address_registers().
   std::vector<bool> address_registers;
 
+  /// By kind of core, the instruction that it starts at.
+  std::vector<uint32_t> starts;
+
+  /// Whether it has cross-core flags, and whether one may go beyond its team.
+  bool signals_cores = false;
+  bool signals_launch = false;
   /// Whether cores affect each other in ways that need one fixed order from the start.
   bool cores_interact = false;
   /// Whether values may depend on how the cores interleave, as with atomic adds.

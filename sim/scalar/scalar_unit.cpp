@@ -21,8 +21,8 @@ void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
     registers_[core_.program.arguments[i].reg] = arguments[i];
   }
   returns_.clear();
-  pc_ = 0;
-  ++arrivals_[0];
+  pc_ = decoded_.starts[&core_.kind - core_.chip.kinds.data()];
+  ++arrivals_[pc_];
 }
 
 void ScalarUnit::end_block(bool instruction_ran) {

@@ -40,9 +40,10 @@ void merge_before(CoreState& core, int64_t horizon) {
 
 }  // namespace
 
-RunState::RunState(const Chip& run_chip, size_t instruction_count,
+RunState::RunState(const Chip& run_chip, size_t instruction_count, std::vector<CorePlace> cores,
                    std::span<Listener* const> run_listeners)
     : chip(run_chip),
+      places(std::move(cores)),
       flag_cycles(chip.timing->flag_cycles),
       memory(chip),
       // An empty program's ops name instruction 0.
@@ -50,7 +51,8 @@ RunState::RunState(const Chip& run_chip, size_t instruction_count,
       listeners(run_listeners.begin(), run_listeners.end()) {
   using enum TimedOp::Kind;
   issue_cycles[static_cast<size_t>(work)] = chip.timing->scalar.issue_cycles;
-  for (const auto kind : {set_flag, wait_flag, pipe_barrier, drain, drain_all, core_barrier}) {
+  for (const auto kind : {set_flag, wait_flag, pipe_barrier, drain, drain_all, core_barrier,
+                          set_core_flag, wait_core_flag}) {
     issue_cycles[static_cast<size_t>(kind)] = chip.timing->scalar.sync_cycles;
   }
 }
@@ -85,6 +87,7 @@ CoreState::CoreState(RunState& shared, int core_index)
     pipe.last = &pipe.slots.back();
     starved |= pipe.bit;
   }
+  used = run.places[index].pipes;
 }
 
 void CoreState::submit(Batch& ops) {
@@ -135,7 +138,7 @@ void CoreState::merge_busy_spans() {
 
 CoreTiming CoreState::finish() {
   merge_before(*this, kNever);
-  CoreTiming totals{now, overlap.dma_cycles(), overlap.overlap_cycles()};
+  CoreTiming totals{now, overlap.dma_cycles(), overlap.overlap_cycles(), {}, run.places[index]};
   for (const PipeState& pipe : pipes) {
     totals.cycles = std::max(totals.cycles, pipe.done);
     totals.pipes.push_back(pipe.totals);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/timing/core_flags.h"
 #include "sim/timing/events.h"
 #include "sim/timing/memory_system.h"
 #include "sim/timing/overlap.h"
@@ -20,11 +21,26 @@ namespace npusim {
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 constexpr size_t kTimedOpKinds = static_cast<size_t>(TimedOp::Kind::block_end) + 1;
 
+/// A set_core_flag that has taken effect.
+struct TimedSignal {
+  int64_t time = 0;
+  int core = 0;
+  PipeId pipe = 0;
+  uint32_t instruction = 0;
+
+  void join(const TimedSignal& other) { *this = other.time > time ? other : *this; }
+};
+
 /// What the cores of a run share.
 struct RunState {
-  RunState(const Chip& chip, size_t instruction_count, std::span<Listener* const> listeners);
+  RunState(const Chip& chip, size_t instruction_count, std::vector<CorePlace> cores,
+           std::span<Listener* const> listeners);
 
   const Chip& chip;
+  const std::vector<CorePlace> places;
+  CoreFlags<TimedSignal> core_flags{places};
+  /// Cores that may be able to go on.
+  std::vector<int> unsettled{};
   int64_t flag_cycles;
   /// By kind of op.
   std::array<int64_t, kTimedOpKinds> issue_cycles{};
@@ -160,6 +176,8 @@ struct CoreState {
   unsigned joined = 0;
   /// Its queue is empty, or it waits for the scalar unit.
   unsigned starved = 0;
+  /// The program may issue to it.
+  unsigned used = 0;
 
   /// When it next needs the memory system, and for which pipe. With no pipe: when it might, if it
   /// had more ops.

@@ -24,7 +24,7 @@ class CoreTimeline {
       }
       // While every queue holds an op, whatever is issued next comes after a transfer under way.
       // So issue can wait, and then fill the queues in one go.
-      if (core_.starved == 0 && core_.sending != 0) {
+      if ((core_.starved & core_.used) == 0 && core_.sending != 0) {
         break;
       }
       issue();
@@ -49,7 +49,7 @@ class CoreTimeline {
 
   void find_due() {
     const bool needs_ops = core_.next_op == core_.last_op && !core_.is_closed &&
-                           (core_.starved != 0 || core_.sending == 0);
+                           ((core_.starved & core_.used) != 0 || core_.sending == 0);
     int64_t due = needs_ops ? core_.now : kNever;
     PipeState* due_pipe = nullptr;
     for (unsigned left = core_.sending; left != 0; left &= left - 1) {

@@ -9,12 +9,13 @@
 
 #include "isa/chip.h"
 #include "isa/program.h"
+#include "isa/teams.h"
 
 namespace npusim {
 
 /// A transfer that waits for shared bandwidth is busy, as the vendors' profilers count it.
-enum class StallReason : uint8_t { flag_wait, barrier, core_barrier, queue_full };
-constexpr int kStallReasonCount = 4;
+enum class StallReason : uint8_t { flag_wait, barrier, core_barrier, queue_full, core_flag };
+constexpr int kStallReasonCount = 5;
 using StallCycles = std::array<int64_t, kStallReasonCount>;
 
 /// Busy, stalled and idle add up to the run's cycles. The launch counts as idle.
@@ -32,6 +33,7 @@ struct CoreTiming {
   int64_t overlap_cycles = 0;
   /// In the chip's order.
   std::vector<PipeTiming> pipes{};
+  CorePlace place{};
 };
 
 /// One instruction of the program, summed over its executions and cores.
@@ -98,14 +100,15 @@ struct StallEvent {
   PipeId pipe = 0;
   uint32_t instruction = 0;
   StallReason reason{};
-  /// The pipe whose progress ended the stall; its own at a barrier across cores.
+  /// The pipe whose progress ended the stall; its own if it waited for other cores.
   PipeId cause = 0;
   int64_t start = 0;
   int64_t end = 0;
 };
 
-/// A set_flag and the wait_flag that consumed it.
+/// A set and the wait that consumed it. Of a cross-core flag's several sets, the last.
 struct FlagEvent {
+  /// Of the wait.
   int core = 0;
   PipeId from = 0;
   PipeId to = 0;
@@ -113,6 +116,9 @@ struct FlagEvent {
   uint32_t wait_instruction = 0;
   int64_t raised = 0;
   int64_t consumed = 0;
+  int from_core = 0;
+  /// The least time from the set to the end of its wait.
+  int64_t latency = 0;
 };
 
 /// Each pipe's events arrive in time order and do not overlap, all on the thread that called
@@ -122,7 +128,8 @@ class Listener {
   virtual ~Listener() = default;
   /// Asks for an event for every scalar instruction, and for operand values.
   [[nodiscard]] virtual bool wants_detail() const { return false; }
-  virtual void on_begin(const Program& /*program*/, const Chip& /*chip*/, int /*cores*/) {}
+  virtual void on_begin(const Program& /*program*/, const Chip& /*chip*/,
+                        std::span<const CorePlace> /*cores*/) {}
   virtual void on_instruction(const InstructionEvent& /*event*/) {}
   virtual void on_stall(const StallEvent& /*event*/) {}
   virtual void on_flag(const FlagEvent& /*event*/) {}

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "sim/timing/pipe_rules.h"
 
@@ -34,7 +35,9 @@ class IssueRules {
   void release(int64_t time) {
     const TimedOp& op = *core_.next_op++;
     hold(op, StallReason::core_barrier, kScalarPipe, time);
-    record_.sync(kScalarPipe, record_.slot_of(op, now_), now_);
+    if (op.kind == Kind::core_barrier) {
+      record_.sync(kScalarPipe, record_.slot_of(op, now_), now_);
+    }
     core_.is_at_barrier = core_.is_charged = false;
     core_.now = now_;
   }
@@ -108,7 +111,9 @@ class IssueRules {
       case Kind::wait_flag: is_done = wait(op); break;
       case Kind::drain: is_done = drain(op, op.pipe, op.pipe + 1); break;
       case Kind::drain_all: is_done = drain(op, 0, pipe_count); break;
+      case Kind::wait_core_flag: is_done = wait_for_cores(op); break;
       case Kind::core_barrier:
+      case Kind::next_block:
         if (!core_.is_at_barrier && drain(op, 0, pipe_count)) {
           core_.is_at_barrier = core_.has_arrived = true;
         }
@@ -132,6 +137,26 @@ class IssueRules {
     const bool is_raised = PipeRules<kListens>(core_).consume(op, consumed);
     hold(op, StallReason::flag_wait, op.peer, consumed);
     return is_raised;
+  }
+
+  bool wait_for_cores(const TimedOp& op) {
+    const std::optional<int64_t> consumed = consume_core_flag(core_, op, now_);
+    hold(op, StallReason::core_flag, kScalarPipe, consumed.value_or(now_));
+    return consumed.has_value();
+  }
+
+  /// When a wait that starts at `time` ends, unless its sets are not all timed yet.
+  [[gnu::noinline]] static std::optional<int64_t> consume_core_flag(CoreState& core,
+                                                                    const TimedOp& wait,
+                                                                    int64_t time) {
+    std::deque<TimedSignal>& counter = core.run.core_flags.counter(core.index, wait.flag);
+    if (counter.empty()) {
+      return std::nullopt;
+    }
+    time = std::max(time, counter.front().time + core.run.chip.timing->core_flag_cycles);
+    Recorder<kListens>(core).core_flag(wait, counter.front(), time);
+    counter.pop_front();
+    return time;
   }
 
   bool join(const TimedOp& op) {

@@ -38,6 +38,10 @@ class PipeRules {
       } else if (op.kind == pipe_barrier) {
         pipe.free = pipe.done = ready = std::max(ready, pipe.done);
         record_.sync(pipe.id, slot, ready);
+      } else if (op.kind == set_core_flag) {
+        pipe.done = std::max(ready, pipe.done);
+        record_.sync(pipe.id, slot, pipe.done);
+        signal_cores(op, pipe.done);
       } else {
         reach_join(pipe);
         return;
@@ -118,6 +122,13 @@ class PipeRules {
     }
     record_.sync(pipe.id, slot, pipe.done);
     return true;
+  }
+
+  [[gnu::noinline]] void signal_cores(const TimedOp& set, int64_t time) {
+    RunState& run = core_.run;
+    run.core_flags.set(core_.index, static_cast<FlagMode>(set.peer), set.flag,
+                       {time, core_.index, set.pipe, set.instruction},
+                       [&](int receiver) { run.unsettled.push_back(receiver); });
   }
 
   void reach_join(const PipeState& arriving) {

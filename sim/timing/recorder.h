@@ -67,8 +67,17 @@ class Recorder {
 
   void flag(const TimedOp& wait, const Flags::Set& set, int64_t consumed) {
     if constexpr (kListens) {
-      tell(&Listener::on_flag, {core_.index, wait.peer, wait.pipe, set.instruction,
-                                wait.instruction, set.time, consumed});
+      tell(&Listener::on_flag,
+           {core_.index, wait.peer, wait.pipe, set.instruction, wait.instruction, set.time,
+            consumed, core_.index, core_.run.flag_cycles});
+    }
+  }
+
+  void core_flag(const TimedOp& wait, const TimedSignal& set, int64_t consumed) {
+    if constexpr (kListens) {
+      tell(&Listener::on_flag,
+           {core_.index, set.pipe, kScalarPipe, set.instruction, wait.instruction, set.time,
+            consumed, set.core, core_.run.chip.timing->core_flag_cycles});
     }
   }
 

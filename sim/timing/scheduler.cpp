@@ -6,16 +6,19 @@
 
 namespace npusim {
 
-Scheduler::Scheduler(const Program& program, const Chip& chip, int cores,
-                     std::span<Listener* const> listeners)
-    : run_(chip, program.instructions.size(), listeners), agenda_(cores) {
-  cores_.reserve(cores);
-  for (int index = 0; index < cores; ++index) {
+Scheduler::Scheduler(const Program& program, const Chip& chip, int teams,
+                     std::span<Listener* const> listeners, int helpers)
+    : started_(teams + helpers),
+      run_(chip, program.instructions.size(), place_cores(program, chip, teams, helpers),
+           listeners),
+      agenda_(run_.places.size()) {
+  cores_.reserve(run_.places.size());
+  for (int index = 0; index < std::ssize(run_.places); ++index) {
     cores_.emplace_back(run_, index);
     agenda_.set(index, 0);
   }
   for (Listener* listener : listeners) {
-    listener->on_begin(program, chip, cores);
+    listener->on_begin(program, chip, run_.places);
   }
 }
 
@@ -31,6 +34,8 @@ template <bool kListens>
     agenda_.set(core.index, core.due);
     if (core.has_arrived) [[unlikely]] {
       arrive<kListens>(core);
+    }
+    if (!run_.unsettled.empty()) [[unlikely]] {
       settle_all<kListens>();
     }
   }
@@ -38,9 +43,9 @@ template <bool kListens>
 
 template <bool kListens>
 [[gnu::noinline]] void Scheduler::settle_all() {
-  while (!unsettled_.empty()) {
-    CoreState& core = cores_[unsettled_.back()];
-    unsettled_.pop_back();
+  while (!run_.unsettled.empty()) {
+    CoreState& core = cores_[run_.unsettled.back()];
+    run_.unsettled.pop_back();
     CoreTimeline<kListens>(core).settle();
     agenda_.set(core.index, core.due);
     if (core.has_arrived) {
@@ -57,10 +62,11 @@ template <bool kListens>
   barrier.cores.push_back(core.index);
   barrier.last_arrival = std::max(barrier.last_arrival, core.now);
   if (barrier.cores.size() >= core.next_op->members) {
+    const bool is_free = core.next_op->kind == TimedOp::Kind::next_block;
+    const int64_t latency = is_free ? 0 : run_.chip.timing->core_barrier_cycles;
     for (const int member : barrier.cores) {
-      IssueRules<kListens>(cores_[member])
-          .release(barrier.last_arrival + run_.chip.timing->core_barrier_cycles);
-      unsettled_.push_back(member);
+      IssueRules<kListens>(cores_[member]).release(barrier.last_arrival + latency);
+      run_.unsettled.push_back(member);
     }
     barriers_.erase(number);
   }
@@ -68,12 +74,12 @@ template <bool kListens>
 
 void Scheduler::submit(int core, Batch& batch) {
   cores_[core].submit(batch);
-  unsettled_.push_back(core);
+  run_.unsettled.push_back(core);
 }
 
 void Scheduler::close(int core) {
   cores_[core].is_closed = true;
-  unsettled_.push_back(core);
+  run_.unsettled.push_back(core);
 }
 
 void Scheduler::advance() { run_.listeners.empty() ? run<false>() : run<true>(); }
@@ -84,7 +90,7 @@ Timing Scheduler::finish() {
   }
   advance();
   const ChipTiming& parameters = *run_.chip.timing;
-  const int compute_cores = std::clamp(static_cast<int>(cores_.size()), 1, run_.chip.cores);
+  const int compute_cores = std::clamp(started_, 1, run_.chip.cores);
   Timing timing;
   timing.launch_cycles =
       parameters.launch_cycles + parameters.launch_cycles_per_core * (compute_cores - 1);

@@ -29,8 +29,8 @@ class Agenda {
   [[nodiscard]] int first() const { return static_cast<int>(tree_[1] & ((1 << kCoreBits) - 1)); }
 
  private:
-  /// Helper cores come on top of kMostCores.
-  static constexpr int kCoreBits = std::bit_width(2U * kMostCores - 1);
+  /// Cores of the other kinds come on top of kMostCores.
+  static constexpr int kCoreBits = std::bit_width(4U * kMostCores - 1);
   static constexpr uint64_t kNone = ~uint64_t{0};
 
   size_t leaves_;
@@ -40,8 +40,9 @@ class Agenda {
 /// Its results do not depend on how the cores' ops are cut into batches.
 class Scheduler {
  public:
-  Scheduler(const Program& program, const Chip& chip, int cores,
-            std::span<Listener* const> listeners);
+  /// Its cores are those of place_cores().
+  Scheduler(const Program& program, const Chip& chip, int teams,
+            std::span<Listener* const> listeners, int helpers = 0);
 
   /// Takes the core's next ops and leaves `batch` empty.
   void submit(int core, Batch& batch);
@@ -68,10 +69,11 @@ class Scheduler {
   template <bool kListens>
   void arrive(CoreState& core);
 
+  /// What the launch has to start: teams and helpers.
+  int started_;
   RunState run_;
   Agenda agenda_;
   std::vector<CoreState> cores_{};
-  std::vector<int> unsettled_{};
   std::unordered_map<uint32_t, CoreBarrier> barriers_{};
 };
 

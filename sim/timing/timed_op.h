@@ -12,16 +12,19 @@ namespace npusim {
 
 struct TimedOp {
   enum class Kind : uint8_t {
-    scalar,        ///< Only `scalar_cycles`.
-    work,          ///< A vector or DMA instruction on `pipe`, with the next of Batch::costs.
-    set_flag,      ///< On `pipe`, towards `peer`. The k-th set of a flag feeds its k-th wait.
-    wait_flag,     ///< On `pipe`, from `peer`. It may precede its set.
-    pipe_barrier,  ///< On `pipe`.
-    drain,         ///< The scalar unit waits for `pipe`.
-    drain_all,     ///< The scalar unit waits for every pipe.
-    join,          ///< Every pipe waits for all earlier work; the scalar unit goes on.
-    core_barrier,  ///< As drain_all, then waits until `members` cores have reached it.
-    block_end,     ///< As drain_all; flags are cleared, and the core's next block may start.
+    scalar,          ///< Only `scalar_cycles`.
+    work,            ///< A vector or DMA instruction on `pipe`, with the next of Batch::costs.
+    set_flag,        ///< On `pipe`, towards `peer`. The k-th set of a flag feeds its k-th wait.
+    wait_flag,       ///< On `pipe`, from `peer`. It may precede its set.
+    set_core_flag,   ///< On `pipe`, with its FlagMode in `peer`.
+    pipe_barrier,    ///< On `pipe`.
+    drain,           ///< The scalar unit waits for `pipe`.
+    drain_all,       ///< The scalar unit waits for every pipe.
+    join,            ///< Every pipe waits for all earlier work; the scalar unit goes on.
+    core_barrier,    ///< As drain_all, then waits until `members` cores have reached it.
+    wait_core_flag,  ///< The scalar unit waits for its counter `flag`.
+    next_block,      ///< A core_barrier of one team, with no latency and no instruction of its own.
+    block_end,       ///< As drain_all; flags are cleared, and the core's next block may start.
   };
   Kind kind = Kind::scalar;
   PipeId pipe = kScalarPipe;

@@ -137,7 +137,7 @@ TEST_CASE("the timeline draws a window, one cycle a column") {
   const Program program;
   const Chip chip = load_chip("ascend310");
   Recording recording(parse_filter("1", "100..112"));
-  recording.on_begin(program, chip, 2);
+  recording.on_begin(program, chip, std::vector<CorePlace>(2));
   recording.on_instruction({.core = 0, .pipe = 1, .start = 0, .end = 500});
   recording.on_instruction({.core = 1, .pipe = 2, .start = 90, .end = 104});
   recording.on_stall(

@@ -11,7 +11,7 @@
 namespace npusim::traces {
 namespace {
 
-constexpr auto kStallMarks = std::to_array({'.', '|', ':', 'q'});
+constexpr auto kStallMarks = std::to_array({'.', '|', ':', 'q', 'c'});
 static_assert(kStallMarks.size() == kStallReasonCount);
 constexpr int kFewestColumns = 20;
 constexpr int kTickSpacing = 20;
