@@ -15,8 +15,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<const char*, kStallReasonCount> kStallKeys{"flag_wait", "barrier",
-                                                                "core_barrier", "queue_full"};
+constexpr std::array<const char*, kStallReasonCount> kStallKeys{
+    "flag_wait", "barrier", "core_barrier", "queue_full", "core_flag"};
 
 template <class Item, class Convert>
 Json array_of(const std::vector<Item>& items, const Convert& convert) {
