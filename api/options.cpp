@@ -79,7 +79,7 @@ constexpr RunOption kOptions[] = {
      [](Request& request, Text value) { request.set("cores", value); }},
     {"parameter,p", "NAME=VALUE", Times::once_per_name,
      "a parameter of the kernel, or of the chip as chip.NAME", read_parameter},
-    {"entry", "FUNCTION", Times::once, "the kernel in a .c, .mlu or .py file",
+    {"entry", "FUNCTION", Times::once, "the kernel in a C or Python file",
      [](Request& request, Text value) { request.source.entry = value; }},
     {",I", "FOLDER", Times::many, "where a C kernel's headers are",
      [](Request& request, Text value) { request.source.include_folders.push_back(value); }},

@@ -12,13 +12,15 @@
 
 namespace npusim::frontends {
 
-constexpr int kCompiledVersion = 1;
+constexpr int kCompiledVersion = 2;
 
 /// Launch arguments of a BANG C kernel that are not parameters of its entry.
 constexpr std::string_view kGridX = "__grid_x";
 constexpr std::string_view kGridY = "__grid_y";
 constexpr std::string_view kClusterCount = "__cluster_count";
 constexpr std::string_view kClusterCores = "__cluster_cores";
+/// The same of an Ascend C kernel.
+constexpr std::string_view kSystemWorkspace = "__system_workspace";
 
 /// A number, an address or an array of them in a struct.
 struct Member {
@@ -44,6 +46,8 @@ struct Parameter {
   /// Of a record; none if the source does not show them.
   std::vector<Member> members{};
   int64_t size = 0;
+  /// Whether the kernel takes the record's address, in global memory.
+  bool is_global = false;
 };
 
 struct CompiledFunction {
@@ -54,6 +58,16 @@ struct CompiledFunction {
   std::map<std::string, int64_t> overlaid{};
 };
 
+/// What an Ascend C kernel's source says of its launch.
+struct BlockLaunch {
+  /// Of each block; both are 0 if it does not say.
+  int cube_cores = 0;
+  int vector_cores = 0;
+  bool may_use_cube = false;
+  /// As TILING_KEY_IS spells them.
+  std::vector<std::string> tiling_keys{};
+};
+
 struct CompiledKernel {
   int format_version = kCompiledVersion;
   std::string name{};
@@ -62,6 +76,11 @@ struct CompiledKernel {
   std::map<std::string, CompiledFunction> functions{};
   /// Names that may stand for numbers in parameters.
   std::map<std::string, int64_t> enumerators{};
+  BlockLaunch launch{};
+  /// clang's.
+  std::vector<std::string> warnings{};
+  /// Sources and headers.
+  std::vector<std::string> files_read{};
 };
 
 std::string to_text(const CompiledKernel& kernel);

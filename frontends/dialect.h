@@ -12,6 +12,7 @@ namespace npusim::frontends {
 /// How a kernel is marked and started.
 enum class Convention : uint8_t {
   tasks,     ///< "main", launched as a grid of tasks.
+  blocks,    ///< "main", launched as blocks, and compiled for each kind of core.
   function,  ///< "main": a registered `f(const void *args)`, or any other C function.
   layer,     ///< "main" is NAME_global; "reshape" and "local" if the source has them.
 };
@@ -31,6 +32,8 @@ struct Dialect {
   /// The header that every source file starts with, if any.
   std::string_view prelude{};
   std::vector<Header> headers;
+  /// How the names of the vendor's other headers start. One that is missing counts as empty.
+  std::vector<std::string_view> other_headers{};
   /// "NAME=VALUE".
   std::vector<std::string_view> macros{};
   /// When the caller names none.

@@ -106,6 +106,8 @@ struct CoreKind {
   int serves = 1;
   /// Whether it runs the first kind's code, and passes by what it lacks the means for.
   bool is_helper = false;
+  /// What the vendor's C compiler defines for it: words, each NAME or NAME=VALUE.
+  std::string macros{};
   UnitSet units = 0;
   MemorySet memories = 0;
   PipeSet pipes = 1U << kScalarPipe;

@@ -46,6 +46,8 @@ struct Location {
   StringId scope = 0;
   /// An index into Program::call_sites; 0 for none.
   uint32_t caller = 0;
+  /// The dialect's function that the line calls, such as "DataCopy", if any.
+  StringId call = 0;
 
   auto operator<=>(const Location&) const = default;
 };
@@ -147,6 +149,9 @@ struct Buffer {
   bool zeroed = false;
   /// Whether it is meant to lie over other buffers, so that data may pass between them.
   bool is_alias = false;
+  /// Whether it only gives bounds and a name to its bytes: they keep what they hold when it opens,
+  /// and it ends with its memory at the latest.
+  bool is_view = false;
   Location location{};
 
   [[nodiscard]] bool is_tensor() const { return role <= Role::workspace; }

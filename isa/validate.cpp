@@ -88,7 +88,7 @@ class Validator {
   }
 
   void check_location(const Location& location) const {
-    if (std::max(location.file, location.scope) >= program_.strings.size()) {
+    if (std::max({location.file, location.scope, location.call}) >= program_.strings.size()) {
       fail("the source location names no string of the program");
     }
     if (location.caller >= program_.call_sites.size()) {
@@ -161,7 +161,9 @@ class Validator {
         letter == 'v' || letter == 'w' || letter == 'i' || is_memory_operand(letter);
     switch (operand.kind) {
       case Kind::immediate: return takes_value;
-      case Kind::reg: check_register(operand.value); return takes_value || letter == 'd';
+      case Kind::reg:
+        check_register(operand.value);
+        return takes_value || letter == 'd' || letter == 'b';
       case Kind::label:
         check_range("the branch target", operand.value, std::ssize(program_.instructions));
         return letter == 'l';

@@ -39,6 +39,8 @@ struct Site {
   uint32_t line = 0;
   /// The inlined calls that led to the line, innermost first.
   std::vector<SourceLine> callers{};
+  /// The dialect's function that the line calls, if the program says.
+  std::string call{};
   /// -1 where it does not apply, here and below.
   int core = -1;
   int64_t instruction = -1;

@@ -75,6 +75,7 @@ Site Reporter::site(const Location& location) const {
   return {.file = location.file == 0 ? program_.name : stack[0].file,
           .line = location.line,
           .callers = {stack.begin() + 1, stack.end()},
+          .call = program_.strings[location.call],
           .core = core_};
 }
 

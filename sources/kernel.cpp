@@ -103,7 +103,8 @@ std::shared_ptr<const LoadedKernel> program_kernel(std::shared_ptr<const Program
 
 std::shared_ptr<const LoadedKernel> load_kernel(const KernelSource& source) {
   if (source.files.empty()) {
-    throw InputError("name a kernel: a built-in one, or a .s, .c, .mlu, .py or .toml file");
+    throw InputError(
+        "name a kernel: a built-in one, or a .s, .c, .cpp, .asc, .mlu, .py or .toml file");
   }
   const std::string& first = source.files.front();
   if (is_c_file(first)) {
@@ -120,8 +121,10 @@ std::shared_ptr<const LoadedKernel> load_kernel(const KernelSource& source) {
     return program_kernel(std::make_shared<Program>(assemble(read_text(first), first)));
   }
   if (first.find_first_of("./") != std::string::npos) {
-    throw InputError(fmt::format(
-        "{}: a kernel's file must end in .s, .c, .mlu or .py, and a graph's in .toml", first));
+    throw InputError(
+        fmt::format("{}: a kernel's file must end in .s, .c, .cpp, .cc, .asc, .mlu or .py, and a "
+                    "graph's in .toml",
+                    first));
   }
   auto kernel = open_builtin_kernel(first);
   refuse_compiler_options(source);

@@ -120,7 +120,7 @@ struct KernelSource {
 /// Picks by the first file's extension, and does the work that every lowering shares, such as
 /// parsing or compiling. It takes no graph. Throws InputError.
 std::shared_ptr<const LoadedKernel> load_kernel(const KernelSource& source);
-/// For a .c or .mlu file.
+/// For a file in one of the C dialects.
 std::shared_ptr<const LoadedKernel> open_c_kernel(const KernelSource& source);
 /// A built-in or registered operator. Throws InputError with the nearest valid name.
 std::shared_ptr<const LoadedKernel> open_builtin_kernel(std::string_view name);

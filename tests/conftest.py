@@ -11,6 +11,13 @@ ROOT = Path(__file__).resolve().parents[1]
 NPUSIM = Path(os.environ.get("NPUSIM", ROOT / "build" / "npusim")).resolve()
 
 
+@pytest.fixture(autouse=True, scope="session")
+def compiler_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: cannot run on a build with sanitizers")
 

@@ -19,7 +19,7 @@ constexpr uintmax_t kMostSourceBytes = 64 << 20;
 /// A location can name any file, and reports get passed on: nothing but source is quoted.
 bool is_source_file(const std::filesystem::path& path) {
   constexpr auto kExtensions = std::to_array<std::string_view>(
-      {".s", ".asm", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inc", ".mlu", ".py"});
+      {".s", ".asc", ".asm", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inc", ".mlu", ".py"});
   std::error_code error;
   return std::ranges::count(kExtensions, boost::to_lower_copy(path.extension().string())) > 0 &&
          std::filesystem::file_size(path, error) <= kMostSourceBytes;

@@ -45,8 +45,12 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
                                                SharedWork& shared) {
   std::vector<std::optional<Tensor>> inputs;
   for (const TensorArgument& argument : request.tensors) {
+    // Asking may cost a compilation, and only raw and text files need the answer.
+    const auto* path = std::get_if<std::string>(&argument.input);
+    const bool asks = path != nullptr && !boost::iends_with(*path, ".npy");
     const TensorHint hint =
-        argument.declared.or_else(kernel.hint(argument.name)).or_else(request.defaults);
+        argument.declared.or_else(asks ? kernel.hint(argument.name) : TensorHint{})
+            .or_else(request.defaults);
     const std::optional<Tensor> data = load(argument.input, hint, shared);
     inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
   }

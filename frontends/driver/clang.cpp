@@ -1,47 +1,55 @@
 #include "frontends/driver/clang.h"
 
 #include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
 
-#include <algorithm>
 #include <fstream>
 
+#include "frontends/driver/source_text.h"
 #include "isa/errors.h"
 
 namespace npusim::frontends {
 namespace {
 
+/// Removing one piece of host code may break another.
+constexpr int kMostHostCodeRounds = 3;
+
 void write_file(const std::filesystem::path& path, std::string_view text) {
+  std::error_code shows_below;
+  std::filesystem::create_directories(path.parent_path(), shows_below);
   std::ofstream file(path, std::ios::binary);
   if (!(file << text << std::flush)) {
     throw InputError("cannot write " + path.string());
   }
 }
 
-/// Makes host code's `kernel<<<grid, type, queue>>>(...)` a plain call, keeping each line and
-/// column in place. It is never run, but must parse.
-void blank_launches(std::string& text) {
-  for (size_t open = text.find("<<<"); open != std::string::npos; open = text.find("<<<", ++open)) {
-    const std::string_view statement =
-        std::string_view(text).substr(open, text.find_first_of(";\"", open) - open);
-    const size_t close = statement.find(">>>");
-    const size_t next = statement.find_first_not_of("> \t\r\n\\", close);
-    if (next != std::string::npos && statement[next] == '(') {
-      std::replace_if(
-          &text[open], &text[open + next],
-          [](char c) { return c != '\n' && c != '\r' && c != '\\'; }, ' ');
-    }
-  }
+std::vector<std::string> operator+(std::vector<std::string> words,
+                                   const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
 }
+using Words = std::vector<std::string>;
 
 }  // namespace
+
+std::string read_file(const std::filesystem::path& path) {
+  const auto file = llvm::MemoryBuffer::getFile(path.string());
+  return file ? (*file)->getBuffer().str() : "";
+}
 
 const std::filesystem::path& header_folder() {
   static const auto kFolder =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("headers");
   return kFolder;
+}
+
+bool is_users_file(std::string_view path) {
+  const llvm::StringRef file = path;
+  return !file.starts_with(header_folder().native()) && !file.starts_with("/usr/include/") &&
+         !file.contains("/lib/gcc/") && !file.contains("/lib/clang/");
 }
 
 Clang::Clang(const Dialect& dialect, std::vector<std::string> options)
@@ -57,7 +65,7 @@ Clang::Clang(const Dialect& dialect, std::vector<std::string> options)
   }
   folder_ = folder.c_str();
   for (const auto& [name, ours] : dialect.headers) {
-    write_file(folder_ / name, "#include <" + std::string(ours) + ">\n");
+    write_file(folder_ / "vendor" / name, "#include <" + std::string(ours) + ">\n");
   }
   for (const std::string_view macro : dialect.macros) {
     options_.push_back("-D" + std::string(macro));
@@ -71,65 +79,155 @@ Clang::~Clang() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void Clang::run(std::vector<std::string> arguments) const {
+bool Clang::run(std::vector<std::string> arguments) {
+  const std::string opened = folder_ / "opened";
+  const std::string messages = folder_ / "messages";
+  std::filesystem::remove(opened);
+  std::filesystem::remove(messages);
   // Before the user's folders, which may hold the vendor's own headers of the same names.
-  arguments.insert(arguments.begin(), {program_, "-I", header_folder(), "-I", folder_, "-O2",
-                                       "-fsigned-char", "-U_FORTIFY_SOURCE", "-Wno-everything"});
+  arguments = Words{program_,
+                    "-I",
+                    header_folder(),
+                    "-I",
+                    folder_ / "vendor",
+                    "-idirafter",
+                    folder_ / "missing",
+                    "-O2",
+                    "-fsigned-char",
+                    "-U_FORTIFY_SOURCE",
+                    "-Wno-everything",
+                    "-Xclang",
+                    "-header-include-file",
+                    "-Xclang",
+                    opened,
+                    "-Xclang",
+                    "-sys-header-deps"} +
+              arguments;
   const std::vector<llvm::StringRef> words(arguments.begin(), arguments.end());
-  if (llvm::sys::ExecuteAndWait(program_, words) != 0) {
-    throw CompileFailed{};
+  const int status = llvm::sys::ExecuteAndWait(program_, words, {}, {{}, {}, {messages}});
+  messages_ = read_file(messages);
+  const std::string list = read_file(opened);
+  for (const llvm::StringRef line : llvm::split(list, '\n')) {
+    // It escapes backslashes and quotes.
+    std::string path;
+    for (size_t at = 0; at < line.size(); ++at) {
+      path += line[at] == '\\' ? line[++at] : line[at];
+    }
+    if (!path.empty() && !path.starts_with(folder_.native())) {
+      files_read.insert(path);
+    }
   }
+  return status == 0;
 }
 
-std::string Clang::to_bitcode(std::vector<std::string> arguments) const {
-  const std::string output = folder_ / "output.bc";
-  arguments.insert(
-      arguments.begin(),
-      {"-c", "-emit-llvm", "-o", output, "-g", "-fdebug-compilation-dir=.",
-       "-fno-discard-value-names", "-fno-builtin", "-ffp-contract=off", "-fno-stack-protector",
-       // Kernels pun types and make mistakes; neither may let the optimiser drop code.
-       "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-fno-finite-loops",
-       "-fno-strict-return", "-fno-threadsafe-statics", "-Xclang", "-no-enable-noundef-analysis",
-       "-Xclang", "-ffloat16-excess-precision=none", "-Xclang", "-disable-lifetime-markers",
-       "-Xclang", "-disable-llvm-passes",
-       // Bugs that constant folding would hide from the simulator.
-       "-Warray-bounds", "-Wdivision-by-zero", "-Wshift-count-overflow"});
-  run(arguments);
-  return output;
+bool Clang::to_bitcode(std::vector<std::string> arguments) {
+  return run(Words{"-c", "-emit-llvm", "-o", folder_ / "output.bc", "-g",
+                   "-fdebug-compilation-dir=.", "-Xclang", "-fno-use-ctor-homing",
+                   "-fno-discard-value-names", "-fno-builtin", "-ffp-contract=off",
+                   "-fno-stack-protector",
+                   // Kernels pun types and make mistakes; neither may let the optimiser drop code.
+                   "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-fno-finite-loops",
+                   "-fno-strict-return", "-fno-threadsafe-statics", "-Xclang",
+                   "-no-enable-noundef-analysis", "-Xclang", "-ffloat16-excess-precision=none",
+                   "-Xclang", "-disable-lifetime-markers", "-Xclang", "-disable-llvm-passes",
+                   // Bugs that constant folding would hide from the simulator.
+                   "-Warray-bounds", "-Wdivision-by-zero", "-Wshift-count-overflow"} +
+             arguments);
 }
 
-std::string Clang::compile(const std::string& source, const std::string& instance) {
-  std::vector<std::string> arguments = options_;
+std::string Clang::bitcode_or_throw(bool succeeded) {
+  if (!succeeded) {
+    throw InputError(messages_);
+  }
+  warnings = warnings + find_all("^(.*: warning: .*)$", messages_);
+  return folder_ / "output.bc";
+}
+
+std::vector<std::string> Clang::options_for(const std::string& source) {
+  files_read.insert(source);
+  Words options = options_;
   // #include "..." looks next to the source before it looks in any -I folder.
   for (const auto& [name, ours] : dialect_.headers) {
     const std::string beside = std::filesystem::path(source).replace_filename(name);
     if (llvm::sys::fs::exists(beside)) {
-      arguments.insert(arguments.end(), {"-Xclang", "-remap-file", "-Xclang",
-                                         beside + ";" + (folder_ / name).string()});
+      options.insert(options.end(), {"-Xclang", "-remap-file", "-Xclang",
+                                     beside + ";" + (folder_ / "vendor" / name).string()});
     }
   }
-  if (!dialect_.marks_kernels()) {
-    arguments.insert(arguments.end(), {"--", source});
-    return to_bitcode(arguments);
+  return options;
+}
+
+bool Clang::add_missing_vendor_headers(std::vector<std::string> arguments) {
+  const std::string messages = messages_;
+  run(Words{"-M", "-MG", "-o", folder_ / "wanted"} + arguments);
+  messages_ = messages;
+  bool has_added = false;
+  for (const std::string& name : find_all("[ ]([^ ]+)", read_file(folder_ / "wanted"))) {
+    if (name.find("..") == std::string::npos && !llvm::sys::fs::exists(name) &&
+        llvm::any_of(dialect_.other_headers, [&](auto start) { return name.starts_with(start); })) {
+      write_file(folder_ / "missing" / name, "");
+      has_added = true;
+    }
   }
-  // A launch may be in any included file, so they are first gathered, with their macros intact.
-  const std::string gathered = folder_ / "gathered.cpp";
-  std::vector<std::string> gather = arguments;
-  gather.insert(gather.end(), {"-E", "-frewrite-includes", "-include",
-                               std::string(dialect_.prelude), "-o", gathered, "--", source});
-  run(gather);
-  std::string text = llvm::MemoryBuffer::getFile(gathered).get()->getBuffer().str();
-  blank_launches(text);
-  if (!instance.empty() && text.find(instance.substr(0, instance.find('<'))) != std::string::npos) {
-    text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + instance + ")\n";
+  return has_added;
+}
+
+std::string Clang::gather(const std::string& source, const std::vector<std::string>& headers) {
+  Words arguments = options_for(source) + Words{"-include", header_folder() / dialect_.prelude};
+  for (const std::string& header : headers) {
+    arguments.insert(arguments.end(), {"-include", header});
   }
-  write_file(gathered, text);
-  arguments.push_back(gathered);
-  return to_bitcode(arguments);
+  arguments.insert(arguments.end(), {"--", source});
+  const Words gathering =
+      Words{"-E", "-frewrite-includes", "-o", folder_ / "gathered.cpp"} + arguments;
+  if (!run(gathering) && !(add_missing_vendor_headers(arguments) && run(gathering))) {
+    throw InputError(messages_);
+  }
+  return read_file(folder_ / "gathered.cpp");
+}
+
+std::string Clang::compile(const std::string& source) {
+  return bitcode_or_throw(to_bitcode(options_for(source) + Words{"--", source}));
+}
+
+std::string Clang::compile_gathered(std::string text) {
+  const std::string path = folder_ / "gathered.cpp";
+  write_file(path, text);
+  const bool succeeded = to_bitcode(options_ + Words{path});
+  if (succeeded || dialect_.convention != Convention::blocks) {
+    return bitcode_or_throw(succeeded);
+  }
+  // Host code may use libraries that are not here. The kernels do without it.
+  const std::string messages = messages_;
+  const Words locating{"-fsyntax-only",
+                       "-ferror-limit=0",
+                       "-fno-caret-diagnostics",
+                       "-Xclang",
+                       "-fno-diagnostics-use-presumed-location",
+                       path};
+  for (int round = 0; round <= kMostHostCodeRounds; ++round) {
+    if (run(options_ + locating) && to_bitcode(options_ + Words{path})) {
+      warnings.push_back("host code that does not compile is left out, from " +
+                         find_all("^(.*error: .*)$", messages).at(0));
+      return bitcode_or_throw(true);
+    }
+    std::set<size_t> lines;
+    for (const std::string& line :
+         find_all("gathered.cpp:([0-9]+):[0-9]+: [a-z ]*error", messages_)) {
+      lines.insert(std::stoul(line));
+    }
+    if (!blank_host_code(text, lines)) {
+      break;
+    }
+    write_file(path, text);
+  }
+  throw InputError(messages);
 }
 
 std::string Clang::compile_runtime() {
-  return to_bitcode({"-fno-math-errno", "-std=gnu11", header_folder() / "runtime.c"});
+  files_read.insert(header_folder() / "runtime.c");
+  return bitcode_or_throw(
+      to_bitcode({"-fno-math-errno", "-std=gnu11", header_folder() / "runtime.c"}));
 }
 
 }  // namespace npusim::frontends

@@ -3,6 +3,7 @@
 // Turns source files into LLVM bitcode with clang, against the dialect headers.
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace npusim::frontends {
 
 /// Where the dialects' headers are.
 const std::filesystem::path& header_folder();
+/// Whether it is neither one of those nor a system header.
+bool is_users_file(std::string_view path);
 
 class Clang {
  public:
@@ -21,25 +24,37 @@ class Clang {
   Clang(const Clang&) = delete;
   Clang& operator=(const Clang&) = delete;
 
-  /// Each returns the path of a bitcode file that lasts until the next call. clang's messages go to
-  /// standard error, and if it fails they throw CompileFailed.
-  /// `instance` names a template's instance that the file must then hold; it may be empty.
-  std::string compile(const std::string& source, const std::string& instance);
+  /// One text that has all that the source includes, with its macros intact. The source starts with
+  /// the dialect's prelude and then `headers`.
+  std::string gather(const std::string& source, const std::vector<std::string>& headers);
+  /// Each returns the path of a bitcode file that lasts until the next call. If clang
+  /// fails they throw InputError with its messages.
+  std::string compile(const std::string& source);
+  std::string compile_gathered(std::string text);
   /// The parts of the C library that kernels may call.
   std::string compile_runtime();
 
+  /// Every file that clang has opened so far.
+  std::set<std::string> files_read{};
+  std::vector<std::string> warnings{};
+
  private:
-  void run(std::vector<std::string> arguments) const;
-  std::string to_bitcode(std::vector<std::string> arguments) const;
+  /// Returns whether it succeeded, and leaves what it said in `messages_`.
+  bool run(std::vector<std::string> arguments);
+  bool to_bitcode(std::vector<std::string> arguments);
+  /// Returns whether there were any.
+  bool add_missing_vendor_headers(std::vector<std::string> arguments);
+  [[nodiscard]] std::vector<std::string> options_for(const std::string& source);
+  std::string bitcode_or_throw(bool succeeded);
 
   const Dialect& dialect_;
   std::vector<std::string> options_;
   std::string program_{};
   /// Temporary; it holds clang's output, and a file by each vendor's name that includes ours.
   std::filesystem::path folder_{};
+  std::string messages_{};
 };
 
-/// clang has already said why.
-struct CompileFailed {};
+std::string read_file(const std::filesystem::path& path);
 
 }  // namespace npusim::frontends

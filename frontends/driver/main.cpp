@@ -1,4 +1,4 @@
-// npusim-cc [--entry=NAME] [--local] [-IFOLDER] [-DMACRO] -- FILE...
+// npusim-cc [--entry=NAME] [--local] [--auto-sync] [-IFOLDER] [-DMACRO] -- FILE...
 // Compiles a kernel in one of the C dialects and prints a CompiledKernel. npusim starts it.
 
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -10,7 +10,9 @@
 
 #include <iostream>
 
+#include "frontends/driver/ascend_source.h"
 #include "frontends/driver/clang.h"
+#include "frontends/driver/source_text.h"
 #include "frontends/ir/unit.h"
 #include "frontends/translate/translate.h"
 #include "isa/assembly/assembly.h"
@@ -22,6 +24,7 @@ namespace {
 struct Options {
   std::string entry{};
   bool with_local = false;
+  bool auto_sync = false;
   std::vector<std::string> for_clang{};
   std::vector<std::string> files{};
 };
@@ -34,6 +37,8 @@ Options parse_options(const std::vector<std::string>& words) {
       options.entry = word->substr(word->find('=') + 1);
     } else if (*word == "--local") {
       options.with_local = true;
+    } else if (*word == "--auto-sync") {
+      options.auto_sync = true;
     } else if (word->size() > 2 && (word->starts_with("-I") || word->starts_with("-D"))) {
       options.for_clang.push_back(*word);
     } else {
@@ -59,8 +64,32 @@ void link_in(llvm::Module& module, const std::string& bitcode, unsigned flags) {
   const auto file = llvm::MemoryBuffer::getFile(bitcode);
   auto part = llvm::cantFail(llvm::parseBitcodeFile(**file, module.getContext()));
   if (llvm::Linker::linkModules(module, std::move(part), flags)) {
-    throw CompileFailed{};
+    throw InputError("the source files do not link");
   }
+}
+
+bool is_header(llvm::StringRef file) { return file.ends_with(".h") || file.ends_with(".hpp"); }
+
+/// Returns the path of the file's bitcode.
+std::string compile_file(const std::string& file, const Options& options, Clang& clang,
+                         CompiledKernel& kernel) {
+  if (kernel.convention == Convention::function) {
+    return clang.compile(file);
+  }
+  std::vector<std::string> headers;
+  llvm::copy_if(options.files, std::back_inserter(headers), is_header);
+  // A launch may be in any included file.
+  std::string text = clang.gather(file, headers);
+  blank_launches(text);
+  if (kernel.convention == Convention::blocks) {
+    prepare_ascend_source(text, {clang.files_read.begin(), clang.files_read.end()}, kernel.launch);
+  }
+  const size_t arguments = options.entry.find('<');
+  if (arguments != std::string::npos &&
+      text.find(options.entry.substr(0, arguments)) != std::string::npos) {
+    text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + options.entry + ")\n";
+  }
+  return clang.compile_gathered(std::move(text));
 }
 
 CompiledKernel compile(const Options& options) {
@@ -69,22 +98,28 @@ CompiledKernel compile(const Options& options) {
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(print_error);
   llvm::Module module("kernel", context);
-  const bool is_instance = options.entry.find('<') != std::string::npos;
+  CompiledKernel kernel{.convention = dialect.convention};
   for (const std::string& file : options.files) {
-    link_in(module, clang.compile(file, is_instance ? options.entry : ""), llvm::Linker::None);
+    if (!is_header(file)) {
+      link_in(module, compile_file(file, options, clang, kernel), llvm::Linker::None);
+    }
   }
 
   Unit unit{.dialect = dialect, .header_folder = header_folder(), .module = &module};
-  CompiledKernel kernel{.convention = dialect.convention};
   read_annotations(unit);
   choose_entries(unit, options.entry, options.with_local, kernel);
   keep_reachable(unit);
+  read_cores(unit, kernel.launch);
+  name_variables(unit);
   if (needs_runtime(unit)) {
     link_in(module, clang.compile_runtime(), llvm::Linker::LinkOnlyNeeded);
   }
   optimize(unit);
   keep_memory_core_from_nram_results(unit);
   for (auto& [role, entry] : unit.entries) {
+    if (options.auto_sync) {
+      synchronise(*entry.function);
+    }
     const bool returns_status = kernel.convention == Convention::layer;
     Translation translation = translate(unit, *entry.function, returns_status);
     translation.program.name = kernel.name;
@@ -92,6 +127,8 @@ CompiledKernel compile(const Options& options) {
     entry.compiled.overlaid = std::move(translation.overlaid);
     kernel.functions[role] = entry.compiled;
   }
+  kernel.warnings = clang.warnings;
+  kernel.files_read.assign(clang.files_read.begin(), clang.files_read.end());
   return kernel;
 }
 
@@ -103,8 +140,6 @@ int main(int count, char** words) {
   try {
     std::cout << to_text(compile(parse_options({words + 1, words + count}))) << '\n';
     return 0;
-  } catch (const CompileFailed&) {
-    return 2;
   } catch (const npusim::InputError& error) {
     std::cerr << error.what() << '\n';
     return 2;

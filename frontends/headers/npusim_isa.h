@@ -8,6 +8,7 @@ extern "C" {
 
 /// Emits one row of the instruction table. The text is its mnemonic with any type suffixes, its
 /// name operands, and its settings: NAME takes one argument, NAME:N takes N, and NAME=DIGIT none.
+/// A name `?` takes an argument that is a literal, and so does `%v` in a format, as more format.
 /// The arguments are the row's other operands, a float as its bits, and then those of the settings.
 void __npusim(const char* row, ...) __attribute__((nothrow));
 /// The same for a row that writes a register, which it returns.
@@ -19,6 +20,22 @@ void __npusim_expect_memory(const void* address, const char* memory, const char*
     __attribute__((nothrow));
 
 #ifdef __cplusplus
+/// As a default argument: the name of the variable that is this argument of the same call.
+const char* __npusim_name(int position) noexcept;
+/// The first of `count` scoped buffers, which `alloc` places. `serial` counts all earlier ones.
+unsigned long __npusim_buffers(const char* name, const char* memory, unsigned long count,
+                               unsigned long serial) noexcept;
+constexpr unsigned long __npusim_next_buffer = 1UL << 44;
+constexpr unsigned __npusim_most_buffers = 16;
+constexpr unsigned __npusim_most_in_loop = 64;
+/// The address of a buffer that gives bounds and a name to bytes, and leaves them as they are.
+unsigned long __npusim_view(const char* name, const char* memory, unsigned long address,
+                            unsigned long bytes) noexcept __attribute__((const));
+constexpr unsigned long __npusim_whole_memory = 1UL << 40;
+/// Returns the address, marked as one that automatic synchronisation sees.
+void* __npusim_tensor(const void* address, bool is_global) noexcept __attribute__((const));
+/// Any use of it as an address is a finding.
+unsigned long __npusim_undefined_address() noexcept __attribute__((const));
 }
 #endif
 

@@ -17,14 +17,10 @@ constexpr llvm::StringLiteral kKernel = "npusim.kernel";
 constexpr llvm::StringLiteral kInstance = "npusim.instance";
 /// Followed by the memory's name.
 constexpr llvm::StringLiteral kMemory = "npusim.in.";
+/// Followed by two digits with a dot between them.
+constexpr llvm::StringLiteral kCores = "npusim.cores.";
 /// Followed by the name of a built-in variable.
 constexpr llvm::StringLiteral kGetter = "__npusim_variable_";
-
-llvm::StringRef text_of(const llvm::Value* value) {
-  llvm::StringRef text;
-  llvm::getConstantStringInfo(value, text);
-  return text;
-}
 
 /// LLVM gives a variable with no initialiser the same zeros as `= {0}`; only the source differs.
 bool is_written_with_initializer(const llvm::DIVariable& variable) {
@@ -112,6 +108,8 @@ void read_global_annotations(Unit& unit) {
       if (text == kInstance && !function->isDeclaration()) {
         unit.instance = function;
       }
+    } else if (function != nullptr && text.consume_front(kCores)) {
+      unit.cores[function] = {text.front() - '0', text.back() - '0'};
     } else if (global != nullptr && global->hasInitializer() && text.consume_front(kMemory)) {
       llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
       global->getDebugInfo(described);
@@ -167,6 +165,31 @@ void compute_variable(llvm::GlobalVariable& variable, llvm::Function& getter) {
 }
 
 }  // namespace
+
+llvm::StringRef text_of(const llvm::Value* value) {
+  llvm::StringRef text;
+  llvm::getConstantStringInfo(value, text);
+  return text;
+}
+
+void read_cores(Unit& unit, BlockLaunch& launch) {
+  std::tie(launch.cube_cores, launch.vector_cores) = unit.entries.at("main").cores;
+  llvm::Function* statement = unit.module->getFunction("__npusim_cores");
+  int highest_rank = 0;
+  while (statement != nullptr && !statement->user_empty()) {
+    auto* call = llvm::cast<llvm::CallInst>(statement->user_back());
+    const auto argument = [&](unsigned at) {
+      return static_cast<int>(
+          llvm::cast<llvm::ConstantInt>(call->getArgOperand(at))->getSExtValue());
+    };
+    if (argument(2) > highest_rank) {
+      launch.cube_cores = argument(0);
+      launch.vector_cores = argument(1);
+      highest_rank = argument(2);
+    }
+    call->eraseFromParent();
+  }
+}
 
 void read_annotations(Unit& unit) {
   for (llvm::GlobalVariable& variable : unit.module->globals()) {

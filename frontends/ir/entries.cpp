@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
@@ -75,31 +76,52 @@ bool add_members(const llvm::DIType* type, const std::string& name, int64_t offs
   if (has_tag(type, dwarf::DW_TAG_array_type)) {
     const llvm::DIType* element = underlying(composite->getBaseType());
     const auto length = static_cast<int64_t>(type->getSizeInBits() / element->getSizeInBits());
-    return add_members(element, name, offset, count * length, members);
+    const auto bytes = static_cast<int64_t>(element->getSizeInBits() / 8);
+    return is_record(element)
+               ? llvm::all_of(llvm::seq(length),
+                              [&](int64_t at) {
+                                return add_members(element, fmt::format("{}[{}]", name, at),
+                                                   offset + at * bytes, count, members);
+                              })
+               : add_members(element, name, offset, count * length, members);
   }
   return count == 1 && llvm::all_of(composite->getElements(), [&](const llvm::DINode* node) {
            const auto* member = llvm::dyn_cast<llvm::DIDerivedType>(node);
            return member == nullptr || member->isStaticMember() ||
                   (!member->isBitField() &&
                    add_members(member->getBaseType(),
-                               name + (name.empty() ? "" : ".") + member->getName().str(),
+                               name + (name.empty() || member->getName().empty() ? "" : ".") +
+                                   member->getName().str(),
                                offset + static_cast<int64_t>(member->getOffsetInBits() / 8), 1,
                                members));
          });
 }
 
-/// The struct in `T *p = (T *)parameter;`, or null.
-const llvm::DIType* struct_cast_from(llvm::Value& parameter) {
+/// The struct in `T *p = (T *)parameter;`, here or in a function that is given it; or null.
+const llvm::DIType* struct_cast_from(llvm::Value& parameter, int calls_left = 4) {
   for (llvm::User* load : parameter.users()) {
-    for (llvm::User* user : load->users()) {
-      auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
-      if (store == nullptr || store->getValueOperand() != load) {
-        continue;
+    for (const llvm::Use& use : load->uses()) {
+      llvm::Value* passed = use.get();
+      auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
+      llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      if (callee != nullptr && calls_left > 0 && use.getOperandNo() < callee->arg_size()) {
+        passed = callee->getArg(use.getOperandNo());
       }
-      for (const auto* record : llvm::findDVRDeclares(store->getPointerOperand())) {
-        const llvm::DIType* type = underlying(record->getVariable()->getType());
-        if (is_pointer(type) && is_record(underlying(pointee(type)))) {
-          return underlying(pointee(type));
+      for (llvm::User* user : passed->users()) {
+        auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
+        if (store == nullptr || store->getValueOperand() != passed) {
+          continue;
+        }
+        for (const auto* record : llvm::findDVRDeclares(store->getPointerOperand())) {
+          const llvm::DIType* type = underlying(record->getVariable()->getType());
+          if (is_pointer(type) && is_record(underlying(pointee(type)))) {
+            return underlying(pointee(type));
+          }
+        }
+        if (const auto* type =
+                passed == load ? nullptr
+                               : struct_cast_from(*store->getPointerOperand(), calls_left - 1)) {
+          return type;
         }
       }
     }
@@ -107,7 +129,8 @@ const llvm::DIType* struct_cast_from(llvm::Value& parameter) {
   return nullptr;
 }
 
-Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage, bool may_be_cast) {
+Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage,
+                   Convention convention) {
   Parameter parameter{.name = variable.getName().empty() ? fmt::format("arg{}", variable.getArg())
                                                          : variable.getName().str()};
   const llvm::DIType* type = underlying(variable.getType());
@@ -117,8 +140,12 @@ Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage, 
       return spelling.getTag() == dwarf::DW_TAG_const_type;
     });
     type = underlying(pointee(type));
-    if (type == nullptr && may_be_cast) {
+    parameter.is_global = convention == Convention::blocks;
+    if (type == nullptr && convention == Convention::function && variable.getArg() == 1) {
       parameter.kind = Parameter::Kind::record;
+      type = struct_cast_from(storage);
+    } else if (parameter.is_global && (type == nullptr || number_type(type) == "uint8")) {
+      // GM_ADDR says nothing of the data.
       type = struct_cast_from(storage);
     }
   } else if (is_spelled(variable.getType(), [](const llvm::DIType& spelling) {
@@ -169,6 +196,7 @@ void add_entry(Unit& unit, const std::string& role, llvm::Function& source) {
   entry.function = llvm::CloneFunction(&source, mapping);
   entry.function->setLinkage(llvm::GlobalValue::ExternalLinkage);
   entry.function->setComdat(nullptr);
+  entry.cores = unit.cores[&source];
   std::map<unsigned, llvm::DbgVariableRecord*> declared;
   for (llvm::Instruction& instruction : llvm::instructions(entry.function)) {
     for (llvm::DbgVariableRecord& record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
@@ -178,8 +206,8 @@ void add_entry(Unit& unit, const std::string& role, llvm::Function& source) {
     }
   }
   for (const auto& [position, record] : declared) {
-    entry.compiled.parameters.push_back(describe(*record->getVariable(), *record->getAddress(),
-                                                 !unit.dialect.marks_kernels() && position == 1));
+    entry.compiled.parameters.push_back(
+        describe(*record->getVariable(), *record->getAddress(), unit.dialect.convention));
     read_from_argument(*record, entry.compiled.parameters.back(), role);
   }
 }

@@ -26,6 +26,12 @@ constexpr const char* kPasses =
     "loop-mssa(loop-rotate,licm),gvn,sccp,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
     "scalarizer,adce,simplifycfg,loop(indvars),adce,loop(loop-reduce),early-cse,adce)";
 
+/// For Ascend C, whose compiler inlines everything. Each function is simplified before its callers
+/// take it in.
+constexpr const char* kInliningPasses =
+    "function(lower-invoke,lower-expect,simplifycfg,sroa),"
+    "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
+
 /// Larger variables stay in memory, which keeps track of its own undefined bytes.
 constexpr uint64_t kLargestInRegisters = 128;
 
@@ -200,6 +206,22 @@ void copy_by_value_arguments(llvm::Function& function) {
   }
 }
 
+void inline_all(llvm::Module& module, llvm::Function& entry) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && &function != &entry) {
+      function.removeFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  }
+  run_passes(module, kInliningPasses);
+  localize_globals(entry);
+  // One object may hold the address of another.
+  for (int round = 0; round < 2; ++round) {
+    split_objects(entry);
+    run_passes(module, "function(dce,sroa,early-cse,simplifycfg)");
+  }
+}
+
 }  // namespace
 
 void keep_reachable(Unit& unit) {
@@ -253,10 +275,14 @@ void optimize(Unit& unit) {
     }
   }
   llvm::stripNonLineTableDebugInfo(*unit.module);
+  name_calls(unit);
   // A loop is to have few instructions, but its result is not to be replaced by a formula.
   const char* const options[] = {"npusim-cc", "-replexitval=never", "-lsr-insns-cost",
                                  "-lsr-term-fold", "-lsr-drop-solution"};
   LLVMParseCommandLineOptions(std::size(options), options, "");
+  if (unit.dialect.convention == Convention::blocks) {
+    inline_all(*unit.module, *unit.entries.at("main").function);
+  }
   run_passes(*unit.module, kPasses);
 }
 

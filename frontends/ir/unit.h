@@ -2,6 +2,8 @@
 
 // The kernel's sources as one LLVM module, and the steps that ready it for translation.
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -16,7 +18,9 @@ namespace llvm {
 class DIType;
 class DIVariable;
 class Function;
+class GlobalVariable;
 class Module;
+class Value;
 }  // namespace llvm
 
 namespace npusim::frontends {
@@ -25,6 +29,11 @@ namespace npusim::frontends {
 constexpr std::string_view kArgumentPrefix = "__npusim_argument_";
 /// A function that returns what an uninitialised variable holds.
 constexpr std::string_view kUndefinedPrefix = "__npusim_undefined_";
+/// Functions and a size that headers/npusim_isa.h describes.
+constexpr llvm::StringLiteral kBuffers = "__npusim_buffers";
+constexpr llvm::StringLiteral kView = "__npusim_view";
+constexpr llvm::StringLiteral kTensorMark = "__npusim_tensor";
+constexpr int64_t kWholeMemory = int64_t{1} << 40;
 /// Metadata on a local variable whose bytes start as zeros.
 constexpr std::string_view kZeroed = "npusim.zeroed";
 /// What the headers call global memory.
@@ -51,6 +60,8 @@ struct Entry {
   /// It reads its parameters as launch arguments.
   llvm::Function* function = nullptr;
   CompiledFunction compiled{};
+  /// The cube and vector cores of a block, if its qualifier gives them.
+  std::pair<int, int> cores{};
 };
 
 struct Unit {
@@ -62,6 +73,8 @@ struct Unit {
   std::vector<llvm::Function*> kernels{};
   /// The template's instance that `--entry` names, if it names one.
   llvm::Function* instance = nullptr;
+  /// The cube and vector cores of a block, for each kernel whose qualifier gives them.
+  std::map<const llvm::Function*, std::pair<int, int>> cores{};
   /// By symbol.
   std::map<std::string, Placed, std::less<>> placed{};
   /// By role.
@@ -74,12 +87,28 @@ void read_annotations(Unit& unit);
 void choose_entries(Unit& unit, const std::string& name, bool with_local, CompiledKernel& kernel);
 /// Removes all that the entries do not reach, such as host code.
 void keep_reachable(Unit& unit);
+/// Fills the launch's cores, from the entry's qualifier or the statements that it reaches.
+void read_cores(Unit& unit, BlockLaunch& launch);
+/// Answers each call of __npusim_name.
+void name_variables(Unit& unit);
+/// Gives the code of each header function a frame with its name, below the user's line.
+void name_calls(Unit& unit);
 /// Whether it calls a function that neither its sources nor the translator define.
 bool needs_runtime(const Unit& unit);
 void optimize(Unit& unit);
+/// Makes the small global variables that only the entry uses its own.
+void localize_globals(llvm::Function& entry);
+/// Makes the members of each local struct separate variables.
+void split_objects(llvm::Function& function);
+/// Adds the barriers and flags that Ascend C's compiler adds on a vector core.
+void synchronise(llvm::Function& entry);
 /// Has the memory core skip each store to shared memory whose value or address comes from NRAM.
 void keep_memory_core_from_nram_results(Unit& unit);
 
+/// Empty unless it is a string literal.
+llvm::StringRef text_of(const llvm::Value* value);
+/// Without the function or namespace that its symbol starts with.
+std::string source_name(const llvm::GlobalVariable& global);
 /// Without typedefs and qualifiers; null for void.
 const llvm::DIType* underlying(const llvm::DIType* type);
 /// Throws InputError with the variable's file and line.

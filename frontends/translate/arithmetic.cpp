@@ -92,7 +92,11 @@ Operand Translator::binary(const llvm::User& operation, unsigned opcode) {
     const llvm::Value* source = operation.getOperand(at);
     return is_padded && row.is_signed == true ? signed_value(source) : value(source);
   };
-  const Operand result = out_.compute(row.opcode, type, {read(0), read(1)});
+  const Operand a = read(0);
+  if (opcode == Ir::Add && a.kind == Operand::Kind::address && size_of(type) == 8) {
+    return out_.add(a, read(1));
+  }
+  const Operand result = out_.compute(row.opcode, type, {a, read(1)});
   return Ir::isBitwiseLogicOp(opcode) ? result : trimmed(result, operation.getType());
 }
 

@@ -79,6 +79,10 @@ void Translator::builtin(const llvm::CallInst& call, const llvm::Function& calle
       out_.emit(Opcode::undef, DType::i64, {reg});
     }
     define(call, undefined);
+  } else if (name == kTensorMark) {
+    define(call, parts(call.getArgOperand(0)));
+  } else if (name == kBuffers || name == kView) {
+    define(call, {name == kView ? view(call) : new_buffers(call)});
   } else if (name == "__npusim_expect_memory") {
     expect_memory(call);
   } else if (name.starts_with("__npusim")) {
@@ -115,9 +119,11 @@ void Translator::table_row(const llvm::CallInst& call, llvm::StringRef text,
   unsigned position = first_argument;
   const auto next_value = [&] { return settled(call.getArgOperand(position++))[0]; };
   const auto [mnemonic, suffixes] = next_word().split('.');
-  const auto [suffix, source_suffix] = suffixes.split('.');
+  const auto [suffix, more_suffixes] = suffixes.split('.');
+  const auto [source_suffix, rounding] = more_suffixes.split('.');
   const InstructionInfo& row = info(parse_opcode(mnemonic));
-  Instruction instruction{.opcode = row.opcode};
+  Instruction instruction{.opcode = row.opcode,
+                          .rounding = rounding.empty() ? Rounding::even : parse_rounding(rounding)};
   if (row.types != kUntyped) {
     // With a `type` setting, the suffix only has to keep a value's 32 bits.
     instruction.type = !suffix.empty()                   ? parse_dtype(suffix)
@@ -130,7 +136,9 @@ void Translator::table_row(const llvm::CallInst& call, llvm::StringRef text,
       instruction.operands.push_back(
           out_.new_register(suffix.empty() ? DType::i64 : parse_dtype(suffix)));
     } else if (letter == 'n') {
-      instruction.operands.push_back(Operand::string(program_.intern(next_word().str())));
+      const llvm::StringRef name = next_word();
+      instruction.operands.push_back(name == "?" ? constant_text(call.getArgOperand(position++))
+                                                 : Operand::string(program_.intern(name.str())));
     } else if (letter == 't') {
       instruction.operands.push_back(constant_text(call.getArgOperand(position++)));
     } else {
@@ -181,6 +189,11 @@ void Translator::add_formatted(const llvm::CallInst& call, unsigned first_argume
   size_t at = format.find('*') == std::string::npos ? find_conversion(0) : std::string::npos;
   for (const llvm::Value* argument : llvm::drop_begin(call.args(), first_argument)) {
     llvm::StringRef literal;
+    if (at != std::string::npos && format[at + 1] == 'v') {
+      format.replace(at, 2, program_.strings[constant_text(argument).value]);
+      at = format.find('*', at) == std::string::npos ? find_conversion(at) : std::string::npos;
+      continue;
+    }
     if (at != std::string::npos && format[at + 1] == 's' &&
         llvm::getConstantStringInfo(argument, literal)) {
       const std::string escaped = llvm::join(llvm::split(literal, '%'), "%%");
@@ -190,9 +203,10 @@ void Translator::add_formatted(const llvm::CallInst& call, unsigned first_argume
     }
     at = at == std::string::npos ? at : find_conversion(at + 1);
     // C does not promote a _Float16 among variable arguments.
-    instruction.operands.push_back(argument->getType()->isHalfTy()
-                                       ? out_.convert(DType::f64, DType::f16, value(argument))
-                                       : settled(argument)[0]);
+    instruction.operands.push_back(
+        argument->getType()->is16bitFPTy()
+            ? out_.convert(DType::f64, type_of(argument->getType()), value(argument))
+            : settled(argument)[0]);
   }
   instruction.operands[format_at] = Operand::string(program_.intern(format));
 }

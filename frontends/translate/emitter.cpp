@@ -8,7 +8,6 @@
 namespace npusim::frontends {
 namespace {
 
-bool is_number(Operand operand) { return operand.kind == Operand::Kind::immediate; }
 bool is_constant(Operand operand) {
   return is_number(operand) || operand.kind == Operand::Kind::address;
 }
@@ -113,7 +112,9 @@ Operand Emitter::add(Operand a, Operand b) {
   if (b == number(0)) {
     return a;
   }
-  if (a.kind == Operand::Kind::address && is_number(b) && tag_of(b.value) == 0) {
+  if (a.kind == Operand::Kind::address && is_number(b) &&
+      (tag_of(b.value) == 0 ||
+       tag_of(static_cast<uint64_t>(a.value) + b.value) - 1 < buffer_count)) {
     return {a.kind, a.value + b.value};
   }
   return compute(Opcode::add, DType::i64, {a, b});

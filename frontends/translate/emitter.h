@@ -9,6 +9,7 @@
 namespace npusim::frontends {
 
 inline Operand number(int64_t value) { return Operand::immediate(value); }
+inline bool is_number(Operand operand) { return operand.kind == Operand::Kind::immediate; }
 /// The narrowest integer type with at least this many bits.
 DType integer_type(unsigned bits, bool is_signed);
 
@@ -16,6 +17,8 @@ class Emitter {
  public:
   /// Of the instructions that follow.
   Location location{};
+  /// An address may be stepped from one of this many buffers to another.
+  uint64_t buffer_count = 0;
 
   Operand new_register();
   /// For a register whose every writer extends it as an instruction of this type would.

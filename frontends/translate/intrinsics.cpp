@@ -129,6 +129,9 @@ auto Translator::integer_intrinsic(const llvm::IntrinsicInst& call) -> Parts {
     case ir::ctpop: return typed(Opcode::popcount, false, 1);
     case ir::ctlz: return {out_.add(wide(Opcode::clz, {in(0)}), number(int64_t{bits} - 64))};
     case ir::cttz:
+      if (bits == 8U * size_of(type_of(call.getType()))) {
+        return typed(Opcode::ctz, false, 1);
+      }
       return {wide(Opcode::ctz, {wide(Opcode::bit_or, {in(0), number(~low_bits(bits))})})};
     case ir::scmp:
     case ir::ucmp: {

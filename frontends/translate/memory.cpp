@@ -1,7 +1,5 @@
 // Buffers, addresses, loads and stores.
 
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Operator.h>
 
 #include <cstring>
@@ -20,15 +18,6 @@ constexpr int64_t kMostUnrolledMoves = 16;
 bool is_undefined_variable(const llvm::Value* value) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
   return call != nullptr && call->getCalledOperand()->getName().starts_with(kUndefinedPrefix);
-}
-
-/// Without the function or namespace that its symbol starts with.
-std::string source_name(const llvm::GlobalVariable& global) {
-  const std::string symbol = llvm::demangle(global.getName());
-  const llvm::StringRef name = llvm::StringRef(symbol).rtrim(".0123456789 ()");
-  return name.substr(name.find_last_of(":.") + 1)
-      .take_while([](char c) { return llvm::isAlnum(c) || c == '_'; })
-      .str();
 }
 
 }  // namespace

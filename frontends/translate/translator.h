@@ -99,6 +99,11 @@ class Translator {
   void store(const llvm::StoreInst& access);
   void move_bytes(const llvm::MemIntrinsic& call);
 
+  // buffers.cpp
+  bool may_run_again(const llvm::Instruction& instruction);
+  Operand new_buffers(const llvm::CallInst& call);
+  Operand view(const llvm::CallInst& call);
+
   // control.cpp
   void find_routines();
   [[nodiscard]] std::vector<const llvm::Function*> callees_of(const llvm::CallInst& call) const;
@@ -133,6 +138,10 @@ class Translator {
   /// The registers of launch arguments.
   llvm::DenseMap<const llvm::Function*, Operand> arguments_{};
   llvm::DenseMap<const llvm::GlobalVariable*, BufferId> globals_{};
+  /// The entry's blocks that lie in no loop.
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> once_{};
+  /// By name, memory, address and size.
+  std::map<std::tuple<std::string, std::string, int64_t, int64_t>, Operand> views_{};
   /// The bytes taken so far in each memory.
   std::map<std::string, int64_t> taken_{};
   /// Stores of the addresses in variables' first contents, which Buffer::data does not hold.

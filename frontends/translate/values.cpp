@@ -4,6 +4,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/KnownBits.h>
 
+#include "frontends/driver/clang.h"
 #include "frontends/translate/translator.h"
 #include "isa/errors.h"
 
@@ -11,13 +12,6 @@ namespace npusim::frontends {
 namespace {
 
 bool is_isa_width(unsigned bits) { return bits >= 8 && llvm::isPowerOf2_32(bits); }
-
-bool is_users(const llvm::DILocation& place, llvm::StringRef header_folder) {
-  const llvm::StringRef file = place.getFilename();
-  return place.getLine() != 0 && !file.starts_with(header_folder) &&
-         !file.starts_with("/usr/include/") && !file.contains("/lib/gcc/") &&
-         !file.contains("/lib/clang/");
-}
 
 }  // namespace
 
@@ -27,15 +21,19 @@ void Translator::unsupported(const std::string& what) const {
 
 void Translator::locate(const llvm::Instruction& instruction) {
   std::vector<SourceLine> stack;
+  llvm::StringRef call;
   for (const llvm::DILocation* place = instruction.getDebugLoc(); place != nullptr;
        place = place->getInlinedAt()) {
-    if (is_users(*place, unit_.header_folder)) {
+    if (place->getLine() != 0 && is_users_file(place->getFilename())) {
       stack.push_back({place->getFilename().str(), place->getLine()});
+    } else if (stack.empty() && place->getFilename() == unit_.header_folder) {
+      call = place->getScope()->getName();
     }
   }
   // What the optimiser has moved or made stays with the line before it.
   if (!stack.empty()) {
     out_.location = program_.locate(stack);
+    out_.location.call = program_.intern(call.str());
   }
 }
 

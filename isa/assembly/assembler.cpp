@@ -174,7 +174,12 @@ Operand Assembler::read_operand(const Instruction& instruction, char letter) {
     case 'l': return Operand::label(labels_.use(scanner_.word("a label"), line_));
     case 'n': return Operand::string(program_.intern(scanner_.fixed_name("a name")));
     case 't': return Operand::string(program_.intern(scanner_.quoted("quoted text")));
-    case 'b': scanner_.accept('@'); return Operand::address(use_buffer());
+    case 'b':
+      if (!scanner_.accept('*')) {
+        scanner_.accept('@');
+        return Operand::address(use_buffer());
+      }
+      break;
     default: break;
   }
   if (scanner_.accept('@')) {

@@ -135,13 +135,14 @@ void Assembler::read_buffer(Buffer::Role role) {
 }
 
 void Assembler::read_buffer_attribute(Buffer& buffer) {
-  enum Attribute : uint8_t { like, zeroed, alias, type, shape, memory, address, size };
-  constexpr std::array<std::string_view, 8> kNames{"like",  "zeroed", "alias",   "type",
-                                                   "shape", "memory", "address", "size"};
+  enum Attribute : uint8_t { like, zeroed, alias, type, shape, memory, address, size, view };
+  constexpr std::array<std::string_view, 9> kNames{"like",   "zeroed",  "alias", "type", "shape",
+                                                   "memory", "address", "size",  "view"};
   switch (static_cast<Attribute>(read_choice(scanner_, "buffer attribute", kNames))) {
     case like: buffer.like = use_buffer(); break;
     case zeroed: buffer.zeroed = true; break;
     case alias: buffer.is_alias = true; break;
+    case view: buffer.is_view = true; break;
     case type: buffer.type = read_type(scanner_); break;
     case shape: buffer.shape = read_shape(scanner_); break;
     case memory: buffer.memory = scanner_.fixed_name("a memory"); break;
@@ -203,13 +204,14 @@ void Assembler::read_location() {
   const Location kept = is_digit(scanner_.peek()) ? location() : Location{};
   std::vector<SourceLine> stack = program_.stack(kept);
   stack[0] = read_line(stack[0].file);
-  const bool has_scope = !scanner_.at_end() && scanner_.peek() != ',';
+  const bool has_scope = !scanner_.at_end() && scanner_.peek() != ',' && scanner_.peek() != ':';
   const StringId scope = has_scope ? program_.intern(read_text(scanner_, "a scope")) : kept.scope;
   for (size_t depth = 1; scanner_.accept(','); ++depth) {
     stack.resize(depth);
     stack.push_back(read_line(stack.back().file));
   }
   redirected_ = program_.locate(stack, scope);
+  redirected_->call = scanner_.accept(':') ? program_.intern(read_text(scanner_, "a call")) : 0;
 }
 
 }  // namespace npusim

@@ -138,7 +138,7 @@ class Printer {
     }
     if (location_ && location_->file == location.file && location_->scope == location.scope &&
         location_->caller == location.caller) {
-      add(".loc {}\n", location.line);
+      add(".loc {}", location.line);
     } else {
       const std::vector<SourceLine> stack = program_.stack(location);
       add(".loc {} {}{}", quote(stack[0].file), location.line,
@@ -147,8 +147,8 @@ class Printer {
         const auto& [file, line] = stack[depth];
         add(", {}{}", file == stack[depth - 1].file ? "" : quote(file) + " ", line);
       }
-      out_ += '\n';
     }
+    add("{}\n", location.call == 0 ? "" : " : " + quote(program_.strings.at(location.call)));
     location_ = location;
   }
 
@@ -174,6 +174,7 @@ class Printer {
     }
     out_ += buffer.like ? " like " + buffer_name(*buffer.like) : "";
     out_ += buffer.is_alias ? " alias" : "";
+    out_ += buffer.is_view ? " view" : "";
     out_ += buffer.zeroed ? " zeroed\n" : "\n";
   }
 
@@ -251,7 +252,7 @@ class Printer {
     }
     switch (operand.kind) {
       case Kind::immediate: print_number(type, operand.value, field); break;
-      case Kind::reg: add("r{}", operand.value); break;
+      case Kind::reg: add("{}r{}", letter == 'b' ? "*" : "", operand.value); break;
       case Kind::label: add("L{}", operand.value); break;
       case Kind::string: {
         const std::string& text = program_.strings.at(operand.value);

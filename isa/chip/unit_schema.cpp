@@ -176,6 +176,7 @@ void declare_kind(ChipBinder& binder, Chip& chip, const std::string& name) {
   kind.units = declare_set(binder, "units", "", "unit", names_in(chip.units), "That it has.");
   kind.memories = declare_set(binder, "memories", "", "memory", names_in(chip.memories),
                               "That it reaches, beside gm and its stack.");
+  binder.declare("macros", kind.macros, "What the vendor's C compiler defines for it.");
   if (!is_first) {
     binder.declare("helper", kind.is_helper,
                    "Whether each cluster has one, which makes the copies between shared memories.");

@@ -70,8 +70,10 @@ class Adoption {
   StringId translated(StringId text) { return host_.intern(guest_.strings[text]); }
 
   Location translated(const Location& location) {
-    return host_.locate(guest_.stack(location),
-                        location.scope != 0 ? translated(location.scope) : scope_);
+    Location made = host_.locate(guest_.stack(location),
+                                 location.scope != 0 ? translated(location.scope) : scope_);
+    made.call = translated(location.call);
+    return made;
   }
 
   void translate(Operand& operand) {

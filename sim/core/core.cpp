@@ -243,7 +243,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
       run_.launch.print(index_, text);
     }
   };
-  const auto buffer = [&] { return static_cast<BufferId>(tag_of(operands[0]) - 1); };
+  const auto buffer = [&] { return context_.buffers.scoped(operands[0]); };
   if (info(instruction.opcode).has(Trait::uses_buffers)) {
     scalar_.memory().close_windows();
   }
@@ -285,7 +285,10 @@ void Core::run_control(const DecodedInstruction& instruction) {
     case Opcode::trap: {
       std::string message = format_values(context_, operands, 2);
       message.erase(message.find_last_not_of('\n') + 1);
-      context_.reporter.stop(static_cast<FindingKind>(instruction.choice), message, "");
+      constexpr std::string_view kHint = "\nhint: ";
+      const size_t hint = message.find(kHint);
+      context_.reporter.stop(static_cast<FindingKind>(instruction.choice), message.substr(0, hint),
+                             hint == std::string::npos ? "" : message.substr(hint + kHint.size()));
     }
     default: throw std::logic_error("a control instruction has no implementation");
   }

@@ -100,6 +100,9 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
         fmt::format("'{}' is given {} bytes at address {}", declared.name, bytes, address),
         "check the arithmetic that gives its size and address");
   }
+  if (declared.is_view) {
+    bytes = std::clamp<int64_t>(memory.bytes - address, 0, bytes);
+  }
   ++generation_;
   buffer.live = !lacks(buffer.memory);
   if (!buffer.live) {
@@ -112,14 +115,17 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
   if (address + bytes > memory.bytes - memory.reserved_bytes) {
     report_overflow(buffer, memory.bytes - memory.reserved_bytes);
   }
-  Placement& placement =
-      placements_.try_emplace(id, Placement{id, buffer.memory, address}).first->second;
-  placement.bytes = std::max(placement.bytes, bytes);
+  if (!declared.is_view || bytes < memory.bytes) {
+    Placement& placement =
+        placements_.try_emplace(id, Placement{id, buffer.memory, address}).first->second;
+    placement.bytes = std::max(placement.bytes, bytes);
+  }
 
   Region& region = region_of(buffer.memory);
   buffer.region = &region;
   // Other cores may already be using a shared buffer when this one opens it.
-  if (region.is_shared() && region.defined.meets({address, address + bytes})) {
+  if (declared.is_view ||
+      (region.is_shared() && region.defined.meets({address, address + bytes}))) {
     return;
   }
   for (int64_t lane = 0; lane < memory.lanes; ++lane) {
@@ -132,6 +138,16 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
       initialize(region, start, bytes, declared);
     }
   }
+}
+
+BufferId BufferTable::scoped(uint64_t address) {
+  const uint64_t index = tag_of(address) - 1;
+  if (index >= buffers_.size() || offset_of(address) != 0 ||
+      program_.buffers[index].role != Buffer::Role::scoped) {
+    reporter_.stop(FindingKind::operand_range,
+                   fmt::format("{:#x} is the address of no scoped buffer", address), "");
+  }
+  return index;
 }
 
 }  // namespace npusim

@@ -80,6 +80,8 @@ class BufferTable {
     }
     return *buffer;
   }
+  /// The scoped buffer that starts at this address, live or not; a finding if there is none.
+  BufferId scoped(uint64_t address);
   LiveBuffer& operator[](BufferId id) { return buffers_[id]; }
 
   /// Reports an access that the buffer does not hold. `reach` is as in LiveBuffer::holds().

@@ -222,9 +222,13 @@ std::pair<Operand, int64_t> ParameterBinder::pack(const Parameter& record, bool 
     const DType type = parse_dtype(member.type);
     const bool is_listed = end_of(member) <= listed;
     const bool is_tensor = !is_listed && size_of(type) == 8 && find_tensor(member.name) != nullptr;
-    const auto text = is_tensor   ? member.name
-                      : is_listed ? take(member.name)
-                                  : take_or_describe(member.name);
+    const std::string in_full = record.name + '.' + member.name;
+    const auto text =
+        is_tensor                                                ? member.name
+        : find_parameter(target_.parameters, in_full) != nullptr ? take(in_full)
+        : is_listed || compilation_.dialect.convention == frontends::Convention::blocks
+            ? take(member.name)
+            : take_or_describe(member.name);
     std::vector<Item> given = values(member.name, type, text.value_or(""));
     if (std::ssize(given) > member.count) {
       refuse(member.name,
@@ -251,7 +255,48 @@ std::pair<Operand, int64_t> ParameterBinder::pack(const Parameter& record, bool 
                        record.name, missing.empty() ? "" : ", or each member by its name"));
   }
   const int64_t size = std::max(listed, record.size);
-  return {call.add_block(record.name, size, items), size};
+  return {call.add_block(record.name, size, items, record.is_global), size};
+}
+
+Operand ParameterBinder::workspace(const std::string& name) {
+  // Pages that the kernel never touches cost nothing.
+  constexpr int64_t kDefaultBytes = 1 << 30;
+  const auto text = take(name);
+  const int64_t bytes = text ? value(name, DType::u32, *text).value : kDefaultBytes;
+  return call.reads(name)
+             ? call.add({.name = name, .role = Buffer::Role::workspace, .shape = Shape{bytes}})
+             : Operand::immediate(0);
+}
+
+Operand ParameterBinder::tensor_list(const std::string& name, const std::string& text) {
+  const auto model = std::ranges::find(target_.tensors, true, &TensorInfo::given);
+  std::vector<Shape> shapes;
+  std::vector<Operand> addresses;
+  size_t rank = 1;
+  for (const std::string& word : split_list(text)) {
+    const TensorInfo* named = find_tensor(word.substr(word.starts_with('@') ? 1 : 0));
+    if (named == nullptr) {
+      refuse(name, fmt::format("'{}' is no tensor of this run", word));
+    }
+    const TensorHint known = named->or_else(target_.defaults);
+    shapes.push_back(
+        (model != target_.tensors.end() ? known.or_else(*model) : known).shape.value_or(Shape{}));
+    addresses.push_back(tensor(named->name, std::nullopt, {.escapes = !named->given}));
+    rank = std::max(rank, shapes.back().size());
+  }
+  std::vector<Item> words;
+  const auto add = [&](Operand word) {
+    words.push_back({8 * std::ssize(words), DType::u64, word});
+  };
+  add(Operand::immediate(static_cast<int64_t>(8 * (1 + shapes.size() * (1 + rank)))));
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    add(Operand::immediate(
+        static_cast<int64_t>(rank | (index == 0 ? shapes.size() : index) << 32)));
+    shapes[index].insert(shapes[index].begin(), rank - shapes[index].size(), 1);
+    std::ranges::for_each(shapes[index], add, Operand::immediate);
+  }
+  std::ranges::for_each(addresses, add);
+  return call.add_block(name, 8 * std::ssize(words), words);
 }
 
 void ParameterBinder::bind(const Parameter& parameter) {
@@ -265,6 +310,10 @@ void ParameterBinder::bind(const Parameter& parameter) {
     call.pass(name, pack(parameter, !is_launched).first);
     return;
   }
+  if (is_workspace(parameter) && !is_named_tensor) {
+    call.pass(name, workspace(name));
+    return;
+  }
   const auto text = is_named_tensor ? std::nullopt
                     : is_launched   ? take(name)
                                     : take_or_describe(name);
@@ -276,6 +325,10 @@ void ParameterBinder::bind(const Parameter& parameter) {
     } else if (text) {
       call.pass(name, value(name, *type, *text));
     }
+  } else if (text && parameter.is_global && !type && text->starts_with('[')) {
+    call.pass(name, tensor_list(name, *text));
+  } else if (text && parameter.is_global && !type && text->find(':') != std::string::npos) {
+    call.pass(name, pack(parameter, false).first);
   } else if (text && (boost::iequals(*text, "null") || !type || text->starts_with('@'))) {
     call.pass(name, value(name, DType::u64, *text));
   } else if (text) {

@@ -6,6 +6,9 @@
 
 namespace npusim::sources::c {
 
+/// The part of an Ascend C launch's workspace that the vendor's library takes.
+constexpr int64_t kSystemWorkspaceBytes = 16 << 20;
+
 class ParameterBinder {
  public:
   /// `lowered` receives the parameters that are accepted.
@@ -29,6 +32,9 @@ class ParameterBinder {
   Operand tensor(const std::string& name, std::optional<DType> type, Usage usage);
   /// The same for `shape` and `dtype`, which otherwise describe the tensors.
   std::optional<std::string> take_or_describe(const std::string& name);
+  Operand workspace(const std::string& name);
+  /// What Ascend C's ListTensorDesc reads.
+  Operand tensor_list(const std::string& name, const std::string& text);
   Operand value(const std::string& parameter, DType type, const std::string& text);
   std::vector<Item> values(const std::string& parameter, DType type, const std::string& text);
   /// Returns the bytes that the list covers.

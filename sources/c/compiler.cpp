@@ -6,13 +6,14 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
-#include <sstream>
 
 #include "files/descriptor.h"
 #include "files/input_file.h"
 #include "isa/assembly/assembly.h"
+#include "sources/c/cache.h"
 
 namespace npusim::sources::c {
 namespace {
@@ -67,12 +68,32 @@ Outcome run(std::vector<std::string> words) {
           boost::trim_right_copy(text_of(messages))};
 }
 
+std::string answer_of(std::vector<std::string> words) {
+  const Outcome outcome = run(std::move(words));
+  constexpr int kBadInput = 2;
+  constexpr int kLibraryMissing = 127;
+  if (outcome.status == kBadInput) {
+    throw InputError(outcome.messages);
+  }
+  if (outcome.status == kLibraryMissing) {
+    throw InputError("C kernels need LLVM 19: apt install clang-19\n" + outcome.messages);
+  }
+  if (outcome.status != 0) {
+    throw std::runtime_error(
+        fmt::format("npusim-cc failed with status {}: {}", outcome.status, outcome.messages));
+  }
+  return outcome.output;
+}
+
 }  // namespace
 
-Compilation compile(const KernelSource& source, bool with_local) {
+Compilation compile(const KernelSource& source, bool auto_sync) {
   std::vector<std::string> words{find_compiler(), "--entry=" + source.entry};
-  if (with_local) {
+  if (source.with_local_layer) {
     words.emplace_back("--local");
+  }
+  if (auto_sync) {
+    words.emplace_back("--auto-sync");
   }
   for (const std::string& folder : source.include_folders) {
     words.push_back("-I" + folder);
@@ -89,32 +110,47 @@ Compilation compile(const KernelSource& source, bool with_local) {
     words.push_back(file.starts_with('-') || file.starts_with('@') ? "./" + file : file);
   }
 
-  const Outcome outcome = run(std::move(words));
-  constexpr int kBadInput = 2;
-  constexpr int kLibraryMissing = 127;
-  if (outcome.status == kBadInput) {
-    throw InputError(outcome.messages);
-  }
-  if (outcome.status == kLibraryMissing) {
-    throw InputError("C kernels need LLVM 19: apt install clang-19\n" + outcome.messages);
-  }
-  if (outcome.status != 0) {
-    throw std::runtime_error(
-        fmt::format("npusim-cc failed with status {}: {}", outcome.status, outcome.messages));
-  }
+  const CacheEntry cached(words);
+  const std::optional<std::string> kept = cached.read();
+  const std::string answer = kept ? *kept : answer_of(std::move(words));
   Compilation compilation{.dialect = *frontends::find_dialect(source.files[0]),
-                          .kernel = frontends::parse_compiled_kernel(outcome.output)};
+                          .kernel = frontends::parse_compiled_kernel(answer)};
   for (const auto& [role, function] : compilation.kernel.functions) {
     compilation.functions[role] = {assemble(function.assembly, source.files[0]),
                                    function.parameters};
   }
-  std::istringstream lines(outcome.messages);
-  for (std::string line; std::getline(lines, line);) {
-    if (line.find(": warning: ") != std::string::npos) {
-      compilation.warnings.push_back(line);
-    }
+  if (!kept) {
+    cached.write(answer, compilation.kernel.files_read);
   }
   return compilation;
+}
+
+TensorHint Compilation::hint(std::string_view tensor) const {
+  const auto& parameters = entry().parameters;
+  const auto found = std::ranges::find(parameters, tensor, &frontends::Parameter::name);
+  if (found != parameters.end() && found->kind == frontends::Parameter::Kind::record) {
+    return {DType::u8};
+  }
+  if (found == parameters.end() || found->kind != frontends::Parameter::Kind::pointer ||
+      found->type.empty()) {
+    return {};
+  }
+  return {parse_dtype(found->type)};
+}
+
+std::vector<std::string> Compilation::tensor_names() const {
+  std::vector<std::string> names;
+  for (const frontends::Parameter& parameter : entry().parameters) {
+    if (kernel.convention != frontends::Convention::layer &&
+        parameter.kind == frontends::Parameter::Kind::pointer && !is_workspace(parameter)) {
+      names.push_back(parameter.name);
+    }
+  }
+  return names;
+}
+
+bool is_workspace(const frontends::Parameter& parameter) {
+  return parameter.is_global && boost::icontains(parameter.name, "workspace");
 }
 
 }  // namespace npusim::sources::c

@@ -21,11 +21,19 @@ struct Compilation {
   frontends::CompiledKernel kernel{};
   /// By role, as in the kernel.
   std::map<std::string, Function> functions{};
-  /// clang's.
-  std::vector<std::string> warnings{};
+
+  [[nodiscard]] const Function& entry() const { return functions.at("main"); }
+  /// As LoadedKernel's.
+  [[nodiscard]] TensorHint hint(std::string_view tensor) const;
+  [[nodiscard]] std::vector<std::string> tensor_names() const;
 };
 
-/// `with_local` also compiles a layer's NAME_local. Throws InputError with clang's own messages.
-Compilation compile(const KernelSource& source, bool with_local = false);
+/// Whether it is the scratch memory that an Ascend C kernel's host provides.
+bool is_workspace(const frontends::Parameter& parameter);
+
+/// Reuses an earlier answer if no file has changed. Throws InputError with clang's own messages.
+Compilation compile(const KernelSource& source, bool auto_sync = false);
+
+std::shared_ptr<const LoadedKernel> open_ascend_kernel(const KernelSource& source);
 
 }  // namespace npusim::sources::c

@@ -1,4 +1,4 @@
-// Kernels in the C dialects: compiled once, and bound anew for each lowering.
+// Kernels in BANG C and tpu-kernel C: compiled once, and bound anew for each lowering.
 
 #include <algorithm>
 
@@ -11,8 +11,7 @@ using frontends::Convention;
 
 class CKernel final : public LoadedKernel {
  public:
-  explicit CKernel(const KernelSource& source)
-      : compilation_(c::compile(source, source.with_local_layer)) {}
+  explicit CKernel(const KernelSource& source) : compilation_(c::compile(source)) {}
 
   [[nodiscard]] std::string name() const override { return compilation_.kernel.name; }
   [[nodiscard]] std::string default_chip() const override {
@@ -20,17 +19,11 @@ class CKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
-    const auto& parameters = entry().parameters;
-    const auto found = std::ranges::find(parameters, tensor, &frontends::Parameter::name);
-    if (found == parameters.end() || found->kind != frontends::Parameter::Kind::pointer ||
-        found->type.empty()) {
-      return {};
-    }
-    return {parse_dtype(found->type)};
+    return compilation_.hint(tensor);
   }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
-    Lowered lowered{.notes = compilation_.warnings};
+    Lowered lowered{.notes = compilation_.kernel.warnings};
     Program program = compilation_.kernel.convention == Convention::layer
                           ? c::bind_layer(compilation_, target, lowered)
                           : bind_function(target, lowered);
@@ -43,14 +36,7 @@ class CKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] std::vector<std::string> tensor_names() const override {
-    std::vector<std::string> names;
-    for (const frontends::Parameter& parameter : entry().parameters) {
-      if (compilation_.kernel.convention != Convention::layer &&
-          parameter.kind == frontends::Parameter::Kind::pointer) {
-        names.push_back(parameter.name);
-      }
-    }
-    return names;
+    return compilation_.tensor_names();
   }
 
   [[nodiscard]] std::optional<Program> local_layer(const Target& target) const override {
@@ -61,8 +47,6 @@ class CKernel final : public LoadedKernel {
   }
 
  private:
-  [[nodiscard]] const c::Function& entry() const { return compilation_.functions.at("main"); }
-
   /// Variables are otherwise kept apart, so that one's bytes never pass for another's.
   void overlay_where_full(Program& program, const Chip& chip) const {
     const auto& overlaid = compilation_.kernel.functions.at("main").overlaid;
@@ -81,8 +65,8 @@ class CKernel final : public LoadedKernel {
   }
 
   Program bind_function(const Target& target, Lowered& lowered) const {
-    c::ParameterBinder binder(compilation_, entry(), target, lowered);
-    for (const frontends::Parameter& parameter : entry().parameters) {
+    c::ParameterBinder binder(compilation_, compilation_.entry(), target, lowered);
+    for (const frontends::Parameter& parameter : compilation_.entry().parameters) {
       binder.bind(parameter);
     }
     if (compilation_.kernel.convention == Convention::tasks) {
@@ -97,6 +81,9 @@ class CKernel final : public LoadedKernel {
 }  // namespace
 
 std::shared_ptr<const LoadedKernel> open_c_kernel(const KernelSource& source) {
+  if (frontends::find_dialect(source.files[0])->convention == Convention::blocks) {
+    return c::open_ascend_kernel(source);
+  }
   return std::make_shared<CKernel>(source);
 }
 

@@ -63,7 +63,9 @@ class Generator {
     for (SourceLine& line : stack) {
       line = {text(), static_cast<uint32_t>(below(3))};
     }
-    return program_.locate(stack, stack.empty() ? 0 : program_.intern(text()));
+    Location made = program_.locate(stack, stack.empty() ? 0 : program_.intern(text()));
+    made.call = program_.intern(text());
+    return made;
   }
 
   uint64_t bits(DType of) {
@@ -75,7 +77,11 @@ class Generator {
   }
 
   Buffer buffer(BufferId id) {
-    Buffer made{.name = text(), .type = type(), .zeroed = flip(), .location = location()};
+    Buffer made{.name = text(),
+                .type = type(),
+                .zeroed = flip(),
+                .is_view = flip(),
+                .location = location()};
     made.role = static_cast<Buffer::Role>(id < kTensors       ? below(4)
                                           : id + 1 < kBuffers ? 4 + below(2)
                                                               : 5);
@@ -106,7 +112,7 @@ class Generator {
     switch (letter) {
       case 'd': return Operand::reg(below(kRegisters));
       case 'l': return Operand::label(below(kInstructionCount + 1));
-      case 'b': return Operand::address(kBuffers - 1);
+      case 'b': return flip() ? operand('d', of) : Operand::address(kBuffers - 1);
       case 'n':
       case 't': return Operand::string(program_.intern(text()));
       default: break;

@@ -17,7 +17,9 @@ inline Program with_ordered_strings(const Program& original) {
   const auto renumber = [&](auto& id) { id = program.intern(original.strings[id]); };
   const auto relocate = [&](Location& location) {
     renumber(location.scope);
+    const StringId call = program.intern(original.strings[location.call]);
     location = program.locate(original.stack(location), location.scope);
+    location.call = call;
   };
   for (Buffer& buffer : program.buffers) {
     relocate(buffer.location);

@@ -1,0 +1,61 @@
+#include "frontends/driver/ascend_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "frontends/driver/clang.h"
+#include "frontends/driver/source_text.h"
+
+namespace npusim::frontends {
+namespace {
+
+/// The first group of each match. Only the lines that hold `word` are tried, which is much faster.
+std::vector<std::string> arguments_of(const std::string& word, const std::string& pattern,
+                                      std::string_view text) {
+  constexpr size_t kLongestCall = 200;
+  std::vector<std::string> found;
+  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    const auto matches = find_all("^" + word + "[[:space:]]*\\([[:space:]]*" + pattern,
+                                  text.substr(at, kLongestCall));
+    if (!matches.empty() && std::ranges::count(found, matches[0]) == 0) {
+      found.push_back(matches[0]);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+void prepare_ascend_source(std::string& gathered, const std::vector<std::string>& files,
+                           BlockLaunch& launch) {
+  blank_core_qualifiers(gathered);
+  std::string text;
+  for (const std::string& file : files) {
+    text += is_users_file(file) ? read_file(file) + '\n' : "";
+  }
+  const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  launch.may_use_cube = std::ranges::any_of(
+      std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf", "::A1", "::B1"},
+      mentions);
+  launch.tiling_keys = arguments_of("TILING_KEY_IS", "([^)]+)\\)", text);
+
+  // A host's header defines its structs in a namespace, and the kernel knows them without it.
+  std::string start = "namespace optiling {}\n";
+  for (const std::string& name : arguments_of("BEGIN_TILING_DATA_DEF", "([[:alnum:]_]+)", text)) {
+    start += fmt::format("namespace optiling {{ struct {0}; }} using optiling::{0};\n", name);
+  }
+  auto registered = arguments_of("REGISTER_TILING_DEFAULT", "([^)]+)\\)", text);
+  if (registered.empty()) {
+    registered = arguments_of("REGISTER_TILING_DATA_CLASS", "[^,]+,[[:space:]]*([^)]+)\\)", text);
+    registered.resize(std::min<size_t>(registered.size(), 1));
+  }
+  // Among several, a function's own REGISTER_TILING_DEFAULT decides.
+  start += fmt::format("#define __NPUSIM_TILING {}\n#define __NPUSIM_HAS_SHAPES {}\n",
+                       registered.size() == 1 ? registered[0] : "__npusim_tiling",
+                       mentions("ShapeInfo"));
+  gathered.insert(0, start);
+}
+
+}  // namespace npusim::frontends

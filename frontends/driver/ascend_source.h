@@ -1,0 +1,17 @@
+#pragma once
+
+// What Ascend C's own build tools read from a kernel's text before they compile it.
+
+#include <string>
+#include <vector>
+
+#include "frontends/compiled.h"
+
+namespace npusim::frontends {
+
+/// Readies a gathered source for clang, and fills what the kernel's text tells of its launch.
+/// `files` are all that it includes.
+void prepare_ascend_source(std::string& gathered, const std::vector<std::string>& files,
+                           BlockLaunch& launch);
+
+}  // namespace npusim::frontends

@@ -1,0 +1,113 @@
+#include "frontends/driver/source_text.h"
+
+#include <llvm/Support/Regex.h>
+
+#include <algorithm>
+
+namespace npusim::frontends {
+namespace {
+
+void blank(std::string& text, size_t begin, size_t end) {
+  std::replace_if(
+      &text[begin], &text[end], [](char c) { return c != '\n' && c != '\r' && c != '\\'; }, ' ');
+}
+
+/// Where the comment, literal or directive that starts here ends; `at` itself if none does.
+size_t skip_inert(std::string_view text, size_t at) {
+  const auto through = [&](char close, size_t from) {
+    for (; from < text.size() && text[from] != close && text[from] != '\n'; ++from) {
+      from += text[from] == '\\' ? (text.substr(from + 1, 1) == "\r" ? 2 : 1) : 0;
+    }
+    return std::min(from + 1, text.size());
+  };
+  if (text.substr(at, 2) == "/*") {
+    return std::min(text.find("*/", at + 2), text.size() - 2) + 2;
+  }
+  if (text.substr(at, 2) == "//" || text[at] == '#') {
+    return through('\n', at);
+  }
+  return text[at] == '"' || text[at] == '\'' ? through(text[at], at + 1) : at;
+}
+
+}  // namespace
+
+void blank_launches(std::string& text) {
+  for (size_t open = text.find("<<<"); open != std::string::npos; open = text.find("<<<", ++open)) {
+    const std::string_view statement =
+        std::string_view(text).substr(open, text.find_first_of(";\"", open) - open);
+    const size_t close = statement.find(">>>");
+    const size_t next = statement.find_first_not_of("> \t\r\n\\", close);
+    if (next != std::string::npos && statement[next] == '(') {
+      blank(text, open, open + next);
+    }
+  }
+}
+
+void blank_core_qualifiers(std::string& text) {
+  for (size_t at = text.find("aicore"); at != std::string::npos; at = text.find("aicore", ++at)) {
+    const size_t open = text.find_last_not_of(" \t,host", at - 1);
+    const size_t close = text.find_first_not_of(" \t,host", at + 6);
+    if (text[open] == '[' && close != std::string::npos && text[close] == ']') {
+      blank(text, open, close + 1);
+    }
+  }
+}
+
+bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
+  const llvm::Regex opens_scope("(^|[^[:alnum:]_])(namespace[^(]*|extern[[:space:]]*)$");
+  // A macro with no body after it may make a kernel.
+  const llvm::Regex is_device(
+      "__aicore__|__global__|__NPUSIM|npusim|template|"
+      "^[[:space:]]*[A-Z_0-9]+[[:space:]]*\\([^)]*\\)[[:space:]]*[^{[:space:]]");
+  // Of the declaration so far: its code, and where each character of that is.
+  std::string code;
+  std::vector<size_t> places;
+  bool is_faulty = false;
+  int depth = 0;
+  size_t line = 1;
+  for (size_t at = 0; at < text.size();) {
+    if (const size_t end = skip_inert(text, at); end != at) {
+      if (text[at] == '"' || text[at] == '\'') {
+        for (size_t inside = at; inside < end; ++inside) {
+          places.push_back(inside);
+        }
+      }
+      line += std::count(&text[at], &text[end], '\n');
+      at = end;
+      continue;
+    }
+    const char c = text[at];
+    const bool is_scope = depth == 0 && (c == '}' || (c == '{' && opens_scope.match(code)));
+    line += c == '\n' ? 1 : 0;
+    is_faulty |= lines.contains(line) && std::isspace(c) == 0;
+    code += c;
+    places.push_back(at++);
+    depth += is_scope ? 0 : c == '{' ? 1 : c == '}' ? -1 : 0;
+    if (depth != 0 || (c != ';' && c != '}' && !is_scope)) {
+      continue;
+    }
+    if (is_faulty && !is_scope) {
+      if (is_device.match(code)) {
+        return false;
+      }
+      std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });
+    }
+    code.clear();
+    places.clear();
+    is_faulty = false;
+  }
+  return true;
+}
+
+std::vector<std::string> find_all(std::string_view pattern, std::string_view text) {
+  const llvm::Regex expression(pattern, llvm::Regex::Newline);
+  std::vector<std::string> found;
+  llvm::SmallVector<llvm::StringRef> groups;
+  while (expression.match(text, &groups)) {
+    found.push_back(groups[1].str());
+    text.remove_prefix(groups[0].end() - text.data());
+  }
+  return found;
+}
+
+}  // namespace npusim::frontends

@@ -1,0 +1,25 @@
+#pragma once
+
+// What clang cannot do with a dialect's source is done to its text. Every line and column stays
+// where it is.
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace npusim::frontends {
+
+/// Makes host code's `kernel<<<grid, type, queue>>>(...)` a plain call. It is never run, but must
+/// parse.
+void blank_launches(std::string& text);
+/// Removes Ascend C's `[aicore]` and `[host, aicore]`.
+void blank_core_qualifiers(std::string& text);
+/// Removes the declarations that hold these lines, outside any function or class. Returns false if
+/// one of them may be device code.
+bool blank_host_code(std::string& text, const std::set<size_t>& lines);
+
+/// The first group of each match of a regular expression.
+std::vector<std::string> find_all(std::string_view pattern, std::string_view text);
+
+}  // namespace npusim::frontends

@@ -1,0 +1,78 @@
+#pragma once
+
+// Printing and assertions.
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "scalar.h"
+
+namespace AscendC {
+
+/// Each call's text starts with its core and block.
+template <class... Values>
+__NPUSIM_CALL void printf(const char* format, Values... values) {
+  __npusim("print", "[%s Block %d/%d] %v", g_coreType == AIC ? "AIC" : "AIV", GetBlockIdx(),
+           GetBlockNum() * GetTaskRatio(), format, values...);
+}
+template <class... Values>
+__NPUSIM_CALL void PRINTF(const char* format, Values... values) {
+  AscendC::printf<Values...>(format, values...);
+}
+
+template <template <class> class Tensor, class T>
+__NPUSIM_CALL void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t tag, uint32_t first,
+                                   uint32_t count) {
+  if constexpr (std::is_same_v<Tensor<T>, LocalTensor<T>>) {
+    if (!detail::IsOnThisCore(tensor.Memory())) {
+      return;
+    }
+  }
+  // The vendor's copies the data out between barriers.
+  __npusim("barrier all");
+  AscendC::printf("DumpTensor: desc=%u, dump_size=%u\n", tag, count);
+  // clang-format off
+  constexpr const char* kRows[] = {"dump.i8", "dump.u8", "dump.i16", "dump.u16", "dump.i32", "dump.u32",
+                                   "dump.i64", "dump.u64", "dump.f16", "dump.bf16", "dump.f32", "dump.f64"};
+  // clang-format on
+  constexpr const char* kRow = kRows[detail::kType<T>];
+  __npusim(kRow, "", tensor.GetPhyAddr(first), count);
+}
+template <class Tensor>
+__NPUSIM_CALL void DumpTensor(const Tensor& tensor, uint32_t tag, uint32_t count,
+                              const ShapeInfo& = {}) {
+  DumpAccChkPoint(tensor, tag, 0, count);
+}
+__NPUSIM_CALL void PrintTimeStamp(uint32_t tag) { AscendC::printf("TimeStamp: desc_id=%u\n", tag); }
+
+__NPUSIM_CALL void Trap() { __NPUSIM_STOP("assertion", "the kernel called Trap"); }
+
+namespace detail {
+
+template <class... Values>
+__NPUSIM_CALL void Fail(const char* condition, const char* format = "", Values... values) {
+  __npusim("trap assertion", "the assertion '%s' failed. %v", condition, format, values...);
+  __builtin_unreachable();
+}
+
+}  // namespace detail
+}  // namespace AscendC
+
+__NPUSIM_CALL void trap() { AscendC::Trap(); }
+
+// Unlike C's, these take a format and values after the condition.
+#define ascendc_assert(condition, ...) \
+  ((condition) ? (void)0 : ::AscendC::detail::Fail(#condition, ##__VA_ARGS__))
+#undef assert
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert ascendc_assert
+#endif
+
+// These work only in the vendor's builds for debugging on a CPU.
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define KERNEL_LOG(...)
+#define DEBUG_CODE(...)

@@ -1,0 +1,14 @@
+#pragma once
+
+// Ascend C. Every source file starts with this header; docs/ascend-c.md describes the dialect.
+
+#include "debug.h"
+#include "language.h"
+#include "list_tensor.h"
+#include "pipe.h"
+#include "scalar.h"
+#include "sync.h"
+#include "tensor.h"
+#include "tiling.h"
+// It builds on all of those.
+#include "calls/calls.h"

@@ -1,0 +1,67 @@
+#pragma once
+
+// What Ascend C's compiler sees of a kernel: which pipe uses which tensors, and the kernel's own
+// flags and barriers.
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/Instructions.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "isa/builder/footprint.h"
+
+namespace npusim::frontends {
+
+/// A vector core's pipes, by PipeId as this analysis numbers them.
+constexpr std::array<std::string_view, 4> kVectorCorePipes{"s", "v", "mte2", "mte3"};
+constexpr PipeId kVectorPipe = 1;
+
+/// A call of `__npusim`.
+struct Row {
+  const InstructionInfo& info;
+  /// One for each operand: its name, or else its value.
+  std::vector<llvm::StringRef> names{};
+  std::vector<const llvm::Value*> values{};
+};
+std::optional<Row> row_of(const llvm::Instruction& instruction);
+
+/// Tells buffers apart, and static tensors with constant addresses; no more finely than that.
+class Accesses {
+ public:
+  explicit Accesses(const llvm::Function& function);
+
+  /// None unless it is a call on tensors. All have the same pipe.
+  [[nodiscard]] const std::vector<lowering::Use>& of(const llvm::Instruction& instruction) const;
+
+ private:
+  /// Where an address may come from.
+  struct Origins {
+    std::vector<lowering::Use> ranges{};
+    bool is_tensor = false;
+    bool is_global = false;
+    bool is_in_other_memory = false;
+    /// A variable that stands for one of the core's registers.
+    const llvm::Value* variable = nullptr;
+  };
+  using Visited = llvm::SmallPtrSet<const llvm::Value*, 16>;
+
+  Origins origins(const llvm::Value* address);
+  void trace(const llvm::Value* value, Origins& found, Visited& visited);
+  void trace_call(const llvm::CallInst& call, Origins& found, Visited& visited);
+  void trace_contents(const llvm::Value* variable, Origins& found, Visited& visited);
+  lowering::Use whole(const llvm::Value* origin, bool is_global);
+  void add_operation(const llvm::Instruction& instruction, const Row& row);
+  void add(const llvm::Instruction& instruction, const Origins& found, PipeId pipe, bool writes);
+
+  /// The stores and copies into each variable.
+  llvm::DenseMap<const llvm::Value*, std::vector<const llvm::Instruction*>> writers_{};
+  llvm::DenseMap<const llvm::Value*, int64_t> spaces_{};
+  Visited registers_{};
+  llvm::DenseMap<const llvm::Instruction*, std::vector<lowering::Use>> uses_{};
+};
+
+}  // namespace npusim::frontends

@@ -1,0 +1,162 @@
+// Readies objects for registers. A kernel's class holds its queues and tensors, and LLVM keeps all
+// of an object in memory if one array in it has an index that is not constant.
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include <algorithm>
+
+#include "frontends/ir/unit.h"
+
+namespace npusim::frontends {
+namespace {
+
+/// A larger variable would cost too many stores at the start of each block.
+constexpr uint64_t kLargestLocalized = 256;
+
+/// A use of the address `offset`, which reaches the bytes from `begin` to `end`.
+struct Reach {
+  llvm::Use* use;
+  uint64_t offset;
+  uint64_t begin;
+  uint64_t end;
+};
+
+class Splitter {
+ public:
+  explicit Splitter(llvm::AllocaInst& object) : object_(object), layout_(object.getDataLayout()) {}
+
+  void run() {
+    if (!follow(object_, 0)) {
+      return;
+    }
+    std::ranges::stable_sort(reaches_, {}, &Reach::begin);
+    for (auto first = reaches_.begin(); first != reaches_.end();) {
+      uint64_t end = first->end;
+      auto last = std::next(first);
+      for (; last != reaches_.end() && last->begin < end; ++last) {
+        end = std::max(end, last->end);
+      }
+      llvm::IRBuilder<> builder(&object_);
+      llvm::AllocaInst* part =
+          builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), end - first->begin),
+                               nullptr, object_.getName());
+      part->setAlignment(object_.getAlign());
+      part->copyMetadata(object_);
+      for (const Reach& reach : llvm::make_range(first, last)) {
+        reach.use->set(
+            builder.CreateConstGEP1_64(builder.getInt8Ty(), part, reach.offset - first->begin));
+      }
+      first = last;
+    }
+  }
+
+ private:
+  /// The bytes of the object's member that holds this one, or with `to_array` of the first array on
+  /// the way down to it.
+  [[nodiscard]] std::pair<uint64_t, uint64_t> part_at(uint64_t offset, bool to_array) const {
+    llvm::Type* type = object_.getAllocatedType();
+    uint64_t begin = 0;
+    while (auto* record = llvm::dyn_cast<llvm::StructType>(type)) {
+      const llvm::StructLayout& members = *layout_.getStructLayout(record);
+      if (offset - begin >= members.getSizeInBytes() || record->getNumElements() == 0) {
+        break;
+      }
+      const unsigned index = members.getElementContainingOffset(offset - begin);
+      begin += members.getElementOffset(index);
+      type = record->getElementType(index);
+      if (!to_array) {
+        break;
+      }
+    }
+    return to_array && !type->isArrayTy()
+               ? std::pair<uint64_t, uint64_t>()
+               : std::pair(begin, begin + layout_.getTypeAllocSize(type));
+  }
+
+  /// Returns false if some use may reach any byte.
+  bool follow(llvm::Value& address, uint64_t offset) {
+    for (llvm::Use& use : address.uses()) {
+      llvm::User* user = use.getUser();
+      auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(user);
+      const auto* bytes = llvm::dyn_cast<llvm::MemIntrinsic>(user);
+      const auto* length =
+          llvm::dyn_cast_or_null<llvm::ConstantInt>(bytes ? bytes->getLength() : nullptr);
+      llvm::APInt step(64, 0);
+      std::pair<uint64_t, uint64_t> reached;
+      if (element != nullptr) {
+        llvm::Type* type = element->getSourceElementType();
+        const bool is_member =
+            type->isIntegerTy(8) || (type->isStructTy() && element->getNumIndices() > 1);
+        if (is_member && element->accumulateConstantOffset(layout_, step)) {
+          if (!follow(*element, offset + step.getZExtValue())) {
+            return false;
+          }
+          continue;
+        }
+        reached = part_at(offset, true);
+      } else if (llvm::isa<llvm::LoadInst>(user) ||
+                 (llvm::isa<llvm::StoreInst>(user) && use.getOperandNo() == 1)) {
+        reached = {offset, offset + layout_.getTypeStoreSize(llvm::getLoadStoreType(user))};
+      } else if (length != nullptr) {
+        reached = {offset, offset + length->getZExtValue()};
+      } else if (offset != 0) {
+        reached = part_at(offset, false);
+      }
+      if (offset < reached.first || offset >= reached.second) {
+        return false;
+      }
+      reaches_.push_back({&use, offset, reached.first, reached.second});
+    }
+    return true;
+  }
+
+  llvm::AllocaInst& object_;
+  const llvm::DataLayout& layout_;
+  std::vector<Reach> reaches_{};
+};
+
+}  // namespace
+
+void localize_globals(llvm::Function& entry) {
+  llvm::IRBuilder<> builder(&entry.front(), entry.front().begin());
+  for (llvm::GlobalVariable& global : entry.getParent()->globals()) {
+    const uint64_t size = entry.getDataLayout().getTypeAllocSize(global.getValueType());
+    if (global.isConstant() || !global.hasInitializer() || size > kLargestLocalized) {
+      continue;
+    }
+    llvm::convertUsersOfConstantsToInstructions({&global});
+    if (global.use_empty() || !llvm::all_of(global.users(), [&](const llvm::User* user) {
+          const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+          return instruction != nullptr && instruction->getFunction() == &entry;
+        })) {
+      continue;
+    }
+    builder.SetInsertPoint(entry.front().begin());
+    llvm::AllocaInst* local =
+        builder.CreateAlloca(global.getValueType(), nullptr, source_name(global));
+    global.replaceAllUsesWith(local);
+    if (global.getInitializer()->isNullValue()) {
+      builder.CreateMemSet(local, builder.getInt8(0), size, local->getAlign());
+    } else {
+      builder.CreateStore(global.getInitializer(), local);
+    }
+  }
+}
+
+void split_objects(llvm::Function& function) {
+  std::vector<llvm::AllocaInst*> objects;
+  for (llvm::Instruction& instruction : function.front()) {
+    auto* object = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (object != nullptr && object->getAllocatedType()->isStructTy()) {
+      objects.push_back(object);
+    }
+  }
+  for (llvm::AllocaInst* object : objects) {
+    Splitter(*object).run();
+  }
+}
+
+}  // namespace npusim::frontends

@@ -1,0 +1,206 @@
+// Kernels in Ascend C. Their macros follow the chip, the kind of core, the tensors' types and the
+// tiling key, so each lowering may need a compilation of its own.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+#include <filesystem>
+#include <mutex>
+
+#include "isa/errors.h"
+#include "isa/literals.h"
+#include "sources/c/binder.h"
+
+namespace npusim::sources {
+namespace {
+
+constexpr int64_t kMostBlocks = 65535;
+
+/// A type's name in Ascend C, and the value of its ORIG_DTYPE macro.
+constexpr std::array<std::pair<std::string_view, std::string_view>, kDTypeCount> kTypeNames{
+    {{"int8_t", "DT_INT8"},
+     {"uint8_t", "DT_UINT8"},
+     {"int16_t", "DT_INT16"},
+     {"uint16_t", "DT_UINT16"},
+     {"int32_t", "DT_INT32"},
+     {"uint32_t", "DT_UINT32"},
+     {"int64_t", "DT_INT64"},
+     {"uint64_t", "DT_UINT64"},
+     {"half", "DT_FLOAT16"},
+     {"bfloat16_t", "DT_BF16"},
+     {"float", "DT_FLOAT"},
+     {"double", "DT_DOUBLE"}}};
+
+/// Accepts a parameter of the launch. Nothing if the caller did not give it.
+std::optional<uint64_t> take_number(const Target& target, Lowered& lowered, const std::string& name,
+                                    uint64_t least, uint64_t most) {
+  const std::string* text = find_parameter(target.parameters, name);
+  set_parameter(lowered.parameters, name, text != nullptr ? *text : "");
+  if (text == nullptr) {
+    return std::nullopt;
+  }
+  try {
+    const uint64_t number = boost::iequals(*text, "true")    ? 1
+                            : boost::iequals(*text, "false") ? 0
+                                                             : parse_value(DType::u64, *text);
+    if (number < least || number > most) {
+      throw InputError(fmt::format("it must be {} to {}, not {}", least, most, *text));
+    }
+    return number;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("parameter '{}': {}", name, error.what()));
+  }
+}
+
+/// The macros that an operator's build defines for each tensor.
+std::vector<std::string> tensor_macros(const Target& target) {
+  const auto model = std::ranges::find(target.tensors, true, &TensorInfo::given);
+  const TensorHint usual =
+      model == target.tensors.end() ? target.defaults : target.defaults.or_else(*model);
+  std::vector<std::string> macros;
+  for (const TensorInfo& tensor : target.tensors) {
+    const auto& [name, number] =
+        kTypeNames[static_cast<size_t>(tensor.or_else(usual).type.value_or(DType::f32))];
+    if (boost::all(tensor.name, boost::is_alnum() || boost::is_any_of("_"))) {
+      const std::string upper = boost::to_upper_copy(tensor.name);
+      macros.push_back(fmt::format("DTYPE_{}={}", upper, name));
+      macros.push_back(fmt::format("ORIG_DTYPE_{}={}", upper, number));
+      macros.push_back(fmt::format("FORMAT_{}=FORMAT_ND", upper));
+    }
+  }
+  return macros;
+}
+
+std::vector<std::string> chip_macros(const Chip& chip, const CoreKind& kind) {
+  if (kind.macros.empty()) {
+    throw InputError(fmt::format(
+        "Ascend C runs on the Ascend 910B family and the 310P; {} gives its cores no `macros`",
+        chip.name));
+  }
+  std::vector<std::string> macros;
+  boost::split(macros, kind.macros, boost::is_space(), boost::token_compress_on);
+  for (const Memory& memory : chip.memories) {
+    if (memory.scope == Memory::Scope::core) {
+      macros.push_back(
+          fmt::format("__NPUSIM_{}_BYTES={}", boost::to_upper_copy(memory.name), memory.bytes));
+    }
+  }
+  return macros;
+}
+
+bool reads_special(const Program& program, std::string_view name) {
+  return std::ranges::any_of(program.instructions, [&](const Instruction& instruction) {
+    return instruction.opcode == Opcode::special &&
+           program.strings[instruction.operands[1].value] == name;
+  });
+}
+
+class AscendKernel final : public LoadedKernel {
+ public:
+  explicit AscendKernel(KernelSource source) : source_(std::move(source)) {}
+
+  [[nodiscard]] std::string name() const override {
+    return source_.entry.empty() ? std::filesystem::path(source_.files[0]).stem().string()
+                                 : source_.entry;
+  }
+  [[nodiscard]] std::string default_chip() const override {
+    return std::string(frontends::find_dialect(source_.files[0])->chip);
+  }
+
+  [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
+    try {
+      return plain().hint(tensor);
+    } catch (const InputError&) {
+      // It may need the tensors' types to compile at all.
+      return {};
+    }
+  }
+  [[nodiscard]] std::vector<std::string> tensor_names() const override {
+    return plain().tensor_names();
+  }
+
+  [[nodiscard]] Lowered lower(const Target& target) const override {
+    Lowered lowered;
+    const auto blocks = take_number(target, lowered, "blocks", 1, kMostBlocks);
+    const bool auto_sync = take_number(target, lowered, "auto_sync", 0, 1).value_or(1) == 1;
+    const auto key = take_number(target, lowered, "tiling_key", 0, UINT64_MAX);
+    set_parameter(lowered.parameters, "auto_sync", auto_sync ? "1" : "0");
+
+    const c::Compilation& compilation =
+        compiled(target, target.chip.kinds[0], key.value_or(0), auto_sync);
+    lowered.notes = compilation.kernel.warnings;
+    if (const auto& keys = compilation.kernel.launch.tiling_keys; !key && !keys.empty()) {
+      lowered.notes.push_back(
+          fmt::format("the tiling key is 0, and the kernel tests for {}; -p tiling_key= sets it",
+                      fmt::join(keys, ", ")));
+    }
+    Program program = bind(compilation, target, lowered);
+
+    program.chip = default_chip();
+    program.grid.blocks = blocks.value_or(1);
+    if (!blocks && reads_special(program, "block_id")) {
+      // A kernel that never asks how many blocks there are has its own idea of that.
+      if (reads_special(program, "block_count") || target.cores != 0) {
+        program.grid.blocks = target.cores != 0 ? target.cores : target.chip.cores;
+      }
+      lowered.notes.push_back(fmt::format("the launch has {} block{}; -p blocks= sets the number",
+                                          program.grid.blocks,
+                                          program.grid.blocks == 1 ? "" : "s"));
+    }
+    set_parameter(lowered.parameters, "blocks", std::to_string(program.grid.blocks));
+    lowered.program = std::make_shared<const Program>(std::move(program));
+    return lowered;
+  }
+
+ private:
+  /// For the default chip, with no tensors.
+  [[nodiscard]] const c::Compilation& plain() const {
+    const Chip chip = load_chip(default_chip());
+    return compiled({.chip = chip}, chip.kinds[0], 0, true);
+  }
+
+  const c::Compilation& compiled(const Target& target, const CoreKind& kind, uint64_t key,
+                                 bool auto_sync) const {
+    KernelSource source = source_;
+    source.defines = chip_macros(target.chip, kind);
+    source.defines.push_back(fmt::format("TILING_KEY_VAR={}UL", key));
+    // The caller's own come last, and so hold.
+    for (const auto& more : {tensor_macros(target), source_.defines}) {
+      source.defines.insert(source.defines.end(), more.begin(), more.end());
+    }
+    const std::string variant = fmt::format("{} {}", auto_sync, fmt::join(source.defines, "\n"));
+    const std::scoped_lock lock(mutex_);
+    if (!compilations_.contains(variant)) {
+      compilations_.emplace(variant, c::compile(source, auto_sync));
+    }
+    return compilations_.at(variant);
+  }
+
+  static Program bind(const c::Compilation& compilation, const Target& target, Lowered& lowered) {
+    c::ParameterBinder binder(compilation, compilation.entry(), target, lowered);
+    for (const frontends::Parameter& parameter : compilation.entry().parameters) {
+      binder.bind(parameter);
+    }
+    if (binder.call.reads(frontends::kSystemWorkspace)) {
+      binder.call.pass(frontends::kSystemWorkspace,
+                       binder.call.add({.name = "system_workspace",
+                                        .role = Buffer::Role::workspace,
+                                        .shape = Shape{c::kSystemWorkspaceBytes}}));
+    }
+    return std::move(binder.call.program);
+  }
+
+  KernelSource source_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, c::Compilation> compilations_;
+};
+
+}  // namespace
+
+std::shared_ptr<const LoadedKernel> c::open_ascend_kernel(const KernelSource& source) {
+  return std::make_shared<AscendKernel>(source);
+}
+
+}  // namespace npusim::sources

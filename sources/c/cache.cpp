@@ -1,0 +1,92 @@
+#include "sources/c/cache.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+
+#include "files/input_file.h"
+#include "files/output_file.h"
+#include "isa/errors.h"
+
+namespace npusim::sources::c {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Keys share this many files, which bounds the folder's size.
+constexpr size_t kSlots = 1024;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string digest(std::string_view bytes) {
+  return fmt::format("{} {:x}", bytes.size(), std::hash<std::string_view>{}(bytes));
+}
+
+/// Takes the text up to the next zero byte.
+std::string_view take_field(std::string_view& text) {
+  const std::string_view field = text.substr(0, text.find('\0'));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
+}  // namespace
+
+CacheEntry::CacheEntry(const std::vector<std::string>& words) {
+  std::error_code ignored;
+  key_ =
+      fmt::format("{}\n{}\n{}\n{} {}", fmt::join(words, "\n"), fs::current_path(ignored).string(),
+                  variable("CPATH") + variable("C_INCLUDE_PATH") + variable("CPLUS_INCLUDE_PATH"),
+                  fs::file_size(words[0], ignored),
+                  fs::last_write_time(words[0], ignored).time_since_epoch().count());
+  const std::string base = variable("XDG_CACHE_HOME");
+  if (!base.empty() || !variable("HOME").empty()) {
+    path_ = (base.empty() ? fs::path(variable("HOME")) / ".cache" : fs::path(base)) / "npusim" /
+            fmt::format("{}.kernel", std::hash<std::string>{}(key_) % kSlots);
+  }
+}
+
+// An entry is its key, the answer, the answer's digest, and each file's path and digest.
+std::optional<std::string> CacheEntry::read() const {
+  try {
+    const Tensor file = read_bytes(path_);
+    std::string_view rest = as_text(file);
+    const bool has_key = take_field(rest) == key_;
+    const std::string_view answer = take_field(rest);
+    bool holds = has_key && take_field(rest) == digest(answer);
+    for (std::string_view path; holds && (path = take_field(rest)) != "/";) {
+      holds = digest(as_text(read_bytes(std::string(path)))) == take_field(rest);
+    }
+    return holds ? std::optional(std::string(answer)) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void CacheEntry::write(const std::string& answer,
+                       const std::vector<std::string>& files_read) const {
+  try {
+    std::string text = key_ + '\0' + answer + '\0' + digest(answer) + '\0';
+    for (const std::string& path : files_read) {
+      if (!fs::is_regular_file(path)) {
+        return;
+      }
+      text += path + '\0' + digest(as_text(read_bytes(path))) + '\0';
+      // The file system's clock may lag by a tick.
+      if (fs::last_write_time(path) > started_ - std::chrono::milliseconds(10)) {
+        return;
+      }
+    }
+    fs::create_directories(path_.parent_path());
+    OutputFile file(path_);
+    file.stream() << text << '/';
+    file.commit();
+  } catch (const std::runtime_error&) {
+    // The next run compiles again.
+  }
+}
+
+}  // namespace npusim::sources::c
