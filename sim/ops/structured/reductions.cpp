@@ -120,7 +120,7 @@ void resolve_reduce_lanes(Setup& setup) {
   }
   const int bytes = result_bytes(operation);
   if (whole) {
-    setup.seal(setup.add(0, Access::write, bytes, bytes), 1);
+    setup.seal(setup.add_register(0, Access::write, bytes, bytes), 1);
   } else {
     // A group with no enabled lane has no result.
     const Operation results = group_lanes(operation, group_size(operation));

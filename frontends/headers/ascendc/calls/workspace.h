@@ -1,0 +1,84 @@
+#pragma once
+
+// Calls that work on GM through scratch in UB.
+
+#include "copy.h"
+#include "cores.h"
+#include "elementwise.h"
+
+namespace AscendC {
+namespace detail {
+
+inline int32_t softBarriers = 0;
+
+template <class T>
+__NPUSIM_CALL void FillGlobal(const GlobalTensor<T>& dst, uint64_t size, T value,
+                              uint32_t mostBytes) {
+  if ASCEND_IS_AIC {
+    return;
+  }
+  LocalTensor<T> scratch;
+  PopStackBuffer<T, TPosition::LCM>(scratch);
+  const uint32_t most = mostBytes / sizeof(T);
+  const uint32_t each = scratch.GetSize() < most ? scratch.GetSize() : most;
+  if (each == 0) {
+    __NPUSIM_STOP("memory-overflow", "the buffers leave no UB for this call's scratch");
+  }
+  Duplicate(scratch, value, each);
+  Await<HardEvent::V_MTE3>();
+  for (uint64_t done = 0; done < size; done += each) {
+    CopyRows<false>(dst.Pointer() + done, scratch.Pointer(), 1,
+                    (size - done < each ? size - done : each) * sizeof(T), 0, 0);
+  }
+}
+
+}  // namespace detail
+
+template <class T>
+__NPUSIM_CALL void InitOutput(const GlobalTensor<T>& dst, uint32_t size, T value = 0) {
+  detail::FillGlobal(dst, size, value, detail::kMostRepeats * 32);
+}
+template <class T>
+__NPUSIM_CALL void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t size, T value) {
+  detail::FillGlobal(dst, size, value, detail::kMostRepeats * 256);
+  detail::OnVector("barrier mte3");
+}
+template <class T>
+__NPUSIM_CALL void Fill(const GlobalTensor<T>& dst, uint64_t size, T value) {
+  InitGlobalMemory(dst, size, value);
+}
+
+/// Each core counts its arrivals in its own block of GM, which must start as zeros. A barrier
+/// across cores stands for the polling of the others' blocks.
+template <bool isAIVOnly = true>
+__NPUSIM_CALL void SyncAll(const GlobalTensor<int32_t>& gmWorkspace,
+                           const LocalTensor<int32_t>& ubWorkspace, int32_t usedCores = 0) {
+  if ASCEND_IS_AIC {
+    return;
+  }
+  if (usedCores != 0 && usedCores != GetBlockNum() * GetTaskRation()) {
+    __NPUSIM_STOP("unsupported",
+                  "npusim has this SyncAll only among all the blocks, not %d of them", usedCores);
+  }
+  const int64_t own = GetBlockIdx() * 8;
+  PipeBarrier<PIPE_ALL>();
+  DataCopy(ubWorkspace[own], gmWorkspace[own], 8);
+  detail::Await<HardEvent::MTE2_S>();
+  const int32_t arrivals = ubWorkspace.GetValue(own);
+  if (arrivals < 0 || arrivals > detail::softBarriers) {
+    __NPUSIM_STOP("deadlock", "the GM workspace of SyncAll holds %d, but must start as zeros",
+                  arrivals);
+  }
+  ++detail::softBarriers;
+  ubWorkspace.SetValue(own, arrivals + 1);
+  detail::Await<HardEvent::S_MTE3>();
+  DataCopy(gmWorkspace[own], ubWorkspace[own], 8);
+  if constexpr (detail::kIs310P) {
+    detail::RequireAllBlocksAtOnce();
+    __npusim("core_barrier all");
+  } else {
+    SyncAll<true>();
+  }
+}
+
+}  // namespace AscendC
