@@ -50,7 +50,8 @@ struct Result {
   /// Those, and the kernel's parameters in effect.
   Parameters parameters{};
 
-  /// Both null if it never ran, or if a sweep kept only the figures above and `saved_json`.
+  /// Both null if it never ran, or if a sweep kept only the figures above, `saved_json`, and the
+  /// kind, severity and line of each finding.
   std::shared_ptr<const Program> program{};
   std::shared_ptr<const Chip> chip{};
   Simulation simulation{};

@@ -32,7 +32,7 @@ std::vector<Parameters> points_of(const std::vector<Axis>& axes);
 
 struct Sweep {
   enum class Keep : uint8_t {
-    figures,  ///< Status and cycles alone, so that memory hardly grows with the points.
+    figures,  ///< Status, cycles and where findings are, so that memory hardly grows with the points.
     json,     ///< Also Result::saved_json.
     runs,     ///< Also each program and simulation.
     outputs,  ///< Also the output tensors.
@@ -62,6 +62,8 @@ std::vector<Result> compare(const Request& request, const Sweep& plan);
 
 // For a caller that has each point run elsewhere, as a sweep of its own.
 
+/// The files that a sweep would read. It lowers each point, and runs none.
+std::vector<std::string> files_read(const Request& request, const std::vector<Axis>& axes);
 /// The row of a point that gave no result.
 Result failed_point(const Parameters& point, std::string failure);
 /// A reason that no varied value changes lies in the call: throws it as InputError.

@@ -58,6 +58,9 @@ class GraphKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
+    for (const GraphNode& node : graph_.nodes) {
+      sources::note_files(node.source);
+    }
     Parameters own{{"fusion", "1"}, {"slice", "auto"}, {"buffers", "2"}};
     for (auto& [name, value] : own) {
       if (const std::string* given = sources::find_parameter(target.parameters, name)) {

@@ -10,6 +10,7 @@
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
 #include "sources/arguments.h"
+#include "files/files_read.h"
 
 namespace npusim::sources {
 namespace {
@@ -80,6 +81,14 @@ std::vector<std::string> Lowered::parameter_names() const {
     }
   }
   return names;
+}
+
+void note_files(const KernelSource& source) {
+  for (const std::string& file : source.files) {
+    if (file.find('.') != std::string::npos) {
+      note_read(file);
+    }
+  }
 }
 
 void refuse_compiler_options(const KernelSource& source) {

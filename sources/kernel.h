@@ -127,6 +127,8 @@ std::shared_ptr<const LoadedKernel> open_builtin_kernel(std::string_view name);
 /// A program that is already lowered.
 std::shared_ptr<const LoadedKernel> program_kernel(std::shared_ptr<const Program> program);
 
+/// Calls note_read() for each of its files.
+void note_files(const KernelSource& source);
 /// For the kernels that are not compiled from C. Throws InputError.
 void refuse_compiler_options(const KernelSource& source);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/operator.h"
+#include <vector>
 
 namespace npusim::sources {
 
@@ -22,5 +23,7 @@ struct PluginVersion {
 void load_plugin(const std::string& path);
 /// Loads each file, and each folder's .so files, that NPUSIM_PLUGIN_PATH lists.
 void load_listed_plugins();
+/// Their absolute paths.
+std::vector<std::string> loaded_plugins();
 
 }  // namespace npusim::sources

@@ -11,6 +11,7 @@
 #include "isa/chip.h"
 #include "isa/program.h"
 #include "sim/simulate.h"
+#include <span>
 
 namespace npusim::traces {
 
@@ -36,6 +37,8 @@ struct Variant {
   std::optional<RunView> run{};
   /// Its grounding_line(); empty if it never ran.
   std::string grounding{};
+  /// Only their kind, severity, file and line are read.
+  std::span<const Finding> findings{};
 };
 
 }  // namespace npusim::traces

@@ -181,6 +181,20 @@ std::string label_of(const Variant& variant) {
   return label;
 }
 
+std::string findings_of(const Variant& variant) {
+  std::vector<std::string> listed;
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    for (const Finding& finding : variant.findings) {
+      std::string text = fmt::format("{} {} at {}:{}", name_of(severity), name_of(finding.kind),
+                                     finding.site.file, finding.site.line);
+      if (finding.severity == severity && std::ranges::count(listed, text) == 0) {
+        listed.push_back(std::move(text));
+      }
+    }
+  }
+  return fmt::to_string(fmt::join(listed, "; "));
+}
+
 std::optional<size_t> fastest_of(std::span<const Variant> variants) {
   std::optional<size_t> fastest;
   for (size_t index = 0; index < variants.size(); ++index) {

@@ -176,6 +176,12 @@ Result from_json(std::string_view text) {
     if (result.status != Status::ok) {
       object.at("failure").get_to(result.failure);
     }
+    for (const Json& finding : object.at("findings")) {
+      result.simulation.findings.push_back(
+          {.kind = parse_finding_kind(finding.at("kind").get<std::string>()),
+           .severity = finding.at("severity") == "error" ? Severity::error : Severity::warning,
+           .site = {.file = finding.at("file"), .line = finding.at("line")}});
+    }
     for (const auto& [name, value] : object.at("parameters").items()) {
       result.parameters.emplace_back(name, value.get<std::string>());
     }

@@ -19,7 +19,8 @@ traces::Variant Result::variant() const {
           .cycles = cycles,
           .time_us = time_us,
           .run = program ? std::optional(view()) : std::nullopt,
-          .grounding = grounding};
+          .grounding = grounding,
+          .findings = simulation.findings};
 }
 
 Result invalid_result(std::string failure) {

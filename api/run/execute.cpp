@@ -87,10 +87,10 @@ RunFiles::RunFiles(const Request& request, OutputSet& outputs) : set(&outputs) {
     trace = outputs.open(request.trace_file);
   }
   for (const TensorArgument& tensor : request.tensors) {
-    tensors.push_back(outputs.open_tensor(tensor.output_file));
+    tensors.push_back(outputs.open(tensor.output_file, OutputSet::Kind::output));
   }
   for (const Dump& dump : request.dumps) {
-    dumps.push_back(outputs.open_tensor(dump.output_file));
+    dumps.push_back(outputs.open(dump.output_file, OutputSet::Kind::dump));
   }
 }
 

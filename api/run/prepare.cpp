@@ -11,6 +11,8 @@
 #include "graph/graph.h"
 #include "isa/chip/parameters.h"
 #include "sources/unknown_name.h"
+#include "files/input_file.h"
+#include "sources/plugins.h"
 
 namespace npusim::api {
 namespace {
@@ -22,6 +24,9 @@ std::shared_ptr<const Chip> chip_of(const Request& request, const std::string& n
     key += fmt::format("\n{}={}", parameter, value);
   }
   return shared.chips.get(key, 1, [&] {
+    if (name.find_first_of("./") != std::string::npos) {
+      note_read(name);
+    }
     auto chip = request.loaded_chip ? request.loaded_chip : shared_chip(name);
     for (const auto& [parameter, value] : request.chip_parameters) {
       chip = std::make_shared<Chip>(with_parameter(*chip, parameter, value));
@@ -113,10 +118,29 @@ std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path) {
                                                         : parse();
 }
 
+std::vector<std::string> files_read_by(const Request& request, const SharedWork& shared) {
+  std::vector<std::string> paths = shared.sources_read.paths();
+  for (const TensorArgument& tensor : request.tensors) {
+    for (const TensorSource* source : {&tensor.input, &tensor.expected}) {
+      if (const auto* path = std::get_if<std::string>(source)) {
+        paths.push_back(*path);
+      }
+    }
+  }
+  return paths;
+}
+
+Tensor bytes_of(const std::string& path, SharedWork& shared) {
+  return shared.file_bytes.get(path, 0, [&] { return read_bytes(path); });
+}
+
 std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared) {
   if (const auto* path = std::get_if<std::string>(&source)) {
-    return shared.files.get(format_hint(hint) + '\n' + *path, 0,
-                            [&] { return read_tensor(*path, hint); });
+    return shared.file_tensors.get(format_hint(hint) + '\n' + *path, 0, [&] {
+      Tensor tensor = decode_tensor(bytes_of(*path, shared), *path, hint);
+      load_pages(tensor);
+      return tensor;
+    });
   }
   const auto* tensor = std::get_if<Tensor>(&source);
   return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
@@ -129,6 +153,8 @@ std::shared_ptr<const LoadedKernel> open_kernel(const KernelSource& source) {
 }
 
 std::shared_ptr<const LoadedKernel> kernel_of(const Request& request, SharedWork& shared) {
+  const FilesRead::Scope recording(shared.sources_read);
+  sources::note_files(request.source);
   if (request.kernel) {
     if (!request.source.defines.empty()) {
       throw sources::UnknownName("macros apply only to a C kernel that is given by its file");
@@ -141,6 +167,8 @@ std::shared_ptr<const LoadedKernel> kernel_of(const Request& request, SharedWork
 
 Prepared prepare(const Request& request, SharedWork& shared) {
   Prepared prepared{.kernel = kernel_of(request, shared)};
+  const FilesRead::Scope recording(shared.sources_read);
+  std::ranges::for_each(sources::loaded_plugins(), note_read);
   const bool chip_is_named = request.loaded_chip || !request.chip.empty();
   std::string chip = chip_is_named ? request.chip : prepared.kernel->default_chip();
   if (chip.empty()) {
@@ -163,6 +191,15 @@ Prepared prepare(const Request& request, SharedWork& shared) {
         request.cores, prepared.chip->cores, prepared.chip->name, sources::kChipPrefix));
   }
   check_names(request, prepared);
+  // Findings and reports show these lines, however the program was made.
+  const Program& program = *prepared.lowered.program;
+  std::vector<bool> is_noted(program.strings.size());
+  for (const Instruction& instruction : program.instructions) {
+    if (const StringId file = instruction.location.file; !is_noted[file]) {
+      is_noted[file] = true;
+      note_read(program.strings[file]);
+    }
+  }
   return prepared;
 }
 

@@ -7,6 +7,7 @@
 
 #include "api/request.h"
 #include "api/run/memo.h"
+#include "files/files_read.h"
 
 namespace npusim::api {
 
@@ -18,7 +19,11 @@ struct SharedWork {
   Memo<std::shared_ptr<const LoadedKernel>> kernels{kMostObjects};
   Memo<std::shared_ptr<const Chip>> chips{kMostObjects};
   /// Never forgotten, since a pipe can be read only once.
-  Memo<Tensor> files{0};
+  Memo<Tensor> file_bytes{0};
+  Memo<Tensor> file_tensors{0};
+  /// Kernels, chips and plugins, and what those read in turn. A tensor file is here only if they
+  /// read it too.
+  FilesRead sources_read;
   /// Random inputs and references.
   Memo<Tensor> tensors{kMostBytes};
   /// A single run compares in chunks instead.
@@ -36,6 +41,10 @@ struct Prepared {
 std::shared_ptr<const LoadedKernel> kernel_of(const Request& request, SharedWork& shared);
 Prepared prepare(const Request& request, SharedWork& shared);
 
+/// Every file that the call has read, or will read as a tensor.
+std::vector<std::string> files_read_by(const Request& request, const SharedWork& shared);
+
+Tensor bytes_of(const std::string& path, SharedWork& shared);
 /// Nothing for an empty source.
 std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared);
 

@@ -9,7 +9,7 @@ namespace npusim::api {
 Result run(const Request& request) {
   SharedWork shared;
   const Prepared prepared = prepare(request, shared);
-  OutputSet outputs(request);
+  OutputSet outputs(request, shared);
   const RunFiles files(request, outputs);
   OutputFile* report = outputs.open(request.report_file);
 
@@ -20,7 +20,7 @@ Result run(const Request& request) {
     outputs.keep_text(*report, traces::html_report(prepared.kernel->name(), {&variant, 1}),
                       "the report");
   }
-  result.written = outputs.commit(request.launch.poll);
+  result.written = outputs.commit();
   return result;
 }
 

@@ -5,11 +5,12 @@
 
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 
 #include "isa/assembly/assembly.h"
 #include "isa/chip/parameters.h"
 #include "isa/errors.h"
+#include "files/input_file.h"
+#include "sources/plugins.h"
 
 namespace npusim::api {
 namespace {
@@ -20,21 +21,17 @@ std::string digest(std::string_view text) {
   return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
 }
 
-std::string identity_of(const TensorSource& source) {
+std::string identity_of(const TensorSource& source, SharedWork& shared) {
   if (const auto* path = std::get_if<std::string>(&source)) {
-    std::error_code reported_when_read;
-    const auto time = std::filesystem::last_write_time(*path, reported_when_read);
-    return fmt::format("{} {} {}", *path, std::filesystem::file_size(*path, reported_when_read),
-                       time.time_since_epoch().count());
+    return *path + digest(as_text(bytes_of(*path, shared)));
   }
   if (const auto* tensor = std::get_if<Tensor>(&source)) {
-    const auto letters = tensor->as<const char>();
-    return format_hint(tensor->form()) + digest({letters.data(), letters.size()});
+    return format_hint(tensor->form()) + digest(as_text(*tensor));
   }
   return {};
 }
 
-std::string identity_of(const Request& request) {
+std::string identity_of(const Request& request, SharedWork& shared) {
   std::string text =
       fmt::format("{} {} {} {} {}", request.verify, request.tolerance.rtol, request.tolerance.atol,
                   request.launch.strict, request.launch.instruction_limit);
@@ -42,17 +39,22 @@ std::string identity_of(const Request& request) {
     text += to_string(allowance);
   }
   for (const TensorArgument& tensor : request.tensors) {
-    text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input),
-                        identity_of(tensor.expected), format_hint(tensor.declared), tensor.alias,
+    text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input, shared),
+                        identity_of(tensor.expected, shared), format_hint(tensor.declared), tensor.alias,
                         tensor.is_wanted());
+  }
+  // An operator's reference is no part of its program.
+  for (const std::string& plugin : sources::loaded_plugins()) {
+    text += identity_of(plugin, shared);
   }
   return text;
 }
 
 }  // namespace
 
-Journal::Journal(const std::string& path, const Request& request, bool resume)
-    : path_(path), common_(identity_of(request)) {
+Journal::Journal(const std::string& path, const Request& request, SharedWork& shared, bool resume)
+    : path_(path), common_(identity_of(request, shared)) {
+  shared.sources_read.add(path);
   std::ifstream earlier(path, std::ios::binary);
   std::string line(kHeader.size(), '\0');
   const bool exists = earlier.read(line.data(), std::ssize(line)).gcount() > 0;
@@ -71,10 +73,10 @@ Journal::Journal(const std::string& path, const Request& request, bool resume)
 
 std::string Journal::key_of(const Request& point, const Parameters& varied,
                             const Prepared& prepared) const {
-  return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{}", common_, varied, point.parameters,
-                            point.cores, point.seed, format_hint(point.defaults),
-                            prepared.chip->name, chip_file_text(*prepared.chip),
-                            print(*prepared.lowered.program)));
+  const Lowered& lowered = prepared.lowered;
+  return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{} {} {}\n{}", common_, varied, point.parameters,
+                            point.cores, point.seed, format_hint(point.defaults), prepared.chip->name,
+                            chip_file_text(*prepared.chip), lowered.shapes, lowered.parameters, lowered.notes, print(*lowered.program)));
 }
 
 std::optional<Result> Journal::find(const std::string& key) const {

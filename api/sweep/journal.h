@@ -16,7 +16,7 @@ namespace npusim::api {
 class Journal {
  public:
   /// Throws InputError, also for a file that is not a journal.
-  Journal(const std::string& path, const Request& request, bool resume);
+  Journal(const std::string& path, const Request& request, SharedWork& shared, bool resume);
 
   [[nodiscard]] std::string key_of(const Request& point, const Parameters& varied,
                                    const Prepared& prepared) const;

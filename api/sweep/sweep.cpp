@@ -17,6 +17,13 @@
 namespace npusim::api {
 namespace {
 
+Request request_at(Request request, const Parameters& point) {
+  for (const auto& [name, value] : point) {
+    request.set(name, value);
+  }
+  return request;
+}
+
 void label(Result& result, const Parameters& point) {
   result.varied = point;
   for (const auto& [name, value] : point) {
@@ -43,9 +50,14 @@ class Sweeper {
       slices_ = traces::report_slices(points_.size());
     }
     shared_.keeps_references = points_.size() > 1;
-    title_ = kernel_of(first_source(), shared_)->name();
+    // A kernel may need the macros that are varied in order to compile at all.
+    const bool varies_source = !request.kernel && std::ranges::any_of(plan.axes, [](const Axis& axis) {
+      return axis.name.starts_with(sources::kDefinePrefix);
+    });
+    title_ = varies_source ? fmt::to_string(fmt::join(request.source.files, " "))
+                           : kernel_of(request, shared_)->name();
     if (!plan.journal.empty()) {
-      journal_.emplace(plan.journal, request, plan.resume);
+      journal_.emplace(plan.journal, request, shared_, plan.resume);
     }
   }
 
@@ -54,30 +66,11 @@ class Sweeper {
     refuse_common_failure(results_);
     rerun_fastest();
     write_tables();
-    results_.front().written = outputs_.commit(request_.launch.poll);
+    results_.front().written = outputs_.commit();
     return std::move(results_);
   }
 
  private:
-  /// A kernel may need the macros that are varied in order to compile at all.
-  [[nodiscard]] Request first_source() const {
-    Request request{.source = request_.source, .kernel = request_.kernel};
-    for (const auto& [name, value] : points_.front()) {
-      if (name.starts_with(sources::kDefinePrefix)) {
-        request.set(name, value);
-      }
-    }
-    return request;
-  }
-
-  [[nodiscard]] Request request_at(size_t index) const {
-    Request request = request_;
-    for (const auto& [name, value] : points_[index]) {
-      request.set(name, value);
-    }
-    return request;
-  }
-
   void run_points() {
     const int threads = host_threads(request_.launch.threads);
     const int threads_each = std::max(1, threads / static_cast<int>(points_.size()));
@@ -98,7 +91,7 @@ class Sweeper {
     Result result;
     std::string key;
     try {
-      Request request = request_at(index);
+      Request request = request_at(request_, points_[index]);
       request.launch.threads = threads;
       request.launch.poll = poll;
       request.launch.print = {};
@@ -138,7 +131,7 @@ class Sweeper {
     if (plan_.keep >= Sweep::Keep::runs) {
       return result;
     }
-    return {.status = result.status,
+    Result figures{.status = result.status,
             .failure = std::move(result.failure),
             .cycles = result.cycles,
             .time_us = result.time_us,
@@ -146,6 +139,11 @@ class Sweeper {
             .varied = std::move(result.varied),
             .saved_json = plan_.keep == Sweep::Keep::json ? std::move(result.saved_json) : "",
             .resumed = result.resumed};
+    for (const Finding& finding : result.simulation.findings) {
+      figures.simulation.findings.push_back(
+          {.kind = finding.kind, .severity = finding.severity, .site = {.file = finding.site.file, .line = finding.site.line}});
+    }
+    return figures;
   }
 
   void rerun_fastest() {
@@ -158,7 +156,7 @@ class Sweeper {
       return;
     }
     if (const auto index = traces::fastest_of(variants_of(results_))) {
-      const Request request = request_at(*index);
+      const Request request = request_at(request_, points_[*index]);
       results_[*index] = execute(request, prepare(request, shared_), shared_,
                                  needs_recording ? traces::report_slices(1) : slices_, files_);
       label(results_[*index], points_[*index]);
@@ -180,17 +178,34 @@ class Sweeper {
   const Sweep& plan_;
   std::vector<Parameters> points_;
   std::vector<Result> results_;
-  OutputSet outputs_{request_};
+  SharedWork shared_;
+  OutputSet outputs_{request_, shared_};
   RunFiles files_;
   OutputFile* report_;
   OutputFile* csv_;
   std::string title_;
   int64_t slices_ = 0;
-  SharedWork shared_;
   std::optional<Journal> journal_;
 };
 
 }  // namespace
+
+std::vector<std::string> files_read(const Request& request, const std::vector<Axis>& axes) {
+  SharedWork shared;
+  for (const Parameters& point : points_of(axes)) {
+    if (request.launch.poll) {
+      request.launch.poll();
+    }
+    try {
+      prepare(request_at(request, point), shared);
+    } catch (const sources::UnknownName&) {
+      throw;
+    } catch (const InputError&) {
+      continue;  // The point will fail again for the same reason, having read the same files.
+    }
+  }
+  return files_read_by(request, shared);
+}
 
 Result failed_point(const Parameters& point, std::string failure) {
   Result result = invalid_result(std::move(failure));

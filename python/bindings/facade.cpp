@@ -17,6 +17,8 @@
 #include "python/bindings/bindings.h"
 #include "traces/report.h"
 #include "traces/terminal.h"
+#include "files/files_read.h"
+#include "traces/variants.h"
 
 namespace npusim::python {
 namespace {
@@ -61,9 +63,7 @@ void start_request(Request* request) {
   };
   request->launch.print = [](int /*core*/, std::string_view text) {
     const nb::gil_scoped_acquire held;
-    const nb::bytes bytes(text.data(), text.size());
-    nb::module_::import_("sys").attr("stdout").attr("write")(
-        bytes.attr("decode")("utf-8", "replace"));
+    nb::module_::import_("sys").attr("stdout").attr("write")(readable(text));
   };
 }
 
@@ -161,7 +161,7 @@ void bind_graph(nb::module_& module) {
 void bind_result(nb::module_& module) {
   nb::class_<Result>(module, "Result")
       .def_prop_ro("status", [](const Result& result) { return name_of(result.status); })
-      .def_ro("failure", &Result::failure)
+      .def_prop_ro("failure", [](const Result& result) { return readable(result.failure); })
       .def_ro("cycles", &Result::cycles)
       .def_ro("time_us", &Result::time_us)
       .def_rw("varied", &Result::varied)
@@ -194,7 +194,8 @@ void bind_result(nb::module_& module) {
              [](const Results& results) { return traces::sweep_csv(variants_of(results)); });
   module.def("comparison",
              [](const Results& results) { return traces::comparison(variants_of(results)); });
-  module.def("html_report", [](std::string_view title, const Results& results) {
+  module.def("fastest_of", [](const Results& results) { return traces::fastest_of(variants_of(results)); });
+  module.def("html_report", [](const std::string& title, const Results& results) {
     return traces::html_report(title, variants_of(results));
   });
 }
@@ -210,11 +211,14 @@ void bind_facade(nb::module_& module) {
   bind_request(module);
   bind_graph(module);
   bind_result(module);
-  module.def("write_text", [](const std::string& path, std::string_view text) {
+  module.def("write_text", [](const std::string& path, const std::string& text) {
     OutputFile file(path);
     file.stream() << text;
     file.commit();
   });
+  module.def("note_read", &note_read);
+  module.def("refuse_replacing", &refuse_replacing);
+  module.def("files_read", [](const Request& request, const Axes& axes) { return api::files_read(request, to_axes(axes)); }, Released());
   module.def("run", &api::run, Released());
   module.def("lower", &api::lower, Released());
   module.def("infer_outputs", &api::infer_outputs, Released());

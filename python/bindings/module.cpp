@@ -10,6 +10,15 @@ NB_MODULE(_core, module) {
   // The chosen chip and cached programs live until the interpreter exits.
   nanobind::set_leak_warnings(false);
   const nanobind::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+  nanobind::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const InputError& error) {
+          PyErr_SetObject(static_cast<PyObject*>(type), python::readable(error.what()).ptr());
+        }
+      },
+      input_error.ptr());
   module.attr("VERSION") = NPUSIM_VERSION;
   module.attr("DEFAULT_CHIP") = api::kDefaultChip;
   module.def("unknown_name", &unknown_name);

@@ -3,7 +3,7 @@
 from npusim import _core
 from npusim._core import InputError
 from npusim.graph import Graph, load_plugin
-from npusim.results import Finding, KernelFault, Result, Results
+from npusim.results import Finding, KernelFault, KernelWarning, Result, Results
 from npusim.running import compare, lower, run, sweep
 
 __version__ = _core.VERSION
@@ -12,6 +12,7 @@ __all__ = [
     "Graph",
     "InputError",
     "KernelFault",
+    "KernelWarning",
     "Result",
     "Results",
     "compare",

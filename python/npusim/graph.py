@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from npusim import _core
-from npusim.job import Job, Kernel, Path
+from npusim.job import Job, Kernel, Path, as_names, text_of
 
 
 def load_plugin(path: Path) -> None:
@@ -38,7 +38,7 @@ class _Layer:
             self.outputs,
             self.output_types,
             texts(self.job.parameters),
-            [(name, str(int(value))) for name, value in self.traits.items()],
+            [(name, text_of(name, value)) for name, value in self.traits.items()],
             replace(self.job, parameters={}).request(),
         )
 
@@ -55,17 +55,18 @@ class Graph:
         self._layers: list[_Layer] = []
         self._outputs: list[str] = []
 
-    def input(self, name: str, dtype: str = "", shape: Sequence[int] | None = None) -> str:
+    def input(self, name: str, dtype: Any = "", shape: int | Sequence[int] | None = None) -> str:
         """Declares an input. Its type and shape are for runs that give it no data."""
+        form = text_of("dtype", dtype)
         if shape is not None:
-            dtype = f"{dtype or 'float32'}:{'x'.join(map(str, shape)) or 'scalar'}"
-        self._inputs.append((name, dtype))
+            form = f"{form or 'float32'}:{text_of('shape', shape) or 'scalar'}"
+        self._inputs.append((str(name), form))
         return name
 
     def add(
         self,
         operator: Kernel,
-        *inputs: str,
+        *inputs: str | Sequence[str],
         out: str | Sequence[str] = (),
         name: str = "",
         entry: str = "",
@@ -75,16 +76,25 @@ class Graph:
         **parameters: Any,
     ) -> Any:
         """Adds a layer. Returns its output's name, or their tuple if `out` is a list."""
-        caller = inspect.stack(context=0)[1]
-        outputs = [out] if isinstance(out, str) else list(out) or [f"t{len(self._layers) + 1}"]
-        job = Job(operator, entry=entry, include=include, parameters=parameters)
-        where = (caller.filename, caller.lineno)
-        self._layers.append(_Layer(where, name, job, inputs, outputs, output_types, traits or {}))
+        caller = sys._getframe(1)
+        outputs = as_names("out", out) or [f"t{len(self._layers) + 1}"]
+        options = {"entry": entry, "include": include, "parameters": parameters}
+        self._layers.append(
+            _Layer(
+                (caller.f_code.co_filename, caller.f_lineno),
+                str(name),
+                Job.of(operator, None, options),
+                as_names("a layer's inputs", inputs),
+                outputs,
+                as_names("output_types", output_types),
+                dict(traits or {}),
+            )
+        )
         tensors = tuple(output.rpartition("=")[2] for output in outputs)
         return tensors if out and not isinstance(out, str) else tensors[0]
 
-    def output(self, *tensors: str) -> None:
-        self._outputs += tensors
+    def output(self, *tensors: str | Sequence[str]) -> None:
+        self._outputs += as_names("the outputs", tensors)
 
     def set_as_kernel(self, request: _core.Request) -> None:
         layers = [layer.native() for layer in self._layers]

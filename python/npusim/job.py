@@ -36,13 +36,13 @@ class Job:
     alias: Mapping[str, str] = field(default_factory=dict)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     entry: str = ""
-    include: Sequence[Path] = ()
+    include: Sequence[str] = ()
     threads: int = 0
     verify: bool = True
     rtol: float = 0.0
     atol: float = 0.0
     strict: bool = False
-    allow: str | Sequence[str] = ()
+    allow: Sequence[str] = ()
     limit: int | None = None
     dumps: Sequence[str] = ()
     record: bool = False
@@ -54,11 +54,17 @@ class Job:
         cls, kernel: Kernel, inputs: Mapping[str, Any] | None, options: Mapping[str, Any]
     ) -> Job:
         """A keyword that is no field is a parameter, as is an input that is one number."""
+        _require_names("inputs", inputs)
+        for keyword in ("expect", "alias", "parameters"):
+            _require_names(keyword, options.get(keyword))
         own: dict[str, Any] = {}
         parameters = dict(options.get("parameters") or {})
         for name, value in options.items():
             if value is not None and name != "parameters":
                 (own if name in _FIELDS else parameters)[name] = value
+        for keyword in own.keys() & {"outputs", "include", "allow", "dumps"}:
+            if not isinstance(own[keyword], Mapping):
+                own[keyword] = as_names(keyword, own[keyword])
         tensors: dict[str, Any] = {}
         for name, value in (inputs or {}).items():
             is_number = not isinstance(value, np.ndarray) and isinstance(value, numbers.Real)
@@ -68,11 +74,8 @@ class Job:
     @property
     def files(self) -> list[str]:
         """The kernel's files, or its built-in name; none if it is an object."""
-        if isinstance(self.kernel, (str, os.PathLike)):
-            return [os.fspath(self.kernel)]
-        return (
-            [os.fspath(file) for file in self.kernel] if isinstance(self.kernel, Sequence) else []
-        )
+        is_named = isinstance(self.kernel, (str, os.PathLike, Sequence))
+        return as_names("the kernel", self.kernel) if is_named else []
 
     @property
     def is_operator(self) -> bool:
@@ -106,33 +109,21 @@ class Job:
         return {
             "alias": ("alias", [f"{output}={source}" for output, source in self.alias.items()]),
             "entry": ("entry", [self.entry]),
-            "include": ("-I", [os.fspath(folder) for folder in self.include]),
+            "include": ("-I", self.include),
             "threads": ("threads", [self.threads]),
             "verify": ("no-verify", [] if self.verify else [""]),
             "rtol": ("rtol", [self.rtol]),
             "atol": ("atol", [self.atol]),
             "strict": ("strict", [""] if self.strict else []),
-            "allow": ("allow", [self.allow] if isinstance(self.allow, str) else self.allow),
+            "allow": ("allow", self.allow),
             "limit": ("instruction-limit", [] if self.limit is None else [self.limit]),
             "dumps": ("dump", self.dumps),
-            "trace": ("trace", [os.fspath(self.trace)]),
-            "report": ("report", [os.fspath(self.report)]),
+            "trace": ("trace", as_names("trace", self.trace)),
+            "report": ("report", as_names("report", self.report)),
         }
 
     def text_of(self, name: str, value: object) -> str:
-        """A parameter as the command line would spell it."""
-        if isinstance(value, (str, os.PathLike)):
-            return str(os.fspath(value))
-        if name == "dtype":
-            return np.dtype(value).name  # type: ignore[call-overload,no-any-return]
-        if isinstance(value, (np.ndarray, np.generic)):
-            value = value.tolist()
-        if self.is_operator and name not in _OWN_NAMES:
-            return repr(value)
-        if isinstance(value, Iterable):
-            separator = "x" if name == "shape" else ","
-            return separator.join(self.text_of(name, item) for item in value)
-        return str(int(value) if isinstance(value, bool) else value)
+        return text_of(name, value, as_literal=self.is_operator and name not in _OWN_NAMES)
 
     def _set_kernel(self, request: _core.Request) -> None:
         if self.is_operator:
@@ -156,6 +147,37 @@ class Job:
 _FIELDS = frozenset(each.name for each in fields(Job))
 
 
+def text_of(name: str, value: object, as_literal: bool = False) -> str:
+    """A parameter as the command line would spell it, or else as Python does."""
+    if isinstance(value, (str, os.PathLike)):
+        return str(os.fspath(value))
+    if name == "dtype":
+        return _type_name(value)
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = value.tolist()
+    if as_literal:
+        return repr(value)
+    if isinstance(value, Iterable):
+        return ("x" if name == "shape" else ",").join(text_of(name, item) for item in value)
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def as_names(what: str, value: object) -> list[str]:
+    """One name or path, or lists of them."""
+    if isinstance(value, (str, bytes, os.PathLike)):
+        return [os.fsdecode(value)]
+    if isinstance(value, Iterable) and not isinstance(value, np.ndarray):
+        return [name for item in value for name in as_names(what, item)]
+    raise _core.InputError(f"{what}: expected a name or a list of names, not {type(value).__name__}")
+
+
+def _require_names(what: str, values: object) -> None:
+    if values is not None and not (
+        isinstance(values, Mapping) and all(isinstance(name, str) for name in values)
+    ):
+        raise _core.InputError(f"{what} must map names to values, as in {{'x': x}}")
+
+
 def _tensor_source(name: str, value: Any) -> _core.Tensor | str:
     return os.fspath(value) if isinstance(value, (str, os.PathLike)) else to_tensor(name, value)
 
@@ -172,6 +194,11 @@ def _type_and_shape(name: str, like: Any) -> tuple[str | None, list[int] | None]
     if len(items) != 2:
         raise _core.InputError(f"output {name!r}: give a shape or (dtype, shape), not {like!r}")
     dtype, shape = items
-    return dtype if isinstance(dtype, str) else np.dtype(dtype).name, _type_and_shape(name, shape)[
-        1
-    ]
+    return _type_name(dtype), _type_and_shape(name, shape)[1]
+
+
+def _type_name(dtype: Any) -> str:
+    try:
+        return dtype if isinstance(dtype, str) else str(np.dtype(dtype).name)
+    except TypeError:
+        raise _core.InputError(f"{dtype!r} is not a data type") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -79,7 +80,7 @@ class Result:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        if self._native.has_run and not self._native.has_findings:
+        if not self._native.has_findings:
             return []
         names = [member.name for member in fields(Finding)]
         return [
@@ -115,7 +116,8 @@ class Result:
         return self._text
 
     def __repr__(self) -> str:
-        return f"<npusim.Result: {self.status}, {self.cycles} cycles>"
+        kinds = dict.fromkeys(f", {each.severity} {each.kind}" for each in self.findings)
+        return f"<npusim.Result: {self.status}, {self.cycles} cycles{''.join(kinds)}>"
 
     def _repr_html_(self) -> str:
         return _framed(self.html())
@@ -136,6 +138,12 @@ class Results(list[Result]):
     def __init__(self, results: Iterable[Result] = (), compared: bool = False) -> None:
         super().__init__(results)
         self._compared = compared
+
+    @property
+    def best(self) -> Result | None:
+        """The fastest point that has no error and no mismatch, if there is one."""
+        index = _core.fastest_of(self._natives())
+        return None if index is None else self[index]
 
     def csv(self) -> str:
         return _core.sweep_csv(self._natives())
@@ -166,6 +174,22 @@ class KernelFault(Exception):
         errors = [finding for finding in self.findings if finding.severity == "error"]
         lines = [f"{error}\n  {error.hint}" if error.hint else str(error) for error in errors]
         return "\n".join(lines) or self.result.failure
+
+
+class KernelWarning(RuntimeWarning):
+    """A finding that is no error."""
+
+
+def warn_of(results: Iterable[Result]) -> None:
+    """Issues a Python warning at the kernel's line, once for each kind and line."""
+    distinct: dict[tuple[str, str, int], Finding] = {}
+    for result in results:
+        for finding in result.findings:
+            if finding.severity == "warning":
+                distinct.setdefault((finding.kind, finding.file, finding.line), finding)
+    for (kind, file, line), finding in distinct.items():
+        hint = f"\n  {finding.hint}" if finding.hint else ""
+        warnings.warn_explicit(f"{finding.message} [{kind}]{hint}", KernelWarning, file, line)
 
 
 def _framed(page: str) -> str:

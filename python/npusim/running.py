@@ -9,7 +9,7 @@ from typing import Any
 from npusim import _core
 from npusim.cluster import Executor, sweep_on
 from npusim.job import Job, Kernel
-from npusim.results import KernelFault, Result, Results
+from npusim.results import KernelFault, Result, Results, warn_of
 
 
 def run(kernel: Kernel, inputs: Mapping[str, Any] | None = None, **options: Any) -> Result:
@@ -22,6 +22,7 @@ def run(kernel: Kernel, inputs: Mapping[str, Any] | None = None, **options: Any)
     result = Result(_core.run(Job.of(kernel, inputs, options).request()))
     if result.status != "ok":
         raise KernelFault(result)
+    warn_of([result])
     return result
 
 
@@ -45,7 +46,9 @@ def compare(
     """A sweep that prints its points side by side, with the reasons for their differences."""
     job = Job.of(kernel, inputs, options)
     natives = _core.sweep(job.request(), _axes(job, vary), True, True)
-    return Results(map(Result, natives), compared=True)
+    results = Results(map(Result, natives), compared=True)
+    warn_of(results)
+    return results
 
 
 def sweep(
@@ -65,11 +68,16 @@ def sweep(
     job = Job.of(kernel, inputs, options)
     axes = _axes(job, vary)
     if executor is not None:
-        return sweep_on(executor, job, axes, keep_outputs)
-    return Results(map(Result, _core.sweep(job.request(), axes, keep_outputs, False)))
+        results = sweep_on(executor, job, axes, keep_outputs)
+    else:
+        results = Results(map(Result, _core.sweep(job.request(), axes, keep_outputs, False)))
+    warn_of(results)
+    return results
 
 
 def _axes(job: Job, vary: Mapping[str, Iterable[Any]]) -> list[tuple[str, list[str]]]:
+    if not isinstance(vary, Mapping):
+        raise _core.InputError(f"vary must map names to lists of values, not {vary!r}")
     axes = []
     for name, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Iterable):

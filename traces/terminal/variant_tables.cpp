@@ -51,6 +51,9 @@ std::string variant_table(std::span<const Variant> variants, const Cells& detail
       }
       note = &variant == &best ? "<- best" : "";
     }
+    if (!variant.findings.empty()) {
+      note += fmt::format("{}[{}]", note.empty() ? "" : " ", findings_of(variant));
+    }
     row.resize(variant.parameters.size() + headings.size());
     row.push_back(note);
     table.add_row(std::move(row));
@@ -113,6 +116,7 @@ std::string sweep_table(std::span<const Variant> variants) {
     const Variant& best = variants[*fastest];
     text += fmt::format("\nbest of {}: {}, {}, {:.2f} us\n", grouped(std::ssize(variants)),
                         printable(label_of(best)), counted(best.cycles, "cycle"), best.time_us);
+    text += best.findings.empty() ? "" : fmt::format("it has: {}\n", printable(findings_of(best)));
   }
   return text;
 }
@@ -122,16 +126,17 @@ std::string sweep_csv(std::span<const Variant> variants) {
   for (size_t column = 0; !variants.empty() && column < variants[0].parameters.size(); ++column) {
     text += csv_cell(variants[0].parameters[column].first) + ',';
   }
-  text += "cycles,time_us,best,failure\n";
+  text += "cycles,time_us,best,failure,findings\n";
   const auto fastest = fastest_of(variants);
   for (size_t index = 0; index < variants.size(); ++index) {
     const Variant& variant = variants[index];
     for (const auto& parameter : variant.parameters) {
       text += csv_cell(parameter.second) + ',';
     }
-    text += variant.failure.empty() ? fmt::format("{},{:.4f},{:d},\n", variant.cycles,
+    text += variant.failure.empty() ? fmt::format("{},{:.4f},{:d},", variant.cycles,
                                                   variant.time_us, index == fastest)
-                                    : fmt::format(",,0,{}\n", csv_cell(variant.failure));
+                                    : fmt::format(",,0,{}", csv_cell(variant.failure));
+    text += fmt::format(",{}\n", csv_cell(findings_of(variant)));
   }
   return text;
 }

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import numbers
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from npusim import _core
 from npusim.arrays import Array, to_tensor
-from npusim.results import KernelFault, Result
+from npusim.results import KernelFault, Result, warn_of
 from npusim.tik.ir.trace import Trace
 
 
@@ -39,7 +38,5 @@ class Debugger:
         result = Result(_core.run(request))
         if result.status != "ok":
             raise KernelFault(result)
-        for finding in result.findings:
-            message = f"{finding.kind}: {finding.message}"
-            warnings.warn_explicit(message, RuntimeWarning, finding.file, finding.line)
+        warn_of([result])
         return [result.outputs[output.name] for output in self._trace.outputs]

@@ -71,6 +71,7 @@ function variantsCard(show) {
   const longest = most(report.variants.map((variant) => (variant.failure ? 0 : variant.us))) || 1;
   const ranked = [...report.variants].sort((a, b) => !!a.failure - !!b.failure || a.us - b.us);
   const listed = ranked.length > 12 ? ranked.slice(0, MOST_VARIANT_ROWS) : report.variants;
+  const hasFindings = listed.some((variant) => variant.findings);
   const rows = new Map(listed.map((variant) => {
     const { run } = variant;
     const figures = variant.failure ? h("td", { colspan: 7, class: "left wraps error" }, variant.failure.split("\n")[0]) : [
@@ -81,10 +82,11 @@ function variantsCard(show) {
       cell(run && grouped(run.programSize)), cell(run?.bound, "left"),
     ];
     return [variant, h("tr", run ? { class: "link", onclick: () => show(variant) } : {},
-      variant.values.map((value) => cell(value, "left")), figures)];
+      variant.values.map((value) => cell(value, "left")), figures,
+      hasFindings && cell(variant.findings, `left wraps ${variant.failure ? "error" : "warning"}`))];
   }));
   const headings = [...report.parameters.map((name) => `<${name}`),
-    "", "cycles", "µs", "ratio", "<instructions", "program", "<bound by"];
+    "", "cycles", "µs", "ratio", "<instructions", "program", "<bound by", ...(hasFindings ? ["<findings"] : [])];
   const element = card("comparison", "Variants", null, table(headings, [...rows.values()]),
     listed.length < ranked.length && remark(`The ${grouped(listed.length)} fastest of ${grouped(ranked.length)}.`),
     report.differences.map((sentence) => h("p", {}, sentence)));
