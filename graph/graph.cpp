@@ -8,31 +8,10 @@
 #include "graph/group.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include <map>
 
 namespace npusim::graph {
 namespace {
-
-void open_node(GraphNode& node) {
-  if (node.kernel) {
-    return;
-  }
-  if (node.source.files.empty()) {
-    throw InputError("the layer names no operator");
-  }
-  const std::string& first = node.source.files.front();
-  if (sources::is_graph_file(first)) {
-    throw InputError("a graph cannot be a layer of another");
-  }
-  if (!sources::is_c_file(first)) {
-    node.source.defines.clear();
-    node.source.include_folders.clear();
-  }
-  node.source.with_local_layer = true;
-  const auto kernel = load_kernel(node.source);
-  if (first.find('.') != std::string::npos) {
-    node.kernel = kernel;
-  }
-}
 
 class GraphKernel final : public LoadedKernel {
  public:
@@ -88,7 +67,7 @@ class GraphKernel final : public LoadedKernel {
 
  private:
   void define(const std::string& tensor) {
-    if (tensor.empty() || std::ranges::count(tensors_, tensor) != 0) {
+    if (tensor.empty() || !places_.try_emplace(tensor, tensors_.size()).second) {
       throw InputError(tensor.empty() ? "a tensor needs a name"
                                       : fmt::format("tensor '{}' is defined twice", tensor));
     }
@@ -96,10 +75,34 @@ class GraphKernel final : public LoadedKernel {
   }
 
   void require(const std::string& tensor) const {
-    if (std::ranges::count(tensors_, tensor) == 0) {
+    if (!places_.contains(tensor)) {
       throw InputError(unknown_name("tensor", tensor, tensors_));
     }
   }
+
+void open_node(GraphNode& node) {
+  if (node.kernel) {
+    return;
+  }
+  if (node.source.files.empty()) {
+    throw InputError("the layer names no operator");
+  }
+  const std::string& first = node.source.files.front();
+  if (sources::is_graph_file(first)) {
+    throw InputError("a graph cannot be a layer of another");
+  }
+  if (!sources::is_c_file(first)) {
+    node.source.defines.clear();
+    node.source.include_folders.clear();
+  }
+  node.source.with_local_layer = true;
+  const KernelSource& source = node.source;
+  auto& kernel = opened_[{source.files, {source.entry}, source.include_folders, source.defines}];
+  kernel = kernel ? kernel : load_kernel(source);
+  if (first.find('.') != std::string::npos) {
+    node.kernel = kernel;
+  }
+}
 
   void add(GraphNode& node) {
     open_node(node);
@@ -139,8 +142,8 @@ class GraphKernel final : public LoadedKernel {
     std::string stem = node.kernel ? node.kernel->name() : node.source.files.front();
     std::ranges::replace(stem, '.', '_');
     node.name = stem;
-    for (int number = 2; !layers_.insert(node.name).second; ++number) {
-      node.name = fmt::format("{}_{}", stem, number);
+    for (int& number = last_numbers_.try_emplace(stem, 1).first->second; !layers_.insert(node.name).second;) {
+      node.name = fmt::format("{}_{}", stem, ++number);
     }
   }
 
@@ -148,7 +151,7 @@ class GraphKernel final : public LoadedKernel {
     const auto computed = std::span(tensors_).subspan(graph_.inputs.size());
     for (const std::string& output : graph_.outputs) {
       require(output);
-      if (std::ranges::count(computed, output) == 0) {
+      if (places_.at(output) < graph_.inputs.size()) {
         throw InputError(fmt::format("'{}' is an input, so it cannot be an output", output));
       }
     }
@@ -160,6 +163,10 @@ class GraphKernel final : public LoadedKernel {
 
   Graph graph_;
   std::vector<std::string> tensors_{};
+  std::map<std::string, size_t> places_{};
+  std::map<std::string, int> last_numbers_{};
+  /// By files, entry, folders and macros, so that a file compiles once for all its layers.
+  std::map<std::vector<std::vector<std::string>>, std::shared_ptr<const LoadedKernel>> opened_{};
   std::set<std::string> read_{};
   std::set<std::string> layers_{};
 };

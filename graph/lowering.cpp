@@ -4,7 +4,7 @@
 #include <set>
 
 #include "graph/group.h"
-#include "isa/errors.h"
+#include "isa/edit/addresses.h"
 
 namespace npusim::graph {
 namespace {
@@ -31,23 +31,15 @@ class Lowering {
     make_steps();
     program_.name = name;
     program_.chip = network_.chip.name;
-    program_.grid.blocks = 1;
-    for (const Step& step : steps_) {
-      program_.grid.blocks = std::max<int64_t>(program_.grid.blocks, spread(step).cores);
-    }
     declare_tensors();
-    for (const Step& step : steps_) {
-      add_step(step);
+    for (Step& step : steps_) {
+      add_step(std::move(step));
     }
     lowered_.program = std::make_shared<const Program>(std::move(program_));
     return std::move(lowered_);
   }
 
  private:
-  [[nodiscard]] edit::Spread spread(const Step& step) const {
-    return edit::spread_of(step.program.grid, network_.chip, network_.cores);
-  }
-
   /// Each group takes as many of the next layers as it can.
   void find_groups() {
     const size_t layers = network_.layers.size();
@@ -68,6 +60,33 @@ class Lowering {
     }
   }
 
+  /// Of the tensors that a concat joins or gives, those that a layer which reads them may store to.
+  /// They need memory of their own.
+  [[nodiscard]] std::set<TensorId> changed_inputs() const {
+    std::set<TensorId> joined;
+    for (const Layer& layer : network_.layers) {
+      if (!layer.traits.input_offsets.empty()) {
+        joined.insert(layer.inputs.begin(), layer.inputs.end());
+        joined.insert(layer.outputs[0]);
+      }
+    }
+    std::set<TensorId> changed;
+    for (const Layer& layer : network_.layers) {
+      if (!layer.traits.input_offsets.empty() ||
+          std::ranges::none_of(layer.inputs, [&](TensorId id) { return joined.contains(id); })) {
+        continue;
+      }
+      const Step step = global_step(network_, layer);
+      for (const auto& [id, tensor] : step.tensors) {
+        const edit::Usage usage = edit::usage_of(step.program, Operand::address(id));
+        if (std::ranges::count(layer.inputs, tensor) != 0 && (usage.written || usage.escapes)) {
+          changed.insert(tensor);
+        }
+      }
+    }
+    return changed;
+  }
+
   /// A layer that only lays its inputs side by side vanishes if groups can store them in place.
   void place_parts() {
     std::set<TensorId> movable;
@@ -83,9 +102,11 @@ class Lowering {
         }
       }
     }
+    const std::set<TensorId> changed = changed_inputs();
+    std::erase_if(movable, [&](TensorId id) { return changed.contains(id); });
     for (const Layer& layer : network_.layers) {
       const std::set<TensorId> parts(layer.inputs.begin(), layer.inputs.end());
-      if (layer.traits.force_global || layer.traits.input_offsets.size() != parts.size() ||
+      if (layer.traits.force_global || changed.contains(layer.outputs[0]) || layer.traits.input_offsets.size() != parts.size() ||
           parts.size() != layer.inputs.size() ||
           !std::ranges::all_of(parts, [&](TensorId id) { return movable.contains(id); })) {
         continue;
@@ -128,12 +149,17 @@ class Lowering {
 
   void declare_tensors() {
     for (TensorId id = 0; id < network_.tensors.size(); ++id) {
-      if (const NetTensor& tensor = network_.tensors[id]; tensor.role < Buffer::Role::workspace) {
+      if (const NetTensor& tensor = network_.tensors[id]; is_bound(tensor.role)) {
         address_of_tensor(id);
         lowered_.shapes.emplace_back(tensor.name, tensor.type.shape);
         if (tensor.count) {
           lowered_.counts.emplace_back(tensor.name, network_.tensors[*tensor.count].name);
         }
+      }
+    }
+    for (const Step& step : steps_) {
+      for (const auto& [id, tensor] : step.tensors) {
+        address_of_tensor(tensor);
       }
     }
   }
@@ -152,43 +178,21 @@ class Lowering {
     return Operand::address(entry->second, home.bytes);
   }
 
-  void require_same_cores(const Step& step) const {
-    const Grid& grid = step.program.grid;
-    const int64_t blocks = spread(step).blocks;
-    if (grid.helpers) {
-      throw InputError(fmt::format("layer '{}' uses helper cores, which a graph lacks", step.name));
-    }
-    if (std::ranges::count(step.program.instructions, Opcode::core_barrier, &Instruction::opcode) !=
-            0 &&
-        (blocks != program_.grid.blocks || (grid.group != 0 && grid.group != blocks))) {
-      throw InputError(fmt::format(
-          "layer '{}' has barriers across cores, so it must run as one group of {} blocks, one on "
-          "each of the graph's cores, and not as {} blocks; change its grid or --cores",
-          step.name, program_.grid.blocks, blocks));
-    }
-  }
-
-  void add_step(const Step& step) {
-    require_same_cores(step);
-    edit::Addresses addresses;
-    for (const auto& [id, tensor] : step.tensors) {
-      const Buffer& own = step.program.buffers[id];
-      addresses[id] = address_of_tensor(tensor);
-      if (own.role == Buffer::Role::output) {
-        Buffer& shared = program_.buffers[tag_of(addresses[id].value) - 1];
-        shared.zeroed = own.zeroed;
-        shared.data = own.data;
+  /// Findings and --allow know its tensors by the graph's names, and its buffers after the layer's.
+  void add_step(Step step) {
+    std::vector<Operand> addresses;
+    std::set<TensorId> named;
+    for (BufferId id = 0; id < step.program.buffers.size(); ++id) {
+      Buffer& buffer = step.program.buffers[id];
+      buffer.name = step.name + '.' + buffer.name;
+      if (const auto tensor = step.tensors.find(id); tensor != step.tensors.end()) {
+        addresses.push_back(address_of_tensor(tensor->second));
+        if (named.insert(tensor->second).second) {
+          buffer.name = network_.tensors[tensor->second].name;
+        }
       }
     }
-    edit::Code& code = program_.instructions;
-    if (!code.empty()) {
-      code.push_back({.opcode = program_.grid.blocks > 1 ? Opcode::core_barrier : Opcode::barrier,
-                      .operands = {Operand::string(program_.intern("all"))},
-                      .location = code.back().location});
-    }
-    edit::Code block = edit::adopt(program_, step.program, step.name, addresses, step.arguments);
-    edit::append(
-        code, edit::run_blocks(program_, std::move(block), spread(step), step.program.grid.group));
+    edit::add_launch(program_, step.name, std::move(step.program), addresses);
   }
 
   const Network& network_;

@@ -180,7 +180,7 @@ class Inference {
 
     std::vector<std::string> declared;
     for (const Buffer& buffer : program.buffers) {
-      if (buffer.role < Buffer::Role::workspace) {
+      if (is_bound(buffer.role)) {
         declared.push_back(buffer.name);
       }
     }
@@ -287,15 +287,13 @@ Step global_step(const Network& network, const Layer& layer) try {
   Step step{.name = layer.name,
             .program = layer.registered != nullptr ? layer.registered->global(layer.problem)
                                                    : *layer.lowered.program};
-  const std::vector<Buffer>& buffers = step.program.buffers;
-  std::vector<std::optional<Shape>> shapes(buffers.size());
+  std::vector<Buffer>& buffers = step.program.buffers;
   std::vector<TensorId> ports = layer.inputs;
   ports.insert(ports.end(), layer.outputs.begin(), layer.outputs.end());
   size_t inputs = 0;
   for (BufferId id = 0; id < buffers.size(); ++id) {
-    const Buffer& buffer = buffers[id];
-    shapes[id] = buffer.shape;
-    if (buffer.role >= Buffer::Role::workspace) {
+    Buffer& buffer = buffers[id];
+    if (!is_bound(buffer.role)) {
       continue;
     }
     const auto position = [&](const std::vector<std::string>& names) -> size_t {
@@ -309,18 +307,20 @@ Step global_step(const Network& network, const Layer& layer) try {
       throw InputError(fmt::format("the operator does not list its tensor '{}'", buffer.name));
     }
     step.tensors[id] = ports[port];
-    shapes[id] = network.tensors[ports[port]].type.shape;
+    buffer.shape = network.tensors[ports[port]].type.shape;
   }
-  for (BufferId id = 0; id < buffers.size(); ++id) {
-    if (Buffer& buffer = step.program.buffers[id]; buffer.is_tensor() && !shapes[id]) {
-      buffer.shape = buffer.like ? shapes[*buffer.like] : std::nullopt;
-      shapes[id] = buffer.shape = buffer.shape.value_or(network.tensors[ports[0]].type.shape);
+  for (Buffer& buffer : buffers) {
+    if (buffer.is_tensor() && !buffer.shape) {
+      const std::optional<Shape> like = buffer.like ? buffers[*buffer.like].shape : std::nullopt;
+      buffer.shape = like.value_or(network.tensors[ports[0]].type.shape);
     }
+    buffer.like.reset();
   }
-  for (const uint64_t bits :
-       sources::bind_arguments(step.program, layer.lowered.parameters, layer.parameters,
-                               [&](BufferId id) { return *shapes[id]; })) {
-    step.arguments.push_back(Operand::immediate(static_cast<int64_t>(bits)));
+  const std::vector<uint64_t> values = sources::bind_arguments(
+      step.program, layer.lowered.parameters, layer.parameters, [&](BufferId id) { return *buffers[id].shape; });
+  for (size_t at = 0; at < values.size(); ++at) {
+    Argument& argument = step.program.arguments[at];
+    argument = {.name = argument.name, .reg = argument.reg, .type = argument.type, .fallback = values[at]};
   }
   return step;
 } catch (const InputError& error) {

@@ -67,8 +67,6 @@ struct Step {
   std::string name{};
   Program program{};
   std::map<BufferId, TensorId> tensors{};
-  /// In the order of the program's.
-  std::vector<Operand> arguments{};
 };
 
 /// Splits a node's "x=t" or "t" into the kernel's name, which may be empty, and the graph's.

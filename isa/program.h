@@ -15,6 +15,7 @@
 
 #include "isa/instructions.h"
 #include "isa/types.h"
+#include <memory>
 
 namespace npusim {
 
@@ -163,6 +164,9 @@ constexpr bool is_returned(Buffer::Role role) {
   return role == Buffer::Role::output || role == Buffer::Role::inout;
 }
 
+/// Whether the caller gives a tensor of this role its memory.
+constexpr bool is_bound(Buffer::Role role) { return role < Buffer::Role::workspace; }
+
 /// A register that the launch sets.
 struct Argument {
   enum class Source : uint8_t {
@@ -209,6 +213,19 @@ struct Grid {
   bool operator==(const Grid&) const = default;
 };
 
+struct Program;
+
+/// One of the programs that another runs in turn, as a graph does its layers.
+struct KernelLaunch {
+  std::string name{};
+  /// Its arguments take their fallbacks, and its tensors have shapes.
+  std::shared_ptr<const Program> program{};
+  /// For each of its buffers, the address in the outer program.
+  std::vector<int64_t> addresses{};
+  /// Where the outer program lists its instructions.
+  uint32_t first_instruction = 0;
+};
+
 struct Program {
   std::string name{};
   /// The chip it was built for: the default when it runs. May be empty.
@@ -220,6 +237,10 @@ struct Program {
   std::vector<Buffer> buffers{};
   std::vector<Argument> arguments{};
   std::vector<Instruction> instructions{};
+  /// If there are any, they are what runs; see edit::add_launch(). `instructions`, and the buffers
+  /// after `own_buffers`, then only list theirs, for findings, profiles and traces to refer to.
+  std::vector<KernelLaunch> launches{};
+  BufferId own_buffers = 0;
   /// Add to it through intern().
   std::vector<std::string> strings{""};
   std::unordered_map<std::string, StringId> string_ids{{"", 0}};

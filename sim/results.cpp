@@ -83,6 +83,20 @@ void note_estimates(const Program& program, Simulation& simulation) {
 
 }  // namespace
 
+Leftovers Run::take_leftovers() {
+  Leftovers leftovers{.cache = std::make_shared<const Cache>(std::move(scheduler_.cache()))};
+  for (const Binding& binding : context_.launch.bindings) {
+    const Region& region = *context_.memory.tensor(binding.tensor).region;
+    Leftovers::Tensor& tensor = leftovers.tensors.emplace_back();
+    region.defined.for_each<false>({0, std::ssize(binding.bytes)},
+                                   [&](Range range) { tensor.undefined.push_back(range); });
+    if (region.host() != binding.bytes.data()) {
+      tensor.changed.assign(region.host(), region.host() + binding.bytes.size());
+    }
+  }
+  return leftovers;
+}
+
 void Run::gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const {
   const std::vector<Instruction>& instructions = context_.program.instructions;
   FindingList findings(context_.launch, simulation.findings);

@@ -29,6 +29,9 @@ Run::Run(const RunPlan& plan)
 
 Simulation Run::go() {
   Simulation simulation;
+  if (context_.launch.cache) {
+    scheduler_.cache().load(*context_.launch.cache);
+  }
   try {
     run_rounds();
     overlaps_.finish();
@@ -43,6 +46,9 @@ Simulation Run::go() {
   }
   finish_outputs(simulation.completed);
   simulation.timing = scheduler_.finish();
+  if (context_.launch.cache) {
+    simulation.leftovers = take_leftovers();
+  }
   simulation.snapshots = std::move(context_.snapshots);
   std::vector<const Reporter*> reporters{&reporter_};
   const std::deque<Finding>& races = overlaps_.maybe_benign().findings();

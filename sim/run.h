@@ -35,6 +35,7 @@ class Run {
   /// Sums the cores' findings, notes, counts and placements into a simulation that has its timing.
   /// `reporters` hold the findings that belong to no one core.
   void gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const;
+  Leftovers take_leftovers();
   [[nodiscard]] bool are_races_benign() const;
 
   RunContext context_;

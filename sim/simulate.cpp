@@ -9,6 +9,7 @@
 #include "isa/wording.h"
 #include "sim/run.h"
 #include "sim/speculative_run.h"
+#include "sim/launches.h"
 
 namespace npusim {
 namespace {
@@ -60,6 +61,14 @@ void check_allowances(const Program& program, const Launch& launch) {
 }
 
 Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
+  if (!program.launches.empty()) {
+    int cores = 0;
+    for (const KernelLaunch& each : program.launches) {
+      const GridLayout layout = at_place(each.name, [&] { return plan_layout(each.program->grid, chip, launch.cores); });
+      cores = std::max(cores, layout.cores + layout.helpers);
+    }
+    return run_launches(program, chip, launch, cores);
+  }
   validate(program);
   check_allowances(program, launch);
   if (launch.arguments.size() != program.arguments.size()) {

@@ -13,6 +13,7 @@
 #include "sim/finding.h"
 #include "sim/memory/binding.h"
 #include "sim/timing/events.h"
+#include <memory>
 
 namespace npusim {
 
@@ -23,6 +24,8 @@ struct SnapshotRequest {
   /// The snapshot is taken after each of these instructions.
   std::vector<uint32_t> instructions{};
 };
+
+class Cache;
 
 struct Launch {
   /// One for each input, output and inout tensor. A workspace needs one only if it has no shape.
@@ -48,6 +51,8 @@ struct Launch {
   std::function<void(int core, std::string_view text)> print{};
   /// Called often on the calling thread; it stops the run by throwing, such as Interrupted.
   std::function<void()> poll{};
+  /// What the launch before left in L2. Asks for Simulation::leftovers too.
+  std::shared_ptr<const Cache> cache{};
 };
 
 /// Executed instructions, summed over cores.
@@ -56,6 +61,25 @@ struct InstructionCounts {
   int64_t vector = 0;
   int64_t dma = 0;
   int64_t sync = 0;
+
+  void operator+=(const InstructionCounts& other) {
+    scalar += other.scalar;
+    vector += other.vector;
+    dma += other.dma;
+    sync += other.sync;
+  }
+};
+
+/// What a launch leaves for the next.
+struct Leftovers {
+  struct Tensor {
+    std::vector<Range> undefined{};
+    /// An input's bytes, if the kernel stored to it.
+    std::vector<std::byte> changed{};
+  };
+  /// By binding.
+  std::vector<Tensor> tensors{};
+  std::shared_ptr<const Cache> cache{};
 };
 
 struct Simulation {
@@ -71,6 +95,7 @@ struct Simulation {
   std::vector<Placement> placements{};
   /// By request; nothing if its line never ran while the buffer was live.
   std::vector<std::optional<std::vector<std::byte>>> snapshots{};
+  Leftovers leftovers{};
   /// Host wall time of executing, checking and timing.
   double seconds = 0;
 

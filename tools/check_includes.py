@@ -10,6 +10,7 @@ from pathlib import Path
 BUILDS_ON: dict[str, list[str]] = {
     "isa/": [],
     "isa/edit/": ["isa/"],
+    "isa/assembly/": ["isa/edit/"],
     "isa/builder/": ["isa/edit/"],
     "sim/finding.": ["isa/"],
     "sim/memory/span.h": [],
@@ -24,8 +25,8 @@ BUILDS_ON: dict[str, list[str]] = {
     "sim/core/": ["sim/ops/", "sim/scalar/", "sim/simulate.h"],
     "sim/": ["sim/core/"],
     "kernels/": ["isa/builder/"],
-    "frontends/": ["isa/builder/"],
-    "traces/": ["sim/"],
+    "frontends/": ["isa/builder/", "isa/assembly/"],
+    "traces/": ["sim/", "isa/assembly/"],
     "files/": ["isa/"],
     "sources/": ["isa/edit/", "sim/", "kernels/", "frontends/", "files/"],
     "graph/": ["sources/"],

@@ -9,6 +9,7 @@
 #include "isa/assembly/assembly.h"
 #include "isa/assembly/syntax.h"
 #include "isa/literals.h"
+#include "isa/edit/splice.h"
 
 namespace npusim {
 namespace {
@@ -66,9 +67,50 @@ Assembler::Assembler(const std::string& file_name) : file_name_(file_name) {
 
 Program Assembler::run(std::string_view text) && {
   Lines lines(text);
+  if (read_section(lines)) {
+    read_launches(lines);
+  }
+  return std::move(program_);
+}
+
+void Assembler::read_launches(Lines& lines) {
+  for (bool has_more = true; has_more;) {
+    line_ = lines.number();
+    const std::string place = fmt::format("{}:{}", file_name_, line_);
+    std::vector<Operand> tensors;
+    const std::string name = at_place(place, [&] {
+      std::string read = scanner_.name("the launch's name");
+      while (scanner_.accept(',')) {
+        if (!scanner_.accept('@')) {
+          scanner_.fail_expecting("a tensor's address, such as @x");
+        }
+        tensors.push_back(read_address());
+      }
+      if (!scanner_.at_end()) {
+        scanner_.fail_expecting("a comma");
+      }
+      for (Operand& tensor : tensors) {
+        link(tensor);
+      }
+      return read;
+    });
+    Assembler section(file_name_);
+    has_more = section.read_section(lines);
+    scanner_ = section.scanner_;
+    at_place(place, [&] { edit::add_launch(program_, name, std::move(section.program_), tensors); });
+  }
+}
+
+bool Assembler::read_section(Lines& lines) {
+  bool is_launch = false;
   try {
     // Counted here too, so that an error in next() names its line.
-    for (line_ = 1; lines.next(); ++line_) {
+    for (line_ = lines.number() + 1; lines.next(); ++line_) {
+      scanner_ = Scanner(lines.text());
+      is_launch = scanner_.accept('.') && scanner_.accept_word("launch");
+      if (is_launch) {
+        break;
+      }
       scanner_ = Scanner(lines.text());
       read_line();
     }
@@ -86,7 +128,7 @@ Program Assembler::run(std::string_view text) && {
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}:{}: {}", file_name_, line_, error.what()));
   }
-  return std::move(program_);
+  return is_launch;
 }
 
 void Assembler::read_line() {

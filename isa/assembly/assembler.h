@@ -12,6 +12,7 @@
 #include "isa/assembly/scanner.h"
 #include "isa/assembly/symbols.h"
 #include "isa/validate.h"
+#include "isa/text.h"
 
 namespace npusim {
 
@@ -32,6 +33,9 @@ class Assembler {
     std::string key{};
   };
 
+  /// Up to the next `.launch`, or to the end. Returns whether it met one.
+  bool read_section(Lines& lines);
+  void read_launches(Lines& lines);
   void read_line();
   void read_instruction();
   const Mnemonic& read_mnemonic();

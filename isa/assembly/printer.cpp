@@ -37,12 +37,16 @@ class Printer {
   void print_program(bool locations) {
     find_repeated_names();
     print_header();
-    for (BufferId id = 0; id < program_.buffers.size(); ++id) {
+    const size_t buffers = program_.launches.empty() ? program_.buffers.size() : program_.own_buffers;
+    for (BufferId id = 0; id < buffers; ++id) {
       if (locations) {
         print_location(program_.buffers[id].location);
       }
       print_buffer(id);
       print_data(id);
+    }
+    if (!program_.launches.empty()) {
+      return print_launches(locations);
     }
     std::ranges::for_each(program_.arguments, [&](const Argument& each) { print_argument(each); });
     const std::vector<bool> is_target = find_targets();
@@ -109,6 +113,20 @@ class Printer {
     return id < is_repeated_.size() && is_repeated_[id] ? fmt::format("{}#{}", name, id) : name;
   }
 
+  void print_launches(bool locations) {
+    for (const KernelLaunch& launch : program_.launches) {
+      add("\n.launch {}", spell(launch.name));
+      for (size_t id = 0; id < launch.addresses.size(); ++id) {
+        if (is_bound(launch.program->buffers[id].role)) {
+          out_ += ", ";
+          print_operand({}, {Kind::address, launch.addresses[id]}, 'i');
+        }
+      }
+      out_ += '\n';
+      Printer(*launch.program, out_).print_program(locations);
+    }
+  }
+
   void print_header() {
     add(".npusim {}\n.name {}\n", kAssemblyVersion, spell(program_.name));
     if (!program_.chip.empty()) {
@@ -123,7 +141,7 @@ class Printer {
     add_count("cores", program_.grid.cores);
     add_count("group", program_.grid.group);
     add_count("registers",
-              program_.register_count > registers_in_use() ? program_.register_count : 0);
+              program_.launches.empty() && program_.register_count > registers_in_use() ? program_.register_count : 0);
     out_ += program_.grid.helpers ? ".helpers\n" : "";
     const std::vector<KindShare>& kinds = program_.grid.kinds;
     for (const KindShare& share : kinds) {

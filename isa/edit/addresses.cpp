@@ -116,6 +116,26 @@ std::optional<size_t> DerivedAddresses::scalar_access(const Instruction& instruc
              : std::nullopt;
 }
 
+Usage usage_of(const Program& program, Operand origin) {
+  Usage usage;
+  const DerivedAddresses derived(program, origin);
+  for (const Instruction& instruction : program.instructions) {
+    // The memory operands of `ld` and `st` in the letters of the other rows; E stores the value.
+    const InstructionInfo& row = info(instruction.opcode);
+    const std::string_view letters = row.has(Trait::loads)    ? "dRR"
+                                     : row.has(Trait::stores) ? "WWE"
+                                                              : row.operands;
+    for (size_t at = 0; at < std::min(letters.size(), instruction.operands.size()); ++at) {
+      if (derived.includes(instruction.operands[at])) {
+        usage.read |= letters[at] == 'R' || letters[at] == 'S' || letters[at] == 'M';
+        usage.written |= letters[at] == 'W' || letters[at] == 'M';
+        usage.escapes |= letters[at] == 'E';
+      }
+    }
+  }
+  return usage;
+}
+
 BufferId confine(Program& program, BufferId whole, const Memory& memory,
                  std::span<const Extent> extents) {
   Confinement(program, whole, memory, extents).apply();

@@ -27,6 +27,15 @@ class DerivedAddresses {
   std::vector<bool> registers_;
 };
 
+/// What a program may do with the memory behind an address.
+struct Usage {
+  bool read = false;
+  bool written = false;
+  /// The address itself goes to memory, so nothing more is known.
+  bool escapes = false;
+};
+Usage usage_of(const Program& program, Operand origin);
+
 /// A buffer's place in each lane.
 struct Extent {
   int64_t address = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <utility>
+#include <fmt/format.h>
+#include "isa/errors.h"
 
 namespace npusim::edit {
 namespace {
@@ -21,49 +23,29 @@ class Adoption {
     host.register_count += guest.register_count;
     for (BufferId id = 0; id < guest.buffers.size(); ++id) {
       if (!addresses_.contains(id)) {
-        add_buffer(id, scope);
+        add_buffer(id);
       }
     }
   }
 
-  Code code(std::span<const Operand> arguments) {
-    Code body = guest_.instructions;
-    // With no call, `ret` ends the block.
-    const bool calls = std::ranges::count(body, Opcode::call, &Instruction::opcode) != 0;
-    for (Instruction& instruction : body) {
+  [[nodiscard]] const Addresses& addresses() const { return addresses_; }
+  [[nodiscard]] Operand reg(Register own) const { return Operand::reg(first_register_ + own); }
+
+  /// The guest's, with the host's buffers, registers and strings.
+  Code instructions() {
+    Code code = guest_.instructions;
+    for (Instruction& instruction : code) {
       translate(instruction);
-      if (instruction.opcode == Opcode::exit || (instruction.opcode == Opcode::ret && !calls)) {
-        instruction = make(Opcode::jump, {Operand::label(std::ssize(body))}, instruction.location);
-      }
     }
-    Code all = std::move(allocations_);
-    for (size_t at = 0; at < guest_.arguments.size(); ++at) {
-      all.push_back(make(Opcode::mov,
-                         {Operand::reg(first_register_ + guest_.arguments[at].reg), arguments[at]},
-                         body.empty() ? Location{.scope = scope_} : body.front().location));
-    }
-    append(all, std::move(body));
-    append(all, std::move(releases_));
-    return all;
+    return code;
   }
 
  private:
-  void add_buffer(BufferId id, const std::string& scope) {
+  void add_buffer(BufferId id) {
     Buffer buffer = guest_.buffers[id];
-    const Operand address = addresses_[id] = Operand::address(host_.buffers.size());
-    buffer.name = scope.empty() ? buffer.name : scope + '.' + buffer.name;
+    addresses_[id] = Operand::address(host_.buffers.size());
     buffer.location = translated(buffer.location);
     buffer.like.reset();
-    if (buffer.role == Buffer::Role::local) {
-      buffer.role = Buffer::Role::scoped;
-      allocations_.push_back(make(Opcode::alloc,
-                                  {address, Operand::immediate(std::exchange(buffer.address, 0)),
-                                   Operand::immediate(std::exchange(buffer.size, 0))},
-                                  buffer.location));
-    }
-    if (buffer.role == Buffer::Role::scoped) {
-      releases_.push_back(make(Opcode::free, {address}, buffer.location));
-    }
     host_.buffers.push_back(std::move(buffer));
   }
 
@@ -96,59 +78,84 @@ class Adoption {
   StringId scope_;
   Register first_register_;
   Addresses addresses_;
-  Code allocations_{};
-  Code releases_{};
 };
 
 }  // namespace
 
 Code adopt(Program& host, const Program& guest, const std::string& scope,
            const Addresses& addresses, std::span<const Operand> arguments) {
-  return Adoption(host, guest, scope, addresses).code(arguments);
-}
-
-Spread spread_of(const Grid& grid, const Chip& chip, int cores) {
-  const int most = std::min(cores != 0        ? cores
-                            : grid.cores != 0 ? grid.cores
-                                              : chip.cores,
-                            chip.cores);
-  const int64_t blocks = grid.blocks != 0 ? grid.blocks : most;
-  return {blocks, static_cast<int>(std::min<int64_t>(most, blocks))};
-}
-
-Code run_blocks(Program& host, Code block, const Spread& spread, int group) {
-  if (block.empty()) {
-    return block;
-  }
-  const Location location = block.back().location;
-  const Operand id = Operand::reg(host.register_count++);
-  const Operand blocks = Operand::immediate(spread.blocks);
-  const Operand cores = Operand::immediate(spread.cores);
-  const std::map<std::string, Operand> specials{{"block_id", id},
-                                                {"block_count", blocks},
-                                                {"core_count", cores},
-                                                {"group_size", Operand::immediate(group)}};
-  for (Instruction& instruction : block) {
-    if (instruction.opcode != Opcode::special) {
-      continue;
-    }
-    if (const auto known = specials.find(host.strings[instruction.operands[1].value]);
-        known != specials.end()) {
-      instruction =
-          make(Opcode::mov, {instruction.operands[0], known->second}, instruction.location);
+  const auto first_added = static_cast<BufferId>(host.buffers.size());
+  Adoption adoption(host, guest, scope, addresses);
+  Code body = adoption.instructions();
+  for (Instruction& instruction : body) {
+    if (instruction.opcode == Opcode::exit) {
+      instruction = make(Opcode::jump, {Operand::label(std::ssize(body))}, instruction.location);
     }
   }
-  if (spread.blocks > spread.cores) {
-    block.push_back(make(Opcode::barrier, {Operand::string(host.intern("all"))}, location));
-    block.push_back(make(Opcode::add, {id, id, cores}, location));
-    block.push_back(make(Opcode::blt, {id, blocks, Operand::label(0)}, location));
+  Code code;
+  for (BufferId id = first_added; id < host.buffers.size(); ++id) {
+    Buffer& buffer = host.buffers[id];
+    buffer.name = scope.empty() ? buffer.name : scope + '.' + buffer.name;
+    if (buffer.role == Buffer::Role::local) {
+      buffer.role = Buffer::Role::scoped;
+      code.push_back(make(Opcode::alloc,
+                          {Operand::address(id), Operand::immediate(std::exchange(buffer.address, 0)),
+                           Operand::immediate(std::exchange(buffer.size, 0))},
+                          buffer.location));
+    }
+    if (buffer.role == Buffer::Role::scoped) {
+      body.push_back(make(Opcode::free, {Operand::address(id)}, buffer.location));
+    }
   }
-  Code code{make(Opcode::special, {id, Operand::string(host.intern("block_id"))}, location)};
-  if (spread.cores < host.grid.blocks) {
-    code.push_back(make(Opcode::ble, {cores, id, Operand::label(std::ssize(block) + 2)}, location));
+  for (size_t at = 0; at < guest.arguments.size(); ++at) {
+    code.push_back(make(Opcode::mov, {adoption.reg(guest.arguments[at].reg), arguments[at]},
+                        body.empty() ? Location{} : body.front().location));
   }
-  append(code, std::move(block));
+  append(code, std::move(body));
   return code;
+}
+
+void add_launch(Program& host, const std::string& name, Program guest,
+                std::span<const Operand> tensors) {
+  if (host.launches.empty()) {
+    host.own_buffers = host.buffers.size();
+    if (!host.instructions.empty() || !host.arguments.empty() ||
+        !std::ranges::all_of(host.buffers, &Buffer::is_tensor)) {
+      throw InputError("a program with launches has only tensors of its own");
+    }
+  }
+  Addresses addresses;
+  for (BufferId id = 0; id < guest.buffers.size(); ++id) {
+    if (const Buffer& buffer = guest.buffers[id]; is_bound(buffer.role)) {
+      if (!buffer.shape) {
+        throw InputError(fmt::format("'{}' needs a shape in a launch", buffer.name));
+      }
+      addresses.emplace(id, addresses.size() < tensors.size() ? tensors[addresses.size()] : Operand{});
+    }
+  }
+  if (addresses.size() != tensors.size()) {
+    throw InputError(fmt::format("the launch has {} tensors, but is given {} addresses",
+                                 addresses.size(), tensors.size()));
+  }
+  for (const Argument& argument : guest.arguments) {
+    if (!argument.fallback) {
+      throw InputError(fmt::format("argument '{}' needs a value in a launch", argument.name));
+    }
+  }
+
+  Code& listing = host.instructions;
+  if (!host.launches.empty()) {
+    listing.push_back(make(Opcode::core_barrier, {Operand::string(host.intern("all"))},
+                           listing.empty() ? Location{} : listing.back().location));
+  }
+  Adoption adoption(host, guest, name, std::move(addresses));
+  KernelLaunch launch{.name = name, .first_instruction = static_cast<uint32_t>(listing.size())};
+  append(listing, adoption.instructions());
+  for (const auto& [id, address] : adoption.addresses()) {
+    launch.addresses.push_back(address.value);
+  }
+  launch.program = std::make_shared<const Program>(std::move(guest));
+  host.launches.push_back(std::move(launch));
 }
 
 }  // namespace npusim::edit

@@ -8,6 +8,8 @@
 
 #include "isa/chip.h"
 #include "isa/program.h"
+#include <vector>
+#include "sim/memory/span.h"
 
 namespace npusim {
 
@@ -23,6 +25,10 @@ struct Binding {
   /// Where `bytes` has first contents, the caller's own copy of them, if it keeps one. Without it,
   /// an overlap between cores cannot be shown to be harmless.
   std::span<const std::byte> original{};
+  /// What an earlier launch left undefined of the first contents.
+  std::vector<Range> undefined{};
+  /// Its place in global memory, if that must stay the same between launches.
+  std::optional<int64_t> address{};
 };
 
 /// Where a buffer lay on the first core that used it; a scoped buffer's largest extent.

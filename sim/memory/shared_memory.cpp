@@ -51,9 +51,9 @@ SharedMemory::SharedMemory(const Program& program, const Chip& chip, std::span<c
     }
   }
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
-    if (aliases[id]) {
-      tensors_[id] = tensors_[*aliases[id]];
-      homes_[id] = homes_[*aliases[id]];
+    for (auto owner = aliases[id]; owner; owner = aliases[*owner]) {
+      tensors_[id] = tensors_[*owner];
+      homes_[id] = homes_[*owner];
     }
   }
 }
@@ -87,11 +87,14 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
       (is_input || buffer.role == Buffer::Role::inout || binding->initialized || binding->alias)) {
     region.original = is_input ? binding->bytes : binding->original;
     region.defined.add(Range{0, region.host_bytes()});
+    for (const Range& range : binding->undefined) {
+      region.forget(range);
+    }
   } else {
     initialize(region, 0, bytes, buffer);
   }
   region.preloaded = region.defined.contains(Range{0, region.host_bytes()});
-  tensors_[id] = {&region, next_address_};
+  tensors_[id] = {&region, binding != nullptr ? binding->address.value_or(next_address_) : next_address_};
   next_address_ += rounded_up(bytes + 2 * chip_.tensor_padding_bytes + 1, chip_.tensor_alignment);
 }
 

@@ -24,6 +24,11 @@ class Cache {
   Cache(int64_t bytes, int64_t line_bytes);
 
   Outcome access(int64_t address, const Runs& runs, bool is_write);
+  /// Takes the contents of another cache of the same size.
+  void load(const Cache& other) {
+    *this = other;
+    recent_ = {};
+  }
 
  private:
   struct Page {

@@ -34,6 +34,9 @@ struct CoreTiming {
   /// In the chip's order.
   std::vector<PipeTiming> pipes{};
   CorePlace place{};
+
+  /// Adds its part in a later launch, which starts at cycle `start`.
+  void append(const CoreTiming& later, int64_t start);
 };
 
 /// One instruction of the program, summed over its executions and cores.
@@ -69,6 +72,9 @@ struct Timing {
   double peak_global_bytes_per_cycle = 0;
   std::vector<CoreTiming> cores{};
   std::vector<InstructionTiming> instructions{};
+
+  /// Makes idle whatever part of `cycles` a pipe is neither busy nor stalled.
+  void fill_idle();
 };
 
 /// One executed instruction; or a run of scalar instructions, ending at `instruction`, for a

@@ -47,6 +47,7 @@ class MemorySystem {
 
   /// Fills in the bytes moved and the peak rate.
   void report(Timing& timing) const;
+  Cache& cache() { return cache_; }
 
  private:
   /// The aligned granules that the runs touch; a mean over alignments if they start unevenly.

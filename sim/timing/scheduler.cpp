@@ -1,6 +1,5 @@
 #include "sim/timing/scheduler.h"
 
-#include <numeric>
 
 #include "sim/timing/core_timeline.h"
 
@@ -98,12 +97,7 @@ Timing Scheduler::finish() {
     timing.cycles = std::max(timing.cycles, timing.cores.emplace_back(core.finish()).cycles);
   }
   timing.cycles += timing.launch_cycles;
-  for (CoreTiming& core : timing.cores) {
-    for (PipeTiming& pipe : core.pipes) {
-      pipe.idle =
-          timing.cycles - std::accumulate(pipe.stalled.begin(), pipe.stalled.end(), pipe.busy);
-    }
-  }
+  timing.fill_idle();
   run_.memory.report(timing);
   timing.instructions = std::move(run_.instructions);
   timing.instructions.pop_back();

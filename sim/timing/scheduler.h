@@ -55,6 +55,7 @@ class Scheduler {
   /// Closes every core and times the rest. Ops that can never start, as after a fault, are dropped.
   /// InstructionTiming::busy of scalar instructions is left for the caller to fill.
   Timing finish();
+  Cache& cache() { return run_.memory.cache(); }
 
  private:
   struct CoreBarrier {

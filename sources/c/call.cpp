@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/edit/addresses.h"
 #include "isa/edit/code.h"
 
 namespace npusim::sources::c {
@@ -20,27 +19,7 @@ bool Call::reads(std::string_view parameter) const {
 }
 
 Usage Call::usage(std::string_view parameter) const {
-  Usage usage;
-  if (!reads(parameter)) {
-    return usage;
-  }
-  const edit::DerivedAddresses derived(program,
-                                       Operand::reg(find_argument(program, parameter)->reg));
-  for (const Instruction& instruction : program.instructions) {
-    // The memory operands of `ld` and `st` in the letters of the other rows; E stores the value.
-    const InstructionInfo& row = info(instruction.opcode);
-    const std::string_view letters = row.has(Trait::loads)    ? "dRR"
-                                     : row.has(Trait::stores) ? "WWE"
-                                                              : row.operands;
-    for (size_t at = 0; at < std::min(letters.size(), instruction.operands.size()); ++at) {
-      if (derived.includes(instruction.operands[at])) {
-        usage.read |= letters[at] == 'R' || letters[at] == 'S' || letters[at] == 'M';
-        usage.written |= letters[at] == 'W' || letters[at] == 'M';
-        usage.escapes |= letters[at] == 'E';
-      }
-    }
-  }
-  return usage;
+  return reads(parameter) ? edit::usage_of(program, Operand::reg(find_argument(program, parameter)->reg)) : Usage{};
 }
 
 void Call::pass(std::string_view parameter, Operand value) {

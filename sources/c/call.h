@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sources/c/compiler.h"
+#include "isa/edit/addresses.h"
 
 namespace npusim::sources::c {
 
@@ -19,13 +20,7 @@ struct Item {
   Operand value{};
 };
 
-/// What a function may do with the memory behind a pointer.
-struct Usage {
-  bool read = false;
-  bool written = false;
-  /// The pointer itself goes to memory, so nothing more is known.
-  bool escapes = false;
-};
+using edit::Usage;
 
 class Call {
  public:

@@ -71,6 +71,42 @@ def test_a_wrong_plugin_is_a_clear_error(cli, folder):
     assert "copy.so: there is already an operator named 'square'" in refusal(original, copy)
 
 
+def test_a_plugin_that_is_cut_short_is_refused(cli, folder):
+    whole = (folder / "out/libmy_operators.so").read_bytes()
+    for size in (0, 40, 100, 5000, len(whole) // 2, len(whole) - 1):
+        Path("cut.so").write_bytes(whole[:size])
+        shown = cli("run", "square", "--plugin", "cut.so", exit=2).stderr
+        assert ("cut short" if size > 64 else "no shared library") in shown
+
+
+def test_what_a_plugin_throws_is_its_own_fault(cli):
+    Path("throws.cpp").write_text("""
+        #include <cstdlib>
+        #include <stdexcept>
+        #include "api/plugin.h"
+        static int fail(const char* stage) {
+          if (std::string(stage) != std::getenv("STAGE")) return 0;
+          if (std::getenv("PLAIN")) throw 7;
+          throw std::runtime_error("out of ideas");
+        }
+        static int loaded = fail("load");
+        NPUSIM_PLUGIN(operators) {
+          fail("register");
+          npusim::Operator mine = npusim::find_operator("relu");
+          mine.name = "mine";
+          mine.infer = [](auto& problem) { fail("infer"); return problem.inputs; };
+          mine.reference = [](auto&, auto, auto&) { fail("reference"); };
+          operators.push_back(mine);
+        }""")
+    library = compile_plugin("throws.cpp", "throws.so")
+    for stage in ("load", "register", "infer", "reference"):
+        for plain, words in [({}, "out of ideas"), ({"PLAIN": "1"}, "no std::exception")]:
+            env = os.environ | {"STAGE": stage} | plain
+            shown = cli("run", "mine", "--plugin", library, env=env, exit=2).stderr
+            assert "plugin throws.so" in shown
+            assert words in shown
+
+
 def test_a_plugins_window_is_sliced_on_chips_without_lanes(cli):
     source = Path(__file__).with_name("samples") / "row_sum.cpp.in"
     link = [f"-L{cli.path.parent}", "-Wl,--no-as-needed", "-lnpusim"]
