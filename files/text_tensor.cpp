@@ -16,67 +16,63 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 constexpr size_t kNowhere = std::string_view::npos;
-/// U+2212, as typeset text has it.
-constexpr std::string_view kMinusSign = "\xe2\x88\x92";
+/// In the order of preference, as a comma may also be part of a number.
+constexpr std::string_view kSeparators = ";|\t,";
 
-/// Drops the brackets around cells, and empty cells at the end.
-void split(std::string_view line, char separator, Cells& cells) {
-  cells = split_cells(line, separator);
+/// Without the brackets around cells, or empty cells at the end.
+Cells cells_of(std::string_view line, char separator) {
+  Cells cells = split_cells(line, separator);
   for (std::string_view& cell : cells) {
     cell = trimmed(cell, " \t\"[]");
   }
-  if (separator == ' ') {
-    std::erase(cells, "");
-  }
+  std::erase_if(cells, [&](std::string_view cell) { return separator == ' ' && cell.empty(); });
   while (!cells.empty() && cells.back().empty()) {
     cells.pop_back();
   }
+  return cells;
 }
 
-/// What spreadsheets and data frames put where a number is missing.
-bool marks_a_gap(std::string_view cell) {
-  constexpr std::array<std::string_view, 12> kMarks{"na",    "n/a",     "null",  "none",
-                                                    "true",  "false",   "#n/a",  "#div/0!",
-                                                    "#num!", "#value!", "#ref!", "#name?"};
-  return std::ranges::find(kMarks, lower_case(cell)) != kMarks.end();
-}
-
-bool may_be_data(std::string_view cell) {
-  constexpr std::string_view kFullWidth = "\xef\xbc";
-  cell.remove_prefix(cell.starts_with(kMinusSign) ? kMinusSign.size() : 0);
-  const size_t first = cell.find_first_not_of("+-.($");
-  return (first != kNowhere && is_digit(cell[first])) || cell.starts_with(kFullWidth) ||
-         is_number(cell) || marks_a_gap(cell);
-}
-
-/// The line up to any comment; empty if it holds no cell.
+/// The line up to any comment; empty if it holds no cell. "1.#INF" and "#N/A" are no comments.
 std::string_view content_of(std::string_view line) {
-  const size_t mark = line.find('#');
-  if (mark != kNowhere &&
-      !marks_a_gap(line.substr(mark, line.find_first_of(" \t,;\"", mark) - mark))) {
-    line = line.substr(0, mark);
+  if (const size_t mark = line.find('#'); mark != kNowhere) {
+    const char next = mark + 1 < line.size() ? line[mark + 1] : ' ';
+    const bool is_word = next >= 'a' && next <= 'z' && line.substr(mark, 4) != "#n/a";
+    if ((mark == 0 || line[mark - 1] != '.') && (is_blank(next) || is_word)) {
+      line = line.substr(0, mark);
+    }
   }
   // A data frame of one column writes "" where a number is missing.
   return line != "\"\"" && line.find_first_not_of(" \t,;|\"[]\x1a") == kNowhere ? "" : line;
 }
 
-/// A title or a row of column names. A row with one bad cell must not pass for one.
+/// Only what surely is no value: it starts with a letter, and stands for no number or gap.
+bool is_name(std::string_view cell) {
+  constexpr std::array<std::string_view, 6> kGaps{"na", "n/a", "null", "none", "true", "false"};
+  const bool is_error_mark = cell.starts_with('#') && cell.find_first_of(" aeiou") == kNowhere;
+  cell = trimmed(cell, " #%/*_(");
+  const auto first = static_cast<unsigned char>(cell.empty() ? 0 : cell.front());
+  // The first bytes of alphabets and of CJK in UTF-8, but not of signs, blanks or wide digits.
+  const bool is_foreign = (first >= 0xc3 && first <= 0xe1) || (first >= 0xe4 && first <= 0xed);
+  return cell.empty() || ((is_letter(cell.front()) || is_foreign) && !is_error_mark &&
+                          !is_number(cell) && std::ranges::count(kGaps, lower_case(cell)) == 0);
+}
+
+/// A title, a rule or a row of column names. A row with one bad cell must not pass for one.
 bool is_heading(std::string_view line) {
-  Cells cells;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    split(line, separator, cells);
-    if (std::ranges::any_of(cells, may_be_data)) {
-      return false;
-    }
-  }
-  split(line, ' ', cells);
-  return !cells.empty() && !may_be_data(cells.front()) &&
-         (cells.size() == 1 || !std::all_of(cells.begin() + 1, cells.end(), is_number));
+  const Cells words = cells_of(line, ' ');
+  const auto has_names = [&](char separator) {
+    return std::ranges::all_of(cells_of(line, separator), is_name);
+  };
+  const auto starts_decimals = [](char a, char b) { return a == '.' && is_digit(b); };
+  return (line.size() > 3 && line.find_first_not_of("-=|: ") == kNowhere) ||
+         (!words.empty() && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
+          std::ranges::adjacent_find(line, starts_decimals) == line.end() &&
+          (words.size() == 1 || !std::all_of(words.begin() + 1, words.end(), is_number)));
 }
 
 /// Whether the mark could group thousands, as in 1,234.
 bool may_group_thousands(std::string_view cell, char mark) {
-  cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
+  cell = trimmed(cell, "+- ");
   const size_t at = cell.find(mark);
   return at >= 1 && at <= 3 && cell.front() != '0' && cell.size() == at + 4 &&
          std::ranges::count_if(cell, is_digit) + 1 == std::ssize(cell);
@@ -84,95 +80,70 @@ bool may_group_thousands(std::string_view cell, char mark) {
 
 class TableReader {
  public:
-  TableReader(std::string_view text, DType type, const std::optional<Shape>& shape, uint32_t& line)
-      : text_(text), type_(type), shape_(shape), line_(line) {}
+  TableReader(DType type, const std::optional<Shape>& shape, uint32_t& line)
+      : type_(type), shape_(shape), line_(line) {}
 
-  Tensor read() {
-    choose_separator();
-    Cells cells;
-    for_each_row([&](std::string_view row) {
-      split(row, separator_, cells);
-      read_row(cells);
-      may_be_one_column_ = may_be_one_column_ && reads_as_one_number(row);
-    });
+  Tensor read(std::string_view text) {
+    find_rows(text);
+    for (const auto& [line, row] : rows_) {
+      line_ = line;
+      read_row(cells_of(row, separator_));
+    }
     if (doubt_ && !mark_is_decimal_) {
-      line_ = doubt_->line;
+      line_ = doubt_->first;
       throw InputError(fmt::format(
           "in {} the '{}' may mark decimals or thousands; leave the digits ungrouped, or use a "
           "decimal point with commas between the numbers",
-          excerpt(doubt_->cell), mark_));
+          excerpt(doubt_->second), mark_));
     }
-    line_ = first_row_line_;
+    line_ = rows_.empty() ? 1 : rows_[0].first;
     const auto count = static_cast<int64_t>(data_->size() / size_of(type_));
-    const Tensor flat(type_, {count}, data_->data(), data_);
-    return flat.reshaped(final_shape(count));
+    const Shape table{std::ssize(rows_), columns_};
+    const bool is_table = table[0] > 1 && columns_ > 1 && element_count(table) == count;
+    check_names();
+    if (!shape_) {
+      refuse_other_readings();
+    } else if (is_table && table != *shape_ && *shape_ == Shape{table[1], table[0]}) {
+      throw InputError(fmt::format("the table is {}, but the tensor is {}; transpose it",
+                                   format_shape(table), format_shape(*shape_)));
+    }
+    return Tensor(type_, {count}, data_->data(), data_)
+        .reshaped(shape_.value_or(is_table ? table : Shape{count}));
   }
 
  private:
-  struct Doubt {
-    uint32_t line;
-    std::string_view cell;
-  };
+  using Line = std::pair<uint32_t, std::string_view>;
 
-  template <class Visitor>
-  void for_each_row(Visitor visitor) {
-    Lines lines(text_);
-    bool in_table = false;
-    for (line_ = 1; lines.next(); ++line_) {
-      const std::string_view row = content_of(lines.text());
-      in_table = in_table || (!row.empty() && !is_heading(row));
-      if (in_table && !row.empty()) {
-        visitor(row);
-      } else if (!row.empty()) {
-        last_heading_ = row;
-      }
-    }
-  }
-
-  /// The first of these that stands between two cells; a comma may also be part of a number.
-  void choose_separator() {
-    constexpr std::string_view kSeparators = ";|\t,";
+  void find_rows(std::string_view text) {
     size_t best = kSeparators.size();
-    for_each_row([&](std::string_view row) {
-      row = trimmed(row);
-      for (size_t i = 0; i < best; ++i) {
-        const size_t at = row.find(kSeparators[i]);
-        const bool pads_a_comma = kSeparators[i] == '\t' && at != kNowhere && row[at - 1] == ',';
-        best = at != kNowhere && !pads_a_comma ? i : best;
+    for (Lines lines(text); lines.next(); ++line_) {
+      const std::string_view row = content_of(lines.text());
+      if (!row.empty() && rows_.empty() && is_heading(row)) {
+        heading_ = row;
+      } else if (!row.empty()) {
+        rows_.emplace_back(line_, row);
+        for (size_t i = 0; i < best; ++i) {
+          const bool pads_a_comma = kSeparators[i] == '\t' && row.find(",\t") != kNowhere;
+          best = trimmed(row).find(kSeparators[i]) != kNowhere && !pads_a_comma ? i : best;
+        }
       }
-    });
-    separator_ = best < kSeparators.size() ? kSeparators[best] : ' ';
-    const bool names_two_columns =
-        last_heading_.find(',') != kNowhere && last_heading_.find(", ") == kNowhere;
-    may_be_one_column_ = separator_ == ',' && !names_two_columns;
-  }
-
-  [[nodiscard]] bool reads_as_one_number(std::string_view row) const {
-    std::string number(trimmed(row));
-    if (!is_float(type_)) {
-      return may_group_thousands(number, ',');
     }
-    const bool has_decimals = number.find(',') != kNowhere && !number.ends_with(',');
-    std::ranges::replace(number, ',', '.');
-    return has_decimals && is_number(number);
+    separator_ = best < kSeparators.size() ? kSeparators[best] : ' ';
   }
 
   void read_row(const Cells& cells) {
-    if (cells.empty()) {
+    const auto first = std::ranges::find_if_not(cells, &std::string_view::empty);
+    if (first == cells.end()) {
       throw InputError("the cell is empty");
     }
-    const auto first = std::ranges::find_if_not(cells, &std::string_view::empty);
-    const int64_t columns = cells.end() - first;
-    if (rows_++ == 0) {
-      first_row_line_ = line_;
+    if (data_->empty()) {
       margin_ = first - cells.begin();
-      columns_ = columns;
+      columns_ = cells.end() - first;
     }
     if (first - cells.begin() != margin_) {
-      throw InputError(
-          fmt::format("this row starts in column {}, but line {} in column {}; remove "
-                      "any index column, and fill empty cells",
-                      first - cells.begin() + 1, first_row_line_, margin_ + 1));
+      throw InputError(fmt::format(
+          "this row starts in column {}, but line {} in column {}; remove any index column, and "
+          "fill empty cells", first - cells.begin() + 1, rows_[0].first, margin_ + 1));
     }
     for (auto cell = first; cell != cells.end(); ++cell) {
       try {
@@ -181,16 +152,15 @@ class TableReader {
         throw InputError(fmt::format("column {}: {}", cell - cells.begin() + 1, error.what()));
       }
     }
-    is_ragged_ = is_ragged_ || columns != columns_;
-    if (is_ragged_ && !shape_) {
-      throw InputError(
-          fmt::format("this row has {} numbers, but line {} has {}; if rows may differ "
-                      "in length, give the tensor's shape",
-                      columns, first_row_line_, columns_));
+    if (cells.end() - first != columns_ && !shape_) {
+      throw InputError(fmt::format(
+          "this row has {} numbers, but line {} has {}; if rows may differ in length, give the "
+          "tensor's shape", cells.end() - first, rows_[0].first, columns_));
     }
   }
 
   uint64_t read_cell(std::string_view cell) {
+    constexpr std::string_view kMinusSign = "\xe2\x88\x92";
     if (cell.empty()) {
       throw InputError("the cell is empty");
     }
@@ -198,72 +168,96 @@ class TableReader {
     if (cell.starts_with(kMinusSign)) {
       number.replace(0, kMinusSign.size(), "-");
     }
-    const auto is_mark = [](char c) { return c == '.' || c == ','; };
-    if (const auto mark = std::ranges::find_if(number, is_mark); mark != number.end()) {
-      if ((mark_ != '\0' && mark_ != *mark) || std::any_of(mark + 1, number.end(), is_mark)) {
-        throw InputError(
-            fmt::format("{} has grouped digits, or another decimal mark than the numbers before it",
-                        excerpt(cell)));
+    if (const size_t at = number.find_first_of(".,"); at != kNowhere) {
+      if ((mark_ != '\0' && mark_ != number[at]) || number.find_last_of(".,") != at) {
+        throw InputError(fmt::format(
+            "{} has grouped digits, or another decimal mark than the numbers before it", excerpt(cell)));
       }
-      mark_ = *mark;
+      mark_ = number[at];
+      ++marked_cells_;
       // Semicolons come from places where a point groups thousands.
       if ((mark_ == '.' && separator_ != ';') || !may_group_thousands(number, mark_)) {
         mark_is_decimal_ = true;
       } else if (!doubt_) {
         doubt_ = {line_, cell};
       }
-      *mark = '.';
-      if (doubt_ && !mark_is_decimal_ && !is_float(type_)) {
-        throw InputError(fmt::format("{} seems to have grouped digits", excerpt(cell)));
-      }
+      number[at] = '.';
     }
     return parse_value(type_, number);
   }
 
-  [[nodiscard]] Shape final_shape(int64_t count) const {
-    const bool is_table = rows_ > 1 && columns_ > 1 && !is_ragged_;
-    if (count == 0 && !shape_) {
-      throw InputError("the file has no numbers");
+  /// Where the columns have names, each must have one.
+  void check_names() const {
+    const Cells names = separator_ == ' ' ? Cells{} : cells_of(heading_, separator_);
+    const int64_t count = std::ssize(names);
+    if (count > 1 && (count != margin_ + columns_ || names[margin_].empty())) {
+      throw InputError(fmt::format(
+          "column {} has numbers but no name, or a name but no numbers; remove any index column, "
+          "as index=False does", count > margin_ + columns_ ? count : margin_ + 1));
     }
-    if (!shape_) {
-      if (may_be_one_column_) {
-        throw InputError(
-            "each row may be two numbers, or one with a comma in it; give the "
-            "tensor's shape, or put a space after each comma that separates");
-      }
-      return is_table ? Shape{rows_, columns_} : Shape{count};
-    }
-    if (is_table && rows_ != columns_ && *shape_ == Shape{columns_, rows_}) {
-      throw InputError(fmt::format("the table is {}x{}, but the tensor is {}; transpose it", rows_,
-                                   columns_, format_shape(*shape_)));
-    }
-    return *shape_;
   }
 
-  std::string_view text_;
+  /// Without a shape, nothing would show that a label was taken for a value.
+  void refuse_other_readings() const {
+    if (rows_.empty()) {
+      throw InputError("the file has no numbers");
+    }
+    const int64_t rows = std::ssize(rows_);
+    const auto counts = [&](int64_t from, int64_t down, int64_t across) {
+      for (int64_t row = 0; row < down; ++row) {
+        const Cells cells = cells_of(rows_[row].second, separator_);
+        for (int64_t column = 0; column < across; ++column) {
+          if (cells[margin_ + column] != std::to_string(from + row + column)) {
+            return false;
+          }
+        }
+      }
+      return true;
+    };
+    const bool is_labelled = !heading_.empty() || marked_cells_ > 0;
+    if (rows > 1 && columns_ > 1 && is_labelled && (counts(0, rows, 1) || (!heading_.empty() && rows > 2 && counts(1, rows, 1)))) {
+      throw InputError(fmt::format(
+          "column {} counts the rows; remove this index column, or give the tensor's shape", margin_ + 1));
+    }
+    if (rows > 1 && heading_.empty() && marked_cells_ > 0 && counts(0, 1, columns_) && (columns_ > 1 || marked_cells_ == rows - 1)) {
+      throw InputError("this row counts the columns; remove this header, or give the tensor's shape");
+    }
+    const auto is_one_number = [&](const Line& line) {
+      std::string number(trimmed(line.second));
+      const bool groups = may_group_thousands(number, ',');
+      std::ranges::replace(number, ',', '.');
+      return is_float(type_) ? !number.ends_with('.') && is_number(number) : groups;
+    };
+    const bool has_names = heading_.find(',') != kNowhere && heading_.find(", ") == kNowhere;
+    if (separator_ == ',' && columns_ == 2 && !has_names && std::ranges::all_of(rows_, is_one_number)) {
+      throw InputError(
+          "each row may be two numbers, or one with a comma in it; give the tensor's shape, or "
+          "put a space after each comma that separates");
+    }
+  }
+
   DType type_;
   const std::optional<Shape>& shape_;
   /// The line that an error is about.
   uint32_t& line_;
   std::shared_ptr<std::vector<std::byte>> data_ = std::make_shared<std::vector<std::byte>>();
-  char separator_ = ' ';
 
-  std::string_view last_heading_{};
-  uint32_t first_row_line_ = 1;
-  int64_t rows_ = 0;
-  int64_t columns_ = 0;
-  /// Empty columns before the table.
+  std::vector<Line> rows_{};
+  /// The last line above them.
+  std::string_view heading_{};
+  char separator_ = ' ';
+  /// The empty columns before the table, and its own.
   int64_t margin_ = 0;
-  bool is_ragged_ = false;
+  int64_t columns_ = 0;
 
   /// The point or comma inside numbers, once one is seen.
   char mark_ = '\0';
+  int64_t marked_cells_ = 0;
   bool mark_is_decimal_ = false;
-  bool may_be_one_column_ = false;
+  /// The first cell whose mark has two readings.
+  std::optional<Line> doubt_{};
   /// Kept between cells to spare an allocation for each.
   std::string number_{};
-  /// The first cell whose mark has two readings.
-  std::optional<Doubt> doubt_{};
 };
 
 }  // namespace
@@ -272,7 +266,7 @@ Tensor parse_text_tensor(std::string_view text, const std::string& path, DType t
                          const std::optional<Shape>& shape) {
   uint32_t line = 1;
   try {
-    return TableReader(text, type, shape, line).read();
+    return TableReader(type, shape, line).read(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}:{}: {}", path, line, error.what()));
   }
@@ -290,7 +284,9 @@ void print_text_tensor(std::ostream& out, const Tensor& tensor, char separator) 
     if (is_half && halves[bits].empty()) {
       halves[bits] = format_value(tensor.type(), bits);
     }
+    // Nor must a first 0 look like the start of an index.
     out << (is_half ? halves[bits] : format_value(tensor.type(), bits))
+        << (index == 0 && bits == 0 && is_float(tensor.type()) ? ".0" : "")
         << ((index + 1) % columns == 0 ? std::string_view("\n") : between);
   }
 }

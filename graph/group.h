@@ -84,7 +84,7 @@ Step group_step(const Network& network, const Group& group, const GroupOptions& 
 // Local layers that are compiled programs: see LoadedKernel::local_layer(). In routine.cpp.
 
 /// Whether it waits for a pipe or opens a parallel region, so that it cannot run inside one.
-bool orders_pipes(const Program& routine);
+bool orders_pipes(const Program& routine, const Memory& memory);
 
 /// Emits a call of the layer's routine, which can touch only the buffers that the call names.
 void call_routine(const Layer& layer, const LocalCall& call);

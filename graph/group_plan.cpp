@@ -78,7 +78,7 @@ class Planner {
       }
       group_.scratch_slices = std::max(group_.scratch_slices, layer.traits.scratch_slices);
       group_.scratch_bytes = std::max(group_.scratch_bytes, layer.traits.scratch_bytes);
-      if (layer.routine && orders_pipes(*layer.routine)) {
+      if (layer.routine && orders_pipes(*layer.routine, memory_)) {
         group_.slots = 1;
       }
     }

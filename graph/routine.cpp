@@ -7,8 +7,8 @@ namespace npusim::graph {
 namespace {
 
 /// The buffer of all local memory, to which tpu-kernel C adds its integer addresses.
-std::optional<BufferId> whole_memory(const Program& routine) {
-  const auto whole = std::ranges::find(routine.buffers, "lmem", &Buffer::memory);
+std::optional<BufferId> whole_memory(const Program& routine, const Memory& memory) {
+  const auto whole = std::ranges::find(routine.buffers, memory.name, &Buffer::memory);
   return whole == routine.buffers.end() ? std::nullopt
                                         : std::optional<BufferId>(whole - routine.buffers.begin());
 }
@@ -32,7 +32,7 @@ edit::Code call_code(Program& host, const Memory& memory, const Layer& layer,
                          [&](BufferId id) { return extent_of(host, id); });
   Program routine = *layer.routine;
   edit::Addresses addresses;
-  if (const auto whole = whole_memory(routine)) {
+  if (const auto whole = whole_memory(routine, memory)) {
     const BufferId first = edit::confine(routine, *whole, memory, extents);
     for (size_t at = 0; at < buffers.size(); ++at) {
       addresses[first + at] = Operand::address(buffers[at]);
@@ -59,9 +59,9 @@ edit::Code call_code(Program& host, const Memory& memory, const Layer& layer,
 
 }  // namespace
 
-bool orders_pipes(const Program& routine) {
+bool orders_pipes(const Program& routine, const Memory& memory) {
   const edit::DerivedAddresses local(
-      routine, Operand::address(whole_memory(routine).value_or(routine.buffers.size())));
+      routine, Operand::address(whole_memory(routine, memory).value_or(routine.buffers.size())));
   return std::ranges::any_of(routine.instructions, [&](const Instruction& instruction) {
     return info(instruction.opcode).family == Family::sync || local.scalar_access(instruction);
   });
@@ -79,12 +79,12 @@ void call_routine(const Layer& layer, const LocalCall& call) {
   if (call.scratch) {
     buffers.push_back(*call.scratch->address.buffer);
   }
+  const Memory& memory = call.kernel.chip().memories[call.kernel.chip().vector_memory];
   // The builder cannot see what the routine touches.
-  if (orders_pipes(*layer.routine)) {
+  if (orders_pipes(*layer.routine, memory)) {
     call.kernel.emit(Opcode::barrier, {}, {call.kernel.text("all")});
   }
-  const Chip& chip = call.kernel.chip();
-  call.kernel.splice(shapes, [&layer, &memory = chip.memories[chip.vector_memory], buffers](
+  call.kernel.splice(shapes, [&layer, &memory, buffers](
                                  Program& host, std::span<const Operand> operands) {
     return call_code(host, memory, layer, buffers, operands);
   });

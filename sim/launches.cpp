@@ -13,15 +13,17 @@
 namespace npusim {
 namespace {
 
-/// Passes a launch's events on, with the outer program's cycles, instructions and buffers.
+/// Passes a launch's events on, with the outer program's cycles, cores, instructions and
+/// buffers.
 class Relay final : public Listener {
  public:
-  Relay(Listener& to, const KernelLaunch& launch, int64_t start) : to_(to), launch_(launch), start_(start) {}
+  Relay(Listener& to, const KernelLaunch& launch, std::span<const int> cores, int64_t start) : to_(to), launch_(launch), cores_(cores), start_(start) {}
 
   [[nodiscard]] bool wants_detail() const override { return to_.wants_detail(); }
 
   void on_instruction(const InstructionEvent& event) override {
     InstructionEvent moved = event;
+    moved.core = cores_[event.core];
     moved.instruction += launch_.first_instruction;
     delay({&moved.issue, &moved.start, &moved.end, &moved.began});
     values_.assign(event.values.begin(), event.values.end());
@@ -36,6 +38,7 @@ class Relay final : public Listener {
 
   void on_stall(const StallEvent& event) override {
     StallEvent moved = event;
+    moved.core = cores_[event.core];
     moved.instruction += launch_.first_instruction;
     delay({&moved.start, &moved.end});
     to_.on_stall(moved);
@@ -43,6 +46,8 @@ class Relay final : public Listener {
 
   void on_flag(const FlagEvent& event) override {
     FlagEvent moved = event;
+    moved.core = cores_[event.core];
+    moved.from_core = cores_[event.from_core];
     moved.set_instruction += launch_.first_instruction;
     moved.wait_instruction += launch_.first_instruction;
     delay({&moved.raised, &moved.consumed});
@@ -58,24 +63,27 @@ class Relay final : public Listener {
 
   Listener& to_;
   const KernelLaunch& launch_;
+  std::span<const int> cores_;
   int64_t start_;
   std::vector<int64_t> values_{};
 };
 
 class LaunchSequence {
  public:
-  LaunchSequence(const Program& program, const Chip& chip, const Launch& launch, int cores)
+  LaunchSequence(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places)
       : program_(program), chip_(chip), launch_(launch), tensors_(program, chip, launch.bindings),
         cache_(std::make_shared<const Cache>(chip.timing->shared.cache_bytes, chip.timing->dma.line_bytes)) {
     whole_.executions.resize(program.instructions.size());
     whole_.timing.instructions.resize(program.instructions.size());
-    whole_.timing.cores.assign(cores, {.pipes = std::vector<PipeTiming>(chip.pipes.size())});
+    number_cores(places);
     whole_.snapshots.resize(launch.snapshots.size());
   }
 
   Simulation run() && {
+    std::vector<CorePlace> places;
+    std::ranges::transform(whole_.timing.cores, back_inserter(places), &CoreTiming::place);
     for (Listener* listener : launch_.listeners) {
-      listener->on_begin(program_, chip_, static_cast<int>(whole_.timing.cores.size()));
+      listener->on_begin(program_, chip_, places);
     }
     for (const KernelLaunch& each : program_.launches) {
       if (&each != program_.launches.data()) {
@@ -103,6 +111,33 @@ class LaunchSequence {
     BufferId own;
   };
 
+  /// The whole has as many cores of each kind as any launch uses.
+  void number_cores(std::span<const std::vector<CorePlace>> places) {
+    std::vector<CoreTiming>& all = whole_.timing.cores;
+    cores_.resize(places.size());
+    for (int kind = 0; kind < std::ssize(chip_.kinds); ++kind) {
+      const auto first = static_cast<int>(all.size());
+      for (size_t at = 0; at < places.size(); ++at) {
+        cores_[at].resize(places[at].size());
+        for (int next = first, own = 0; own < std::ssize(places[at]); ++own) {
+          const CorePlace& place = places[at][own];
+          if (place.kind != kind) {
+            continue;
+          }
+          if (next == std::ssize(all)) {
+            all.push_back({.pipes = std::vector<PipeTiming>(chip_.pipes.size()), .place = place});
+          }
+          all[next].place.pipes |= place.pipes;
+          cores_[at][own] = next++;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::span<const int> cores_of(const KernelLaunch& each) const {
+    return cores_[&each - program_.launches.data()];
+  }
+
   void run_one(const KernelLaunch& each) {
     const Program& kernel = *each.program;
     Launch own{.bindings = at_place(each.name, [&] { return tensors_.bind(each); }),
@@ -119,7 +154,7 @@ class LaunchSequence {
     }
     std::deque<Relay> relays;
     for (Listener* listener : launch_.listeners) {
-      own.listeners.push_back(&relays.emplace_back(*listener, each, now_));
+      own.listeners.push_back(&relays.emplace_back(*listener, each, cores_of(each), now_));
     }
     const std::vector<Snapshot> snapshots = ask_for_snapshots(each, own);
 
@@ -197,7 +232,7 @@ class LaunchSequence {
   void add_timing(const KernelLaunch& each, const Timing& part) {
     Timing& whole = whole_.timing;
     for (size_t index = 0; index < part.cores.size(); ++index) {
-      whole.cores[index].append(part.cores[index], now_);
+      whole.cores[cores_of(each)[index]].append(part.cores[index], now_);
     }
     now_ += part.cycles - part.launch_cycles;
     whole.launch_cycles = std::max(whole.launch_cycles, part.launch_cycles);
@@ -240,6 +275,8 @@ class LaunchSequence {
   LaunchTensors tensors_;
   std::shared_ptr<const Cache> cache_;
   Simulation whole_{};
+  /// By launch, each core's number in the whole.
+  std::vector<std::vector<int>> cores_{};
   std::set<std::string> notes_{};
   /// The cycle at which the next launch starts.
   int64_t now_ = 0;
@@ -248,8 +285,8 @@ class LaunchSequence {
 
 }  // namespace
 
-Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, int cores) {
-  return LaunchSequence(program, chip, launch, cores).run();
+Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places) {
+  return LaunchSequence(program, chip, launch, places).run();
 }
 
 }  // namespace npusim

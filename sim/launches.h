@@ -7,7 +7,7 @@
 
 namespace npusim {
 
-/// `cores` is the most that any launch uses.
-Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, int cores);
+/// `places` has the cores of each launch.
+Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places);
 
 }  // namespace npusim

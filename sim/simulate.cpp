@@ -62,12 +62,11 @@ void check_allowances(const Program& program, const Launch& launch) {
 
 Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
   if (!program.launches.empty()) {
-    int cores = 0;
+    std::vector<std::vector<CorePlace>> places;
     for (const KernelLaunch& each : program.launches) {
-      const GridLayout layout = at_place(each.name, [&] { return plan_layout(each.program->grid, chip, launch.cores); });
-      cores = std::max(cores, layout.cores + layout.helpers);
+      places.push_back(at_place(each.name, [&] { return plan_layout(*each.program, chip, launch.cores).places; }));
     }
-    return run_launches(program, chip, launch, cores);
+    return run_launches(program, chip, launch, places);
   }
   validate(program);
   check_allowances(program, launch);

@@ -174,14 +174,14 @@ void bind_result(nb::module_& module) {
       .def("to_json", [](const Result& result) { return to_json(result); })
       .def("describe",
            [](const Result& result) {
-             return api::describe_findings(result.simulation.findings) + describe(result);
+             return readable(api::describe_findings(result.simulation.findings) + describe(result));
            })
-      .def("profile", [](const Result& result) { return traces::profile(whole_run(result)); })
+      .def("profile", [](const Result& result) { return readable(traces::profile(whole_run(result))); })
       .def("timeline", [](const Result& result, int columns) {
         if (!result.recording) {
           throw InputError("a timeline needs a run with record=True");
         }
-        return traces::timeline(whole_run(result), columns);
+        return readable(traces::timeline(whole_run(result), columns));
       });
   module.def("from_json", &api::from_json);
   module.def("failed_point", &api::failed_point);
@@ -189,11 +189,11 @@ void bind_result(nb::module_& module) {
              [](const std::vector<Result>& results) { api::refuse_common_failure(results); });
   using Results = std::vector<const Result*>;
   module.def("sweep_table",
-             [](const Results& results) { return traces::sweep_table(variants_of(results)); });
+             [](const Results& results) { return readable(traces::sweep_table(variants_of(results))); });
   module.def("sweep_csv",
-             [](const Results& results) { return traces::sweep_csv(variants_of(results)); });
+             [](const Results& results) { return readable(traces::sweep_csv(variants_of(results))); });
   module.def("comparison",
-             [](const Results& results) { return traces::comparison(variants_of(results)); });
+             [](const Results& results) { return readable(traces::comparison(variants_of(results))); });
   module.def("fastest_of", [](const Results& results) { return traces::fastest_of(variants_of(results)); });
   module.def("html_report", [](const std::string& title, const Results& results) {
     return traces::html_report(title, variants_of(results));

@@ -159,7 +159,7 @@ def test_every_result_says_what_its_timing_rests_on(cli):
 
 
 def test_a_sweep_with_no_valid_point_says_so(cli):
-    assert "every point failed" in cli("sweep", "vadd", *vary("tile=100000,200000")).stdout
+    assert "every point failed" in cli("sweep", "vadd", *vary("tile=100000,200000"), exit=1).stdout
     assert "every point failed" not in cli("sweep", "vadd", *vary("tile=100000,64")).stdout
 
 

@@ -159,6 +159,38 @@ TEST_CASE("text as people and spreadsheets save it gives the clean result") {
   CHECK(from_text("1,5\n2,5\n", Shape{2, 2}).shape() == Shape{2, 2});
 }
 
+TEST_CASE("no label becomes a value, and no value a title or a comment") {
+  for (const char* text : {",a,b\n0,1.5,2.5\n", "\"\",\"a\"\n\"1\",5\n", "a;b\n7;1;2\n9;3;4\n"}) {
+    CHECK_REFUSED(from_text(text), "t.csv:2: column 1 has numbers but no name");
+  }
+  CHECK_REFUSED(from_text(",a\n0,5\n1,6\n", Shape{4}), "column 1 has numbers but no name");
+  CHECK_REFUSED(from_text("a,b,c\n1,2,\n4,5,\n"), "column 3 has numbers but no name, or a name");
+  for (const char* text : {"0,1.5,2\n1,3,4\n", "id,a\n1,7\n2,8\n3,9\n", "  a b\n0 5 6\n1 7 8\n"}) {
+    CHECK_REFUSED(from_text(text), "column 1 counts the rows");
+  }
+  CHECK(from_text("0,1.5,2\n1,3,4\n", Shape{2, 3}).elements() == 6);
+  CHECK(from_text("0 1 2\n3 4 5\n").elements() == 6);
+  for (const char* text : {"0,1\n1.5,2.5\n", "0\n1.0\n2.5\n"}) {
+    CHECK_REFUSED(from_text(text), "t.csv:1: this row counts the columns");
+  }
+  // An en dash, a non-breaking space, a wide minus and a euro sign come first.
+  for (const std::string cell :
+       {"\u20131", "\u00a01", "\uff0d1", "\u20ac1", "\u221e", "1.#INF", "-1.#IND", "1.#qnan", "#WERT!",
+        "#n/a", "O.5", "(1)", "'1'", "<1", "-", "?", "nan%1.5", "tensor(1.5)", "NA"}) {
+    INFO(cell);
+    CHECK_REFUSED(from_text(cell + "\n2\n3\n"), "t.csv:1: column 1:");
+    CHECK_REFUSED(from_text("2 " + cell + "\n"), "t.csv:1: column 2:");
+  }
+  CHECK(values_of(from_text("\u22121.5\n2\n")) == std::vector{-1.5, 2.0});
+  CHECK(values_of(from_text("\u6570\u636e\n-----\n#Size\n7 #first\n8\n")) == std::vector{7.0, 8.0});
+}
+
+TEST_CASE_FIXTURE(ScratchFolder, "written text never looks as if it had an index") {
+  const Tensor tensor = from_text("0 0.5\n1 1.5\n", Shape{2, 2});
+  write_tensor(path("t.csv"), tensor);
+  CHECK(values_of(read_tensor(path("t.csv"), {DType::f64})) == values_of(tensor));
+}
+
 TEST_CASE("doubtful text stops with its line and cause") {
   CHECK_REFUSED(from_text("1,5\n2,5\n"), "t.csv:1: each row may be two numbers, or one");
   CHECK_REFUSED(from_text("1,234\n5,678\n", {}, DType::i32), "each row may be two numbers");

@@ -159,6 +159,16 @@ def test_a_layer_may_use_sram_and_its_helper_core(cli):
     npusim.run(graph, {"x": x}, expect={y: x.clip(0).reshape(4, 32)[::-1].ravel()}, strict=True)
 
 
+def test_a_layer_may_run_on_several_kinds_of_core(cli):
+    Path("k.s").write_text(COPY.replace("  copy", "  entry cube\n  entry vector\n  copy", 1))
+    graph, x = npusim.Graph(), np.ones(128, "float16")
+    y = graph.add("absadd", graph.add("k.s", graph.add("relu", graph.input("x"))), b=2)
+    result = outcome(graph, {"x": x}, trace="t.json", report="r.html")
+    assert (result.status, result.findings) == ("ok", [])
+    assert (result.outputs[y] == 3).all()
+    assert len(result.data["cores"]) == 3
+
+
 def test_an_output_may_share_the_memory_of_an_input():
     graph, x = npusim.Graph(), np.arange(4096, dtype="float32") - 9
     graph.add("vadd", graph.add("relu", graph.input("x")), "x", out="y")
