@@ -49,7 +49,7 @@ std::string_view content_of(std::string_view line) {
 bool is_name(std::string_view cell) {
   constexpr std::array<std::string_view, 6> kGaps{"na", "n/a", "null", "none", "true", "false"};
   const bool is_error_mark = cell.starts_with('#') && cell.find_first_of(" aeiou") == kNowhere;
-  cell = trimmed(cell, " #%/*_(");
+  cell = trimmed(cell, " ,;|\"#%/*_(");
   const auto first = static_cast<unsigned char>(cell.empty() ? 0 : cell.front());
   // The first bytes of alphabets and of CJK in UTF-8, but not of signs, blanks or wide digits.
   const bool is_foreign = (first >= 0xc3 && first <= 0xe1) || (first >= 0xe4 && first <= 0xed);

@@ -152,7 +152,7 @@ void bind_kernel(nb::module_& module) {
   bind_chip(module);
   bind_target(module);
   nb::class_<Program>(module, "Program").def("assembly", [](const Program& program, bool places) {
-    return print(program, places);
+    return readable(print(program, places));
   });
   nb::class_<sources::Lowered>(module, "Lowered")
       .def("__init__",

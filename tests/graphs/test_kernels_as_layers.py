@@ -125,3 +125,10 @@ def test_a_graphs_file_may_name_python_and_assembly(cli):
     python = {"NPUSIM_PYTHON": sys.executable, "PYTHONPATH": str(cli.path.parent / "python")}
     cli("run", "g.toml", "--in", "a=a.npy", "--expect", "c=c.npy", env=os.environ | python)
     npusim.run("g.toml", {"a": a}, expect={"c": "c.npy"})
+
+
+@pytest.mark.parametrize("fusion", [0, 1])
+def test_a_c_layer_on_a_chip_of_another_family_says_so(cli, fusion):
+    options = ["--chip", "ascend310", "-p", f"fusion={fusion}"]
+    shown = cli("run", ROOT / "examples/graphs/clip.toml", *options, exit=1).stderr
+    assert "the chip ascend310 lacks this memory" in shown
