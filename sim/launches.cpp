@@ -140,15 +140,14 @@ class LaunchSequence {
 
   void run_one(const KernelLaunch& each) {
     const Program& kernel = *each.program;
-    Launch own{.bindings = at_place(each.name, [&] { return tensors_.bind(each); }),
-               .cores = launch_.cores,
-               .threads = launch_.threads,
-               .instruction_limit = launch_.instruction_limit,
-               .strict = launch_.strict,
-               .allow = launch_.allow,
-               .print = launch_.print,
-               .poll = launch_.poll,
-               .cache = cache_};
+    Launch own = launch_;
+    own.bindings = at_place(each.name, [&] { return tensors_.bind(each); });
+    own.listeners.clear();
+    own.snapshots.clear();
+    own.cache = cache_;
+    std::erase_if(own.allow, [&](const Allowance& allowance) {
+      return !allowance.buffer.empty() && !kernel.find_buffer(allowance.buffer);
+    });
     for (const Argument& argument : kernel.arguments) {
       own.arguments.push_back(*argument.fallback);
     }

@@ -61,6 +61,7 @@ void check_allowances(const Program& program, const Launch& launch) {
 }
 
 Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
+  check_allowances(program, launch);
   if (!program.launches.empty()) {
     std::vector<std::vector<CorePlace>> places;
     for (const KernelLaunch& each : program.launches) {
@@ -69,7 +70,6 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
     return run_launches(program, chip, launch, places);
   }
   validate(program);
-  check_allowances(program, launch);
   if (launch.arguments.size() != program.arguments.size()) {
     throw InputError(fmt::format("{} takes {} arguments, but {} were given", program.name,
                                  program.arguments.size(), launch.arguments.size()));

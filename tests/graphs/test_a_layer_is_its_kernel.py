@@ -123,6 +123,20 @@ def test_undefined_scratch_in_an_input_stays_undefined(cli, outputs):
     assert [(each.kind, each.buffer) for each in result.findings] == [("uninitialized", outputs[0])]
 
 
+def test_padding_that_is_allowed_stays_undefined_for_the_next_layer(cli):
+    Path("k.s").write_text(COPY.replace("@y, @t, length=8", "@y, @t, length=7"))
+    graph, inputs = npusim.Graph(), {"x": np.ones(128, "float16")}
+    graph.add("relu", graph.add("k.s", graph.input("x"), out="a"), out="y")
+
+    def errors(*allow):
+        findings = outcome(graph, inputs, allow=allow).findings
+        return [(each.kind, each.buffer) for each in findings if each.severity == "error"]
+
+    assert errors() == [("unwritten-output", "a")]
+    assert errors("unwritten-output:a") == [("uninitialized", "y")]
+    assert errors("unwritten-output:a", "uninitialized:y") == []
+
+
 def test_a_top_level_ret_ends_only_its_layer(cli):
     Path("k.s").write_text(COPY + "  call nothing\n  ret\nnothing:\n  ret")
     graph = npusim.Graph()
