@@ -32,7 +32,8 @@ std::vector<Parameters> points_of(const std::vector<Axis>& axes);
 
 struct Sweep {
   enum class Keep : uint8_t {
-    figures,  ///< Status, cycles and where findings are, so that memory hardly grows with the points.
+    figures,  ///< Status, cycles and where findings are, so that memory hardly grows with the
+              ///< points.
     json,     ///< Also Result::saved_json.
     runs,     ///< Also each program and simulation.
     outputs,  ///< Also the output tensors.

@@ -72,7 +72,9 @@ int show(const Call& call, const std::vector<api::Result>& results,
   } else {
     tell(call, table(api::variants_of(results)) + api::describe_written(results.front()));
   }
-  return std::ranges::count(results, api::Status::ok, &api::Result::status) != 0 ? kExitOk : kExitKernelAtFault;
+  return std::ranges::count(results, api::Status::ok, &api::Result::status) != 0
+             ? kExitOk
+             : kExitKernelAtFault;
 }
 
 int compare(const Call& call) {

@@ -143,7 +143,8 @@ class TableReader {
     if (first - cells.begin() != margin_) {
       throw InputError(fmt::format(
           "this row starts in column {}, but line {} in column {}; remove any index column, and "
-          "fill empty cells", first - cells.begin() + 1, rows_[0].first, margin_ + 1));
+          "fill empty cells",
+          first - cells.begin() + 1, rows_[0].first, margin_ + 1));
     }
     for (auto cell = first; cell != cells.end(); ++cell) {
       try {
@@ -155,7 +156,8 @@ class TableReader {
     if (cells.end() - first != columns_ && !shape_) {
       throw InputError(fmt::format(
           "this row has {} numbers, but line {} has {}; if rows may differ in length, give the "
-          "tensor's shape", cells.end() - first, rows_[0].first, columns_));
+          "tensor's shape",
+          cells.end() - first, rows_[0].first, columns_));
     }
   }
 
@@ -170,8 +172,9 @@ class TableReader {
     }
     if (const size_t at = number.find_first_of(".,"); at != kNowhere) {
       if ((mark_ != '\0' && mark_ != number[at]) || number.find_last_of(".,") != at) {
-        throw InputError(fmt::format(
-            "{} has grouped digits, or another decimal mark than the numbers before it", excerpt(cell)));
+        throw InputError(
+            fmt::format("{} has grouped digits, or another decimal mark than the numbers before it",
+                        excerpt(cell)));
       }
       mark_ = number[at];
       ++marked_cells_;
@@ -193,7 +196,8 @@ class TableReader {
     if (count > 1 && (count != margin_ + columns_ || names[margin_].empty())) {
       throw InputError(fmt::format(
           "column {} has numbers but no name, or a name but no numbers; remove any index column, "
-          "as index=False does", count > margin_ + columns_ ? count : margin_ + 1));
+          "as index=False does",
+          count > margin_ + columns_ ? count : margin_ + 1));
     }
   }
 
@@ -215,12 +219,16 @@ class TableReader {
       return true;
     };
     const bool is_labelled = !heading_.empty() || marked_cells_ > 0;
-    if (rows > 1 && columns_ > 1 && is_labelled && (counts(0, rows, 1) || (!heading_.empty() && rows > 2 && counts(1, rows, 1)))) {
+    if (rows > 1 && columns_ > 1 && is_labelled &&
+        (counts(0, rows, 1) || (!heading_.empty() && rows > 2 && counts(1, rows, 1)))) {
       throw InputError(fmt::format(
-          "column {} counts the rows; remove this index column, or give the tensor's shape", margin_ + 1));
+          "column {} counts the rows; remove this index column, or give the tensor's shape",
+          margin_ + 1));
     }
-    if (rows > 1 && heading_.empty() && marked_cells_ > 0 && counts(0, 1, columns_) && (columns_ > 1 || marked_cells_ == rows - 1)) {
-      throw InputError("this row counts the columns; remove this header, or give the tensor's shape");
+    if (rows > 1 && heading_.empty() && marked_cells_ > 0 && counts(0, 1, columns_) &&
+        (columns_ > 1 || marked_cells_ == rows - 1)) {
+      throw InputError(
+          "this row counts the columns; remove this header, or give the tensor's shape");
     }
     const auto is_one_number = [&](const Line& line) {
       std::string number(trimmed(line.second));
@@ -229,7 +237,8 @@ class TableReader {
       return is_float(type_) ? !number.ends_with('.') && is_number(number) : groups;
     };
     const bool has_names = heading_.find(',') != kNowhere && heading_.find(", ") == kNowhere;
-    if (separator_ == ',' && columns_ == 2 && !has_names && std::ranges::all_of(rows_, is_one_number)) {
+    if (separator_ == ',' && columns_ == 2 && !has_names &&
+        std::ranges::all_of(rows_, is_one_number)) {
       throw InputError(
           "each row may be two numbers, or one with a comma in it; give the tensor's shape, or "
           "put a space after each comma that separates");

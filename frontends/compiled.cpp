@@ -1,5 +1,6 @@
 #include "frontends/compiled.h"
 
+#include <boost/locale/encoding_utf.hpp>
 #include <nlohmann/json.hpp>
 
 #include "isa/errors.h"
@@ -13,16 +14,40 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledFunction, assembly, parameters, overl
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, format_version, name, convention, functions,
                                    enumerators, launch, warnings, files_read)
 
-std::string to_text(const CompiledKernel& kernel) {
-  return nlohmann::json(kernel).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+namespace {
+
+// JSON holds only Unicode, and a file's name may be any bytes, so each byte goes as a code point.
+
+std::string widened(const std::string& bytes) {
+  return boost::locale::conv::utf_to_utf<char>(
+      std::u32string(reinterpret_cast<const uint8_t*>(bytes.data()),
+                     reinterpret_cast<const uint8_t*>(bytes.data()) + bytes.size()));
 }
+
+std::string narrowed(const std::string& text) {
+  const std::u32string points = boost::locale::conv::utf_to_utf<char32_t>(text);
+  return {points.begin(), points.end()};
+}
+
+nlohmann::json with_strings(nlohmann::json json, std::string (*convert)(const std::string&)) {
+  if (json.is_structured()) {
+    for (nlohmann::json& part : json) {
+      part = with_strings(std::move(part), convert);
+    }
+  }
+  return json.is_string() ? nlohmann::json(convert(json)) : std::move(json);
+}
+
+}  // namespace
+
+std::string to_text(const CompiledKernel& kernel) { return with_strings(kernel, widened).dump(); }
 
 CompiledKernel parse_compiled_kernel(std::string_view text) {
   const auto json = nlohmann::json::parse(text, nullptr, false);
   if (!json.is_object() || json.value("format_version", 0) != kCompiledVersion) {
     throw InputError("npusim-cc is from another version of npusim; build or install both again");
   }
-  return json.get<CompiledKernel>();
+  return with_strings(json, narrowed).get<CompiledKernel>();
 }
 
 }  // namespace npusim::frontends

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "graph/group.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
-#include <map>
 
 namespace npusim::graph {
 namespace {
@@ -80,29 +80,29 @@ class GraphKernel final : public LoadedKernel {
     }
   }
 
-void open_node(GraphNode& node) {
-  if (node.kernel) {
-    return;
+  void open_node(GraphNode& node) {
+    if (node.kernel) {
+      return;
+    }
+    if (node.source.files.empty()) {
+      throw InputError("the layer names no operator");
+    }
+    const std::string& first = node.source.files.front();
+    if (sources::is_graph_file(first)) {
+      throw InputError("a graph cannot be a layer of another");
+    }
+    if (!sources::is_c_file(first)) {
+      node.source.defines.clear();
+      node.source.include_folders.clear();
+    }
+    node.source.with_local_layer = true;
+    const KernelSource& source = node.source;
+    auto& kernel = opened_[{source.files, {source.entry}, source.include_folders, source.defines}];
+    kernel = kernel ? kernel : load_kernel(source);
+    if (first.find('.') != std::string::npos) {
+      node.kernel = kernel;
+    }
   }
-  if (node.source.files.empty()) {
-    throw InputError("the layer names no operator");
-  }
-  const std::string& first = node.source.files.front();
-  if (sources::is_graph_file(first)) {
-    throw InputError("a graph cannot be a layer of another");
-  }
-  if (!sources::is_c_file(first)) {
-    node.source.defines.clear();
-    node.source.include_folders.clear();
-  }
-  node.source.with_local_layer = true;
-  const KernelSource& source = node.source;
-  auto& kernel = opened_[{source.files, {source.entry}, source.include_folders, source.defines}];
-  kernel = kernel ? kernel : load_kernel(source);
-  if (first.find('.') != std::string::npos) {
-    node.kernel = kernel;
-  }
-}
 
   void add(GraphNode& node) {
     open_node(node);
@@ -142,7 +142,8 @@ void open_node(GraphNode& node) {
     std::string stem = node.kernel ? node.kernel->name() : node.source.files.front();
     std::ranges::replace(stem, '.', '_');
     node.name = stem;
-    for (int& number = last_numbers_.try_emplace(stem, 1).first->second; !layers_.insert(node.name).second;) {
+    for (int& number = last_numbers_.try_emplace(stem, 1).first->second;
+         !layers_.insert(node.name).second;) {
       node.name = fmt::format("{}_{}", stem, ++number);
     }
   }

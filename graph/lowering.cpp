@@ -106,7 +106,8 @@ class Lowering {
     std::erase_if(movable, [&](TensorId id) { return changed.contains(id); });
     for (const Layer& layer : network_.layers) {
       const std::set<TensorId> parts(layer.inputs.begin(), layer.inputs.end());
-      if (layer.traits.force_global || changed.contains(layer.outputs[0]) || layer.traits.input_offsets.size() != parts.size() ||
+      if (layer.traits.force_global || changed.contains(layer.outputs[0]) ||
+          layer.traits.input_offsets.size() != parts.size() ||
           parts.size() != layer.inputs.size() ||
           !std::ranges::all_of(parts, [&](TensorId id) { return movable.contains(id); })) {
         continue;

@@ -316,11 +316,13 @@ Step global_step(const Network& network, const Layer& layer) try {
     }
     buffer.like.reset();
   }
-  const std::vector<uint64_t> values = sources::bind_arguments(
-      step.program, layer.lowered.parameters, layer.parameters, [&](BufferId id) { return *buffers[id].shape; });
+  const std::vector<uint64_t> values =
+      sources::bind_arguments(step.program, layer.lowered.parameters, layer.parameters,
+                              [&](BufferId id) { return *buffers[id].shape; });
   for (size_t at = 0; at < values.size(); ++at) {
     Argument& argument = step.program.arguments[at];
-    argument = {.name = argument.name, .reg = argument.reg, .type = argument.type, .fallback = values[at]};
+    argument = {
+        .name = argument.name, .reg = argument.reg, .type = argument.type, .fallback = values[at]};
   }
   return step;
 } catch (const InputError& error) {

@@ -84,10 +84,10 @@ void call_routine(const Layer& layer, const LocalCall& call) {
   if (orders_pipes(*layer.routine, memory)) {
     call.kernel.emit(Opcode::barrier, {}, {call.kernel.text("all")});
   }
-  call.kernel.splice(shapes, [&layer, &memory, buffers](
-                                 Program& host, std::span<const Operand> operands) {
-    return call_code(host, memory, layer, buffers, operands);
-  });
+  call.kernel.splice(shapes,
+                     [&layer, &memory, buffers](Program& host, std::span<const Operand> operands) {
+                       return call_code(host, memory, layer, buffers, operands);
+                     });
 }
 
 }  // namespace npusim::graph

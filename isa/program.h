@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,7 +16,6 @@
 
 #include "isa/instructions.h"
 #include "isa/types.h"
-#include <memory>
 
 namespace npusim {
 

@@ -20,25 +20,32 @@ int64_t size_in_bytes(const Buffer& tensor) {
 
 /// Makes the tensors that lie at one place aliases: each of the one before, or of an output.
 void share_memory(const Program& kernel, std::vector<Binding>& bindings) {
-  const auto is_input = [&](const Binding& binding) { return kernel.buffers[binding.tensor].role == Buffer::Role::input; };
-  std::ranges::stable_sort(bindings, {}, [&](const Binding& binding) { return std::tuple(*binding.address, is_input(binding), kernel.buffers[binding.tensor].role); });
+  const auto is_input = [&](const Binding& binding) {
+    return kernel.buffers[binding.tensor].role == Buffer::Role::input;
+  };
+  std::ranges::stable_sort(bindings, {}, [&](const Binding& binding) {
+    return std::tuple(*binding.address, is_input(binding), kernel.buffers[binding.tensor].role);
+  });
   for (size_t at = 1; at < bindings.size(); ++at) {
     Binding& first = bindings[at - 1];
     const Binding& second = bindings[at];
     if (second.bytes.empty() || *first.address + std::ssize(first.bytes) <= *second.address) {
       continue;
     }
-    if (first.address == second.address && first.bytes.size() == second.bytes.size() && kernel.buffers[second.tensor].role != Buffer::Role::output) {
+    if (first.address == second.address && first.bytes.size() == second.bytes.size() &&
+        kernel.buffers[second.tensor].role != Buffer::Role::output) {
       first.alias = second.tensor;
     } else if (!is_input(first) || !is_input(second)) {
-      throw InputError(fmt::format("'{}' and '{}' overlap", kernel.buffers[first.tensor].name, kernel.buffers[second.tensor].name));
+      throw InputError(fmt::format("'{}' and '{}' overlap", kernel.buffers[first.tensor].name,
+                                   kernel.buffers[second.tensor].name));
     }
   }
 }
 
 }  // namespace
 
-LaunchTensors::LaunchTensors(const Program& program, const Chip& chip, std::span<const Binding> bound)
+LaunchTensors::LaunchTensors(const Program& program, const Chip& chip,
+                             std::span<const Binding> bound)
     : program_(program), tensors_(program.own_buffers), owners_(program.own_buffers) {
   std::iota(owners_.begin(), owners_.end(), 0);
   std::vector<const Binding*> bindings(program.buffers.size());
@@ -53,10 +60,13 @@ LaunchTensors::LaunchTensors(const Program& program, const Chip& chip, std::span
     const Buffer& buffer = program.buffers[id];
     const Binding* binding = bindings[id];
     if (binding == nullptr && (is_bound(buffer.role) || !buffer.shape)) {
-      throw InputError(fmt::format("{}: tensor '{}' has no data", program.describe(buffer.location), buffer.name));
+      throw InputError(fmt::format("{}: tensor '{}' has no data", program.describe(buffer.location),
+                                   buffer.name));
     }
     if (buffer.zeroed || !buffer.data.empty()) {
-      throw InputError(fmt::format("{}: give '{}' its first contents in the launch that has it as an output", program.describe(buffer.location), buffer.name));
+      throw InputError(
+          fmt::format("{}: give '{}' its first contents in the launch that has it as an output",
+                      program.describe(buffer.location), buffer.name));
     }
     Tensor& tensor = tensors_[id];
     tensor.bytes = binding != nullptr ? binding->bytes : std::span<std::byte>{};
@@ -64,7 +74,8 @@ LaunchTensors::LaunchTensors(const Program& program, const Chip& chip, std::span
     tensor.is_borrowed = buffer.role == Buffer::Role::input;
     tensor.address = address;
     address += (tensor.size + 2 * chip.tensor_padding_bytes + kAlignment) / kAlignment * kAlignment;
-    if (!tensor.is_borrowed && buffer.role != Buffer::Role::inout && (binding == nullptr || !binding->initialized)) {
+    if (!tensor.is_borrowed && buffer.role != Buffer::Role::inout &&
+        (binding == nullptr || !binding->initialized)) {
       tensor.undefined.add(Range{0, tensor.size});
       tensor.unchecked.add(Range{0, tensor.size});
     }
@@ -106,15 +117,19 @@ std::vector<Binding> LaunchTensors::bind(const KernelLaunch& launch) {
     const Tensor& tensor = tensor_at(launch.addresses[id]);
     const Range part = Range{0, size_in_bytes(buffer)}.shifted(offset_of(launch.addresses[id]));
     if (part.begin < 0 || part.end > tensor.size || part.begin % size_of(buffer.type) != 0) {
-      throw InputError(fmt::format("'{}' cannot lie at bytes {}..{} of the {} B of '{}'", buffer.name, part.begin, part.end,
-                                   tensor.size, program_.buffers[outer].name));
+      throw InputError(fmt::format("'{}' cannot lie at bytes {}..{} of the {} B of '{}'",
+                                   buffer.name, part.begin, part.end, tensor.size,
+                                   program_.buffers[outer].name));
     }
     if (is_returned(buffer.role)) {
       make_writable(outer);
     }
-    Binding& binding = bindings.emplace_back(Binding{
-        .tensor = id, .bytes = bytes_of(outer).subspan(part.begin, part.size()), .address = tensor.address + part.begin});
-    tensor.undefined.for_each<true>(part, [&](Range range) { binding.undefined.push_back(range.shifted(-part.begin)); });
+    Binding& binding =
+        bindings.emplace_back(Binding{.tensor = id,
+                                      .bytes = bytes_of(outer).subspan(part.begin, part.size()),
+                                      .address = tensor.address + part.begin});
+    tensor.undefined.for_each<true>(
+        part, [&](Range range) { binding.undefined.push_back(range.shifted(-part.begin)); });
   }
   share_memory(kernel, bindings);
   originals_.clear();
@@ -127,7 +142,8 @@ std::vector<Binding> LaunchTensors::bind(const KernelLaunch& launch) {
   return bindings;
 }
 
-void LaunchTensors::update(const KernelLaunch& launch, std::span<const Binding> bindings, const Simulation& run) {
+void LaunchTensors::update(const KernelLaunch& launch, std::span<const Binding> bindings,
+                           const Simulation& run) {
   for (size_t at = 0; at < bindings.size(); ++at) {
     const Leftovers::Tensor& left = run.leftovers.tensors[at];
     const int64_t place = launch.addresses[bindings[at].tensor];
@@ -163,8 +179,10 @@ void LaunchTensors::check_outputs(std::vector<Finding>& findings) const {
     const int64_t begin = tensor.unchecked.find<true>({0, tensor.size});
     if (is_returned(buffer.role) && begin < tensor.size) {
       const int64_t end = tensor.unchecked.find<false>({begin, tensor.size});
-      findings.push_back({.kind = FindingKind::uninitialized,
-           .message = fmt::format("output '{}' is undefined from byte {} after the last launch", buffer.name, begin),
+      findings.push_back(
+          {.kind = FindingKind::uninitialized,
+           .message = fmt::format("output '{}' is undefined from byte {} after the last launch",
+                                  buffer.name, begin),
            .hint = "store all of it, and let no later kernel use it as scratch memory",
            .site = {.file = program_.name, .buffer = buffer.name, .begin = begin, .end = end}});
     }

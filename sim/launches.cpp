@@ -17,7 +17,8 @@ namespace {
 /// buffers.
 class Relay final : public Listener {
  public:
-  Relay(Listener& to, const KernelLaunch& launch, std::span<const int> cores, int64_t start) : to_(to), launch_(launch), cores_(cores), start_(start) {}
+  Relay(Listener& to, const KernelLaunch& launch, std::span<const int> cores, int64_t start)
+      : to_(to), launch_(launch), cores_(cores), start_(start) {}
 
   [[nodiscard]] bool wants_detail() const override { return to_.wants_detail(); }
 
@@ -70,9 +71,14 @@ class Relay final : public Listener {
 
 class LaunchSequence {
  public:
-  LaunchSequence(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places)
-      : program_(program), chip_(chip), launch_(launch), tensors_(program, chip, launch.bindings),
-        cache_(std::make_shared<const Cache>(chip.timing->shared.cache_bytes, chip.timing->dma.line_bytes)) {
+  LaunchSequence(const Program& program, const Chip& chip, const Launch& launch,
+                 std::span<const std::vector<CorePlace>> places)
+      : program_(program),
+        chip_(chip),
+        launch_(launch),
+        tensors_(program, chip, launch.bindings),
+        cache_(std::make_shared<const Cache>(chip.timing->shared.cache_bytes,
+                                             chip.timing->dma.line_bytes)) {
     whole_.executions.resize(program.instructions.size());
     whole_.timing.instructions.resize(program.instructions.size());
     number_cores(places);
@@ -186,7 +192,8 @@ class LaunchSequence {
   }
 
   /// A launch may see only parts of a tensor; the rest stands as the launch found it.
-  void take_snapshots(const KernelLaunch& each, std::span<const Snapshot> snapshots, Simulation& part) {
+  void take_snapshots(const KernelLaunch& each, std::span<const Snapshot> snapshots,
+                      Simulation& part) {
     std::vector<bool> is_begun(launch_.snapshots.size());
     for (size_t at = 0; at < snapshots.size(); ++at) {
       const auto [request, own] = snapshots[at];
@@ -238,7 +245,9 @@ class LaunchSequence {
     whole.global_bytes_read += part.global_bytes_read;
     whole.global_bytes_written += part.global_bytes_written;
     whole.peak_global_bytes_per_cycle = part.peak_global_bytes_per_cycle;
-    least_transfer_cycles_ += static_cast<double>(part.global_bytes_read + part.global_bytes_written) / part.peak_global_bytes_per_cycle;
+    least_transfer_cycles_ +=
+        static_cast<double>(part.global_bytes_read + part.global_bytes_written) /
+        part.peak_global_bytes_per_cycle;
     std::ranges::copy(part.instructions, whole.instructions.begin() + each.first_instruction);
   }
 
@@ -254,7 +263,8 @@ class LaunchSequence {
       cores[index].pipes[kScalarPipe].stalled[kReason] += now_ - since;
       whole_.timing.instructions[barrier].stalled[kReason] += now_ - since;
       for (Listener* listener : since < now_ ? launch_.listeners : std::vector<Listener*>{}) {
-        listener->on_stall({index, kScalarPipe, barrier, StallReason::core_barrier, kScalarPipe, since, now_});
+        listener->on_stall(
+            {index, kScalarPipe, barrier, StallReason::core_barrier, kScalarPipe, since, now_});
       }
     }
   }
@@ -264,7 +274,9 @@ class LaunchSequence {
     whole.cycles = now_ + whole.launch_cycles;
     whole.fill_idle();
     if (least_transfer_cycles_ > 0) {
-      whole.peak_global_bytes_per_cycle = static_cast<double>(whole.global_bytes_read + whole.global_bytes_written) / least_transfer_cycles_;
+      whole.peak_global_bytes_per_cycle =
+          static_cast<double>(whole.global_bytes_read + whole.global_bytes_written) /
+          least_transfer_cycles_;
     }
   }
 
@@ -284,7 +296,8 @@ class LaunchSequence {
 
 }  // namespace
 
-Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places) {
+Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch,
+                        std::span<const std::vector<CorePlace>> places) {
   return LaunchSequence(program, chip, launch, places).run();
 }
 

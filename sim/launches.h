@@ -8,6 +8,7 @@
 namespace npusim {
 
 /// `places` has the cores of each launch.
-Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch, std::span<const std::vector<CorePlace>> places);
+Simulation run_launches(const Program& program, const Chip& chip, const Launch& launch,
+                        std::span<const std::vector<CorePlace>> places);
 
 }  // namespace npusim

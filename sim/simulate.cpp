@@ -7,9 +7,9 @@
 
 #include "isa/errors.h"
 #include "isa/wording.h"
+#include "sim/launches.h"
 #include "sim/run.h"
 #include "sim/speculative_run.h"
-#include "sim/launches.h"
 
 namespace npusim {
 namespace {
@@ -65,7 +65,8 @@ Simulation run(const Program& program, const Chip& chip, const Launch& launch) {
   if (!program.launches.empty()) {
     std::vector<std::vector<CorePlace>> places;
     for (const KernelLaunch& each : program.launches) {
-      places.push_back(at_place(each.name, [&] { return plan_layout(*each.program, chip, launch.cores).places; }));
+      places.push_back(at_place(
+          each.name, [&] { return plan_layout(*each.program, chip, launch.cores).places; }));
     }
     return run_launches(program, chip, launch, places);
   }

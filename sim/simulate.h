@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,6 @@
 #include "sim/finding.h"
 #include "sim/memory/binding.h"
 #include "sim/timing/events.h"
-#include <memory>
 
 namespace npusim {
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "files/files_read.h"
 #include "files/input_file.h"
 #include "frontends/dialect.h"
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
 #include "sources/arguments.h"
-#include "files/files_read.h"
 
 namespace npusim::sources {
 namespace {

@@ -1,20 +1,20 @@
 #include "sources/plugins.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <cstring>
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <set>
 
-#include "isa/errors.h"
-#include <elf.h>
-#include <algorithm>
-#include <cstring>
-#include <map>
 #include "files/input_file.h"
+#include "isa/errors.h"
 
 namespace npusim::sources {
 namespace {
@@ -83,7 +83,8 @@ std::vector<Operator> operators_of(void* library, const std::string& path) {
         version.interface, version.layout, own.interface, own.layout));
   }
   std::vector<Operator> added;
-  auto* add = reinterpret_cast<void (*)(std::vector<Operator>&)>(find_symbol(library, "npusim_plugin"));
+  auto* add =
+      reinterpret_cast<void (*)(std::vector<Operator>&)>(find_symbol(library, "npusim_plugin"));
   blaming("it", [&] { add(added); });
   for (Operator& each : added) {
     const std::string owner = fmt::format("plugin {}: {}'s ", path, each.name);
@@ -120,7 +121,8 @@ void load_plugin(const std::string& path) try {
 std::vector<std::string> loaded_plugins() {
   const std::scoped_lock lock(plugins_mutex);
   std::vector<std::string> paths;
-  std::ranges::transform(plugin_paths, back_inserter(paths), [](auto& each) { return each.second; });
+  std::ranges::transform(plugin_paths, back_inserter(paths),
+                         [](auto& each) { return each.second; });
   std::ranges::sort(paths);
   return paths;
 }

@@ -3,9 +3,9 @@
 // Loads the shared libraries that api/plugin.h describes.
 
 #include <string>
+#include <vector>
 
 #include "kernels/operator.h"
-#include <vector>
 
 namespace npusim::sources {
 

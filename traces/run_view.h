@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,6 @@
 #include "isa/chip.h"
 #include "isa/program.h"
 #include "sim/simulate.h"
-#include <span>
 
 namespace npusim::traces {
 

@@ -16,7 +16,8 @@ namespace npusim::api {
 /// replaces an earlier file until all are whole.
 class OutputSet {
  public:
-  OutputSet(const Request& request, const SharedWork& shared) : request_(request), shared_(shared) {}
+  OutputSet(const Request& request, const SharedWork& shared)
+      : request_(request), shared_(shared) {}
 
   enum class Kind : uint8_t {
     text,

@@ -7,12 +7,12 @@
 
 #include "api/run.h"
 #include "api/run/binding.h"
+#include "files/input_file.h"
 #include "files/tensor_file.h"
 #include "graph/graph.h"
 #include "isa/chip/parameters.h"
-#include "sources/unknown_name.h"
-#include "files/input_file.h"
 #include "sources/plugins.h"
+#include "sources/unknown_name.h"
 
 namespace npusim::api {
 namespace {

@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <cstring>
 
+#include "files/input_file.h"
 #include "isa/assembly/assembly.h"
 #include "isa/chip/parameters.h"
 #include "isa/errors.h"
-#include "files/input_file.h"
 #include "sources/plugins.h"
 
 namespace npusim::api {
@@ -40,8 +40,8 @@ std::string identity_of(const Request& request, SharedWork& shared) {
   }
   for (const TensorArgument& tensor : request.tensors) {
     text += fmt::format("\n{} {} {} {} {} {}", tensor.name, identity_of(tensor.input, shared),
-                        identity_of(tensor.expected, shared), format_hint(tensor.declared), tensor.alias,
-                        tensor.is_wanted());
+                        identity_of(tensor.expected, shared), format_hint(tensor.declared),
+                        tensor.alias, tensor.is_wanted());
   }
   // An operator's reference is no part of its program.
   for (const std::string& plugin : sources::loaded_plugins()) {
@@ -74,9 +74,10 @@ Journal::Journal(const std::string& path, const Request& request, SharedWork& sh
 std::string Journal::key_of(const Request& point, const Parameters& varied,
                             const Prepared& prepared) const {
   const Lowered& lowered = prepared.lowered;
-  return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{} {} {}\n{}", common_, varied, point.parameters,
-                            point.cores, point.seed, format_hint(point.defaults), prepared.chip->name,
-                            chip_file_text(*prepared.chip), lowered.shapes, lowered.parameters, lowered.notes, print(*lowered.program)));
+  return digest(fmt::format("{}\n{}\n{}\n{} {} {}\n{}\n{}\n{} {} {}\n{}", common_, varied,
+                            point.parameters, point.cores, point.seed, format_hint(point.defaults),
+                            prepared.chip->name, chip_file_text(*prepared.chip), lowered.shapes,
+                            lowered.parameters, lowered.notes, print(*lowered.program)));
 }
 
 std::optional<Result> Journal::find(const std::string& key) const {

@@ -51,9 +51,10 @@ class Sweeper {
     }
     shared_.keeps_references = points_.size() > 1;
     // A kernel may need the macros that are varied in order to compile at all.
-    const bool varies_source = !request.kernel && std::ranges::any_of(plan.axes, [](const Axis& axis) {
-      return axis.name.starts_with(sources::kDefinePrefix);
-    });
+    const bool varies_source =
+        !request.kernel && std::ranges::any_of(plan.axes, [](const Axis& axis) {
+          return axis.name.starts_with(sources::kDefinePrefix);
+        });
     title_ = varies_source ? fmt::to_string(fmt::join(request.source.files, " "))
                            : kernel_of(request, shared_)->name();
     if (!plan.journal.empty()) {
@@ -131,17 +132,20 @@ class Sweeper {
     if (plan_.keep >= Sweep::Keep::runs) {
       return result;
     }
-    Result figures{.status = result.status,
-            .failure = std::move(result.failure),
-            .cycles = result.cycles,
-            .time_us = result.time_us,
-            .grounding = std::move(result.grounding),
-            .varied = std::move(result.varied),
-            .saved_json = plan_.keep == Sweep::Keep::json ? std::move(result.saved_json) : "",
-            .resumed = result.resumed};
+    Result figures{
+        .status = result.status,
+        .failure = std::move(result.failure),
+        .cycles = result.cycles,
+        .time_us = result.time_us,
+        .grounding = std::move(result.grounding),
+        .varied = std::move(result.varied),
+        .saved_json = plan_.keep == Sweep::Keep::json ? std::move(result.saved_json) : "",
+        .resumed = result.resumed};
     for (const Finding& finding : result.simulation.findings) {
       figures.simulation.findings.push_back(
-          {.kind = finding.kind, .severity = finding.severity, .site = {.file = finding.site.file, .line = finding.site.line}});
+          {.kind = finding.kind,
+           .severity = finding.severity,
+           .site = {.file = finding.site.file, .line = finding.site.line}});
     }
     return figures;
   }

@@ -1,6 +1,7 @@
 // npusim-cc [--entry=NAME] [--local] [--auto-sync] [-IFOLDER] [-DMACRO] -- FILE...
 // Compiles a kernel in one of the C dialects and prints a CompiledKernel. npusim starts it.
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -92,13 +93,16 @@ std::string compile_file(const std::string& file, const Options& options, Clang&
   return clang.compile_gathered(std::move(text));
 }
 
-CompiledKernel compile(const Options& options) {
+/// After an error, `kernel` has only the files that were read.
+void compile(const Options& options, CompiledKernel& kernel) {
   const Dialect& dialect = *find_dialect(options.files[0]);
   Clang clang(dialect, options.for_clang);
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(print_error);
   llvm::Module module("kernel", context);
-  CompiledKernel kernel{.convention = dialect.convention};
+  kernel.convention = dialect.convention;
+  const auto list_files = llvm::make_scope_exit(
+      [&] { kernel.files_read.assign(clang.files_read.begin(), clang.files_read.end()); });
   for (const std::string& file : options.files) {
     if (!is_header(file)) {
       link_in(module, compile_file(file, options, clang, kernel), llvm::Linker::None);
@@ -128,8 +132,6 @@ CompiledKernel compile(const Options& options) {
     kernel.functions[role] = entry.compiled;
   }
   kernel.warnings = clang.warnings;
-  kernel.files_read.assign(clang.files_read.begin(), clang.files_read.end());
-  return kernel;
 }
 
 }  // namespace
@@ -137,10 +139,13 @@ CompiledKernel compile(const Options& options) {
 
 int main(int count, char** words) {
   using namespace npusim::frontends;
+  CompiledKernel kernel;
   try {
-    std::cout << to_text(compile(parse_options({words + 1, words + count}))) << '\n';
+    compile(parse_options({words + 1, words + count}), kernel);
+    std::cout << to_text(kernel) << '\n';
     return 0;
   } catch (const npusim::InputError& error) {
+    std::cout << to_text({.files_read = kernel.files_read}) << '\n';
     std::cerr << error.what() << '\n';
     return 2;
   } catch (const std::exception& error) {

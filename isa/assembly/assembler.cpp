@@ -8,8 +8,8 @@
 
 #include "isa/assembly/assembly.h"
 #include "isa/assembly/syntax.h"
-#include "isa/literals.h"
 #include "isa/edit/splice.h"
+#include "isa/literals.h"
 
 namespace npusim {
 namespace {
@@ -97,7 +97,8 @@ void Assembler::read_launches(Lines& lines) {
     Assembler section(file_name_);
     has_more = section.read_section(lines);
     scanner_ = section.scanner_;
-    at_place(place, [&] { edit::add_launch(program_, name, std::move(section.program_), tensors); });
+    at_place(place,
+             [&] { edit::add_launch(program_, name, std::move(section.program_), tensors); });
   }
 }
 

@@ -11,8 +11,8 @@
 
 #include "isa/assembly/scanner.h"
 #include "isa/assembly/symbols.h"
-#include "isa/validate.h"
 #include "isa/text.h"
+#include "isa/validate.h"
 
 namespace npusim {
 

@@ -37,7 +37,8 @@ class Printer {
   void print_program(bool locations) {
     find_repeated_names();
     print_header();
-    const size_t buffers = program_.launches.empty() ? program_.buffers.size() : program_.own_buffers;
+    const size_t buffers =
+        program_.launches.empty() ? program_.buffers.size() : program_.own_buffers;
     for (BufferId id = 0; id < buffers; ++id) {
       if (locations) {
         print_location(program_.buffers[id].location);
@@ -140,8 +141,9 @@ class Printer {
     add_count("blocks", program_.grid.blocks);
     add_count("cores", program_.grid.cores);
     add_count("group", program_.grid.group);
-    add_count("registers",
-              program_.launches.empty() && program_.register_count > registers_in_use() ? program_.register_count : 0);
+    add_count("registers", program_.launches.empty() && program_.register_count > registers_in_use()
+                               ? program_.register_count
+                               : 0);
     out_ += program_.grid.helpers ? ".helpers\n" : "";
     const std::vector<KindShare>& kinds = program_.grid.kinds;
     for (const KindShare& share : kinds) {

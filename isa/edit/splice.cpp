@@ -1,8 +1,10 @@
 #include "isa/edit/splice.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
-#include <fmt/format.h>
+
 #include "isa/errors.h"
 
 namespace npusim::edit {
@@ -98,10 +100,11 @@ Code adopt(Program& host, const Program& guest, const std::string& scope,
     buffer.name = scope.empty() ? buffer.name : scope + '.' + buffer.name;
     if (buffer.role == Buffer::Role::local) {
       buffer.role = Buffer::Role::scoped;
-      code.push_back(make(Opcode::alloc,
-                          {Operand::address(id), Operand::immediate(std::exchange(buffer.address, 0)),
-                           Operand::immediate(std::exchange(buffer.size, 0))},
-                          buffer.location));
+      code.push_back(
+          make(Opcode::alloc,
+               {Operand::address(id), Operand::immediate(std::exchange(buffer.address, 0)),
+                Operand::immediate(std::exchange(buffer.size, 0))},
+               buffer.location));
     }
     if (buffer.role == Buffer::Role::scoped) {
       body.push_back(make(Opcode::free, {Operand::address(id)}, buffer.location));
@@ -130,7 +133,8 @@ void add_launch(Program& host, const std::string& name, Program guest,
       if (!buffer.shape) {
         throw InputError(fmt::format("'{}' needs a shape in a launch", buffer.name));
       }
-      addresses.emplace(id, addresses.size() < tensors.size() ? tensors[addresses.size()] : Operand{});
+      addresses.emplace(id,
+                        addresses.size() < tensors.size() ? tensors[addresses.size()] : Operand{});
     }
   }
   if (addresses.size() != tensors.size()) {

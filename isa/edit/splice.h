@@ -13,7 +13,8 @@ namespace npusim::edit {
 using Addresses = std::map<BufferId, Operand>;
 
 /// Gives the guest's other buffers, registers and strings room in the host, and returns code that
-/// runs it up to its `exit`. Its local buffers live only meanwhile. `scope` labels instructions that have none.
+/// runs it up to its `exit`. Its local buffers live only meanwhile. `scope` labels instructions
+/// that have none.
 Code adopt(Program& host, const Program& guest, const std::string& scope,
            const Addresses& addresses, std::span<const Operand> arguments);
 

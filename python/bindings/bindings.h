@@ -10,9 +10,9 @@
 #include <nanobind/stl/vector.h>
 
 #include <memory>
+#include <string>
 
 #include "sources/kernel.h"
-#include <string>
 
 /// In place of nanobind's own, which takes only valid UTF-8: a file's name may be any bytes.
 template <>
@@ -20,7 +20,8 @@ struct nanobind::detail::type_caster<std::string> {
   NB_TYPE_CASTER(std::string, const_name("str"))
 
   bool from_python(handle text, uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    const auto encoded = steal<bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
+    const auto encoded =
+        steal<bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
     if (!encoded.is_valid()) {
       PyErr_Clear();
       return false;
@@ -29,7 +30,8 @@ struct nanobind::detail::type_caster<std::string> {
     return true;
   }
 
-  static handle from_cpp(const std::string& text, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(const std::string& text, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
   }
 };
@@ -50,7 +52,8 @@ std::shared_ptr<const sources::LoadedKernel> open_python_file(const sources::Ker
 
 /// Text that Python can always print. Needs the GIL.
 inline nb::str readable(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return nb::steal<nb::str>(
+      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
 }  // namespace npusim::python

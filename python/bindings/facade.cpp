@@ -11,13 +11,13 @@
 #include "api/plugin.h"
 #include "api/run.h"
 #include "api/sweep.h"
+#include "files/files_read.h"
 #include "files/output_file.h"
 #include "graph/graph.h"
 #include "isa/errors.h"
 #include "python/bindings/bindings.h"
 #include "traces/report.h"
 #include "traces/terminal.h"
-#include "files/files_read.h"
 #include "traces/variants.h"
 
 namespace npusim::python {
@@ -176,7 +176,8 @@ void bind_result(nb::module_& module) {
            [](const Result& result) {
              return readable(api::describe_findings(result.simulation.findings) + describe(result));
            })
-      .def("profile", [](const Result& result) { return readable(traces::profile(whole_run(result))); })
+      .def("profile",
+           [](const Result& result) { return readable(traces::profile(whole_run(result))); })
       .def("timeline", [](const Result& result, int columns) {
         if (!result.recording) {
           throw InputError("a timeline needs a run with record=True");
@@ -188,13 +189,17 @@ void bind_result(nb::module_& module) {
   module.def("refuse_common_failure",
              [](const std::vector<Result>& results) { api::refuse_common_failure(results); });
   using Results = std::vector<const Result*>;
-  module.def("sweep_table",
-             [](const Results& results) { return readable(traces::sweep_table(variants_of(results))); });
-  module.def("sweep_csv",
-             [](const Results& results) { return readable(traces::sweep_csv(variants_of(results))); });
-  module.def("comparison",
-             [](const Results& results) { return readable(traces::comparison(variants_of(results))); });
-  module.def("fastest_of", [](const Results& results) { return traces::fastest_of(variants_of(results)); });
+  module.def("sweep_table", [](const Results& results) {
+    return readable(traces::sweep_table(variants_of(results)));
+  });
+  module.def("sweep_csv", [](const Results& results) {
+    return readable(traces::sweep_csv(variants_of(results)));
+  });
+  module.def("comparison", [](const Results& results) {
+    return readable(traces::comparison(variants_of(results)));
+  });
+  module.def("fastest_of",
+             [](const Results& results) { return traces::fastest_of(variants_of(results)); });
   module.def("html_report", [](const std::string& title, const Results& results) {
     return traces::html_report(title, variants_of(results));
   });
@@ -218,7 +223,12 @@ void bind_facade(nb::module_& module) {
   });
   module.def("note_read", &note_read);
   module.def("refuse_replacing", &refuse_replacing);
-  module.def("files_read", [](const Request& request, const Axes& axes) { return api::files_read(request, to_axes(axes)); }, Released());
+  module.def(
+      "files_read",
+      [](const Request& request, const Axes& axes) {
+        return api::files_read(request, to_axes(axes));
+      },
+      Released());
   module.def("run", &api::run, Released());
   module.def("lower", &api::lower, Released());
   module.def("infer_outputs", &api::infer_outputs, Released());

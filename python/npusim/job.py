@@ -168,7 +168,9 @@ def as_names(what: str, value: object) -> list[str]:
         return [os.fsdecode(value)]
     if isinstance(value, Iterable) and not isinstance(value, np.ndarray):
         return [name for item in value for name in as_names(what, item)]
-    raise _core.InputError(f"{what}: expected a name or a list of names, not {type(value).__name__}")
+    raise _core.InputError(
+        f"{what}: expected a name or a list of names, not {type(value).__name__}"
+    )
 
 
 def _require_names(what: str, values: object) -> None:

@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "isa/chip.h"
 #include "isa/program.h"
-#include <vector>
 #include "sim/memory/span.h"
 
 namespace npusim {

@@ -94,7 +94,8 @@ void SharedMemory::bind(BufferId id, const Binding* binding) {
     initialize(region, 0, bytes, buffer);
   }
   region.preloaded = region.defined.contains(Range{0, region.host_bytes()});
-  tensors_[id] = {&region, binding != nullptr ? binding->address.value_or(next_address_) : next_address_};
+  tensors_[id] = {&region,
+                  binding != nullptr ? binding->address.value_or(next_address_) : next_address_};
   next_address_ += rounded_up(bytes + 2 * chip_.tensor_padding_bytes + 1, chip_.tensor_alignment);
 }
 

@@ -13,7 +13,8 @@ void CoreTiming::append(const CoreTiming& later, int64_t start) {
   for (size_t id = 0; id < pipes.size(); ++id) {
     PipeTiming& pipe = pipes[id];
     pipe.busy += later.pipes[id].busy;
-    std::ranges::transform(pipe.stalled, later.pipes[id].stalled, pipe.stalled.begin(), std::plus{});
+    std::ranges::transform(pipe.stalled, later.pipes[id].stalled, pipe.stalled.begin(),
+                           std::plus{});
   }
 }
 

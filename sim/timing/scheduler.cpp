@@ -1,6 +1,5 @@
 #include "sim/timing/scheduler.h"
 
-
 #include "sim/timing/core_timeline.h"
 
 namespace npusim {

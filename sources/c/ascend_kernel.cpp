@@ -175,6 +175,7 @@ class AscendKernel final : public LoadedKernel {
     if (!compilations_.contains(variant)) {
       compilations_.emplace(variant, c::compile(source, auto_sync));
     }
+    compilations_.at(variant).note_files();
     return compilations_.at(variant);
   }
 

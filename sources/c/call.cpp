@@ -19,7 +19,9 @@ bool Call::reads(std::string_view parameter) const {
 }
 
 Usage Call::usage(std::string_view parameter) const {
-  return reads(parameter) ? edit::usage_of(program, Operand::reg(find_argument(program, parameter)->reg)) : Usage{};
+  return reads(parameter)
+             ? edit::usage_of(program, Operand::reg(find_argument(program, parameter)->reg))
+             : Usage{};
 }
 
 void Call::pass(std::string_view parameter, Operand value) {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sources/c/compiler.h"
 #include "isa/edit/addresses.h"
+#include "sources/c/compiler.h"
 
 namespace npusim::sources::c {
 

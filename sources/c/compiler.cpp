@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "files/descriptor.h"
+#include "files/files_read.h"
 #include "files/input_file.h"
 #include "isa/assembly/assembly.h"
 #include "sources/c/cache.h"
@@ -73,6 +74,7 @@ std::string answer_of(std::vector<std::string> words) {
   constexpr int kBadInput = 2;
   constexpr int kLibraryMissing = 127;
   if (outcome.status == kBadInput) {
+    std::ranges::for_each(frontends::parse_compiled_kernel(outcome.output).files_read, note_read);
     throw InputError(outcome.messages);
   }
   if (outcome.status == kLibraryMissing) {
@@ -119,11 +121,14 @@ Compilation compile(const KernelSource& source, bool auto_sync) {
     compilation.functions[role] = {assemble(function.assembly, source.files[0]),
                                    function.parameters};
   }
+  compilation.note_files();
   if (!kept) {
     cached.write(answer, compilation.kernel.files_read);
   }
   return compilation;
 }
+
+void Compilation::note_files() const { std::ranges::for_each(kernel.files_read, note_read); }
 
 TensorHint Compilation::hint(std::string_view tensor) const {
   const auto& parameters = entry().parameters;

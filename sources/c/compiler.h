@@ -23,6 +23,8 @@ struct Compilation {
   std::map<std::string, Function> functions{};
 
   [[nodiscard]] const Function& entry() const { return functions.at("main"); }
+  /// Each call that uses it has read its files: see note_read().
+  void note_files() const;
   /// As LoadedKernel's.
   [[nodiscard]] TensorHint hint(std::string_view tensor) const;
   [[nodiscard]] std::vector<std::string> tensor_names() const;

@@ -23,6 +23,7 @@ class CKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
+    compilation_.note_files();
     Lowered lowered{.notes = compilation_.kernel.warnings};
     Program program = compilation_.kernel.convention == Convention::layer
                           ? c::bind_layer(compilation_, target, lowered)

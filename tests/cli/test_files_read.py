@@ -130,12 +130,19 @@ def test_a_folder_whose_name_is_not_utf8(project, monkeypatch, kernel, inside):
     dtype = "float16" if kernel == "op.py" else "float32"
     options += ["--dtype", dtype, "--trace", folder / "t.json", "--profile"]
     project("run", folder / kernel, *options, errors="replace")
-    project("sweep", folder / kernel, *options[:-1], "--vary", "seed=1,2", "--json", errors="replace")
+    project(
+        "sweep", folder / kernel, *options[:-1], "--vary", "seed=1,2", "--json", errors="replace"
+    )
 
     inputs = {"x": folder / "x.csv"}
     result = npusim.run(folder / kernel, inputs, dtype=dtype, report=folder / "r.html", record=True)
     assert result.outputs["y"].tolist() == [1.5] * 64
-    for text in (str(result), result.profile(), result.html(), npusim.lower(folder / kernel, inputs, dtype=dtype, locations=True)):
+    for text in (
+        str(result),
+        result.profile(),
+        result.html(),
+        npusim.lower(folder / kernel, inputs, dtype=dtype, locations=True),
+    ):
         text.encode()
     read = folder / ("helper.py" if kernel == "op.py" else "outer.h")
     with pytest.raises(npusim.InputError, match="this call reads the file") as refusal:

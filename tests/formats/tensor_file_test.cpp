@@ -175,8 +175,8 @@ TEST_CASE("no label becomes a value, and no value a title or a comment") {
   }
   // An en dash, a non-breaking space, a wide minus and a euro sign come first.
   for (const std::string cell :
-       {"\u20131", "\u00a01", "\uff0d1", "\u20ac1", "\u221e", "1.#INF", "-1.#IND", "1.#qnan", "#WERT!",
-        "#n/a", "O.5", "(1)", "'1'", "<1", "-", "?", "nan%1.5", "tensor(1.5)", "NA"}) {
+       {"\u20131", "\u00a01", "\uff0d1", "\u20ac1", "\u221e", "1.#INF", "-1.#IND", "1.#qnan",
+        "#WERT!", "#n/a", "O.5", "(1)", "'1'", "<1", "-", "?", "nan%1.5", "tensor(1.5)", "NA"}) {
     INFO(cell);
     CHECK_REFUSED(from_text(cell + "\n2\n3\n"), "t.csv:1: column 1:");
     CHECK_REFUSED(from_text("2 " + cell + "\n"), "t.csv:1: column 2:");

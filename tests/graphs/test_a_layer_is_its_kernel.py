@@ -42,7 +42,9 @@ def declared(text, role):
     """The name, type and element count of each such tensor."""
     return [
         (name, TYPES[kind] + bits, int(np.prod([int(each) for each in shape.split("x")])))
-        for name, kind, bits, shape in re.findall(rf"^\.{role} (\w+) (\w)(\d+) ([\dx]+)", text, re.M)
+        for name, kind, bits, shape in re.findall(
+            rf"^\.{role} (\w+) (\w)(\d+) ([\dx]+)", text, re.M
+        )
     ]
 
 

@@ -45,7 +45,9 @@ def test_a_run_warns_at_the_kernels_line(doubling):
 @pytest.mark.parametrize("keep_outputs", [False, True])
 def test_a_sweep_shows_findings_and_warns_once(doubling, keep_outputs):
     with pytest.warns(npusim.KernelWarning) as caught:
-        rows = npusim.sweep(doubling, {"rows": [1, 2], "bias": [60000, 1]}, keep_outputs=keep_outputs)
+        rows = npusim.sweep(
+            doubling, {"rows": [1, 2], "bias": [60000, 1]}, keep_outputs=keep_outputs
+        )
     assert len(caught) == 1
     assert [row.status for row in rows] == ["fault", "fault", "ok", "ok"]
     assert rows[0].cycles < rows[2].cycles
@@ -63,9 +65,19 @@ def test_the_command_shows_findings_and_fails_with_no_valid_point(cli, doubling,
     resume = ["--journal", "j", "--resume"] if command == "sweep" else []
     for _ in range(2):
         rows = cli(*call, *resume).stdout.splitlines()[1:5]
-        assert ["error out-of-bounds at k.s:17" in row for row in rows] == [True, True, False, False]
+        assert ["error out-of-bounds at k.s:17" in row for row in rows] == [
+            True,
+            True,
+            False,
+            False,
+        ]
         assert rows[2].endswith("<- best [warning numeric-overflow at k.s:9]")
-        assert Path("t.csv").read_text().splitlines()[3].endswith(",1,,warning numeric-overflow at k.s:9")
+        assert (
+            Path("t.csv")
+            .read_text()
+            .splitlines()[3]
+            .endswith(",1,,warning numeric-overflow at k.s:9")
+        )
     shown = cli(command, doubling, "-p", "rows=1", "--vary", "bias=1,2", exit=1).stdout
     assert "every point failed" in shown
     assert "best" not in shown

@@ -47,7 +47,7 @@ json page_data(std::string_view title, std::span<const Variant> variants) {
     }
     rows.push_back({{"values", std::move(values)},
                     {"failure", variant.failure},
-{"findings", findings_of(variant)},
+                    {"findings", findings_of(variant)},
                     {"cycles", variant.cycles},
                     {"us", variant.time_us}});
   }

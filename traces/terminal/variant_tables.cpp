@@ -133,9 +133,9 @@ std::string sweep_csv(std::span<const Variant> variants) {
     for (const auto& parameter : variant.parameters) {
       text += csv_cell(parameter.second) + ',';
     }
-    text += variant.failure.empty() ? fmt::format("{},{:.4f},{:d},", variant.cycles,
-                                                  variant.time_us, index == fastest)
-                                    : fmt::format(",,0,{}", csv_cell(variant.failure));
+    text += variant.failure.empty()
+                ? fmt::format("{},{:.4f},{:d},", variant.cycles, variant.time_us, index == fastest)
+                : fmt::format(",,0,{}", csv_cell(variant.failure));
     text += fmt::format(",{}\n", csv_cell(findings_of(variant)));
   }
   return text;
