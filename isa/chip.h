@@ -250,5 +250,7 @@ struct Chip {
 /// A built-in chip by name, or a TOML file, which may extend a built-in one. Throws InputError.
 Chip load_chip(const std::string& name_or_path);
 std::vector<std::string> builtin_chip_names();
+/// Those, then their bins: the same silicon, sold with other clocks, cores or L2.
+std::vector<std::string> chip_and_bin_names();
 
 }  // namespace npusim

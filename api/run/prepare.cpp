@@ -111,7 +111,7 @@ void check_names(const Request& request, const Prepared& prepared) {
 }  // namespace
 
 std::shared_ptr<const Chip> shared_chip(const std::string& name_or_path) {
-  static const std::vector<std::string> builtins = builtin_chip_names();
+  static const std::vector<std::string> builtins = chip_and_bin_names();
   static Memo<std::shared_ptr<const Chip>> parsed(builtins.size());
   const auto parse = [&] { return std::make_shared<const Chip>(load_chip(name_or_path)); };
   return std::ranges::count(builtins, name_or_path) > 0 ? parsed.get(name_or_path, 1, parse)

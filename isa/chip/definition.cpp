@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <sstream>
 #include <unordered_map>
 
@@ -24,6 +25,9 @@ struct EmbeddedFile {
 constexpr EmbeddedFile kEmbedded[] = {
 #include "embedded/chips.inc"
 };
+constexpr EmbeddedFile kBins[] = {
+#include "embedded/chip_bins.inc"
+};
 
 constexpr std::string_view kExtension = ".toml";
 /// A family's file holds what its chips share, and is no chip by itself.
@@ -36,8 +40,22 @@ constexpr std::array<std::string_view, 4> kOriginNames{"measured", "vendor-state
 
 const EmbeddedFile* find_embedded(const std::string& name) {
   const std::string file_name = lower_case(name) + std::string(kExtension);
-  const auto* found = std::ranges::find(kEmbedded, file_name, &EmbeddedFile::name);
-  return found == std::end(kEmbedded) ? nullptr : found;
+  for (const std::span<const EmbeddedFile> files : {std::span<const EmbeddedFile>(kEmbedded), {kBins}}) {
+    if (const auto found = std::ranges::find(files, file_name, &EmbeddedFile::name); found != files.end()) {
+      return &*found;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<std::string> chips_in(std::span<const EmbeddedFile> files) {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : files) {
+    if (!file.name.ends_with(kFamilySuffix)) {
+      names.emplace_back(file.name.substr(0, file.name.size() - kExtension.size()));
+    }
+  }
+  return names;
 }
 
 ChipDefinition read_builtin(const EmbeddedFile& file);
@@ -239,13 +257,11 @@ void ChipDefinition::set(ChipEntry entry) {
   }
 }
 
-std::vector<std::string> builtin_chip_names() {
-  std::vector<std::string> names;
-  for (const EmbeddedFile& file : kEmbedded) {
-    if (!file.name.ends_with(kFamilySuffix)) {
-      names.emplace_back(file.name.substr(0, file.name.size() - kExtension.size()));
-    }
-  }
+std::vector<std::string> builtin_chip_names() { return chips_in(kEmbedded); }
+
+std::vector<std::string> chip_and_bin_names() {
+  std::vector<std::string> names = chips_in(kEmbedded);
+  std::ranges::move(chips_in(kBins), std::back_inserter(names));
   return names;
 }
 

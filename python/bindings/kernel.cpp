@@ -104,7 +104,7 @@ void bind_chip(nb::module_& module) {
             return (chip.atomic_types & types_or_all(dtype)) != 0;
           },
           "dtype"_a = nb::none());
-  module.def("chip_names", &builtin_chip_names);
+  module.def("chip_names", &chip_and_bin_names);
   module.def("is_mnemonic", [](std::string_view name) {
     return std::ranges::count(kInstructions, name, &InstructionInfo::mnemonic) != 0;
   });

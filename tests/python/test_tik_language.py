@@ -321,6 +321,32 @@ def test_platform_queries(version, short, cores, ub, supported):
     assert tik.api_check_support("tik.vconv", "s322f32") == (version != "Ascend310")
 
 
+@pytest.mark.parametrize(
+    ("version", "cores", "mhz", "l2_mib"),
+    [
+        ("Ascend310P1", 10, 1060, 16),
+        ("Ascend310P5", 8, 800, 16),
+        ("Ascend310P7", 8, 550, 16),
+        ("Ascend910ProA", 32, 1100, 32),
+        ("Ascend910PremiumA", 32, 1220, 32),
+        ("Ascend910ProB", 30, 1150, 32),
+        ("Ascend910B", 30, 900, 32),
+        ("Ascend910B2C", 48, 1800, 192),
+        ("Ascend910B3", 40, 1800, 192),
+        ("Ascend910B4", 40, 1650, 96),
+        ("Ascend910B4-1", 40, 1650, 168),
+        ("Ascend910_9392", 48, 1850, 192),
+        ("Ascend910_9382", 48, 1800, 192),
+        ("Ascend910_9372", 40, 1800, 192),
+        ("Ascend910_9362", 40, 1500, 168),
+    ],
+)
+def test_each_soc_has_its_own_figures(version, cores, mhz, l2_mib):
+    tik.set_current_compile_soc_info(version)
+    assert [tik.get_soc_spec(key) for key in ("CORE_NUM", "L2_SIZE")] == [cores, l2_mib << 20]
+    assert tik.platform.current().facts.stated["clock_mhz"] == mhz
+
+
 def test_dprofile_selects_and_describes_the_chip():
     profile = tik.Dprofile("v100", "cloud")
     assert (profile.get_aicore_num(), profile.get_product_name()) == (32, "cloud")

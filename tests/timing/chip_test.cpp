@@ -23,8 +23,8 @@ ChipParameter parameter(const Chip& chip, const std::string& name) {
 }
 
 TEST_CASE("every built-in chip has the basics, and a source for each claim") {
-  REQUIRE(builtin_chip_names().size() == 6);
-  for (const std::string& name : builtin_chip_names()) {
+  REQUIRE(builtin_chip_names().size() == 10);
+  for (const std::string& name : chip_and_bin_names()) {
     CAPTURE(name);
     const Chip chip = load_chip(name);
     CHECK(chip.name == name);
@@ -41,6 +41,24 @@ TEST_CASE("every built-in chip has the basics, and a source for each claim") {
       // A source that is one word is a key that [sources] lacks.
       CHECK((listed.origin == Origin::assumed || listed.source.find(' ') != std::string::npos));
     }
+  }
+}
+
+TEST_CASE("the 910B's relatives have their own cores, clocks, L2 and bandwidth") {
+  // Cube cores, MHz, MiB and GB/s, as the vendor gives them.
+  for (const auto& [name, cubes, mhz, l2, dram] : {std::tuple{"ascend910b2", 24, 1800, 192, 1750},
+                                                   {"ascend910b3", 20, 1800, 192, 1750},
+                                                   {"ascend910b4", 20, 1650, 96, 800},
+                                                   {"ascend910b4-1", 20, 1650, 168, 800},
+                                                   {"ascend910c", 24, 1850, 192, 1800}}) {
+    CAPTURE(name);
+    const Chip chip = load_chip(name);
+    CHECK(Team(assemble("entry cube", "k.s"), chip).most == cubes);
+    CHECK(chip.cores == 2 * cubes);
+    CHECK(chip.clock_mhz == mhz);
+    CHECK(chip.timing->shared.cache_bytes == int64_t{l2} << 20);
+    CHECK(chip.timing->shared.dram_gb_per_s == dram);
+    CHECK(chip.grounding != load_chip("ascend910b").grounding);
   }
 }
 

@@ -202,9 +202,8 @@ def _find(soc_version: str) -> Choice | None:
     if soc_version in chips:
         return Choice(chips[soc_version])
     for name, facts in chips.items():
-        for soc, _, cores in (word.partition(":") for word in facts.own_words("socs")):
-            if soc.lower() == wanted:
-                return Choice(facts, int(cores or 0), soc_version)
+        if wanted in map(str.lower, facts.own_words("socs")):
+            return Choice(facts, version=soc_version)
         if any(fnmatchcase(wanted, pattern.lower()) for pattern in facts.own_words("relatives")):
             note = f"npusim has no model of {soc_version}, and takes its relative {name}"
             return Choice(facts, version=soc_version, note=note)
