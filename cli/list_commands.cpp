@@ -61,7 +61,11 @@ Listing all_chips() {
   for (const std::string& name : builtin_chip_names()) {
     const auto chip = api::shared_chip(name);
     const Memory& memory = chip->memories[chip->vector_memory];
-    listing.rows.push_back({name, std::to_string(chip->cores),
+    std::string cores = std::to_string(chip->cores);
+    for (const CoreKind& kind : std::span(chip->kinds).subspan(1)) {
+      cores += kind.is_helper ? "" : fmt::format(" + {} {}", chip->cores / kind.serves, kind.name);
+    }
+    listing.rows.push_back({name, cores,
                             fmt::format("{:g} MHz", chip->clock_mhz),
                             fmt::format("{} {}{}", memory.name,
                                         memory.lanes > 1 ? fmt::format("{} x ", memory.lanes) : "",

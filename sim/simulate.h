@@ -61,12 +61,14 @@ struct InstructionCounts {
   int64_t vector = 0;
   int64_t dma = 0;
   int64_t sync = 0;
+  int64_t matrix = 0;
 
   void operator+=(const InstructionCounts& other) {
     scalar += other.scalar;
     vector += other.vector;
     dma += other.dma;
     sync += other.sync;
+    matrix += other.matrix;
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace npusim::traces {
@@ -41,29 +42,34 @@ void Period::add(const Period& other) {
 Activity::Activity(Filter filter, int64_t most_slices)
     : filter_(std::move(filter)), most_slices_(most_slices), end_(filter_.begin) {}
 
-void Activity::begin(int cores, int pipes) {
-  const std::vector<bool> kept = filter_.kept_cores(cores);
+void Activity::begin(std::span<const CorePlace> places, int pipes) {
+  places_.assign(places.begin(), places.end());
+  const std::vector<bool> kept = filter_.kept_cores(static_cast<int>(places.size()));
   const int64_t kept_count = std::max<int64_t>(1, std::ranges::count(kept, true));
-  cores_.resize(cores);
-  for (int core = 0; core < cores; ++core) {
-    if (kept[core]) {
-      cores_[core] = {static_cast<int>(tracks_.size()), most_slices_ / kept_count};
-      for (int pipe = 0; pipe < pipes; ++pipe) {
+  cores_.resize(places.size());
+  std::vector<int> order(places.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int core) { return places[core].team; });
+  for (const int core : order) {
+    cores_[core].room = kept[core] ? most_slices_ / kept_count : 0;
+    for (int pipe = 0; pipe < pipes && kept[core]; ++pipe) {
+      cores_[core].tracks.push_back(places[core].uses(pipe) ? static_cast<int>(tracks_.size()) : -1);
+      if (places[core].uses(pipe)) {
         tracks_.push_back({.core = core, .pipe = static_cast<PipeId>(pipe)});
       }
     }
   }
-  most_periods_ = std::clamp(most_slices_ / (kept_count * pipes), kFewestPeriods, kMostPeriods);
+  most_periods_ = std::clamp(most_slices_ / std::max<int64_t>(1, std::ssize(tracks_)), kFewestPeriods, kMostPeriods);
 }
 
 void Activity::add(int core, PipeId pipe, Slice slice) {
   Core& owner = cores_[core];
   slice.start = std::max(slice.start, filter_.begin);
   slice.end = std::min(slice.end, filter_.end);
-  if (owner.first_track < 0 || slice.start >= slice.end) {
+  if (owner.tracks.empty() || owner.tracks[pipe] < 0 || slice.start >= slice.end) {
     return;
   }
-  Track& track = tracks_[owner.first_track + pipe];
+  Track& track = tracks_[owner.tracks[pipe]];
   if (owner.room > 0) {
     --owner.room;
     track.slices.push_back(slice);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "isa/amounts.h"
@@ -44,12 +45,13 @@ class Activity {
  public:
   Activity(Filter filter, int64_t most_slices);
 
-  void begin(int cores, int pipes);
+  void begin(std::span<const CorePlace> places, int pipes);
   void add(int core, PipeId pipe, Slice slice);
   void add(const FlagEvent& flag);
 
   [[nodiscard]] const Filter& filter() const { return filter_; }
-  /// By core, then pipe.
+  [[nodiscard]] const std::vector<CorePlace>& places() const { return places_; }
+  /// By team, core and pipe; only the pipes that a core uses.
   [[nodiscard]] const std::vector<Track>& tracks() const { return tracks_; }
   /// Kept while slices fit.
   [[nodiscard]] const std::vector<FlagEvent>& flags() const { return flags_; }
@@ -63,8 +65,8 @@ class Activity {
 
  private:
   struct Core {
-    /// -1 if the filter leaves it out.
-    int first_track = -1;
+    /// By pipe; empty if the filter leaves it out, and -1 for a pipe that it does not use.
+    std::vector<int> tracks{};
     int64_t room = 0;
   };
 
@@ -73,6 +75,7 @@ class Activity {
 
   Filter filter_;
   int64_t most_slices_;
+  std::vector<CorePlace> places_;
   std::vector<Core> cores_;
   std::vector<Track> tracks_;
   std::vector<FlagEvent> flags_;

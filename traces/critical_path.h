@@ -2,11 +2,11 @@
 
 // The chain of work that decided when the slowest core ended. It is found backwards from the end:
 // a stall hands over to the pipe that released it, and an idle pipe to the scalar unit that feeds
-// it.
+// it. A cross-core flag hands over to another core of the team.
 
-#include <array>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -23,7 +23,7 @@ class CriticalPath {
     int64_t cycles = 0;
   };
 
-  void begin(int cores, size_t pipes, int64_t flag_cycles);
+  void begin(const Chip& chip, std::span<const CorePlace> places);
   void add(const InstructionEvent& event);
   void add(const StallEvent& event);
   /// Only a flag that its pipe had to wait for.
@@ -41,15 +41,17 @@ class CriticalPath {
     int64_t began = 0;
     uint32_t instruction = 0;
     /// The pipe that let the work begin, or that ended the stall.
-    PipeId cause = 0;
+    uint16_t cause = 0;
+    /// Of the flag that ended the stall.
+    int32_t latency = 0;
     bool stalled = false;
-    bool awaits_flag = false;
     bool after_idle = false;
   };
-  struct Core {
+  /// The pipes of its cores are numbered through.
+  struct Team {
     std::vector<std::deque<Span>> pipes{};
     /// By pipe, the last flag that it had to wait for.
-    std::array<FlagEvent, kMostPipes> awaited{};
+    std::vector<FlagEvent> awaited{};
     size_t spans = 0;
     /// The path before this cycle is summed in `cycles`, by instruction * 2 + scalar.
     int64_t settled = 0;
@@ -58,12 +60,21 @@ class CriticalPath {
 
   void add_span(int core, PipeId pipe, Span span);
   /// Walks back from `from`, and sums the part of the path that lies before `until`.
-  void settle(Core& core, int64_t from, int64_t until) const;
-  void forget_older_half(Core& core) const;
+  void settle(Team& team, int64_t from, int64_t until) const;
+  void forget_older_half(Team& team) const;
 
-  std::vector<Core> cores_;
+  [[nodiscard]] uint16_t pipe_of(int core, PipeId pipe) const { return static_cast<uint16_t>(seats_[core].first_pipe + pipe); }
+  Team& team_of(int core) { return teams_[seats_[core].team]; }
+
+  struct Seat {
+    size_t team;
+    size_t first_pipe;
+  };
+  /// By core.
+  std::vector<Seat> seats_;
+  std::vector<Team> teams_;
+  size_t pipes_in_core_ = 1;
   size_t most_spans_ = 0;
-  int64_t flag_cycles_ = 0;
   std::vector<Step> steps_;
 };
 

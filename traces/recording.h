@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "isa/chip/timing.h"
 #include "traces/activity.h"
 #include "traces/critical_path.h"
 
@@ -19,10 +18,8 @@ class Recording final : public Listener {
 
   void on_begin(const Program& /*program*/, const Chip& chip,
                 std::span<const CorePlace> places) override {
-    const auto cores = static_cast<int>(places.size());
-    flag_cycles_ = chip.timing->flag_cycles;
-    activity.begin(cores, static_cast<int>(chip.pipes.size()));
-    critical_path.begin(cores, chip.pipes.size(), flag_cycles_);
+    activity.begin(places, static_cast<int>(chip.pipes.size()));
+    critical_path.begin(chip, places);
   }
   void on_instruction(const InstructionEvent& event) override {
     activity.add(event.core, event.pipe, {event.start, event.end, event.instruction});
@@ -34,7 +31,7 @@ class Recording final : public Listener {
   }
   void on_flag(const FlagEvent& event) override {
     // A flag that was up before its wait explains nothing.
-    if (event.consumed == event.raised + flag_cycles_) {
+    if (event.consumed == event.raised + event.latency) {
       activity.add(event);
       critical_path.add(event);
     }
@@ -44,9 +41,6 @@ class Recording final : public Listener {
   Activity activity;
   /// Of the whole run, whatever the filter.
   CriticalPath critical_path;
-
- private:
-  int64_t flag_cycles_ = 0;
 };
 
 }  // namespace npusim::traces

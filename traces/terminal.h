@@ -16,7 +16,7 @@ std::string summary(const RunView& run);
 std::string profile(const RunView& run);
 
 /// Pipes against time, for the cores and window of the run's recording, which it must have.
-/// Without a choice of cores it draws the slowest.
+/// Without a choice of cores it draws the slowest, and its team.
 std::string timeline(const RunView& run, int columns = 100);
 
 /// Variants side by side, then where each one's difference from the fastest comes from.

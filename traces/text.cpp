@@ -39,6 +39,20 @@ std::string percent(double share) {
   return share > 0.99 && share < 1 ? "99%" : fmt::format("{:.0f}%", share * 100);
 }
 
+std::string with_prefix(double number) {
+  constexpr std::array kPrefixes{"", " k", " M", " G", " T", " P"};
+  size_t prefix = 0;
+  for (; number >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) {
+    number /= 1000;
+  }
+  return fmt::format("{:.3g}{}", number, kPrefixes[prefix]);
+}
+
+std::string capitalised(std::string text) {
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
 std::string byte_size(double bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
   size_t unit = 0;

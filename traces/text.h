@@ -18,6 +18,10 @@ std::string grouped(int64_t number);
 std::string counted(int64_t number, std::string_view noun);
 /// "42%"; never "0%" or "100%" for a share that is only close to them.
 std::string percent(double share);
+/// "137 G", "4.1 k".
+std::string with_prefix(double number);
+/// With its first letter in upper case.
+std::string capitalised(std::string text);
 /// "96 B", "1.5 KiB".
 std::string byte_size(double bytes);
 /// "timing of mlu270: assumed".

@@ -30,6 +30,46 @@ Row& row_of(std::map<Key, size_t>& indices, std::vector<Row>& rows, const Key& k
 
 int64_t cycles_of(const InstructionTiming& timing) { return timing.busy + sum(timing.stalled); }
 
+std::vector<CorePlace> places_of(const RunView& run) {
+  const std::vector<CoreTiming>& cores = run.simulation->timing.cores;
+  std::vector<CorePlace> places(cores.size());
+  std::ranges::transform(cores, places.begin(), &CoreTiming::place);
+  return places;
+}
+
+KindTotals kind_totals(const Chip& chip, std::span<const CoreTiming> cores, int first_core) {
+  KindTotals kind{chip.kinds[cores.empty() ? 0 : cores[0].place.kind].name, cores, first_core};
+  if (!cores.empty()) {
+    kind.slowest = *std::ranges::max_element(cores, {}, &CoreTiming::cycles);
+  }
+  std::vector<PipeTiming>& pipes = kind.slowest.pipes;
+  pipes.resize(chip.pipes.size());
+  // Latency keeps a pipe looking busy even when it gets its work no faster than it is issued.
+  if (pipes[kScalarPipe].busy < 0.9 * kind.slowest.cycles) {
+    kind.busiest_pipe = std::ranges::max_element(pipes, {}, &PipeTiming::busy) - pipes.begin();
+  }
+  int64_t cycles = 0;
+  int64_t waited = 0;
+  for (const CoreTiming& core : cores) {
+    cycles += core.cycles;
+    waited += std::min(core.pipes[kScalarPipe].stalled[static_cast<size_t>(StallReason::core_flag)],
+                       core.cycles - std::ranges::max(core.pipes, {}, &PipeTiming::busy).busy);
+  }
+  kind.waiting = ratio(waited, cycles);
+  return kind;
+}
+
+/// Of the run's cores, those that have a unit of this role.
+int64_t cores_with(const RunView& run, UnitRole role) {
+  const Chip& chip = *run.chip;
+  return std::ranges::count_if(run.simulation->timing.cores, [&](const CoreTiming& core) {
+    const CoreKind& kind = chip.kinds[core.place.kind];
+    return !kind.is_helper && std::ranges::any_of(chip.units, [&](const Unit& unit) {
+      return unit.role == role && (kind.units >> (&unit - chip.units.data()) & 1) != 0;
+    });
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(StallReason reason) {
@@ -63,13 +103,17 @@ void Counters::add(const Counters& other) {
   bursts += other.bursts;
   lanes_used += other.lanes_used;
   lanes_offered += other.lanes_offered;
+  multiply_adds += other.multiply_adds;
+  multiply_adds_offered += other.multiply_adds_offered;
   pipes |= other.pipes;
 }
 
 void Counters::add(const RunView& run, size_t instruction) {
   const InstructionTiming& timing = run.simulation->timing.instructions[instruction];
   const int64_t count = run.simulation->executions[instruction];
-  const bool is_dma = info(run.program->instructions[instruction].opcode).has(Trait::copies);
+  const UnitRole unit = info(run.program->instructions[instruction].opcode).unit;
+  const bool is_dma = unit == UnitRole::dma;
+  const bool is_matrix = unit == UnitRole::matrix;
   add({.executions = count,
        .busy = timing.busy,
        .stalled = timing.stalled,
@@ -78,8 +122,10 @@ void Counters::add(const RunView& run, size_t instruction) {
        .conflict_cycles = timing.conflict_cycles,
        .dma_bytes = is_dma ? timing.bytes : 0,
        .bursts = is_dma ? timing.bursts : 0,
-       .lanes_used = timing.lanes_used,
-       .lanes_offered = timing.lanes_offered,
+       .lanes_used = is_matrix ? 0 : timing.lanes_used,
+       .lanes_offered = is_matrix ? 0 : timing.lanes_offered,
+       .multiply_adds = is_matrix ? timing.lanes_used : 0,
+       .multiply_adds_offered = is_matrix ? timing.lanes_offered : 0,
        .pipes = count > 0 ? 1U << timing.pipe : 0});
 }
 
@@ -166,36 +212,50 @@ int64_t busiest(const Chip& chip, const CoreTiming& core, UnitRole role) {
 
 RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
   const Timing& timing = run.simulation->timing;
-  if (!timing.cores.empty()) {
-    const auto last = std::ranges::max_element(timing.cores, {}, &CoreTiming::cycles);
-    slowest = *last;
-    slowest_core = static_cast<int>(last - timing.cores.begin());
-  }
-  slowest.pipes.resize(run.chip->pipes.size());
-  // Latency keeps a pipe looking busy even when it gets its work no faster than it is issued.
-  if (slowest.pipes[kScalarPipe].busy < 0.9 * slowest.cycles) {
-    busiest_pipe =
-        std::ranges::max_element(slowest.pipes, {}, &PipeTiming::busy) - slowest.pipes.begin();
+  const std::span cores(timing.cores);
+  has_other_kinds = npusim::has_other_kinds(*run.chip, places_of(run));
+  auto first = cores.begin();
+  do {
+    const auto end = std::find_if(first, cores.end(), [&](const CoreTiming& core) {
+      return has_other_kinds && core.place.kind != first->place.kind;
+    });
+    kinds.push_back(kind_totals(*run.chip, {first, end}, static_cast<int>(first - cores.begin())));
+    first = end;
+  } while (first != cores.end());
+  for (const CoreTiming& core : cores) {
+    slowest_core = core.cycles > cycles ? static_cast<int>(&core - cores.data()) : slowest_core;
+    cycles = std::max(cycles, core.cycles);
+    pipes |= core.place.pipes;
   }
 
   for (size_t index = 0; index < timed_instructions(run); ++index) {
     const InstructionTiming& counters = timing.instructions[index];
     executions[counters.pipe] += run.simulation->executions[index];
     const InstructionInfo& row = info(run.program->instructions[index].opcode);
-    if (row.has(Trait::copies)) {
+    if (row.unit == UnitRole::dma) {
       dma.add(run, index);
     } else if (row.is_operation()) {
-      vector.add(run, index);
+      const bool is_matrix = row.unit == UnitRole::matrix;
+      (is_matrix ? matrix : vector).add(run, index);
       const int64_t work = counters.busy - counters.startup_cycles - counters.conflict_cycles;
-      vector_floor += work * ratio(counters.lanes_used, counters.lanes_offered);
+      (is_matrix ? matrix_floor : vector_floor) += work * ratio(counters.lanes_used, counters.lanes_offered);
     } else if (row.family != Family::sync) {
       scalar.add(run, index);
     }
   }
-  vector_floor = ratio(vector_floor, timing.cores.size());
+  vector_floor = ratio(vector_floor, cores_with(run, UnitRole::vector));
+  matrix_floor = ratio(matrix_floor, cores_with(run, UnitRole::matrix));
   global_bytes = timing.global_bytes_read + timing.global_bytes_written;
   peak_gb_per_s = timing.peak_global_bytes_per_cycle * run.chip->clock_mhz / 1000;
   memory_floor = ratio(global_bytes, timing.peak_global_bytes_per_cycle);
+}
+
+const KindTotals& RunTotals::busiest_kind() const {
+  return *std::ranges::max_element(kinds, {}, &KindTotals::busy);
+}
+
+std::string name_of_core(const RunView& run, int core) {
+  return name_of_core(*run.chip, places_of(run), core);
 }
 
 double microseconds(const Chip& chip, int64_t cycles) { return cycles / chip.clock_mhz; }

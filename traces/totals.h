@@ -3,6 +3,7 @@
 // A run's counters, summed in the ways that the verdict, profile, comparison and report share.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,9 @@ struct Counters {
   int64_t bursts = 0;
   int64_t lanes_used = 0;
   int64_t lanes_offered = 0;
+  /// The same for the matrix unit: the rest of what it offered went on padding.
+  int64_t multiply_adds = 0;
+  int64_t multiply_adds_offered = 0;
   /// One bit for each pipe that ran any.
   uint32_t pipes = 0;
 
@@ -85,28 +89,56 @@ std::vector<PathLine> critical_lines(const RunView& run);
 /// The most cycles that one of the core's pipes of this role is busy.
 int64_t busiest(const Chip& chip, const CoreTiming& core, UnitRole role);
 
+/// The cores of one kind. Helpers count with the cores that they help.
+struct KindTotals {
+  std::string name{};
+  /// They are neighbours.
+  std::span<const CoreTiming> cores{};
+  int first_core = 0;
+  /// The one that ended last; one with no cycles if the run had no cores.
+  CoreTiming slowest{};
+  PipeId busiest_pipe = kScalarPipe;
+  /// The share of their time in which they await a cross-core flag, as far as none of it can hide
+  /// behind their busiest pipe's work.
+  double waiting = 0;
+
+  [[nodiscard]] int64_t busy() const { return slowest.pipes[busiest_pipe].busy; }
+};
+
 struct RunTotals {
   explicit RunTotals(const RunView& run);
 
-  /// The core that ended last; one with no cycles if the run had no cores.
-  CoreTiming slowest{};
+  /// The kind whose busiest pipe has the most work.
+  [[nodiscard]] const KindTotals& busiest_kind() const;
+
+  /// Never empty.
+  std::vector<KindTotals> kinds{};
+  /// Whether the kinds need naming.
+  bool has_other_kinds = false;
+  /// Of the core that ended last.
+  int64_t cycles = 0;
   int slowest_core = 0;
-  /// Of the slowest core.
-  PipeId busiest_pipe = kScalarPipe;
+  /// That any core may use.
+  PipeSet pipes = 0;
 
   Counters scalar{};
   Counters vector{};
+  Counters matrix{};
   Counters dma{};
   /// Instructions executed, by pipe.
   std::vector<int64_t> executions{};
 
   int64_t global_bytes = 0;
   double peak_gb_per_s = 0;
-  /// The fewest cycles in which global memory could move these bytes, and a core's vector unit do
+  /// The fewest cycles in which global memory could move these bytes, and a core's vector or matrix unit do
   /// its share of the work with full vectors and no start-up or conflicts.
   double memory_floor = 0;
   double vector_floor = 0;
+  double matrix_floor = 0;
 };
+
+/// "core 3", or "cube core 3" where kinds matter.
+std::string name_of_core(const RunView& run, int core);
 
 double microseconds(const Chip& chip, int64_t cycles);
 

@@ -15,6 +15,7 @@ void TraceWriter::on_begin(const Program& program, const Chip& chip,
                            std::span<const CorePlace> places) {
   program_ = &program;
   chip_ = &chip;
+  places_.assign(places.begin(), places.end());
   kept_cores_ = filter_.kept_cores(static_cast<int>(places.size()));
   texts_.resize(program.instructions.size());
   write_head();

@@ -53,6 +53,7 @@ class TraceWriter : public Listener {
   const Filter filter_;
   const Program* program_ = nullptr;
   const Chip* chip_ = nullptr;
+  std::vector<CorePlace> places_;
   std::vector<bool> kept_cores_;
 
  private:

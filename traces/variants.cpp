@@ -28,16 +28,17 @@ class Difference {
                          fast_time(fast.launch_cycles));
     }
     const auto growth = [&](UnitRole role) {
-      const int64_t busy = busiest(*slow_run_.chip, slow_.slowest, role);
+      const int64_t cycles = busy(slow_run_, slow_, role);
       const double added =
-          slow_time(busy) - fast_time(busiest(*fast_run_.chip, fast_.slowest, role));
+          slow_time(cycles) - fast_time(busy(fast_run_, fast_, role));
       // Far more added work than lost time was hidden behind another pipe, and explains nothing.
-      return added > 3 * gap && 2 * busy < slow_.slowest.cycles ? 0 : added;
+      return added > 3 * gap && 2 * cycles < slow_.cycles ? 0 : added;
     };
     const double scalar = growth(UnitRole::scalar);
     const double vector = growth(UnitRole::vector);
     const double dma = growth(UnitRole::dma);
-    const double most = std::max({scalar, vector, dma});
+    const double matrix = growth(UnitRole::matrix);
+    const double most = std::max({scalar, vector, dma, matrix});
     if (most < gap / 3) {
       const bool same_bound = verdict(slow_run_).bound == verdict(fast_run_).bound;
       return gap < 0.02 * fast_time(fast.cycles) && same_bound ? hidden() : waiting();
@@ -45,11 +46,22 @@ class Difference {
     if (most == scalar) {
       return busier("scalar unit", UnitRole::scalar) + scalar_reason();
     }
+    // The matrix unit may share the vector unit's pipe.
+    if (most == matrix || (most == vector && slow_.matrix_floor > slow_.vector_floor && (slow_.matrix.pipes >> slow_run_.chip->vector_unit().pipe & 1) != 0)) {
+      return busier("matrix unit", most == matrix ? UnitRole::matrix : UnitRole::vector) + matrix_reason();
+    }
     return most == vector ? busier("vector unit", UnitRole::vector) + vector_reason()
                           : busier("DMA", UnitRole::dma) + dma_reason();
   }
 
  private:
+  static int64_t busy(const RunView& run, const RunTotals& totals, UnitRole role) {
+    int64_t most = 0;
+    for (const KindTotals& kind : totals.kinds) {
+      most = std::max(most, busiest(*run.chip, kind.slowest, role));
+    }
+    return most;
+  }
   static bool well_above(double larger, double smaller) { return larger > 1.2 * smaller; }
 
   [[nodiscard]] double slow_time(int64_t cycles) const {
@@ -61,8 +73,8 @@ class Difference {
 
   [[nodiscard]] std::string busier(std::string_view unit, UnitRole role) const {
     std::string text = fmt::format("its {} works for {} cycles against {}", unit,
-                                   grouped(busiest(*slow_run_.chip, slow_.slowest, role)),
-                                   grouped(busiest(*fast_run_.chip, fast_.slowest, role)));
+                                   grouped(busy(slow_run_, slow_, role)),
+                                   grouped(busy(fast_run_, fast_, role)));
     if (slow_run_.chip->clock_mhz != fast_run_.chip->clock_mhz) {
       text += fmt::format(", at {:g} MHz against {:g}", slow_run_.chip->clock_mhz,
                           fast_run_.chip->clock_mhz);
@@ -105,6 +117,13 @@ class Difference {
     return fewer_cores();
   }
 
+  [[nodiscard]] std::string matrix_reason() const {
+    const int64_t slow = slow_.matrix.multiply_adds_offered;
+    const int64_t fast = fast_.matrix.multiply_adds_offered;
+    return well_above(slow, fast) ? fmt::format(", on {} multiply-adds with padding against {}", with_prefix(slow), with_prefix(fast))
+                                  : fewer_cores();
+  }
+
   [[nodiscard]] std::string dma_reason() const {
     const Counters& slow = slow_.dma;
     const Counters& fast = fast_.dma;
@@ -140,16 +159,16 @@ class Difference {
 
   [[nodiscard]] std::string waiting() const {
     const auto busiest = [](const RunTotals& totals) {
-      return percent(ratio(totals.slowest.pipes[totals.busiest_pipe].busy, totals.slowest.cycles));
+      return percent(ratio(totals.busiest_kind().busy(), totals.cycles));
     };
     std::string text = fmt::format(
         "its pipes wait for each other more, so that the busiest works for {} of the time against "
         "{}",
         busiest(slow_), busiest(fast_));
-    if (slow_.slowest.overlap_cycles < fast_.slowest.overlap_cycles) {
+    if (slow_.busiest_kind().slowest.overlap_cycles < fast_.busiest_kind().slowest.overlap_cycles) {
       text += fmt::format(", and DMA and compute overlap for {} against {}",
-                          counted(slow_.slowest.overlap_cycles, "cycle"),
-                          grouped(fast_.slowest.overlap_cycles));
+                          counted(slow_.busiest_kind().slowest.overlap_cycles, "cycle"),
+                          grouped(fast_.busiest_kind().slowest.overlap_cycles));
     }
     return text;
   }

@@ -38,10 +38,11 @@ class Judge {
         timing_(run.simulation->timing),
         totals_(run),
         statements_(totals_by_statement(run)),
-        cycles_(totals_.slowest.cycles) {
-    for (const CoreTiming& core : timing_.cores) {
+        kind_(totals_.busiest_kind()),
+        cycles_(totals_.cycles) {
+    for (const CoreTiming& core : kind_.cores) {
       core_cycles_ += core.cycles;
-      vector_cycles_ += busiest(chip_, core, UnitRole::vector);
+      compute_cycles_ += std::max(busiest(chip_, core, UnitRole::vector), busiest(chip_, core, UnitRole::matrix));
       dma_cycles_ += core.dma_cycles;
       overlap_cycles_ += core.overlap_cycles;
     }
@@ -51,6 +52,8 @@ class Judge {
     if (cycles_ > 0) {
       bound();
       roofline();
+      kinds();
+      padding();
       overlap();
       barrier();
       issue();
@@ -82,18 +85,39 @@ class Judge {
                        place_of(program_, statement.worst));
   }
   [[nodiscard]] double share_of(PipeId pipe) const {
-    return ratio(totals_.slowest.pipes[pipe].busy, cycles_);
+    return ratio(kind_.slowest.pipes[pipe].busy, cycles_);
   }
   [[nodiscard]] int64_t operations() const {
-    return totals_.vector.executions + totals_.dma.executions;
+    return totals_.vector.executions + totals_.matrix.executions + totals_.dma.executions;
+  }
+  [[nodiscard]] int cores_on_chip() const {
+    return chip_.cores / chip_.kinds[kind_.cores[0].place.kind].serves;
+  }
+  /// Whether products are the larger part of what the cores that set the pace compute.
+  [[nodiscard]] bool multiplies() const {
+    return (kind_.slowest.place.pipes & totals_.matrix.pipes) != 0 &&
+           (totals_.kinds.size() > 1 || totals_.matrix.busy > totals_.vector.busy);
+  }
+  [[nodiscard]] bool only_stores(PipeId pipe) const {
+    const auto has_route = [&](MemoryId Route::*end) {
+      return std::ranges::any_of(chip_.units, [&](const Unit& unit) {
+        return unit.pipe == pipe && std::ranges::count(unit.routes, kGlobalMemory, end) != 0;
+      });
+    };
+    return has_route(&Route::to) && !has_route(&Route::from);
+  }
+  /// In a launch of several kinds, one that does not set the pace.
+  [[nodiscard]] const KindTotals* other_kind() const {
+    const KindTotals& other = &kind_ == totals_.kinds.data() ? totals_.kinds.back() : totals_.kinds.front();
+    return &other == &kind_ ? nullptr : &other;
   }
   [[nodiscard]] bool memory_bound() const { return totals_.memory_floor >= kSaturated * cycles_; }
   [[nodiscard]] bool more_cores_move_more() const {
-    return std::ssize(timing_.cores) < chip_.cores &&
+    return std::ssize(kind_.cores) < cores_on_chip() &&
            totals_.peak_gb_per_s < kSaturated * chip_.timing->shared.dram_gb_per_s;
   }
   [[nodiscard]] bool saturated() const {
-    return memory_bound() || share_of(totals_.busiest_pipe) >= kSaturated;
+    return memory_bound() || share_of(kind_.busiest_pipe) >= kSaturated;
   }
 
   /// The mean number of full-width vectors that it spans; 0 for what is no vector instruction.
@@ -121,16 +145,24 @@ class Judge {
   }
 
   void bound() {
-    const PipeId pipe = totals_.busiest_pipe;
+    const PipeId pipe = kind_.busiest_pipe;
     const std::string& name = chip_.pipes[pipe].name;
     std::string why = fmt::format("{} works for {} of the time", name, percent(share_of(pipe)));
     const UnitRole role = chip_.pipes[pipe].role;
+    const KindTotals* other = other_kind();
     const bool mostly_startup =
         role == UnitRole::vector && 2 * totals_.vector.startup_cycles > totals_.vector.busy;
     if (memory_bound()) {
       verdict_.bound = "memory bandwidth";
       why = more_cores_move_more() ? "its cores are at their peak, but more cores would move more"
                                    : "only moving fewer bytes would make it much faster";
+    } else if (other != nullptr && !saturated() && kind_.waiting >= 1 - kSaturated) {
+      verdict_.bound = "the other kind of core";
+      why = fmt::format("the {} cores have the most work, yet wait for the {} cores for {} of the time",
+                        kind_.name, other->name, percent(kind_.waiting));
+    } else if (other != nullptr && !multiplies() && totals_.matrix.busy > 0 && other->waiting >= 1 - kSaturated) {
+      verdict_.bound = fmt::format("the {} cores", kind_.name);
+      why = fmt::format("their {}, and the matrix unit waits for them", why);
     } else if (issue_bound()) {
       verdict_.bound = "scalar issue and start-up";
       why = "the vector instructions are many and short";
@@ -138,7 +170,7 @@ class Judge {
                operations() <= kFewOperations * std::ssize(timing_.cores)) {
       verdict_.bound = "latency";
       why = fmt::format("its {} cannot keep the pipes full",
-                        counted(operations(), "vector and DMA instruction"));
+                        counted(operations(), totals_.matrix.executions > 0 ? "matrix, vector and DMA instruction" : "vector and DMA instruction"));
     } else if (!saturated()) {
       verdict_.bound = "waiting";
       why = fmt::format("the pipes take turns, and the busiest, {}, works for only {} of the time",
@@ -149,7 +181,9 @@ class Judge {
                          counted(totals_.scalar.executions, "instruction"),
                          grouped(totals_.vector.executions));
     } else if (role == UnitRole::dma) {
-      verdict_.bound = "DMA";
+      verdict_.bound = !multiplies() ? "DMA" : only_stores(pipe) ? "the matrix unit's stores" : "the matrix unit's loads";
+    } else if (role == UnitRole::matrix || (multiplies() && (totals_.matrix.pipes >> pipe & 1) != 0)) {
+      verdict_.bound = "the matrix unit";
     } else {
       const bool conflicts = totals_.vector.conflict_cycles >= totals_.vector.busy / 3;
       verdict_.bound = conflicts ? "bank conflicts" : "the vector unit";
@@ -159,7 +193,7 @@ class Judge {
       launch = fmt::format(" The launch takes longer than the cores do: {} of all cycles.",
                            percent(ratio(timing_.launch_cycles, timing_.cycles)));
       const int64_t each = chip_.timing->launch_cycles_per_core;
-      if (each * (std::ssize(timing_.cores) - 1) > cycles_) {
+      if (each * timing_.cores.back().place.team > cycles_) {
         launch += fmt::format(" Each core adds {} to it, so try fewer.", counted(each, "cycle"));
       }
     }
@@ -167,7 +201,7 @@ class Judge {
   }
 
   void roofline() {
-    const double floor = std::max(totals_.memory_floor, totals_.vector_floor);
+    const double floor = std::max({totals_.memory_floor, totals_.vector_floor, totals_.matrix_floor});
     if (floor <= 0) {
       return;
     }
@@ -178,18 +212,49 @@ class Judge {
                           byte_size(totals_.global_bytes),
                           ratio(totals_.global_bytes, cycles_) * (chip_.clock_mhz / 1000),
                           totals_.peak_gb_per_s);
-    remark("roofline", "At {} of the roofline: {} allows {} cycles on the cores. {}",
-           percent(floor / cycles_), floor == totals_.memory_floor ? "memory" : "the vector unit",
-           rounded(floor), traffic);
+    const auto multiply_adds = static_cast<double>(totals_.matrix.multiply_adds);
+    const std::string products =
+        multiply_adds == 0 ? ""
+                           : fmt::format("It does {} multiply-adds at {} a cycle, against a peak of {}. ", with_prefix(multiply_adds),
+                                         rounded(multiply_adds / cycles_), rounded(ratio(multiply_adds, totals_.matrix_floor)));
+    remark("roofline", "At {} of the roofline: {} allows {} cycles on the cores. {}{}",
+           percent(floor / cycles_), floor == totals_.memory_floor ? "memory" : floor == totals_.vector_floor ? "the vector unit" : "the matrix unit",
+           rounded(floor), products, traffic);
+  }
+
+  void kinds() {
+    const Statement* wait = worst([](const Statement& each) {
+      return each.stalled[static_cast<size_t>(StallReason::core_flag)];
+    });
+    const KindTotals* other = other_kind();
+    if (wait == nullptr || other == nullptr) {
+      return;
+    }
+    remark("kinds", "{} cores stand waiting for cross-core flags for {} of their time, and {} cores for {}. {} waits longest.{}",
+           capitalised(kind_.name), percent(kind_.waiting), other->name, percent(other->waiting), subject(*wait),
+           std::min(kind_.waiting, other->waiting) >= 1 - kSaturated && !memory_bound()
+               ? " They take turns: give the tensor between them more slots, so that one can work ahead."
+               : "");
+  }
+
+  void padding() {
+    const auto wasted = [](const Counters& each) {
+      return each.busy * ratio(each.multiply_adds_offered - each.multiply_adds, each.multiply_adds_offered);
+    };
+    const Statement* statement = worst(wasted);
+    if (statement != nullptr && multiplies() && wasted(totals_.matrix) >= kWorthNoting * core_cycles_) {
+      remark("padding", "{} fills {} of the matrix unit, and the rest multiplies padding. Give it sizes in whole tiles.",
+             subject(*statement), percent(ratio(statement->multiply_adds, statement->multiply_adds_offered)));
+    }
   }
 
   /// Of the shorter of the two, which could hide wholly behind the other.
   [[nodiscard]] double overlap_share() const {
-    return ratio(overlap_cycles_, std::min(dma_cycles_, vector_cycles_));
+    return ratio(overlap_cycles_, std::min(dma_cycles_, compute_cycles_));
   }
 
   void overlap() {
-    if (dma_cycles_ == 0 || totals_.vector.busy == 0) {
+    if (dma_cycles_ == 0 || compute_cycles_ == 0 || totals_.vector.busy + totals_.matrix.busy == 0) {
       return;
     }
     const std::string advice =
@@ -201,7 +266,7 @@ class Judge {
       remark("overlap", "No overlap of DMA and compute.{}", advice);
     } else {
       remark("overlap", "{} of {}.{}", percent(overlap_share()),
-             dma_cycles_ < vector_cycles_ ? "the DMA time is hidden behind compute"
+             dma_cycles_ < compute_cycles_ ? "the DMA time is hidden behind compute"
                                           : "the compute time is hidden behind DMA",
              advice);
     }
@@ -315,7 +380,7 @@ class Judge {
   void balance() {
     // A core that waits at a barrier for the others ends late through no work of its own.
     std::vector<int64_t> own;
-    for (const CoreTiming& core : timing_.cores) {
+    for (const CoreTiming& core : kind_.cores) {
       const StallCycles& stalled = core.pipes[kScalarPipe].stalled;
       own.push_back(core.cycles - stalled[static_cast<size_t>(StallReason::core_barrier)]);
     }
@@ -328,8 +393,8 @@ class Judge {
     }
     const double queued = ratio(totals_.dma.contention_cycles, own.size());
     remark("balance",
-           "Core {} is the slowest, {} cycles ({} of the time) beyond the mean of the others. {}",
-           slowest - own.begin(), rounded(lead), percent(lead / cycles_),
+           "{} is the slowest, {} cycles ({} of the time) beyond the mean of the others. {}",
+           capitalised(name_of_core(run_, kind_.first_core + static_cast<int>(slowest - own.begin()))), rounded(lead), percent(lead / cycles_),
            2 * queued < lead ? "Divide the work more evenly."
                              : fmt::format("Its work may be no larger: a core waits {} cycles on "
                                            "average for shared bandwidth.",
@@ -337,9 +402,18 @@ class Judge {
   }
 
   void unused_cores() {
-    if (std::ssize(timing_.cores) < chip_.cores && cycles_ > timing_.launch_cycles) {
-      remark("cores", "It uses {} of the chip's {} cores.", timing_.cores.size(), chip_.cores);
+    if (std::ssize(kind_.cores) < cores_on_chip() && cycles_ > timing_.launch_cycles) {
+      remark("cores", "It uses {} of the chip's {} {}cores.", kind_.cores.size(), cores_on_chip(), totals_.has_other_kinds ? kind_.name + ' ' : "");
     }
+  }
+
+  /// Of the kind of core that has the line's pipes, or of all if several have.
+  [[nodiscard]] int64_t cycles_of_line(const LineTotals& line) const {
+    int64_t cycles = 0;
+    for (const CoreTiming& core : timing_.cores) {
+      cycles += (line.counters.pipes & ~core.place.pipes) == 0 ? core.cycles : 0;
+    }
+    return cycles;
   }
 
   void busiest_lines() {
@@ -350,7 +424,7 @@ class Judge {
     std::vector<std::string> named;
     for (const LineTotals& line : lines) {
       named.push_back(fmt::format("{} {}", place_of(program_, line.location),
-                                  percent(ratio(line.counters.busy, core_cycles_))));
+                                  percent(ratio(line.counters.busy, cycles_of_line(line)))));
     }
     remark("lines", "Busiest: {}. --profile finds the critical path.", fmt::join(named, ", "));
   }
@@ -372,11 +446,13 @@ class Judge {
   const Timing& timing_;
   const RunTotals totals_;
   const std::vector<Statement> statements_;
+  /// The cores that set the pace.
+  const KindTotals& kind_;
   /// Of the slowest core.
   const int64_t cycles_;
-  /// These four are summed over cores.
+  /// These four are summed over the cores of that kind.
   int64_t core_cycles_ = 0;
-  int64_t vector_cycles_ = 0;
+  int64_t compute_cycles_ = 0;
   int64_t dma_cycles_ = 0;
   int64_t overlap_cycles_ = 0;
   Verdict verdict_;

@@ -61,8 +61,13 @@ Json finding_json(const Finding& finding) {
 Json core_json(const CoreTiming& core, const Chip& chip) {
   Json object;
   object["cycles"] = core.cycles;
+  object["kind"] = chip.kinds[core.place.kind].name;
+  object["team"] = core.place.team;
   Json& pipes = object["pipes"];
   for (size_t id = 0; id < core.pipes.size(); ++id) {
+    if (!core.place.uses(id)) {
+      continue;
+    }
     Json& pipe = pipes[chip.pipes[id].name];
     pipe["busy"] = core.pipes[id].busy;
     pipe["idle"] = core.pipes[id].idle;
@@ -136,6 +141,7 @@ std::string to_json(const Result& result) {
   Json& instructions = object["instructions"];
   instructions["scalar"] = simulation.instructions.scalar;
   instructions["vector"] = simulation.instructions.vector;
+  instructions["matrix"] = simulation.instructions.matrix;
   instructions["dma"] = simulation.instructions.dma;
   instructions["sync"] = simulation.instructions.sync;
   object["notes"] = simulation.notes;

@@ -56,7 +56,7 @@ struct InstructionTiming {
   int64_t conflict_offset = 0;
   int64_t bytes = 0;
   int64_t bursts = 0;
-  /// Vector lanes that did work, of those that the repeats offered.
+  /// Vector lanes or multiply-adds that did work, of those that the unit offered.
   int64_t lanes_used = 0;
   int64_t lanes_offered = 0;
 };
@@ -99,6 +99,8 @@ struct InstructionEvent {
   std::span<const int64_t> values{};
   /// When it really started, if that was before its predecessor ended; else `start`.
   int64_t began = 0;
+  /// As in InstructionTiming.
+  int64_t lanes_used = 0;
 };
 
 struct StallEvent {

@@ -58,6 +58,7 @@ class Recorder {
       InstructionEvent event = event_of(pipe.id, slot, start, end);
       event.began = began;
       event.bytes = cost.bytes;
+      event.lanes_used = cost.lanes_used;
       event.global_bytes = cost.reads_global || cost.writes_global ? cost.bytes : 0;
       event.conflict_cycles = std::min(end - start, cost.conflict_cycles);
       event.contention_cycles = contention;

@@ -102,7 +102,7 @@ def test_json_has_the_documented_keys(cli):
     assert (result["format_version"], result["status"], result["chip"]) == (1, "ok", "ascend310")
     assert result["notes"] == result["findings"] == []
     assert result["parameters"]["tiling"] == "static"
-    assert result["instructions"].keys() == {"scalar", "vector", "dma", "sync"}
+    assert result["instructions"].keys() == {"scalar", "vector", "matrix", "dma", "sync"}
     assert result["host"]["simulate_seconds"] > 0
     assert len(result["cores"]) == 2
     for core in result["cores"]:

@@ -59,7 +59,7 @@ TEST_CASE("busy, stalled and idle add up, and so do slices, periods and the crit
         CHECK(track.slices[index - 1].end <= track.slices[index].start);
       }
     }
-    CHECK(path_cycles(run) == RunTotals(run.view()).slowest.cycles);
+    CHECK(path_cycles(run) == RunTotals(run.view()).cycles);
   }
 }
 

@@ -157,9 +157,9 @@ TEST_CASE("no run beats its roofline") {
     const RecordedRun run(random_pipeline(seed, 20));
     const RunTotals totals(run.view());
     CHECK(totals.memory_floor > 0);
-    CHECK(totals.memory_floor <= totals.slowest.cycles);
+    CHECK(totals.memory_floor <= totals.cycles);
     CHECK(totals.vector_floor > 0);
-    CHECK(totals.vector_floor <= totals.slowest.cycles);
+    CHECK(totals.vector_floor <= totals.cycles);
   }
 }
 

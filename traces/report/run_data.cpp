@@ -32,6 +32,7 @@ json counters_data(const Counters& counters) {
           {"stalled", counters.stalled},
           {"conflicts", counters.conflict_cycles},
           {"bytes", counters.dma_bytes},
+          {"multiplyAdds", counters.multiply_adds},
           {"used", counters.lanes_offered == 0
                        ? json()
                        : json(100 * counters.lanes_used / counters.lanes_offered)}};
@@ -136,7 +137,7 @@ json timeline_data(const Activity& activity) {
   json flags = json::array();
   for (const FlagEvent& flag : activity.flags()) {
     flags.insert(flags.end(),
-                 {flag.core, flag.from, flag.to, flag.raised, flag.consumed - flag.raised});
+                 {flag.core, flag.from, flag.to, flag.raised, flag.consumed - flag.raised, flag.from_core});
   }
   return {{"begin", activity.filter().begin},
           {"end", activity.end()},
@@ -146,14 +147,14 @@ json timeline_data(const Activity& activity) {
           {"flags", std::move(flags)}};
 }
 
-json cores_data(const Timing& timing) {
+json cores_data(const RunView& run, const RunTotals& totals) {
   json cores = json::array();
-  for (const CoreTiming& core : timing.cores) {
+  for (const CoreTiming& core : run.simulation->timing.cores) {
     json pipes = json::array();
     for (const PipeTiming& pipe : core.pipes) {
       pipes.push_back({pipe.busy, pipe.stalled});
     }
-    cores.push_back({{"cycles", core.cycles}, {"pipes", std::move(pipes)}});
+    cores.push_back({{"cycles", core.cycles}, {"kind", totals.has_other_kinds ? run.chip->kinds[core.place.kind].name : ""}, {"team", core.place.team}, {"uses", core.place.pipes}, {"pipes", std::move(pipes)}});
   }
   return cores;
 }
@@ -225,12 +226,12 @@ json run_data(const RunView& run, size_t shares) {
       {"notes", simulation.notes},
       {"findings", findings_data(simulation, kMostFindings / shares)},
       {"findingCount", simulation.findings.size()},
-      {"cores", cores_data(timing)},
+      {"cores", cores_data(run, totals)},
       {"roofline",
        {{"bytes", totals.global_bytes},
         {"elements", totals.vector.lanes_used},
         {"memoryFloor", totals.memory_floor},
-        {"vectorFloor", totals.vector_floor}}},
+        {"vectorFloor", totals.vector_floor}, {"multiplyAdds", totals.matrix.multiply_adds}, {"matrixFloor", totals.matrix_floor}}},
       {"memories", memories_data(run, kMostBuffers / shares)},
       {"instructions", instructions_data(run, kMostInstructions / shares)},
       {"files", files_data(run, kMostSourceLines / shares)},

@@ -18,6 +18,8 @@ constexpr size_t kMostSourceBytes = 56;
 
 std::string unless_zero(int64_t number) { return number == 0 ? "" : grouped(number); }
 
+std::string share_of(int64_t used, int64_t offered) { return offered == 0 ? "" : percent(ratio(used, offered)); }
+
 std::string shortened(std::string text) {
   if (text.size() > kMostSourceBytes) {
     size_t cut = kMostSourceBytes - 3;
@@ -45,7 +47,7 @@ std::string line_table(const RunView& run, SourceText& source) {
   for (int reason = 0; reason < kStallReasonCount; ++reason) {
     table.add_column(name_of(static_cast<StallReason>(reason)));
   }
-  for (const char* heading : {"conflicts", "bytes", "vector"}) {
+  for (const char* heading : {"conflicts", "bytes", "vector", "multiply-adds", "matrix"}) {
     table.add_column(heading);
   }
   table.add_column("source", true);
@@ -63,9 +65,9 @@ std::string line_table(const RunView& run, SourceText& source) {
     std::ranges::transform(counters.stalled, std::back_inserter(row), unless_zero);
     row.push_back(unless_zero(counters.conflict_cycles));
     row.push_back(counters.dma_bytes == 0 ? "" : byte_size(counters.dma_bytes));
-    row.push_back(counters.lanes_offered == 0
-                      ? ""
-                      : percent(ratio(counters.lanes_used, counters.lanes_offered)));
+    row.push_back(share_of(counters.lanes_used, counters.lanes_offered));
+    row.push_back(counters.multiply_adds == 0 ? "" : with_prefix(counters.multiply_adds));
+    row.push_back(share_of(counters.multiply_adds, counters.multiply_adds_offered));
     row.push_back(shortened(source.line_of(costliest)));
     table.add_row(std::move(row));
   }
@@ -88,17 +90,17 @@ std::string path_table(const RunView& run, SourceText& source) {
   }
   const RunTotals totals(run);
   Table table{"<line", "cycles", "share", "<source"};
-  int64_t rest = totals.slowest.cycles;
+  int64_t rest = totals.cycles;
   for (const PathLine& line : std::span(lines).first(std::min(lines.size(), kMostPathLines))) {
     table.add_row({line.describe(*run.program), grouped(line.cycles),
-                   percent(ratio(line.cycles, totals.slowest.cycles)),
+                   percent(ratio(line.cycles, totals.cycles)),
                    line.scalar ? "" : shortened(source.line_of(line.instruction))});
     rest -= line.cycles;
   }
   if (rest > 0) {
-    table.add_row({"the rest", grouped(rest), percent(ratio(rest, totals.slowest.cycles))});
+    table.add_row({"the rest", grouped(rest), percent(ratio(rest, totals.cycles))});
   }
-  return fmt::format("\nCritical path of core {}\n{}", totals.slowest_core, table.text());
+  return fmt::format("\nCritical path of {}{}\n{}", name_of_core(run, totals.slowest_core), totals.kinds.size() > 1 ? " and its team" : "", table.text());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "traces/terminal.h"
@@ -28,20 +29,21 @@ std::vector<std::string> core_row(std::string label, std::span<const CoreTiming>
       busy += core.pipes[pipe].busy;
       stalled += sum(core.pipes[pipe].stalled);
     }
-    row.push_back(fmt::format("  {:>4} /{:>4}", percent(ratio(busy, cycles)),
+    // With more than five pipes, the columns move closer to fit the screen.
+    row.push_back(!cores[0].place.uses(pipe) ? "" : fmt::format("{:>{}} /{:>4}", percent(ratio(busy, cycles)), std::popcount(cores[0].place.pipes) > 5 ? 3 : 6,
                               percent(ratio(stalled, cycles))));
   }
   return row;
 }
 
-std::string core_table(const RunView& run) {
-  const std::span cores(run.simulation->timing.cores);
-  Table table{"<core", "cycles"};
+std::string core_table(const RunView& run, const KindTotals& kind, bool names_kind) {
+  const std::span cores = kind.cores;
+  Table table{names_kind ? "<" + kind.name + " core" : "<core", "cycles"};
   for (const Pipe& pipe : run.chip->pipes) {
     table.add_column(pipe.name);
   }
   const auto add_core = [&](size_t core, std::string_view remark) {
-    table.add_row(core_row(fmt::format("{}{}", core, remark), cores.subspan(core, 1)));
+    table.add_row(core_row(fmt::format("{}{}", kind.first_core + core, remark), cores.subspan(core, 1)));
   };
   if (cores.size() <= kMostCoreRows) {
     for (size_t core = 0; core < cores.size(); ++core) {
@@ -55,7 +57,7 @@ std::string core_table(const RunView& run) {
              " (fastest)");
   }
   std::string text = table.text();
-  return text.insert(text.find('\n'), "  (busy / stalled)");
+  return kind.first_core > 0 ? text : text.insert(text.find('\n'), "  (busy / stalled)");
 }
 
 std::string operator_table(const RunView& run) {
@@ -94,14 +96,18 @@ std::string summary(const RunView& run) {
   }
   const InstructionCounts& counts = simulation.instructions;
   text +=
-      fmt::format("\ninstructions: {} scalar, {} vector, {} DMA, {} sync\n", grouped(counts.scalar),
-                  grouped(counts.vector), grouped(counts.dma), grouped(counts.sync));
+      fmt::format("\ninstructions: {} scalar, {} vector, {}{} DMA, {} sync\n", grouped(counts.scalar),
+                  grouped(counts.vector), counts.matrix > 0 ? grouped(counts.matrix) + " matrix, " : "", grouped(counts.dma), grouped(counts.sync));
   text += grounding_line(run.chip->name, run.chip->grounding) + '\n';
   const Verdict reasons = verdict(run);
   if (reasons.remarks.empty()) {
     return text;
   }
-  text += '\n' + core_table(run) + operator_table(run) + '\n';
+  const RunTotals totals(run);
+  for (const KindTotals& kind : totals.kinds) {
+    text += '\n' + core_table(run, kind, totals.has_other_kinds);
+  }
+  text += operator_table(run) + '\n';
   for (const Remark& remark : reasons.remarks) {
     text += hanging(fmt::format("{:<10}", remark.topic), remark.text);
   }

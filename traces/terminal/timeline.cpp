@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <map>
+#include <set>
 
 #include "traces/recording.h"
 #include "traces/terminal.h"
@@ -36,12 +39,39 @@ std::string axis(Cycles begin, Cycles cycles_each, int count) {
   return text;
 }
 
-std::string legend() {
+std::string legend(bool has_core_flags) {
   std::string text = "# busy  0-8 tenths busy  stalled:";
   for (int reason = 0; reason < kStallReasonCount; ++reason) {
+    if (has_core_flags || static_cast<StallReason>(reason) != StallReason::core_flag) {
     text += fmt::format("  {} {}", kStallMarks[reason], name_of(static_cast<StallReason>(reason)));
+    }
   }
-  return text + '\n';
+  return text + (has_core_flags ? "\nflags: a set at a ends the wait of another core at A\n" : "\n");
+}
+
+/// By core, a row with a small letter where it ends another shown core's wait, and the same letter
+/// in capitals where that wait ends.
+std::map<int, std::string> signal_rows(const Activity& activity, const std::set<int>& shown, Cycles cycles_each) {
+  constexpr size_t kLetters = 26;
+  std::vector<FlagEvent> signals;
+  std::ranges::copy_if(activity.flags(), std::back_inserter(signals), [&](const FlagEvent& flag) {
+    return flag.from_core != flag.core && shown.contains(flag.core) && shown.contains(flag.from_core);
+  });
+  std::ranges::stable_sort(signals, {}, &FlagEvent::raised);
+  std::map<int, std::string> rows;
+  const auto mark = [&](int core, int64_t cycle, size_t letter) {
+    const auto column = static_cast<size_t>((cycle - activity.filter().begin) / cycles_each);
+    std::string& row = rows[core];
+    row.resize(std::max(row.size(), column + 1), ' ');
+    row[column] = static_cast<char>(letter);
+  };
+  std::map<std::pair<int, int64_t>, size_t> sets;
+  for (const FlagEvent& flag : signals) {
+    const size_t number = sets.try_emplace({flag.from_core, flag.raised}, sets.size()).first->second;
+    mark(flag.from_core, flag.raised, 'a' + number % kLetters);
+    mark(flag.core, flag.consumed, 'A' + number % kLetters);
+  }
+  return rows;
 }
 
 }  // namespace
@@ -53,25 +83,40 @@ std::string timeline(const RunView& run, int columns) {
   const int64_t cycles = activity.end() - filter.begin;
   if (cycles == 0) {
     return fmt::format("Nothing runs in this window; the cores end at cycle {}.\n",
-                       grouped(totals.slowest.cycles));
+                       grouped(totals.cycles));
   }
-  size_t margin = 0;
-  for (const Pipe& pipe : run.chip->pipes) {
-    margin = std::max(margin, pipe.name.size() + 1);
+  constexpr std::string_view kSignals = "flags ";
+  const std::vector<CorePlace>& places = activity.places();
+  const bool has_core_flags = std::ranges::any_of(run.program->instructions, [](const Instruction& each) {
+    return info(each.opcode).has(Trait::signals_cores);
+  });
+  const bool has_teams = has_other_kinds(*run.chip, places) || has_core_flags;
+  size_t margin = has_core_flags ? kSignals.size() : 0;
+  std::set<int> shown;
+  for (const Track& track : activity.tracks()) {
+    margin = std::max(margin, run.chip->pipes[track.pipe].name.size() + 1);
+    if (!filter.cores.empty() || track.core == totals.slowest_core ||
+        (has_teams && places[track.core].team == places[totals.slowest_core].team)) {
+      shown.insert(track.core);
+    }
   }
   const int room = std::max(columns - static_cast<int>(margin), kFewestColumns);
   const int64_t cycles_each = (cycles + room - 1) / room;
   const auto count = static_cast<int>((cycles + cycles_each - 1) / cycles_each);
 
+  const std::map<int, std::string> signals = signal_rows(activity, shown, Cycles(cycles_each));
   std::string text;
   for (const Track& track : activity.tracks()) {
-    if (filter.cores.empty() && track.core != totals.slowest_core) {
+    if (!shown.contains(track.core)) {
       continue;
     }
     if (track.pipe == kScalarPipe) {
-      text += fmt::format("Core {}, cycles {} to {}, {} a column\n{:{}}{}\n", track.core,
+      text += fmt::format("{}, cycles {} to {}, {} a column\n{:{}}{}\n", capitalised(printable(name_of_core(*run.chip, places, track.core))),
                           grouped(filter.begin), grouped(activity.end()), grouped(cycles_each), "",
                           margin, axis(Cycles(filter.begin), Cycles(cycles_each), count));
+      if (const auto row = signals.find(track.core); row != signals.end()) {
+        text += fmt::format("{:{}}{}\n", kSignals, margin, row->second);
+      }
     }
     std::string row = fmt::format("{:{}}", printable(run.chip->pipes[track.pipe].name), margin);
     for (const Period& period : activity.resample(track, Cycles(cycles_each), count)) {
@@ -79,7 +124,7 @@ std::string timeline(const RunView& run, int columns) {
     }
     text += row.substr(0, row.find_last_not_of(' ') + 1) + '\n';
   }
-  text += legend();
+  text += legend(has_core_flags);
   if (filter.describe().empty()) {
     text += "Zoom with --window FROM..TO, and choose cores with --trace-cores.\n";
   }

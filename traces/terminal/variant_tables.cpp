@@ -81,9 +81,11 @@ std::string footer(std::span<const Variant> variants) {
 std::string comparison(std::span<const Variant> variants) {
   Cells pipes;
   for (const Variant& variant : variants) {
-    for (const Pipe& pipe : variant.run ? variant.run->chip->pipes : std::vector<Pipe>{}) {
-      if (std::ranges::count(pipes, pipe.name) == 0) {
-        pipes.push_back(pipe.name);
+    const PipeSet used = variant.run ? RunTotals(*variant.run).pipes : 0;
+    for (size_t id = 0; variant.run && id < variant.run->chip->pipes.size(); ++id) {
+      const std::string& name = variant.run->chip->pipes[id].name;
+      if ((used >> id & 1) != 0 && std::ranges::count(pipes, name) == 0) {
+        pipes.push_back(name);
       }
     }
   }
@@ -93,8 +95,10 @@ std::string comparison(std::span<const Variant> variants) {
     const RunTotals totals(run);
     Cells cells(pipes.size());
     for (size_t pipe = 0; pipe < totals.executions.size(); ++pipe) {
+      if ((totals.pipes >> pipe & 1) != 0) {
       cells[std::ranges::find(pipes, run.chip->pipes[pipe].name) - pipes.begin()] =
           grouped(totals.executions[pipe]);
+      }
     }
     cells.push_back(grouped(std::ssize(run.program->instructions)));
     cells.push_back(verdict(run).bound);

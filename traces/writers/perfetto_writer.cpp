@@ -29,7 +29,7 @@ class PerfettoWriter final : public TraceWriter {
   void on_instruction(const InstructionEvent& event) override {
     const bool kept = keeps(event.core, event.start, event.end);
     if (flag_ && flag_->to == event.pipe && flag_->wait_instruction == event.instruction) {
-      if (count(kept && filter_.touches(flag_->raised, flag_->raised))) {
+      if (count(kept && kept_cores_[flag_->from_core] && filter_.touches(flag_->raised, flag_->raised))) {
         write_arrow(*flag_, event.start);
       }
       flag_.reset();
@@ -41,7 +41,7 @@ class PerfettoWriter final : public TraceWriter {
     Track& track = track_of(event.core, event.pipe);
     out_.write(track.opening, event.start);
     if (event.start == event.end) {
-      out_.write(".", Sliver(event.instruction, row.has(Trait::sets_flag)).start,
+      out_.write(".", Sliver(event.instruction, row.has(Trait::sets_flag) || row.opcode == Opcode::set_core_flag).start,
                  R"(,"dur":0.003)");
     } else {
       out_.write(R"(,"dur":)", event.end - event.start);
@@ -49,6 +49,9 @@ class PerfettoWriter final : public TraceWriter {
     out_.write(R"(,"ph":"X","name":")", name_of_event(event), text_of(event.instruction));
     if (event.pipe != kScalarPipe && row.is_operation()) {
       out_.write(R"(,"issue":)", event.issue, R"(,"bytes":)", event.bytes);
+    }
+    if (row.unit == UnitRole::matrix && event.pipe != kScalarPipe) {
+      out_.write(R"(,"multiply_adds":)", event.lanes_used);
     }
     if (event.conflict_cycles > 0) {
       out_.write(R"(,"conflict_cycles":)", event.conflict_cycles);
@@ -84,7 +87,7 @@ class PerfettoWriter final : public TraceWriter {
 
   void write_arrow(const FlagEvent& flag, int64_t arrival) {
     ++flows_;
-    out_.write(track_of(flag.core, flag.from).opening, flag.raised, ".",
+    out_.write(track_of(flag.from_core, flag.from).opening, flag.raised, ".",
                Sliver(flag.set_instruction, true).middle(),
                R"(,"ph":"s","cat":"flag","name":"flag","id":)", flows_, "}",
                track_of(flag.core, flag.to).opening, arrival, ".",
@@ -121,12 +124,15 @@ class PerfettoWriter final : public TraceWriter {
     const Track& track = tracks_.emplace_back(
         Track{fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", core + 1, thread),
               fmt::format(R"(,"ph":"C","name":{},"args":{{"B/cycle":)", json_string(name))});
-    if (!kept_cores_[core]) {
+    if (!kept_cores_[core] || !places_[core].uses(pipe)) {
       return;
     }
     if (pipe == kScalarPipe) {
-      out_.write(track.opening, R"(0,"ph":"M","name":"process_name","args":{"name":"core )", core,
-                 "\"}}");
+      out_.write(track.opening, R"(0,"ph":"M","name":"process_name","args":{"name":)", json_string(name_of_core(*chip_, places_, static_cast<int>(core))),
+                 "}}");
+      if (has_other_kinds(*chip_, places_)) {
+        out_.write(track.opening, R"(0,"ph":"M","name":"process_sort_index","args":{"sort_index":)", places_[core].team, "}}");
+      }
     }
     out_.write(track.opening, R"(0,"ph":"M","name":"thread_name","args":{"name":)",
                json_string(name), "}}");

@@ -2,22 +2,29 @@
 
 function utilisationCard(run) {
   const slowest = run.cores[run.slowestCore].cycles || 1;
-  const total = slowest * run.cores.length;
-  const rows = run.pipes.map((name, pipe) => {
-    const busy = sum(run.cores.map((core) => core.pipes[pipe][0]));
-    const stalls = report.stallReasons.map((_, reason) => sum(run.cores.map((core) => core.pipes[pipe][1][reason])));
-    return h("tr", { tip: [`${name}, all cores`, `busy ${grouped(busy)}`, ...stallLines(stalls)].join("\n") },
-      cell(name, "left"),
-      cell(bar([[busy / total, colour(pipe)], [sum(stalls) / total, "var(--stall)"]]), "wide"),
-      cell(percent(busy / total)), cell(percent(sum(stalls) / total)), cell(grouped(run.executions[pipe])));
+  const kinds = [...new Set(run.cores.map(({ kind }) => kind))];
+  const rows = kinds.map((kind) => {
+    const cores = run.cores.filter((core) => core.kind === kind);
+    const total = slowest * cores.length;
+    return pipesOf(run, cores).map(([name, pipe]) => {
+      const busy = sum(cores.map((core) => core.pipes[pipe][0]));
+      const stalls = report.stallReasons.map((_, reason) => sum(cores.map((core) => core.pipes[pipe][1][reason])));
+      const tip = [`${name}, all ${kind} cores`.replace("  ", " "), `busy ${grouped(busy)}`, ...stallLines(stalls)];
+      return h("tr", { tip: tip.join("\n") },
+        cell(`${kind} ${name}`.trim(), "left"),
+        cell(bar([[busy / total, colour(pipe)], [sum(stalls) / total, "var(--stall)"]]), "wide"),
+        cell(percent(busy / total)), cell(percent(sum(stalls) / total)),
+        kinds.length === 1 && cell(grouped(run.executions[pipe])));
+    });
   });
+  const headings = ["<pipe", "", "busy", "stalled", ...(kinds.length === 1 ? ["instructions"] : [])];
   const width = 400 / run.cores.length;
   const columns = run.cores.map(({ cycles }, core) => h("rect", {
     x: core * width, y: 50 - (50 * cycles) / slowest, width: Math.max(width * 0.85, width - 4), height: (50 * cycles) / slowest,
-    fill: core === run.slowestCore ? "var(--accent)" : "var(--stall)", tip: `core ${core}: ${grouped(cycles)} cycles`,
+    fill: core === run.slowestCore ? "var(--accent)" : "var(--stall)", tip: `${coreName(run, core)}: ${grouped(cycles)} cycles`,
   }));
-  return card("utilisation", "Utilisation", null, table(["<pipe", "", "busy", "stalled", "instructions"], rows),
-    run.cores.length > 1 && [remark("Cycles of each core"), h("svg", { viewBox: "0 0 400 50" }, columns)]);
+  return card("utilisation", "Utilisation", null, table(headings, rows),
+    run.cores.length > 1 && [remark(`Cycles of each core${kinds.length > 1 ? `: ${kinds.join(", then ")}` : ""}`), h("svg", { viewBox: "0 0 400 50" }, columns)]);
 }
 
 /** A frame of `width` by `height` with grid lines. An axis has `at` (0 to 1), `ticks` and `name`. */
@@ -48,29 +55,39 @@ function logAxis(name, values) {
   };
 }
 
-function rooflineCard(run) {
-  const { bytes, elements, memoryFloor, vectorFloor } = run.roofline;
+/** One for the matrix unit and one for the vector unit, where they have work. */
+function rooflineCards(run) {
+  const { elements, vectorFloor, multiplyAdds, matrixFloor } = run.roofline;
+  return [
+    matrixFloor > 0 && rooflineCard(run, "matrix-roofline", "matrix", "multiply-adds", multiplyAdds, matrixFloor),
+    (vectorFloor > 0 || !(matrixFloor > 0)) && rooflineCard(run, "roofline", "vector", "elements", elements, vectorFloor),
+  ];
+}
+
+function rooflineCard(run, id, unit, noun, work, floor) {
+  const { bytes, memoryFloor, matrixFloor } = run.roofline;
+  const title = matrixFloor > 0 ? `Roofline of the ${unit} unit` : "Roofline";
   const cycles = run.cores[run.slowestCore].cycles;
-  if (!(memoryFloor > 0 && vectorFloor > 0)) {
-    return card("roofline", "Roofline", null,
+  if (!(memoryFloor > 0 && floor > 0)) {
+    return card(id, title, null,
       memoryFloor > 0 && bar([[memoryFloor / cycles, "var(--accent)"]]),
       remark(memoryFloor > 0
         ? `No vector work. Global memory runs at ${percent(memoryFloor / cycles)} of its peak.`
         : "The run moves no global memory."));
   }
-  const [bandwidth, peak] = [bytes / memoryFloor, elements / vectorFloor];
-  const [intensity, rate, ridge] = [elements / bytes, elements / cycles, peak / bandwidth];
+  const [bandwidth, peak] = [bytes / memoryFloor, work / floor];
+  const [intensity, rate, ridge] = [work / bytes, work / cycles, peak / bandwidth];
   const roof = Math.min(peak, bandwidth * intensity);
-  const xAxis = logAxis("vector elements per byte of global memory", [intensity / 2, intensity * 2, ridge / 2, ridge * 2]);
-  const yAxis = logAxis("elements per cycle", [rate / 1.5, peak * 1.5, xAxis.min * bandwidth]);
-  return card("roofline", "Roofline", null, plot(420, 200, xAxis, yAxis, (x, y) => [
+  const xAxis = logAxis(`${noun} per byte of global memory`, [intensity / 2, intensity * 2, ridge / 2, ridge * 2]);
+  const yAxis = logAxis(`${noun} per cycle`, [rate / 1.5, peak * 1.5, xAxis.min * bandwidth]);
+  return card(id, title, null, plot(420, 200, xAxis, yAxis, (x, y) => [
     h("path", {
       d: `M${x(xAxis.min)} ${y(xAxis.min * bandwidth)}L${x(ridge)} ${y(peak)}H${x(xAxis.max)}`,
       fill: "none", stroke: "var(--ink)", "stroke-width": 2,
-      tip: `memory ${brief(bandwidth)} B a cycle\nvector ${brief(peak)} elements a cycle`,
+      tip: `memory ${brief(bandwidth)} B a cycle\n${unit} ${brief(peak)} ${noun} a cycle`,
     }),
     h("line", { x1: x(intensity), x2: x(intensity), y1: y(rate), y2: y(roof), stroke: "var(--accent)", "stroke-dasharray": 3 }),
-    h("circle", { cx: x(intensity), cy: y(rate), r: 5, fill: "var(--accent)", tip: `${brief(rate)} elements a cycle` }),
+    h("circle", { cx: x(intensity), cy: y(rate), r: 5, fill: "var(--accent)", tip: `${brief(rate)} ${noun} a cycle` }),
     h("text", { x: x(intensity) + 9, y: y(rate) + 14 }, `${percent(rate / roof)} of the roof`),
   ]));
 }

@@ -29,6 +29,7 @@ function lineTip(counters) {
     ...stallLines(counters.stalled),
     counters.conflicts && `bank conflicts ${grouped(counters.conflicts)}`,
     counters.bytes && `moved ${byteSize(counters.bytes)}`,
+    counters.multiplyAdds && `${brief(counters.multiplyAdds)} multiply-adds`,
     counters.used !== null && `${counters.used}% of each vector used`,
   ].filter(Boolean).join("\n");
 }
@@ -86,7 +87,7 @@ function pathCard(run, code) {
     return h("tr", { class: "link", onclick: () => code.pickIndex(index) },
       cell(bar([[part / cycles, colour(pipe)]])), cell(percent(part / cycles)), cell(place, "left wide wraps"));
   });
-  return card("path", `Critical path of core ${run.slowestCore}`, null, table(["", "share", "<line"], rows));
+  return card("path", `Critical path of ${coreName(run, run.slowestCore)}${run.cores[0].kind !== run.cores.at(-1).kind ? " and its team" : ""}`, null, table(["", "share", "<line"], rows));
 }
 
 function operatorCard(run, code) {

@@ -90,6 +90,12 @@ function chooser(label, names, chosen, onChoice) {
   return select;
 }
 
+/** A core has a kind only where kinds matter. */
+const coreName = (run, core) => `${run.cores[core].kind} core ${core}`.trim();
+/** The pipes that any of the cores uses, as [name, index] pairs. */
+const pipesOf = (run, cores = run.cores) =>
+  run.pipes.flatMap((name, pipe) => (cores.some(({ uses }) => (uses >> pipe) & 1) ? [[name, pipe]] : []));
+
 const stallLines = (stalled) =>
   stalled.flatMap((cycles, reason) => (cycles ? [`${report.stallReasons[reason]} ${grouped(cycles)}`] : []));
 

@@ -15,7 +15,10 @@ function overviewCard(variant) {
         figure(grouped(run.cycles), "cycles"),
         figure((run.cycles / run.clockMhz).toFixed(2), "µs"),
         figure(grouped(sum(run.executions)), "instructions"),
-        figure(run.cores.length, run.cores.length === 1 ? "core" : "cores")),
+        [...new Set(run.cores.map(({ kind }) => kind))].map((kind) => {
+          const { length } = run.cores.filter((core) => core.kind === kind);
+          return figure(length, `${kind} core${length === 1 ? "" : "s"}`.trim());
+        })),
       h("dl", { class: "remarks" }, remarks.map(({ topic, text }) =>
         [h("dt", { class: topic === "failed" ? "error" : "" }, topic), h("dd", {}, text)]))));
 }
@@ -30,7 +33,7 @@ function showRun(variant) {
     run.findings.length > 0 && findingsCard(run, code),
     run.timeline?.end > run.timeline?.begin && new Timeline(run, code).element,
     ran && row(sourceCard(run, code), assemblyCard(run, code)),
-    ran && row(utilisationCard(run), rooflineCard(run), run.path.length > 0 && pathCard(run, code)),
+    ran && row(utilisationCard(run), rooflineCards(run), run.path.length > 0 && pathCard(run, code)),
     row(run.memories.map(memoryCard), run.operators.length > 0 && operatorCard(run, code))));
   // The listings open at the busiest instruction, with nothing picked.
   const busiest = most([...code.instructions.values()].map(({ busy }) => busy));

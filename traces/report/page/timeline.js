@@ -44,10 +44,14 @@ class Timeline {
 
   controls() {
     const cores = [...new Set(this.tracks.map((track) => track.core))];
-    const groups = [];
-    for (let first = 0; first < cores.length; first += CORES_AT_ONCE) {
-      groups.push(cores.slice(first, first + CORES_AT_ONCE));
-    }
+    // In a mixed launch, a team shows at once.
+    const isMixed = this.run.cores[0].kind !== this.run.cores.at(-1).kind;
+    const byKey = new Map();
+    cores.forEach((core, at) => {
+      const key = isMixed ? this.run.cores[core].team : Math.floor(at / CORES_AT_ONCE);
+      byKey.set(key, [...(byKey.get(key) ?? []), core]);
+    });
+    const groups = [...byKey.values()];
     const names = groups.map((group) => `cores ${group.join(", ")}`);
     const start = Math.max(0, groups.findIndex((group) => group.includes(this.run.slowestCore)));
     const show = (index) => {
@@ -55,6 +59,8 @@ class Timeline {
       this.rows = this.tracks.filter((track) => group.includes(track.core));
       this.rowHeight = group.length > CORES_AT_ONCE ? Math.max(1, Math.floor(900 / this.rows.length)) : 20;
       this.rowHeight = Math.min(this.rowHeight, 20);
+      let gaps = 0;
+      this.gaps = this.rows.map((track, row) => (gaps += row > 0 && track.pipe === 0 ? 1 : 0));
       this.canvas.style.height = `${this.top(this.rows.length - 1) + this.rowHeight + 2}px`;
     };
     show(start);
@@ -87,7 +93,7 @@ class Timeline {
 
   top(row) {
     const gap = this.rowHeight >= 10 ? 8 : 1;
-    return AXIS + row * this.rowHeight + Math.floor(row / this.run.pipes.length) * gap;
+    return AXIS + row * this.rowHeight + this.gaps[row] * gap;
   }
 
   get width() { return this.canvas.clientWidth - GUTTER; }
@@ -155,7 +161,7 @@ class Timeline {
     const describe = (index, what, prefix) => {
       const instruction = this.code.instructions.get(index);
       const code = instruction ? `${instruction.text}\n${this.code.place(instruction)}` : `instruction ${index}`;
-      return { index, text: `core ${track.core}, ${this.run.pipes[track.pipe]}: ${what}\n${prefix}${code}` };
+      return { index, text: `${coreName(this.run, track.core)}, ${this.run.pipes[track.pipe]}: ${what}\n${prefix}${code}` };
     };
     if (cycle >= track.exactUntil) {
       const at = 3 * Math.floor((cycle - this.data.begin) / this.data.periodCycles);
@@ -184,7 +190,7 @@ class Timeline {
     const pen = (this.pen = canvas.getContext("2d"));
     const style = getComputedStyle(canvas);
     this.theme = Object.fromEntries(
-      ["ink", "soft", "rule", "stall"].map((name) => [name, style.getPropertyValue(`--${name}`)]));
+      ["ink", "soft", "rule", "stall", "bad"].map((name) => [name, style.getPropertyValue(`--${name}`)]));
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${style.fontFamily}`;
     pen.textBaseline = "middle";
@@ -193,10 +199,11 @@ class Timeline {
     pen.rect(GUTTER, AXIS, this.width, canvas.clientHeight);
     pen.clip();
     this.rows.forEach((track, row) => this.drawTrack(track, this.top(row)));
-    this.drawFlags();
+    this.drawFlags(false);
+    canvas.dataset.crossCoreArrows = this.drawFlags(true);
     this.range.textContent = `cycles ${grouped(this.from)} to ${grouped(this.to)}`;
-    const names = this.byOperator ? this.run.operators.map((row) => row.name || "(none)") : this.run.pipes;
-    const key = legend([...names.map((name, index) => [colour(index), name]), ["var(--stall)", "stalled"]]);
+    const names = this.byOperator ? this.run.operators.map((row, index) => [row.name || "(none)", index]) : pipesOf(this.run);
+    const key = legend([...names.map(([name, index]) => [colour(index), name]), ["var(--stall)", "stalled"]]);
     key.append(h("span", { style: "margin-left:auto" }, "wheel zooms · drag pans · click shows the line"));
     this.key.replaceChildren(key);
   }
@@ -218,7 +225,7 @@ class Timeline {
       const y = this.top(row) + this.rowHeight / 2;
       if (track.pipe === 0 && y >= free) {
         pen.fillStyle = theme.ink;
-        pen.fillText(`core ${track.core}`, 0, y);
+        pen.fillText(`${this.run.cores[track.core].kind || "core"} ${track.core}`, 0, y, 52);
         free = y + 12;
       }
       pen.fillStyle = theme.soft;
@@ -289,25 +296,33 @@ class Timeline {
     }
   }
 
-  /** Arrows from sets to the waits that they ended, once they are few enough to tell apart. */
-  drawFlags() {
+  /**
+   * Arrows from sets to the waits that they ended, within cores or across them, once they are few
+   * enough to tell apart. Returns how many it drew.
+   */
+  drawFlags(across) {
     const { pen, data: { flags } } = this;
-    const tops = new Map(this.rows.flatMap((track, row) => (track.pipe ? [] : [[track.core, this.top(row)]])));
+    const keyOf = (core, pipe) => core * this.run.pipes.length + pipe;
+    const tops = new Map(this.rows.map((track, row) => [keyOf(track.core, track.pipe), this.top(row)]));
+    const cores = this.gaps.at(-1) + 1;
     const shown = [];
-    for (let at = 0; at < flags.length; at += 5) {
-      if (tops.has(flags[at]) && flags[at + 3] <= this.to && flags[at + 3] + flags[at + 4] >= this.from) {
-        shown.push(flags.slice(at, at + 5));
-        if (shown.length > (tops.size * this.width) / 30 || this.rowHeight < 10) return;
+    for (let at = 0; at < flags.length; at += 6) {
+      const [core, source, target, raised, delay, setter] =
+        [flags[at], flags[at + 1], flags[at + 2], flags[at + 3], flags[at + 4], flags[at + 5]];
+      const [y0, y1] = [tops.get(keyOf(setter, source)), tops.get(keyOf(core, target))];
+      if ((setter !== core) === across && y0 && y1 && raised <= this.to && raised + delay >= this.from) {
+        shown.push([raised, delay, y0, y1]);
+        if (shown.length > (cores * this.width) / 30 || this.rowHeight < 10) return 0;
       }
     }
-    const times = shown.map((flag) => flag[3]);
+    const times = shown.map(([raised]) => raised);
     const room = (most(times) - least(times)) * this.scale;
-    if (shown.length > tops.size * (4 + room / 20)) return;
-    pen.globalAlpha = 0.55;
-    pen.strokeStyle = pen.fillStyle = this.theme.ink;
-    for (const [core, source, target, raised, delay] of shown) {
-      const yOf = (pipe) => tops.get(core) + (pipe + 0.5) * this.rowHeight - 1;
-      const [x0, y0, x1, y1] = [this.xOf(raised), yOf(source), this.xOf(raised + delay), yOf(target)];
+    if (shown.length > cores * (4 + room / 20)) return 0;
+    pen.globalAlpha = across ? 0.9 : 0.55;
+    pen.strokeStyle = pen.fillStyle = across ? this.theme.bad : this.theme.ink;
+    for (const [raised, delay, source, target] of shown) {
+      const middle = this.rowHeight / 2 - 1;
+      const [x0, y0, x1, y1] = [this.xOf(raised), source + middle, this.xOf(raised + delay), target + middle];
       pen.beginPath();
       pen.moveTo(x0, y0);
       pen.lineTo(x1, y1);
@@ -318,5 +333,6 @@ class Timeline {
       for (const turn of [-0.45, 0.45]) pen.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
       pen.fill();
     }
+    return shown.length;
   }
 }

@@ -78,7 +78,7 @@ function variantsCard(show) {
       cell(bar([[variant.us / longest, variant === best ? "var(--good)" : "var(--accent)"]]), "wide"),
       cell(grouped(variant.cycles)), cell(variant.us.toFixed(2)),
       variant === best ? cell("best", "best") : cell(`${(variant.us / best.us).toFixed(2)}×`),
-      cell(run?.pipes.map((name, pipe) => `${name} ${brief(run.executions[pipe])}`).join(" · "), "left soft"),
+      cell(run && pipesOf(run).map(([name, pipe]) => `${name} ${brief(run.executions[pipe])}`).join(" · "), "left soft"),
       cell(run && grouped(run.programSize)), cell(run?.bound, "left"),
     ];
     return [variant, h("tr", run ? { class: "link", onclick: () => show(variant) } : {},
