@@ -65,8 +65,7 @@ Listing all_chips() {
     for (const CoreKind& kind : std::span(chip->kinds).subspan(1)) {
       cores += kind.is_helper ? "" : fmt::format(" + {} {}", chip->cores / kind.serves, kind.name);
     }
-    listing.rows.push_back({name, cores,
-                            fmt::format("{:g} MHz", chip->clock_mhz),
+    listing.rows.push_back({name, cores, fmt::format("{:g} MHz", chip->clock_mhz),
                             fmt::format("{} {}{}", memory.name,
                                         memory.lanes > 1 ? fmt::format("{} x ", memory.lanes) : "",
                                         traces::byte_size(static_cast<double>(memory.bytes))),

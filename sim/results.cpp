@@ -120,7 +120,9 @@ void Run::gather_results(std::span<const Reporter* const> reporters, Simulation&
     const int64_t count = simulation.executions[index];
     InstructionCounts& counts = simulation.instructions;
     if (row.is_operation()) {
-      (row.unit == UnitRole::dma ? counts.dma : row.unit == UnitRole::matrix ? counts.matrix : counts.vector) += count;
+      (row.unit == UnitRole::dma      ? counts.dma
+       : row.unit == UnitRole::matrix ? counts.matrix
+                                      : counts.vector) += count;
       continue;
     }
     (row.family == Family::sync ? counts.sync : counts.scalar) += count;

@@ -53,13 +53,15 @@ void Activity::begin(std::span<const CorePlace> places, int pipes) {
   for (const int core : order) {
     cores_[core].room = kept[core] ? most_slices_ / kept_count : 0;
     for (int pipe = 0; pipe < pipes && kept[core]; ++pipe) {
-      cores_[core].tracks.push_back(places[core].uses(pipe) ? static_cast<int>(tracks_.size()) : -1);
+      cores_[core].tracks.push_back(places[core].uses(pipe) ? static_cast<int>(tracks_.size())
+                                                            : -1);
       if (places[core].uses(pipe)) {
         tracks_.push_back({.core = core, .pipe = static_cast<PipeId>(pipe)});
       }
     }
   }
-  most_periods_ = std::clamp(most_slices_ / std::max<int64_t>(1, std::ssize(tracks_)), kFewestPeriods, kMostPeriods);
+  most_periods_ = std::clamp(most_slices_ / std::max<int64_t>(1, std::ssize(tracks_)),
+                             kFewestPeriods, kMostPeriods);
 }
 
 void Activity::add(int core, PipeId pipe, Slice slice) {

@@ -27,7 +27,8 @@ void CriticalPath::begin(const Chip& chip, std::span<const CorePlace> places) {
 }
 
 void CriticalPath::add(const InstructionEvent& event) {
-  Span span{event.start, event.end, event.start, event.instruction, pipe_of(event.core, event.pipe)};
+  Span span{event.start, event.end, event.start, event.instruction,
+            pipe_of(event.core, event.pipe)};
   const FlagEvent& flag = team_of(event.core).awaited[span.cause];
   if (event.began < event.start && (event.began == event.issue || event.began == flag.consumed)) {
     span.began = event.began;
@@ -37,7 +38,9 @@ void CriticalPath::add(const InstructionEvent& event) {
 }
 
 void CriticalPath::add(const StallEvent& event) {
-  Span span{event.start, event.end, event.start, event.instruction, pipe_of(event.core, event.cause), 0, true};
+  Span span{
+      event.start, event.end, event.start, event.instruction, pipe_of(event.core, event.cause),
+      0,           true};
   const FlagEvent& flag = team_of(event.core).awaited[pipe_of(event.core, event.pipe)];
   if (flag.consumed == event.end && flag.wait_instruction == event.instruction &&
       seats_[flag.from_core].team == seats_[event.core].team) {

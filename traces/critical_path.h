@@ -63,7 +63,9 @@ class CriticalPath {
   void settle(Team& team, int64_t from, int64_t until) const;
   void forget_older_half(Team& team) const;
 
-  [[nodiscard]] uint16_t pipe_of(int core, PipeId pipe) const { return static_cast<uint16_t>(seats_[core].first_pipe + pipe); }
+  [[nodiscard]] uint16_t pipe_of(int core, PipeId pipe) const {
+    return static_cast<uint16_t>(seats_[core].first_pipe + pipe);
+  }
   Team& team_of(int core) { return teams_[seats_[core].team]; }
 
   struct Seat {

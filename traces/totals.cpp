@@ -238,7 +238,8 @@ RunTotals::RunTotals(const RunView& run) : executions(run.chip->pipes.size()) {
       const bool is_matrix = row.unit == UnitRole::matrix;
       (is_matrix ? matrix : vector).add(run, index);
       const int64_t work = counters.busy - counters.startup_cycles - counters.conflict_cycles;
-      (is_matrix ? matrix_floor : vector_floor) += work * ratio(counters.lanes_used, counters.lanes_offered);
+      (is_matrix ? matrix_floor : vector_floor) +=
+          work * ratio(counters.lanes_used, counters.lanes_offered);
     } else if (row.family != Family::sync) {
       scalar.add(run, index);
     }

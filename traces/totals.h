@@ -130,8 +130,8 @@ struct RunTotals {
 
   int64_t global_bytes = 0;
   double peak_gb_per_s = 0;
-  /// The fewest cycles in which global memory could move these bytes, and a core's vector or matrix unit do
-  /// its share of the work with full vectors and no start-up or conflicts.
+  /// The fewest cycles in which global memory could move these bytes, and a core's vector or matrix
+  /// unit do its share of the work with full vectors and no start-up or conflicts.
   double memory_floor = 0;
   double vector_floor = 0;
   double matrix_floor = 0;

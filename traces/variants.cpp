@@ -29,8 +29,7 @@ class Difference {
     }
     const auto growth = [&](UnitRole role) {
       const int64_t cycles = busy(slow_run_, slow_, role);
-      const double added =
-          slow_time(cycles) - fast_time(busy(fast_run_, fast_, role));
+      const double added = slow_time(cycles) - fast_time(busy(fast_run_, fast_, role));
       // Far more added work than lost time was hidden behind another pipe, and explains nothing.
       return added > 3 * gap && 2 * cycles < slow_.cycles ? 0 : added;
     };
@@ -47,8 +46,10 @@ class Difference {
       return busier("scalar unit", UnitRole::scalar) + scalar_reason();
     }
     // The matrix unit may share the vector unit's pipe.
-    if (most == matrix || (most == vector && slow_.matrix_floor > slow_.vector_floor && (slow_.matrix.pipes >> slow_run_.chip->vector_unit().pipe & 1) != 0)) {
-      return busier("matrix unit", most == matrix ? UnitRole::matrix : UnitRole::vector) + matrix_reason();
+    if (most == matrix || (most == vector && slow_.matrix_floor > slow_.vector_floor &&
+                           (slow_.matrix.pipes >> slow_run_.chip->vector_unit().pipe & 1) != 0)) {
+      return busier("matrix unit", most == matrix ? UnitRole::matrix : UnitRole::vector) +
+             matrix_reason();
     }
     return most == vector ? busier("vector unit", UnitRole::vector) + vector_reason()
                           : busier("DMA", UnitRole::dma) + dma_reason();
@@ -72,9 +73,9 @@ class Difference {
   }
 
   [[nodiscard]] std::string busier(std::string_view unit, UnitRole role) const {
-    std::string text = fmt::format("its {} works for {} cycles against {}", unit,
-                                   grouped(busy(slow_run_, slow_, role)),
-                                   grouped(busy(fast_run_, fast_, role)));
+    std::string text =
+        fmt::format("its {} works for {} cycles against {}", unit,
+                    grouped(busy(slow_run_, slow_, role)), grouped(busy(fast_run_, fast_, role)));
     if (slow_run_.chip->clock_mhz != fast_run_.chip->clock_mhz) {
       text += fmt::format(", at {:g} MHz against {:g}", slow_run_.chip->clock_mhz,
                           fast_run_.chip->clock_mhz);
@@ -120,7 +121,8 @@ class Difference {
   [[nodiscard]] std::string matrix_reason() const {
     const int64_t slow = slow_.matrix.multiply_adds_offered;
     const int64_t fast = fast_.matrix.multiply_adds_offered;
-    return well_above(slow, fast) ? fmt::format(", on {} multiply-adds with padding against {}", with_prefix(slow), with_prefix(fast))
+    return well_above(slow, fast) ? fmt::format(", on {} multiply-adds with padding against {}",
+                                                with_prefix(slow), with_prefix(fast))
                                   : fewer_cores();
   }
 

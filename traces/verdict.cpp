@@ -42,7 +42,8 @@ class Judge {
         cycles_(totals_.cycles) {
     for (const CoreTiming& core : kind_.cores) {
       core_cycles_ += core.cycles;
-      compute_cycles_ += std::max(busiest(chip_, core, UnitRole::vector), busiest(chip_, core, UnitRole::matrix));
+      compute_cycles_ +=
+          std::max(busiest(chip_, core, UnitRole::vector), busiest(chip_, core, UnitRole::matrix));
       dma_cycles_ += core.dma_cycles;
       overlap_cycles_ += core.overlap_cycles;
     }
@@ -99,7 +100,7 @@ class Judge {
            (totals_.kinds.size() > 1 || totals_.matrix.busy > totals_.vector.busy);
   }
   [[nodiscard]] bool only_stores(PipeId pipe) const {
-    const auto has_route = [&](MemoryId Route::*end) {
+    const auto has_route = [&](MemoryId Route::* end) {
       return std::ranges::any_of(chip_.units, [&](const Unit& unit) {
         return unit.pipe == pipe && std::ranges::count(unit.routes, kGlobalMemory, end) != 0;
       });
@@ -108,7 +109,8 @@ class Judge {
   }
   /// In a launch of several kinds, one that does not set the pace.
   [[nodiscard]] const KindTotals* other_kind() const {
-    const KindTotals& other = &kind_ == totals_.kinds.data() ? totals_.kinds.back() : totals_.kinds.front();
+    const KindTotals& other =
+        &kind_ == totals_.kinds.data() ? totals_.kinds.back() : totals_.kinds.front();
     return &other == &kind_ ? nullptr : &other;
   }
   [[nodiscard]] bool memory_bound() const { return totals_.memory_floor >= kSaturated * cycles_; }
@@ -158,9 +160,11 @@ class Judge {
                                    : "only moving fewer bytes would make it much faster";
     } else if (other != nullptr && !saturated() && kind_.waiting >= 1 - kSaturated) {
       verdict_.bound = "the other kind of core";
-      why = fmt::format("the {} cores have the most work, yet wait for the {} cores for {} of the time",
-                        kind_.name, other->name, percent(kind_.waiting));
-    } else if (other != nullptr && !multiplies() && totals_.matrix.busy > 0 && other->waiting >= 1 - kSaturated) {
+      why = fmt::format(
+          "the {} cores have the most work, yet wait for the {} cores for {} of the time",
+          kind_.name, other->name, percent(kind_.waiting));
+    } else if (other != nullptr && !multiplies() && totals_.matrix.busy > 0 &&
+               other->waiting >= 1 - kSaturated) {
       verdict_.bound = fmt::format("the {} cores", kind_.name);
       why = fmt::format("their {}, and the matrix unit waits for them", why);
     } else if (issue_bound()) {
@@ -169,8 +173,10 @@ class Judge {
     } else if ((!saturated() || mostly_startup) &&
                operations() <= kFewOperations * std::ssize(timing_.cores)) {
       verdict_.bound = "latency";
-      why = fmt::format("its {} cannot keep the pipes full",
-                        counted(operations(), totals_.matrix.executions > 0 ? "matrix, vector and DMA instruction" : "vector and DMA instruction"));
+      why = fmt::format(
+          "its {} cannot keep the pipes full",
+          counted(operations(), totals_.matrix.executions > 0 ? "matrix, vector and DMA instruction"
+                                                              : "vector and DMA instruction"));
     } else if (!saturated()) {
       verdict_.bound = "waiting";
       why = fmt::format("the pipes take turns, and the busiest, {}, works for only {} of the time",
@@ -181,8 +187,11 @@ class Judge {
                          counted(totals_.scalar.executions, "instruction"),
                          grouped(totals_.vector.executions));
     } else if (role == UnitRole::dma) {
-      verdict_.bound = !multiplies() ? "DMA" : only_stores(pipe) ? "the matrix unit's stores" : "the matrix unit's loads";
-    } else if (role == UnitRole::matrix || (multiplies() && (totals_.matrix.pipes >> pipe & 1) != 0)) {
+      verdict_.bound = !multiplies()       ? "DMA"
+                       : only_stores(pipe) ? "the matrix unit's stores"
+                                           : "the matrix unit's loads";
+    } else if (role == UnitRole::matrix ||
+               (multiplies() && (totals_.matrix.pipes >> pipe & 1) != 0)) {
       verdict_.bound = "the matrix unit";
     } else {
       const bool conflicts = totals_.vector.conflict_cycles >= totals_.vector.busy / 3;
@@ -201,7 +210,8 @@ class Judge {
   }
 
   void roofline() {
-    const double floor = std::max({totals_.memory_floor, totals_.vector_floor, totals_.matrix_floor});
+    const double floor =
+        std::max({totals_.memory_floor, totals_.vector_floor, totals_.matrix_floor});
     if (floor <= 0) {
       return;
     }
@@ -214,11 +224,16 @@ class Judge {
                           totals_.peak_gb_per_s);
     const auto multiply_adds = static_cast<double>(totals_.matrix.multiply_adds);
     const std::string products =
-        multiply_adds == 0 ? ""
-                           : fmt::format("It does {} multiply-adds at {} a cycle, against a peak of {}. ", with_prefix(multiply_adds),
-                                         rounded(multiply_adds / cycles_), rounded(ratio(multiply_adds, totals_.matrix_floor)));
+        multiply_adds == 0
+            ? ""
+            : fmt::format("It does {} multiply-adds at {} a cycle, against a peak of {}. ",
+                          with_prefix(multiply_adds), rounded(multiply_adds / cycles_),
+                          rounded(ratio(multiply_adds, totals_.matrix_floor)));
     remark("roofline", "At {} of the roofline: {} allows {} cycles on the cores. {}{}",
-           percent(floor / cycles_), floor == totals_.memory_floor ? "memory" : floor == totals_.vector_floor ? "the vector unit" : "the matrix unit",
+           percent(floor / cycles_),
+           floor == totals_.memory_floor   ? "memory"
+           : floor == totals_.vector_floor ? "the vector unit"
+                                           : "the matrix unit",
            rounded(floor), products, traffic);
   }
 
@@ -230,21 +245,30 @@ class Judge {
     if (wait == nullptr || other == nullptr) {
       return;
     }
-    remark("kinds", "{} cores stand waiting for cross-core flags for {} of their time, and {} cores for {}. {} waits longest.{}",
-           capitalised(kind_.name), percent(kind_.waiting), other->name, percent(other->waiting), subject(*wait),
+    remark("kinds",
+           "{} cores stand waiting for cross-core flags for {} of their time, and {} cores for {}. "
+           "{} waits longest.{}",
+           capitalised(kind_.name), percent(kind_.waiting), other->name, percent(other->waiting),
+           subject(*wait),
            std::min(kind_.waiting, other->waiting) >= 1 - kSaturated && !memory_bound()
-               ? " They take turns: give the tensor between them more slots, so that one can work ahead."
+               ? " They take turns: give the tensor between them more slots, so that one can work "
+                 "ahead."
                : "");
   }
 
   void padding() {
     const auto wasted = [](const Counters& each) {
-      return each.busy * ratio(each.multiply_adds_offered - each.multiply_adds, each.multiply_adds_offered);
+      return each.busy *
+             ratio(each.multiply_adds_offered - each.multiply_adds, each.multiply_adds_offered);
     };
     const Statement* statement = worst(wasted);
-    if (statement != nullptr && multiplies() && wasted(totals_.matrix) >= kWorthNoting * core_cycles_) {
-      remark("padding", "{} fills {} of the matrix unit, and the rest multiplies padding. Give it sizes in whole tiles.",
-             subject(*statement), percent(ratio(statement->multiply_adds, statement->multiply_adds_offered)));
+    if (statement != nullptr && multiplies() &&
+        wasted(totals_.matrix) >= kWorthNoting * core_cycles_) {
+      remark("padding",
+             "{} fills {} of the matrix unit, and the rest multiplies padding. Give it sizes in "
+             "whole tiles.",
+             subject(*statement),
+             percent(ratio(statement->multiply_adds, statement->multiply_adds_offered)));
     }
   }
 
@@ -254,7 +278,8 @@ class Judge {
   }
 
   void overlap() {
-    if (dma_cycles_ == 0 || compute_cycles_ == 0 || totals_.vector.busy + totals_.matrix.busy == 0) {
+    if (dma_cycles_ == 0 || compute_cycles_ == 0 ||
+        totals_.vector.busy + totals_.matrix.busy == 0) {
       return;
     }
     const std::string advice =
@@ -267,7 +292,7 @@ class Judge {
     } else {
       remark("overlap", "{} of {}.{}", percent(overlap_share()),
              dma_cycles_ < compute_cycles_ ? "the DMA time is hidden behind compute"
-                                          : "the compute time is hidden behind DMA",
+                                           : "the compute time is hidden behind DMA",
              advice);
     }
   }
@@ -392,18 +417,21 @@ class Judge {
       return;
     }
     const double queued = ratio(totals_.dma.contention_cycles, own.size());
-    remark("balance",
-           "{} is the slowest, {} cycles ({} of the time) beyond the mean of the others. {}",
-           capitalised(name_of_core(run_, kind_.first_core + static_cast<int>(slowest - own.begin()))), rounded(lead), percent(lead / cycles_),
-           2 * queued < lead ? "Divide the work more evenly."
-                             : fmt::format("Its work may be no larger: a core waits {} cycles on "
-                                           "average for shared bandwidth.",
-                                           rounded(queued)));
+    remark(
+        "balance",
+        "{} is the slowest, {} cycles ({} of the time) beyond the mean of the others. {}",
+        capitalised(name_of_core(run_, kind_.first_core + static_cast<int>(slowest - own.begin()))),
+        rounded(lead), percent(lead / cycles_),
+        2 * queued < lead ? "Divide the work more evenly."
+                          : fmt::format("Its work may be no larger: a core waits {} cycles on "
+                                        "average for shared bandwidth.",
+                                        rounded(queued)));
   }
 
   void unused_cores() {
     if (std::ssize(kind_.cores) < cores_on_chip() && cycles_ > timing_.launch_cycles) {
-      remark("cores", "It uses {} of the chip's {} {}cores.", kind_.cores.size(), cores_on_chip(), totals_.has_other_kinds ? kind_.name + ' ' : "");
+      remark("cores", "It uses {} of the chip's {} {}cores.", kind_.cores.size(), cores_on_chip(),
+             totals_.has_other_kinds ? kind_.name + ' ' : "");
     }
   }
 

@@ -10,7 +10,8 @@
 namespace npusim::traces {
 
 struct Remark {
-  /// One of: bound, roofline, kinds, padding, overlap, barrier, issue, banks, bursts, balance, cores, lines, path.
+  /// One of: bound, roofline, kinds, padding, overlap, barrier, issue, banks, bursts, balance,
+  /// cores, lines, path.
   std::string topic{};
   std::string text{};
 };

@@ -40,8 +40,10 @@ constexpr std::array<std::string_view, 4> kOriginNames{"measured", "vendor-state
 
 const EmbeddedFile* find_embedded(const std::string& name) {
   const std::string file_name = lower_case(name) + std::string(kExtension);
-  for (const std::span<const EmbeddedFile> files : {std::span<const EmbeddedFile>(kEmbedded), {kBins}}) {
-    if (const auto found = std::ranges::find(files, file_name, &EmbeddedFile::name); found != files.end()) {
+  for (const std::span<const EmbeddedFile> files :
+       {std::span<const EmbeddedFile>(kEmbedded), {kBins}}) {
+    if (const auto found = std::ranges::find(files, file_name, &EmbeddedFile::name);
+        found != files.end()) {
       return &*found;
     }
   }

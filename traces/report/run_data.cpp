@@ -136,8 +136,8 @@ json timeline_data(const Activity& activity) {
   }
   json flags = json::array();
   for (const FlagEvent& flag : activity.flags()) {
-    flags.insert(flags.end(),
-                 {flag.core, flag.from, flag.to, flag.raised, flag.consumed - flag.raised, flag.from_core});
+    flags.insert(flags.end(), {flag.core, flag.from, flag.to, flag.raised,
+                               flag.consumed - flag.raised, flag.from_core});
   }
   return {{"begin", activity.filter().begin},
           {"end", activity.end()},
@@ -154,7 +154,11 @@ json cores_data(const RunView& run, const RunTotals& totals) {
     for (const PipeTiming& pipe : core.pipes) {
       pipes.push_back({pipe.busy, pipe.stalled});
     }
-    cores.push_back({{"cycles", core.cycles}, {"kind", totals.has_other_kinds ? run.chip->kinds[core.place.kind].name : ""}, {"team", core.place.team}, {"uses", core.place.pipes}, {"pipes", std::move(pipes)}});
+    cores.push_back({{"cycles", core.cycles},
+                     {"kind", totals.has_other_kinds ? run.chip->kinds[core.place.kind].name : ""},
+                     {"team", core.place.team},
+                     {"uses", core.place.pipes},
+                     {"pipes", std::move(pipes)}});
   }
   return cores;
 }
@@ -231,7 +235,9 @@ json run_data(const RunView& run, size_t shares) {
        {{"bytes", totals.global_bytes},
         {"elements", totals.vector.lanes_used},
         {"memoryFloor", totals.memory_floor},
-        {"vectorFloor", totals.vector_floor}, {"multiplyAdds", totals.matrix.multiply_adds}, {"matrixFloor", totals.matrix_floor}}},
+        {"vectorFloor", totals.vector_floor},
+        {"multiplyAdds", totals.matrix.multiply_adds},
+        {"matrixFloor", totals.matrix_floor}}},
       {"memories", memories_data(run, kMostBuffers / shares)},
       {"instructions", instructions_data(run, kMostInstructions / shares)},
       {"files", files_data(run, kMostSourceLines / shares)},

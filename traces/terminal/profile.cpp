@@ -18,7 +18,9 @@ constexpr size_t kMostSourceBytes = 56;
 
 std::string unless_zero(int64_t number) { return number == 0 ? "" : grouped(number); }
 
-std::string share_of(int64_t used, int64_t offered) { return offered == 0 ? "" : percent(ratio(used, offered)); }
+std::string share_of(int64_t used, int64_t offered) {
+  return offered == 0 ? "" : percent(ratio(used, offered));
+}
 
 std::string shortened(std::string text) {
   if (text.size() > kMostSourceBytes) {
@@ -100,7 +102,8 @@ std::string path_table(const RunView& run, SourceText& source) {
   if (rest > 0) {
     table.add_row({"the rest", grouped(rest), percent(ratio(rest, totals.cycles))});
   }
-  return fmt::format("\nCritical path of {}{}\n{}", name_of_core(run, totals.slowest_core), totals.kinds.size() > 1 ? " and its team" : "", table.text());
+  return fmt::format("\nCritical path of {}{}\n{}", name_of_core(run, totals.slowest_core),
+                     totals.kinds.size() > 1 ? " and its team" : "", table.text());
 }
 
 }  // namespace

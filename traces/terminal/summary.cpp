@@ -30,8 +30,11 @@ std::vector<std::string> core_row(std::string label, std::span<const CoreTiming>
       stalled += sum(core.pipes[pipe].stalled);
     }
     // With more than five pipes, the columns move closer to fit the screen.
-    row.push_back(!cores[0].place.uses(pipe) ? "" : fmt::format("{:>{}} /{:>4}", percent(ratio(busy, cycles)), std::popcount(cores[0].place.pipes) > 5 ? 3 : 6,
-                              percent(ratio(stalled, cycles))));
+    row.push_back(!cores[0].place.uses(pipe)
+                      ? ""
+                      : fmt::format("{:>{}} /{:>4}", percent(ratio(busy, cycles)),
+                                    std::popcount(cores[0].place.pipes) > 5 ? 3 : 6,
+                                    percent(ratio(stalled, cycles))));
   }
   return row;
 }
@@ -43,7 +46,8 @@ std::string core_table(const RunView& run, const KindTotals& kind, bool names_ki
     table.add_column(pipe.name);
   }
   const auto add_core = [&](size_t core, std::string_view remark) {
-    table.add_row(core_row(fmt::format("{}{}", kind.first_core + core, remark), cores.subspan(core, 1)));
+    table.add_row(
+        core_row(fmt::format("{}{}", kind.first_core + core, remark), cores.subspan(core, 1)));
   };
   if (cores.size() <= kMostCoreRows) {
     for (size_t core = 0; core < cores.size(); ++core) {
@@ -95,9 +99,10 @@ std::string summary(const RunView& run) {
     text += fmt::format(" ({} cycles are the launch)", grouped(timing.launch_cycles));
   }
   const InstructionCounts& counts = simulation.instructions;
-  text +=
-      fmt::format("\ninstructions: {} scalar, {} vector, {}{} DMA, {} sync\n", grouped(counts.scalar),
-                  grouped(counts.vector), counts.matrix > 0 ? grouped(counts.matrix) + " matrix, " : "", grouped(counts.dma), grouped(counts.sync));
+  text += fmt::format("\ninstructions: {} scalar, {} vector, {}{} DMA, {} sync\n",
+                      grouped(counts.scalar), grouped(counts.vector),
+                      counts.matrix > 0 ? grouped(counts.matrix) + " matrix, " : "",
+                      grouped(counts.dma), grouped(counts.sync));
   text += grounding_line(run.chip->name, run.chip->grounding) + '\n';
   const Verdict reasons = verdict(run);
   if (reasons.remarks.empty()) {

@@ -43,19 +43,23 @@ std::string legend(bool has_core_flags) {
   std::string text = "# busy  0-8 tenths busy  stalled:";
   for (int reason = 0; reason < kStallReasonCount; ++reason) {
     if (has_core_flags || static_cast<StallReason>(reason) != StallReason::core_flag) {
-    text += fmt::format("  {} {}", kStallMarks[reason], name_of(static_cast<StallReason>(reason)));
+      text +=
+          fmt::format("  {} {}", kStallMarks[reason], name_of(static_cast<StallReason>(reason)));
     }
   }
-  return text + (has_core_flags ? "\nflags: a set at a ends the wait of another core at A\n" : "\n");
+  return text +
+         (has_core_flags ? "\nflags: a set at a ends the wait of another core at A\n" : "\n");
 }
 
 /// By core, a row with a small letter where it ends another shown core's wait, and the same letter
 /// in capitals where that wait ends.
-std::map<int, std::string> signal_rows(const Activity& activity, const std::set<int>& shown, Cycles cycles_each) {
+std::map<int, std::string> signal_rows(const Activity& activity, const std::set<int>& shown,
+                                       Cycles cycles_each) {
   constexpr size_t kLetters = 26;
   std::vector<FlagEvent> signals;
   std::ranges::copy_if(activity.flags(), std::back_inserter(signals), [&](const FlagEvent& flag) {
-    return flag.from_core != flag.core && shown.contains(flag.core) && shown.contains(flag.from_core);
+    return flag.from_core != flag.core && shown.contains(flag.core) &&
+           shown.contains(flag.from_core);
   });
   std::ranges::stable_sort(signals, {}, &FlagEvent::raised);
   std::map<int, std::string> rows;
@@ -67,7 +71,8 @@ std::map<int, std::string> signal_rows(const Activity& activity, const std::set<
   };
   std::map<std::pair<int, int64_t>, size_t> sets;
   for (const FlagEvent& flag : signals) {
-    const size_t number = sets.try_emplace({flag.from_core, flag.raised}, sets.size()).first->second;
+    const size_t number =
+        sets.try_emplace({flag.from_core, flag.raised}, sets.size()).first->second;
     mark(flag.from_core, flag.raised, 'a' + number % kLetters);
     mark(flag.core, flag.consumed, 'A' + number % kLetters);
   }
@@ -87,9 +92,9 @@ std::string timeline(const RunView& run, int columns) {
   }
   constexpr std::string_view kSignals = "flags ";
   const std::vector<CorePlace>& places = activity.places();
-  const bool has_core_flags = std::ranges::any_of(run.program->instructions, [](const Instruction& each) {
-    return info(each.opcode).has(Trait::signals_cores);
-  });
+  const bool has_core_flags = std::ranges::any_of(
+      run.program->instructions,
+      [](const Instruction& each) { return info(each.opcode).has(Trait::signals_cores); });
   const bool has_teams = has_other_kinds(*run.chip, places) || has_core_flags;
   size_t margin = has_core_flags ? kSignals.size() : 0;
   std::set<int> shown;
@@ -111,7 +116,8 @@ std::string timeline(const RunView& run, int columns) {
       continue;
     }
     if (track.pipe == kScalarPipe) {
-      text += fmt::format("{}, cycles {} to {}, {} a column\n{:{}}{}\n", capitalised(printable(name_of_core(*run.chip, places, track.core))),
+      text += fmt::format("{}, cycles {} to {}, {} a column\n{:{}}{}\n",
+                          capitalised(printable(name_of_core(*run.chip, places, track.core))),
                           grouped(filter.begin), grouped(activity.end()), grouped(cycles_each), "",
                           margin, axis(Cycles(filter.begin), Cycles(cycles_each), count));
       if (const auto row = signals.find(track.core); row != signals.end()) {

@@ -96,8 +96,8 @@ std::string comparison(std::span<const Variant> variants) {
     Cells cells(pipes.size());
     for (size_t pipe = 0; pipe < totals.executions.size(); ++pipe) {
       if ((totals.pipes >> pipe & 1) != 0) {
-      cells[std::ranges::find(pipes, run.chip->pipes[pipe].name) - pipes.begin()] =
-          grouped(totals.executions[pipe]);
+        cells[std::ranges::find(pipes, run.chip->pipes[pipe].name) - pipes.begin()] =
+            grouped(totals.executions[pipe]);
       }
     }
     cells.push_back(grouped(std::ssize(run.program->instructions)));

@@ -29,7 +29,8 @@ class PerfettoWriter final : public TraceWriter {
   void on_instruction(const InstructionEvent& event) override {
     const bool kept = keeps(event.core, event.start, event.end);
     if (flag_ && flag_->to == event.pipe && flag_->wait_instruction == event.instruction) {
-      if (count(kept && kept_cores_[flag_->from_core] && filter_.touches(flag_->raised, flag_->raised))) {
+      if (count(kept && kept_cores_[flag_->from_core] &&
+                filter_.touches(flag_->raised, flag_->raised))) {
         write_arrow(*flag_, event.start);
       }
       flag_.reset();
@@ -41,7 +42,10 @@ class PerfettoWriter final : public TraceWriter {
     Track& track = track_of(event.core, event.pipe);
     out_.write(track.opening, event.start);
     if (event.start == event.end) {
-      out_.write(".", Sliver(event.instruction, row.has(Trait::sets_flag) || row.opcode == Opcode::set_core_flag).start,
+      out_.write(".",
+                 Sliver(event.instruction,
+                        row.has(Trait::sets_flag) || row.opcode == Opcode::set_core_flag)
+                     .start,
                  R"(,"dur":0.003)");
     } else {
       out_.write(R"(,"dur":)", event.end - event.start);
@@ -128,10 +132,11 @@ class PerfettoWriter final : public TraceWriter {
       return;
     }
     if (pipe == kScalarPipe) {
-      out_.write(track.opening, R"(0,"ph":"M","name":"process_name","args":{"name":)", json_string(name_of_core(*chip_, places_, static_cast<int>(core))),
-                 "}}");
+      out_.write(track.opening, R"(0,"ph":"M","name":"process_name","args":{"name":)",
+                 json_string(name_of_core(*chip_, places_, static_cast<int>(core))), "}}");
       if (has_other_kinds(*chip_, places_)) {
-        out_.write(track.opening, R"(0,"ph":"M","name":"process_sort_index","args":{"sort_index":)", places_[core].team, "}}");
+        out_.write(track.opening, R"(0,"ph":"M","name":"process_sort_index","args":{"sort_index":)",
+                   places_[core].team, "}}");
       }
     }
     out_.write(track.opening, R"(0,"ph":"M","name":"thread_name","args":{"name":)",
