@@ -49,8 +49,7 @@ bool Watchdog::is_stalling(Core& core) {
       account.counted_effort += counts[index] * effort::of(instructions[index]);
     }
   }
-  const int64_t total = account.counted_effort + core.context().effort +
-                        core.context().reporter.reports() * effort::kFinding;
+  const int64_t total = account.counted_effort + core.effort();
   const int64_t spent = total - std::exchange(account.effort, total);
   if (executed > account.forgiven_until) {
     account.stalled += spent;

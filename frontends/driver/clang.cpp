@@ -131,7 +131,8 @@ bool Clang::to_bitcode(std::vector<std::string> arguments) {
                    "-no-enable-noundef-analysis", "-Xclang", "-ffloat16-excess-precision=none",
                    "-Xclang", "-disable-lifetime-markers", "-Xclang", "-disable-llvm-passes",
                    // Bugs that constant folding would hide from the simulator.
-                   "-Warray-bounds", "-Wdivision-by-zero", "-Wshift-count-overflow"} +
+                   "-Warray-bounds", "-Wdivision-by-zero", "-Wshift-count-overflow",
+                   "-Winteger-overflow"} +
              arguments);
 }
 

@@ -95,6 +95,7 @@ void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer&
         break;
       }
     }
+    effort_ += 4 * (record - newest);
     if (record - newest > kLongestSpeculativeSearch) {
       region.speculation.abandon();
     }
@@ -198,6 +199,7 @@ std::vector<AccessRecord> RaceChecker::writes_in_flight(const LiveBuffer& buffer
 
 void RaceChecker::watch(const LiveBuffer& buffer, Range range, std::optional<AccessRecord> rival,
                         PipeId pipe) {
+  effort_ += 30 + range.size() / 4;
   watches_.push_back({&buffer, range, saved_.size(), rival, pipe});
   saved_.resize(saved_.size() + range.size());
   buffer.region->read(range, &saved_[watches_.back().saved_at]);
@@ -215,6 +217,7 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
     if (std::equal(before, before + watch.range.size(), after)) {
       continue;
     }
+    effort_ += watch.range.size();
     const bool between_loads = watch.rival && watch.rival_pipe == accessor.pipe &&
                                !chip_.pipes[accessor.pipe].computes() && !region.is_shared();
     if (between_loads) {

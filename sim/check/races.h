@@ -97,6 +97,8 @@ class RaceChecker {
   /// Lists those that are later than `since`, and keeps them.
   [[nodiscard]] std::vector<SharedAccess> accesses_since(const VectorClock& since, int core,
                                                          int64_t block) const;
+  /// Of its searches and comparisons: see sim/core/effort.h.
+  [[nodiscard]] int64_t effort() const { return effort_; }
   /// Frees its logs, once the core has handed over its last accesses.
   void release() { std::ranges::fill(sets_, nullptr); }
 
@@ -164,6 +166,7 @@ class RaceChecker {
   BufferTable& buffers_;
   Reporter& reporter_;
   WriteHistories& writes_;
+  int64_t effort_ = 0;
   bool alone_ = false;
   bool locked_ = false;
   bool deferring_ = false;

@@ -30,13 +30,15 @@ void Core::step(size_t op_budget) {
   constexpr int64_t kInstructionsInStep = 1 << 22;
   const int64_t step_end =
       std::min(scalar_.executed() + kInstructionsInStep, run_.launch.instruction_limit);
+  const int64_t effort_end = context_.effort + effort::kLongestStep;
   status_ = Status::ready;
   while (status_ == Status::ready && (timeline_.batch().ops.size() < op_budget || !may_yield())) {
     if (!in_block_) {
       begin_block();
     }
     const bool is_plain = !steps_singly_ && !scalar_.has_taint() && !wraps_.is_active();
-    if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end) {
+    if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end ||
+        context_.effort > effort_end) {
       status_ = Status::computing;
     } else {
       run_instruction();
@@ -79,6 +81,10 @@ void Core::step(size_t op_budget) {
     scalar_.advance_past_issue();
   }
   return true;
+}
+
+int64_t Core::effort() const {
+  return context_.effort + context_.races.effort() + context_.reporter.reports() * effort::kFinding;
 }
 
 void Core::check_limits() {

@@ -86,6 +86,8 @@ class Core {
   Batch& batch() { return timeline_.batch(); }
   /// The accesses of each block, or part of one up to a barrier, that the run has yet to take.
   std::vector<std::vector<SharedAccess>>& segments() { return segments_; }
+  /// Beyond what its instructions' counts give.
+  [[nodiscard]] int64_t effort() const;
   [[nodiscard]] bool is_in_block() const { return in_block_; }
   [[nodiscard]] uint64_t special(Special which) const;
   CoreContext& context() { return context_; }

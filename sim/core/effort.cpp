@@ -5,9 +5,9 @@ namespace npusim::effort {
 int64_t of(const Instruction& instruction) {
   const InstructionInfo& row = info(instruction.opcode);
   if (row.has(Trait::prints) || row.has(Trait::joins_cores)) {
-    return 1000;
+    return 2000;
   }
-  if (row.is_operation()) {
+  if (row.is_operation() || row.has(Trait::uses_buffers)) {
     return 80;
   }
   if (row.family == Family::sync || row.cost == CostClass::library) {
@@ -18,17 +18,17 @@ int64_t of(const Instruction& instruction) {
 
 int64_t of(const Operation& operation) {
   const InstructionInfo& row = info(operation.opcode);
-  const bool is_slow =
-      row.cost == CostClass::vector_transcendental || row.cost == CostClass::vector_divide;
-  const int64_t bytes_a_nanosecond = row.has(Trait::copies)         ? 32
-                                     : !row.has(Trait::elementwise) ? 1
-                                     : is_slow                      ? 4
-                                                                    : 32;
+  int64_t for_256_bytes = row.has(Trait::copies) || row.has(Trait::elementwise) ? 8 : 256;
+  if (row.cost == CostClass::vector_transcendental || row.cost == CostClass::vector_divide) {
+    for_256_bytes = 256;
+  } else if (row.cost == CostClass::vector_sort || row.cost == CostClass::vector_gather) {
+    for_256_bytes = 1024;
+  }
   int64_t total = 0;
   for (const View& view : operation.views) {
-    total += view.elements * view.element_bytes / bytes_a_nanosecond;
+    total += view.elements * view.element_bytes * for_256_bytes / 256;
     for (const Span& span : view.spans) {
-      total += 4 * span.count;
+      total += 8 * span.count;
     }
   }
   return total;

@@ -10,9 +10,11 @@
 namespace npusim::effort {
 
 /// On top of an instruction's own.
-constexpr int64_t kCarefulPath = 30;
+constexpr int64_t kCarefulPath = 40;
 constexpr int64_t kResolve = 300;
 constexpr int64_t kFinding = 300;
+/// A core on the careful path pauses after this much, so that the watchdog sees it.
+constexpr int64_t kLongestStep = 20'000'000;
 
 /// Of running it once, apart from an operation's bytes.
 int64_t of(const Instruction& instruction);
