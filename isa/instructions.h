@@ -51,7 +51,7 @@ enum class Trait : uint8_t {
   reads_state,          ///< Only sets its register, from the state of its core.
   moves_bits,           ///< Passes values on unchanged.
   commutes,             ///< Its first two sources may swap, if they are integers.
-  compares,             ///< Gives the integer 0 or 1, whatever its type.
+  compares,             ///< Gives integers or bits by comparing, whatever its type.
   divides,              ///< Faults on an integer divisor of 0.
   converts,             ///< Changes the type or the precision, by the rounding mode.
   rounds,               ///< Takes a rounding mode.
@@ -69,6 +69,7 @@ enum class Trait : uint8_t {
   signals_cores,  ///< Sets or awaits a cross-core flag.
   exclusive,      ///< Takes turns with the other cores: a lock or an atomic update.
   elementwise,    ///< Element i of its result depends on element i of each source.
+  accumulates,    ///< In block form, its second source may be an earlier repeat's result.
   estimates,      ///< Gives only 9 bits on a chip that estimates reciprocals.
   copies,         ///< Moves or fills bursts by DMA.
 };

@@ -9,24 +9,10 @@ namespace npusim {
 namespace {
 
 constexpr auto kKindNames = std::to_array<std::string_view>({
-    "memory-overflow",
-    "out-of-bounds",
-    "misaligned",
-    "operand-range",
-    "race",
-    "core-overlap",
-    "deadlock",
-    "flag-misuse",
-    "uninitialized",
-    "unwritten-output",
-    "numeric-overflow",
-    "buffer-overlap",
-    "stale-cache",
-    "integer-overflow",
-    "state-misuse",
-    "unsupported",
-    "limit",
-    "assertion",
+    "memory-overflow",  "out-of-bounds", "misaligned",     "operand-range", "race",
+    "core-overlap",     "deadlock",      "flag-misuse",    "uninitialized", "unwritten-output",
+    "numeric-overflow", "not-a-number",  "buffer-overlap", "stale-cache",   "integer-overflow",
+    "state-misuse",     "unsupported",   "limit",          "assertion",
 });
 static_assert(kKindNames.size() == static_cast<size_t>(FindingKind::assertion) + 1);
 

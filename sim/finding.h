@@ -22,6 +22,7 @@ enum class FindingKind : uint8_t {
   uninitialized,
   unwritten_output,
   numeric_overflow,
+  not_a_number,
   buffer_overlap,
   stale_cache,
   integer_overflow,

@@ -15,8 +15,6 @@ namespace npusim {
 /// Thrown after a finding past which results would mean nothing.
 struct RunStopped {};
 
-constexpr BufferId kUnsetRegister = UINT32_MAX - 1;
-
 /// The instructions that ran though the real chip lacks them, by their indices.
 using Extensions = std::set<std::tuple<uint32_t, Opcode, DType>>;
 
@@ -33,6 +31,8 @@ class Reporter {
   }
   void at(const Location& declaration);
   [[nodiscard]] uint32_t instruction() const { return instruction_; }
+  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const Chip& chip() const { return chip_; }
 
   /// A new finding for the caller to word, or null if this only repeats one. `variant` tells
   /// findings of one kind at one instruction apart.
@@ -52,10 +52,6 @@ class Reporter {
   [[nodiscard]] std::string describe(uint32_t instruction) const;
   [[nodiscard]] const std::string& name(BufferId buffer) const {
     return program_.buffers[buffer].name;
-  }
-  /// Words where undefined data began: a buffer, or kUnsetRegister.
-  [[nodiscard]] std::string origin(BufferId buffer) const {
-    return buffer == kUnsetRegister ? "a scalar that was never set" : "'" + name(buffer) + "'";
   }
   void name_bytes(Site& site, BufferId buffer, Range offsets) const;
   /// Words a numeric-overflow finding.

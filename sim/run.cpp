@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "sim/check/outputs.h"
+#include "sim/replay.h"
 
 namespace npusim {
 
@@ -45,6 +46,10 @@ Simulation Run::go() {
     }
   }
   finish_outputs(simulation.completed);
+  const bool is_replay = context_.racy != nullptr || context_.not_finite != nullptr;
+  if (simulation.completed && !is_replay) {
+    explain_not_finite();
+  }
   simulation.timing = scheduler_.finish();
   if (context_.launch.cache) {
     simulation.leftovers = take_leftovers();
@@ -52,8 +57,7 @@ Simulation Run::go() {
   simulation.snapshots = std::move(context_.snapshots);
   std::vector<const Reporter*> reporters{&reporter_};
   const std::deque<Finding>& races = overlaps_.maybe_benign().findings();
-  const bool benign =
-      !races.empty() && simulation.completed && (context_.racy != nullptr || are_races_benign());
+  const bool benign = !races.empty() && simulation.completed && (is_replay || are_races_benign());
   if (!benign) {
     // An overlap comes before the undefined outputs that it causes.
     reporters.insert(reporters.begin(), &overlaps_.maybe_benign());
@@ -84,26 +88,12 @@ bool Run::are_races_benign() const {
       std::ranges::any_of(context_.memory.regions(), starts_undefined)) {
     return false;
   }
-  const Launch& first = context_.launch;
-  Launch again{.bindings = first.bindings,
-               .arguments = first.arguments,
-               .instruction_limit = first.instruction_limit,
-               .poll = first.poll};
-  std::deque<std::vector<std::byte>> scratch;
-  for (Binding& binding : again.bindings) {
-    const Buffer::Role role = program.buffers[binding.tensor].role;
-    if (role == Buffer::Role::input) {
-      continue;
-    }
-    if ((role == Buffer::Role::inout || binding.initialized || binding.alias) &&
-        binding.original.size() != binding.bytes.size()) {
-      return false;
-    }
-    scratch.emplace_back(binding.original.begin(), binding.original.end())
-        .resize(binding.bytes.size());
-    binding.bytes = scratch.back();
+  const ReplayLaunch again(program, context_.launch);
+  if (!again.is_possible()) {
+    return false;
   }
-  Run second({program, context_.chip, again, context_.decoded, context_.layout, &overlaps_.racy()});
+  Run second(
+      {program, context_.chip, again.launch, context_.decoded, context_.layout, &overlaps_.racy()});
   bool benign = second.go().completed;
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
     if (is_returned(program.buffers[id].role)) {
@@ -114,6 +104,39 @@ bool Run::are_races_benign() const {
     }
   }
   return benign;
+}
+
+void Run::explain_not_finite() {
+  const Program& program = context_.program;
+  if (std::ranges::none_of(cores_,
+                           [](const auto& core) { return core->context().made_not_finite; })) {
+    return;
+  }
+  std::vector<BufferId> outputs;
+  for (const Binding& binding : context_.launch.bindings) {
+    const Buffer& buffer = program.buffers[binding.tensor];
+    if (is_returned(buffer.role) && has_not_finite(buffer.type, binding.bytes)) {
+      outputs.push_back(binding.tensor);
+    }
+  }
+  if (outputs.empty()) {
+    return;
+  }
+  ReplayLaunch again(program, context_.launch);
+  if (!again.is_possible()) {
+    return;
+  }
+  again.launch.allow = context_.launch.allow;
+  const NotFiniteTracer tracer(
+      std::ranges::any_of(again.launch.bindings, [&](const Binding& binding) {
+        return has_infinity(program.buffers[binding.tensor].type, binding.bytes);
+      }));
+  Run second(
+      {program, context_.chip, again.launch, context_.decoded, context_.layout, nullptr, &tracer});
+  second.go();
+  for (const BufferId output : outputs) {
+    report_not_finite(output, *second.context_.memory.tensor(output).region, reporter_);
+  }
 }
 
 void Run::run_rounds() {

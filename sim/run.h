@@ -36,7 +36,9 @@ class Run {
   /// `reporters` hold the findings that belong to no one core.
   void gather_results(std::span<const Reporter* const> reporters, Simulation& simulation) const;
   Leftovers take_leftovers();
+  // Each replays the run, if it has to.
   [[nodiscard]] bool are_races_benign() const;
+  void explain_not_finite();
 
   RunContext context_;
   Reporter reporter_;

@@ -183,39 +183,47 @@ __TPU_COMPARISON(less_equal, 3)
 __TPU_COMPARISON(greater, 4)
 __TPU_COMPARISON(greater_equal, 5)
 
-// Special functions. Each is one instruction that needs no table. Tables and work areas are still
-// overwritten, with NaNs, so that a kernel that gives them too little room goes wrong here too.
+// Special functions. Each is one instruction. A table holds a number that stands for it, and work
+// areas are left undefined.
 
-__NPUSIM_WRAPPER void __tpu_overwrite(local_addr_t area, const dim4* shape) {
-  tpu_bdc_set_C(area, (scalar_t){.u32 = 0x7fc00000}, shape, NULL, DT_FP32);
-}
-#define __TPU_TABLE(name, floats)                                   \
-  __NPUSIM_WRAPPER void tpu_bdc_load_fp32_##name(local_addr_t to) { \
-    __tpu_overwrite(to, &(dim4){1, NPU_NUM, 1, floats});            \
+#define __TPU_TABLE(name, floats, mark)                                                        \
+  __NPUSIM_WRAPPER void tpu_bdc_load_fp32_##name(local_addr_t to) {                            \
+    tpu_bdc_set_C(to, (scalar_t){.u32 = mark}, &(dim4){1, NPU_NUM, 1, floats}, NULL, DT_FP32); \
+  }                                                                                            \
+  __NPUSIM_WRAPPER void __tpu_read_##name(local_addr_t table, const dim4* shape) {             \
+    __npusim("vtable" __TPU_FORM0, __TPU_L(table), mark, __tpu_type(DT_UINT32), 1,             \
+             shape->c < NPU_NUM ? shape->c : NPU_NUM, 1, floats);                              \
   }
-__TPU_TABLE(exp_coeff, 32)
-__TPU_TABLE(exp_table, 192)
-__TPU_TABLE(erf_coeff, 10)
-__TPU_TABLE(log_coeff, 32)
-__TPU_TABLE(sin_coeff, 32)
-__TPU_TABLE(cos_coeff, 32)
+__TPU_TABLE(exp_coeff, 32, 0x7fc00001)
+__TPU_TABLE(exp_table, 192, 0x7fc00002)
+__TPU_TABLE(erf_coeff, 10, 0x7fc00003)
+__TPU_TABLE(log_coeff, 32, 0x7fc00004)
+__TPU_TABLE(sin_coeff, 32, 0x7fc00005)
+__TPU_TABLE(cos_coeff, 32, 0x7fc00006)
 
-#define __TPU_WORK(area) (area != to ? __tpu_overwrite(area, shape) : (void)0)
+#define __TPU_WORK(area)                                                                      \
+  (area != to                                                                                 \
+       ? __npusim("vdup" __TPU_FORM0 " scratch", __TPU_L(area), 0, __TPU_VALUES0(DT_FP32), 1) \
+       : (void)0)
 #define __TPU_SPECIAL(row) \
   __npusim(row __TPU_FORM0, __TPU_L(to), __TPU_L(a), __TPU_VALUES0(DT_FP32))
-#define __TPU_BY_SERIES(name, row)                                                     \
-  __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work, local_addr_t coefficients, \
-            const dim4* shape) {                                                       \
-    __TPU_SPECIAL(row), __TPU_WORK(work);                                              \
+#define __TPU_BY_SERIES(name, row)                                                        \
+  __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work, local_addr_t coefficients,    \
+            const dim4* shape) {                                                          \
+    __TPU_SPECIAL(row), __TPU_WORK(work), __tpu_read_##name##_coeff(coefficients, shape); \
   }
-#define __TPU_BY_EXP(name, row)                                                  \
-  __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work0, local_addr_t work1, \
-            local_addr_t coefficients, local_addr_t table, const dim4* shape) {  \
-    __TPU_SPECIAL(row), __TPU_WORK(work0), __TPU_WORK(work1);                    \
+#define __TPU_BY_EXP(name, row)                                                    \
+  __TPU_BDC(fp32_##name, local_addr_t a, local_addr_t work0, local_addr_t work1,   \
+            local_addr_t coefficients, local_addr_t table, const dim4* shape) {    \
+    __TPU_SPECIAL(row), __TPU_WORK(work0), __TPU_WORK(work1);                      \
+    __tpu_read_exp_coeff(coefficients, shape), __tpu_read_exp_table(table, shape); \
   }
 #define __TPU_ERF_AREAS local_addr_t work0, local_addr_t work1, local_addr_t work2
 #define __TPU_ERF_TABLES \
   local_addr_t exp_coefficients, local_addr_t coefficients, local_addr_t table
+#define __TPU_READ_ERF_TABLES                                                               \
+  __tpu_read_exp_coeff(exp_coefficients, shape), __tpu_read_erf_coeff(coefficients, shape), \
+      __tpu_read_exp_table(table, shape)
 __TPU_BY_SERIES(log, "vln clamp=1")
 __TPU_BY_SERIES(sin, "vsin")
 __TPU_BY_SERIES(cos, "vcos")
@@ -224,9 +232,11 @@ __TPU_BY_EXP(sigmoid, "vsigmoid")
 __TPU_BY_EXP(tanh, "vtanh")
 __TPU_BDC(fp32_erf, local_addr_t a, __TPU_ERF_AREAS, __TPU_ERF_TABLES, const dim4* shape) {
   __TPU_SPECIAL("verf"), __TPU_WORK(work0), __TPU_WORK(work1), __TPU_WORK(work2);
+  __TPU_READ_ERF_TABLES;
 }
 __TPU_BDC(fp32_gelu, local_addr_t a, __TPU_ERF_AREAS, local_addr_t work3, __TPU_ERF_TABLES,
           const dim4* shape) {
   __TPU_SPECIAL("vgelu"), __TPU_WORK(work0), __TPU_WORK(work1), __TPU_WORK(work2),
       __TPU_WORK(work3);
+  __TPU_READ_ERF_TABLES;
 }

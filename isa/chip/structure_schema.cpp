@@ -81,8 +81,8 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
   binder.enter("instructions");
   for (const InstructionInfo& row : kInstructions) {
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
-    const bool is_absent =
-        row.is_operation() || (row.has(Trait::signals_cores) && chip.core_flags == 0);
+    const bool is_absent = (row.is_operation() && row.cost != CostClass::none) ||
+                           (row.has(Trait::signals_cores) && chip.core_flags == 0);
     const std::string fallback = is_absent ? "none" : computes ? scalar_types : "all";
     const auto index = static_cast<size_t>(row.opcode);
     const TypeSet possible = row.types == kUntyped ? type_bit(DType::i64) : row.types;

@@ -58,6 +58,8 @@ struct CoreContext {
   std::span<const Allowance> allowances{};
   /// Beyond what its instructions' counts give: see sim/core/effort.h.
   int64_t effort = 0;
+  /// Whether any instruction gave a NaN or an infinity that no operand was.
+  bool made_not_finite = false;
   Reporter reporter;
   BufferTable buffers;
   Clocks clocks;

@@ -1,12 +1,75 @@
 #include "sim/check/definedness.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "sim/check/undefined_findings.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
+namespace {
+
+TaintedBytes first_use(TaintOrigin::Kind kind, const LiveBuffer& buffer, Range range,
+                       uint32_t instruction) {
+  return {.range = range,
+          .origin = {.kind = kind,
+                     .buffer = buffer.id,
+                     .instruction = instruction,
+                     .bytes = range.shifted(-buffer.position)},
+          .is_copy = true};
+}
+
+/// Calls `visit(const TaintedBytes&)` for the bytes of `range` that are not defined, in order.
+template <class Visit>
+void for_each_tainted(const LiveBuffer& buffer, Range range, const Reporter& reader, Visit visit) {
+  const Region& region = *buffer.region;
+  const auto kind = is_returned(reader.program().buffers[buffer.id].role)
+                        ? TaintOrigin::Kind::unwritten_output
+                        : TaintOrigin::Kind::unwritten;
+  // Bytes outside a tensor were reported as such, and need no second finding.
+  range = range & (buffer.memory == kGlobalMemory ? Range{0, buffer.padded_size} : region.extent());
+  region.defined.for_each<false>(range, [&](Range rest) {
+    while (!rest.empty()) {
+      const int64_t written = region.tainted.find<true>(rest);
+      if (written != rest.begin) {
+        visit(first_use(kind, buffer, {rest.begin, written}, reader.instruction()));
+      }
+      rest.begin = region.tainted.find<false>({written, rest.end});
+      if (written != rest.begin) {
+        region.taints.for_each({written, rest.begin}, visit);
+      }
+    }
+  });
+}
+
+bool is_defined(const View& view) {
+  const ByteSet& defined = view.buffer->region->defined;
+  return defined.contains(positions_of(view)) ||
+         std::ranges::all_of(view.spans, [&](const Span& span) {
+           return defined.contains(span.shifted(view.position));
+         });
+}
+
+/// Calls `visit(const TaintedBytes&)` for a view's undefined bytes, by their place in its order.
+template <class Visit>
+void for_each_undefined(const View& view, const Reporter& reader, Visit visit) {
+  if (is_defined(view)) {
+    return;
+  }
+  for_each_run(view, [&](Range run, int64_t dense) {
+    for_each_tainted(*view.buffer, run, reader, [&](const TaintedBytes& bytes) {
+      if (bytes.origin.is_undefined()) {
+        visit(bytes.slice(run, dense - run.begin));
+      }
+    });
+  });
+}
+
+[[noreturn]] void stop_at_address(Reporter& reporter, const TaintOrigin& origin) {
+  report_undefined(reporter, origin, "an address");
+  reporter.stop();
+}
+
+}  // namespace
 
 bool DefinednessTracker::is_racy(const Region& region, Range range) const {
   bool found = false;
@@ -18,67 +81,55 @@ bool DefinednessTracker::is_racy(const Region& region, Range range) const {
 
 bool DefinednessTracker::reads_undefined(const View& view) const {
   const Region& region = *view.buffer->region;
-  const bool is_defined = region.defined.contains(positions_of(view)) ||
-                          std::ranges::all_of(view.spans, [&](const Span& span) {
-                            return region.defined.contains(span.shifted(view.position));
-                          });
-  if (!is_defined || is_racy(region, positions_of(view))) {
+  if (!is_defined(view) || is_racy(region, positions_of(view))) {
     return true;
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
   return false;
 }
 
-BufferId DefinednessTracker::origin_of(const LiveBuffer& buffer, Range range) {
-  const Region& region = *buffer.region;
-  const int64_t first = region.defined.find<false>(range);
-  if (!region.tainted.meets({first, first + 1})) {
-    return buffer.id;
+void DefinednessTracker::append_tainted(std::vector<TaintedBytes>& to, const LiveBuffer& buffer,
+                                        Range range, int64_t shift) const {
+  if (racy_ != nullptr) {
+    racy_->for_each(buffer.region->index, block_, range, [&](Range racy) {
+      to.push_back(first_use(TaintOrigin::Kind::racy, buffer, racy, reporter_.instruction())
+                       .slice(racy, shift));
+    });
   }
-  return region.is_shared() ? region.taint_origin : buffer.origin;
+  for_each_tainted(buffer, range, reporter_, [&](const TaintedBytes& bytes) {
+    buffer.region->poison(bytes.range);
+    to.push_back(bytes.slice(range, shift));
+  });
 }
 
 void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
-  reads_undefined_ = true;
-  collect(operation);
-  rule(operation, undefined_);
-}
-
-void DefinednessTracker::taint_everything(const Operation& operation) {
-  reads_undefined_ = true;
-  collect(operation);
-  origin_ = *scalar_origin_;
+  is_tracing_ = true;
+  undefined_.resize(operation.views.size());
+  bool reads_any = false;
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const View& view = operation.views[slot];
-    undefined_[slot] = {{0, view.elements * view.element_bytes}};
-  }
-}
-
-void DefinednessTracker::collect(const Operation& operation) {
-  undefined_.assign(operation.views.size(), {});
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    const View& view = operation.views[slot];
-    if (view.access == Access::write || !reads_undefined(view)) {
-      continue;
-    }
-    Region& region = *view.buffer->region;
-    // Bytes outside a tensor were reported as such, and need no second finding.
-    const Range inside =
-        view.memory == kGlobalMemory ? Range{0, view.buffer->padded_size} : region.extent();
-    for_each_run(view, [&](Range run, int64_t dense) {
-      region.defined.for_each<false>(run & inside, [&](Range range) {
-        if (undefined_[slot].empty()) {
-          origin_ = origin_of(*view.buffer, range);
-        }
-        region.poison(range);
-        undefined_[slot].push_back(range.shifted(dense - run.begin));
+    std::vector<TaintedBytes>& tainted = undefined_[slot];
+    tainted.clear();
+    if (view.access != Access::write && reads_undefined(view)) {
+      for_each_run(view, [&](Range run, int64_t dense) {
+        append_tainted(tainted, *view.buffer, run, dense - run.begin);
       });
-      if (racy_ != nullptr) {
-        racy_->for_each(region.index, block_, run, [&](Range range) {
-          undefined_[slot].push_back(range.shifted(dense - run.begin));
-        });
-      }
-    });
+    }
+    if (view.holds_addresses && !tainted.empty() && tainted[0].origin.is_undefined()) {
+      stop_at_address(reporter_, tainted[0].origin);
+    }
+    reads_any = reads_any || !tainted.empty();
+  }
+  if (not_finite_) {
+    not_finite_->before(operation, rule);
+  }
+  if (scalar_origin_) {
+    for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+      const View& view = operation.views[slot];
+      undefined_[slot] = {{{0, view.elements * view.element_bytes}, *scalar_origin_}};
+    }
+  } else if (reads_any) {
+    rule(operation, undefined_);
   }
 }
 
@@ -90,35 +141,21 @@ void DefinednessTracker::define(Region& region, const Span& span) const {
   }
 }
 
-void DefinednessTracker::taint(LiveBuffer& buffer, Range range, BufferId origin) const {
-  Region& region = *buffer.region;
-  range = range & region.extent();
-  if (range.empty()) {
+void DefinednessTracker::taint(Region& region, TaintedBytes bytes) const {
+  bytes = bytes.slice(region.extent());
+  if (bytes.range.empty()) {
     return;
   }
   if (region.speculation.is_contended()) {
     region.speculation.abandon();
   }
-  region.undefine(range);
-  region.tainted.add(range);
-  region.taint_store = reporter_.instruction();
-  region.taint_origin = buffer.origin = origin;
+  region.undefine(bytes.range);
+  region.tainted.add(bytes.range);
+  bytes.store = reporter_.instruction();
+  region.taints.assign(bytes);
 }
 
-void DefinednessTracker::taint_results(const View& view, const std::vector<Range>& tainted) const {
-  auto next = tainted.begin();
-  for_each_run(view, [&](Range run, int64_t dense) {
-    const Range part{dense, dense + run.size()};
-    for (; next != tainted.end() && next->begin < part.end; ++next) {
-      taint(*view.buffer, (*next & part).shifted(run.begin - dense), origin_);
-      if (next->end > part.end) {
-        break;
-      }
-    }
-  });
-}
-
-void DefinednessTracker::mark_results(const Operation& operation, size_t slot) {
+void DefinednessTracker::mark_results(const Operation& operation, size_t slot, bool overflowed) {
   const View& view = operation.views[slot];
   Region& region = *view.buffer->region;
   if (view.clobbers) {
@@ -129,29 +166,81 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot) {
     define(region, span.shifted(view.position));
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
-  if (reads_undefined_ && !undefined_[slot].empty()) {
-    taint_results(view, undefined_[slot]);
+  if (!is_tracing_) {
+    return;
   }
+  std::vector<TaintedBytes>& results = undefined_[slot];
+  if (not_finite_) {
+    not_finite_->after(operation, slot, overflowed, results);
+  }
+  if (results.empty()) {
+    return;
+  }
+  auto next = results.begin();
+  for_each_run(view, [&](Range run, int64_t dense) {
+    const Range part{dense, dense + run.size()};
+    for (; next != results.end() && next->range.begin < part.end; ++next) {
+      taint(region, next->slice(part, run.begin - dense));
+      if (next->range.end > part.end) {
+        break;
+      }
+    }
+  });
 }
 
 bool DefinednessTracker::is_tainted(const Operation& operation, int64_t element) const {
   const int64_t size = operation.views[0].element_bytes;
-  return reads_undefined_ && std::ranges::any_of(undefined_[0], [&](Range range) {
-           return range.meets({element * size, (element + 1) * size});
+  return is_tracing_ && std::ranges::any_of(undefined_[0], [&](const TaintedBytes& bytes) {
+           return bytes.range.meets({element * size, (element + 1) * size});
          });
 }
 
-void require_defined(Reporter& reporter, const View& view) {
-  for (const Span& span : view.spans) {
-    if (!view.buffer->region->defined.contains(span.shifted(view.position))) {
-      const BufferId origin =
-          DefinednessTracker::origin_of(*view.buffer, span.bounds().shifted(view.position));
-      reporter.stop(FindingKind::uninitialized,
-                    fmt::format("undefined bytes of '{}' decide an address; they began in {}",
-                                reporter.name(view.buffer->id), reporter.origin(origin)),
-                    "write every index that the instruction reads, or mask the others");
+Taint DefinednessTracker::load(const LiveBuffer& buffer, Range range) const {
+  std::vector<TaintedBytes> parts;
+  append_tainted(parts, buffer, range, -range.begin);
+  Taint value;
+  for (const TaintedBytes& part : parts) {
+    const Range whole = Range{0, range.size()}.shifted(part.origin.bytes.begin - part.range.begin);
+    if (!value) {
+      value = {0, part.origin, part.is_copy};
+      value.origin.bytes = part.is_copy ? whole : part.origin.bytes;
+    }
+    value.is_copy = value.is_copy && part.is_copy && value.origin.buffer == part.origin.buffer &&
+                    value.origin.bytes == whole;
+    for (int64_t byte = part.range.begin; byte < part.range.end; ++byte) {
+      value.bits |= uint64_t{part.bits} << (8 * byte);
     }
   }
+  return value;
+}
+
+void DefinednessTracker::store(Region& region, Range range, const Taint& value) const {
+  const auto bits_of = [&](int64_t byte) { return static_cast<uint8_t>(value.bits >> (8 * byte)); };
+  for (int64_t begin = 0, end = 1; begin < range.size(); begin = end++) {
+    while (end < range.size() && bits_of(end) == bits_of(begin)) {
+      ++end;
+    }
+    if (bits_of(begin) != 0) {
+      const bool is_copy = value.is_copy && end <= value.origin.bytes.size();
+      const TaintedBytes whole{range, value.origin, bits_of(begin), is_copy};
+      taint(region, whole.slice(Range{begin, end}.shifted(range.begin)));
+    }
+  }
+}
+
+void require_defined(Reporter& reporter, View& view) {
+  view.holds_addresses = true;
+  for_each_undefined(view, reporter,
+                     [&](const TaintedBytes& bytes) { stop_at_address(reporter, bytes.origin); });
+}
+
+std::vector<std::byte> undefined_bits(const Reporter& reporter, const View& view) {
+  std::vector<std::byte> bits;
+  for_each_undefined(view, reporter, [&](const TaintedBytes& bytes) {
+    bits.resize(view.elements * view.element_bytes);
+    std::fill_n(&bits[bytes.range.begin], bytes.range.size(), std::byte{bytes.bits});
+  });
+  return bits;
 }
 
 }  // namespace npusim

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+
+#include "sim/check/undefined_findings.h"
 
 namespace npusim {
 namespace {
@@ -13,8 +16,11 @@ class RangeList {
   void add(Range range) {
     constexpr size_t kShown = 4;
     bytes_ += range.size();
-    if (++count_ <= kShown) {
-      shown_.push_back(range);
+    const bool continues = count_ != 0 && range.begin == end_;
+    end_ = range.end;
+    count_ += continues ? 0 : 1;
+    if (count_ <= kShown) {
+      (continues ? shown_.back() : shown_.emplace_back(range)).end = range.end;
     }
   }
   [[nodiscard]] bool empty() const { return count_ == 0; }
@@ -36,6 +42,7 @@ class RangeList {
   std::vector<Range> shown_;
   size_t count_ = 0;
   int64_t bytes_ = 0;
+  int64_t end_ = 0;
 };
 
 std::string allowing(const Finding& finding, const Buffer& output) {
@@ -49,26 +56,31 @@ void check_output(const Program& program, BufferId output, const Region& region,
                   const WriteHistory& writes, Reporter& reporter) {
   RangeList unwritten;
   RangeList tainted;
-  region.defined.for_each<false>({0, region.host_bytes()}, [&](Range undefined) {
+  std::optional<TaintedBytes> first;
+  const Range all{0, region.host_bytes()};
+  // A kernel may load an output and store it back with some bytes replaced.
+  const bool has_results = region.defined.meets(all);
+  region.defined.for_each<false>(all, [&](Range undefined) {
     region.tainted.for_each<false>(undefined, [&](Range range) { unwritten.add(range); });
     region.tainted.for_each<true>(undefined, [&](Range range) {
-      const bool only_stored_back =
-          region.taint_origin == output &&
-          std::all_of(region.host() + range.begin, region.host() + range.end,
-                      [](std::byte byte) { return byte == kPoison; });
-      if (!only_stored_back) {
-        tainted.add(range);
-      }
+      region.taints.for_each(range, [&](const TaintedBytes& bytes) {
+        if (!bytes.is_copy || bytes.origin.buffer != output || bytes.origin.bytes != bytes.range ||
+            !has_results) {
+          first = first.value_or(bytes);
+          tainted.add(bytes.range);
+        }
+      });
     });
   });
   const Buffer& buffer = program.buffers[output];
-  if (!tainted.empty()) {
-    reporter.at(region.taint_store);
+  if (first) {
+    reporter.at(first->store);
     Finding* finding = reporter.report(FindingKind::uninitialized, Severity::error, output);
     finding->message = fmt::format("undefined data that began in {} reaches output '{}': {}",
-                                   reporter.origin(region.taint_origin), buffer.name,
+                                   name_origin(reporter, first->origin), buffer.name,
                                    tainted.as_elements(size_of(buffer.type)));
-    finding->hint = "write it before it is read, or store fewer bytes" + allowing(*finding, buffer);
+    add_first_use(*finding, reporter, first->origin);
+    finding->hint += allowing(*finding, buffer);
     reporter.name_bytes(finding->site, output, tainted.first());
   }
   if (!unwritten.empty()) {

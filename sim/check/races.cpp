@@ -203,6 +203,8 @@ void RaceChecker::watch(const LiveBuffer& buffer, Range range, std::optional<Acc
   watches_.push_back({&buffer, range, saved_.size(), rival, pipe});
   saved_.resize(saved_.size() + range.size());
   buffer.region->read(range, &saved_[watches_.back().saved_at]);
+  buffer.region->defined.for_each<false>(
+      range, [&](Range undefined) { watches_.back().undefined.push_back(undefined); });
 }
 
 void RaceChecker::judge_watches(const Accessor& accessor) {
@@ -212,8 +214,16 @@ void RaceChecker::judge_watches(const Accessor& accessor) {
     Region& region = *watch.buffer->region;
     saved_.resize(scratch + watch.range.size());
     region.read(watch.range, &saved_[scratch]);
-    const std::byte* before = &saved_[watch.saved_at];
+    std::byte* before = &saved_[watch.saved_at];
     const std::byte* after = &saved_[scratch];
+    // Undefined bytes equal defined ones only by chance.
+    for (const Range undefined : watch.undefined) {
+      region.defined.for_each<true>(undefined & region.extent(), [&](Range range) {
+        range = range.shifted(-watch.range.begin);
+        std::transform(after + range.begin, after + range.end, before + range.begin,
+                       [](std::byte byte) { return ~byte; });
+      });
+    }
     if (std::equal(before, before + watch.range.size(), after)) {
       continue;
     }

@@ -126,6 +126,7 @@ class RaceChecker {
     /// The unordered write, unless the bytes are only watched for other cores' sake.
     std::optional<AccessRecord> rival;
     PipeId rival_pipe;
+    std::vector<Range> undefined{};
   };
 
   [[nodiscard]] static bool has_history(const Region& region) {

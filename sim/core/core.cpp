@@ -5,8 +5,20 @@
 #include "sim/core/core_group.h"
 #include "sim/core/effort.h"
 #include "sim/core/printing.h"
+#include "sim/scalar/register_taint.h"
 
 namespace npusim {
+namespace {
+
+/// Of a scalar operand; the widest, if a setting gives it.
+DType scalar_type(const DecodedInstruction& decoded, char letter) {
+  const Instruction& instruction = *decoded.instruction;
+  return instruction.find(letter == 'v' ? Field::type : Field::source_type) != nullptr ? DType::u64
+         : letter == 'v' ? instruction.type
+                         : instruction.source_type;
+}
+
+}  // namespace
 
 Core::Core(RunContext& run, int index)
     : run_(run),
@@ -22,6 +34,9 @@ Core::Core(RunContext& run, int index)
       steps_singly_(timeline_.wants_detail() || !run.launch.snapshots.empty()),
       block_(place_.team) {
   context_.allowances = run.launch.allow;
+  if (run.not_finite != nullptr) {
+    context_.definedness.trace_not_finite(*run.not_finite);
+  }
   context_.races.set_alone(run.layout.blocks == 1 && run.layout.team_size == 1);
 }
 
@@ -202,8 +217,8 @@ void Core::check_operands(const DecodedInstruction& instruction) {
     if (letter != 'v' && letter != 'w') {
       scalar_.require_defined(
           reg, is_memory_operand(letter) ? "an address" : "a count, stride, mask or id");
-    } else if (scalar_.taint(reg) != kDefined) {
-      context_.definedness.set_scalar_origin(scalar_.taint(reg));
+    } else if (const Taint taint = narrowed(scalar_.taint(reg), scalar_type(instruction, letter))) {
+      context_.definedness.set_scalar_origin(taint.origin);
     }
   }
 }

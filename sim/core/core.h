@@ -33,8 +33,9 @@ struct RunPlan {
   const Launch& launch;
   const DecodedProgram& decoded;
   GridLayout layout;
-  /// What to take as undefined, if anything.
+  /// A replay has one of these: what to take as undefined, or what follows NaNs.
   const RacyBytes* racy = nullptr;
+  const NotFiniteTracer* not_finite = nullptr;
 };
 
 /// What all cores of a run share.

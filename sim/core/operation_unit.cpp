@@ -4,18 +4,22 @@
 
 #include <bit>
 
+#include "sim/check/self_overlap.h"
 #include "sim/core/effort.h"
-#include "sim/view/walk.h"
 
 namespace npusim {
 namespace {
 
-bool may_overlap(std::span<const View> views) {
-  return std::ranges::any_of(views.subspan(1), [&](const View& source) {
-    return (source.position != views[0].position ||
-            source.element_bytes < views[0].element_bytes) &&
-           positions_of(source).meets(positions_of(views[0]));
-  });
+/// Whether a source has come to overlap the destination in a way that has not been checked.
+bool overlaps_anew(const PreparedOperation& prepared) {
+  const std::span<const View> views = prepared.operation.all_views();
+  for (size_t slot = 1; slot < views.size(); ++slot) {
+    if (views[slot].address - views[0].address != prepared.leads[slot] &&
+        may_share_bytes(views[0], views[slot])) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -97,9 +101,9 @@ bool OperationUnit::reuse(PreparedOperation& prepared, const uint64_t* registers
         model.follows_addresses(core_.chip, operation, prepared.cost)) {
       prepared.cost = model.of(core_.chip, operation);
     }
-    operation.may_overlap = may_overlap(views);
   }
-  return true;
+  // Views that have not moved keep their distance, unless they are in global memory.
+  return !((moved_on_chip || views[0].memory == kGlobalMemory) && overlaps_anew(prepared));
 }
 
 void OperationUnit::read_types(Operation& operation) {
@@ -143,11 +147,13 @@ void OperationUnit::read_types(Operation& operation) {
   operation.estimate = chip.estimates_reciprocals;
   operation.unit = &unit_of(instruction, registers);
   operation.pipe = operation.unit->pipe;
+  operation.made_not_finite = &core_.made_not_finite;
   operation.views.clear();
   operation.elements = operation.repeats = operation.lanes = 0;
   operation.mask = {};
   operation.block_stride = operation.repeat_stride = operation.shape = {};
-  operation.strided = 0;
+  operation.strided = operation.masked = 0;
+  operation.overlap = Overlap::none;
   operation.may_change_lanes = false;
   // A copy that no unit serves is refused later, for its memories.
   const auto has_unit = [&](const CoreKind& kind) {
@@ -171,7 +177,11 @@ void OperationUnit::read_types(Operation& operation) {
   }
   prepared.family->resolve(core_.resolver, operation);
   prepared.cost = operation_cost(chip, operation);
-  operation.may_overlap = !operation.views.empty() && may_overlap(operation.all_views());
+  if (operation.elements != 0) {
+    check_self_overlap(chip, operation, core_.reporter);
+  } else if (operation.repeats != 0 && operation.lanes != 0) {
+    core_.resolver.require_addresses_in_memory(operation);
+  }
 
   prepared.effort = effort::of(operation);
   core_.effort += effort::kResolve;
@@ -184,6 +194,7 @@ void OperationUnit::read_types(Operation& operation) {
     prepared.generation = 0;
     for (size_t slot = 0; slot < operation.views.size(); ++slot) {
       prepared.address_registers[slot] = instruction.registers[operation.views[slot].operand];
+      prepared.leads[slot] = operation.views[slot].address - operation.views[0].address;
     }
     prepared.settings.clear();
     for (const Register setting : instruction.variable_settings) {
@@ -214,12 +225,14 @@ void OperationUnit::read_types(Operation& operation) {
     report_overflow(operation, overflow);
   }
 
+  for (size_t slot = 0; slot < views.size(); ++slot) {
+    if (views[slot].access != Access::read) {
+      core_.definedness.after(operation, views[slot], slot, overflow != kNoOverflow);
+    }
+  }
   core_.races.settle(accessor);
   uint32_t slot = 0;
   for (const View& view : views) {
-    if (view.access != Access::read) {
-      core_.definedness.after(operation, view, slot);
-    }
     core_.races.record(accessor, view, slot++);
   }
 }
@@ -243,6 +256,7 @@ void OperationUnit::read_types(Operation& operation) {
 }
 
 [[gnu::noinline]] void OperationUnit::report_overflow(const Operation& operation, int64_t element) {
+  core_.made_not_finite = true;
   Finding* finding = core_.reporter.report(FindingKind::numeric_overflow, Severity::warning);
   if (finding == nullptr) {
     return;

@@ -20,6 +20,8 @@ struct PreparedOperation {
   /// No table has generation 0 while it runs.
   std::array<uint64_t, 4> addresses{};
   uint64_t generation = 0;
+  /// From the first view to each, when their overlap was checked.
+  std::array<int64_t, 4> leads{};
   const OperationFamily* family = nullptr;
   Operation operation;
   Cost cost;

@@ -33,6 +33,7 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
       entry.buffers.push_back(*buffer);
     }
   }
+  entry.scalar_origin = core_.definedness.scalar_origin();
   enqueue(pipe, std::move(entry));
   timeline_.add(instruction).pipe = pipe;
   costs.emplace_back();
@@ -219,7 +220,9 @@ void Pipes::run_deferred(const Queued& entry) {
   core_.reporter.at(instruction.index);
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
   timeline_.batch().costs[entry.index] = prepared.cost;
+  core_.definedness.set_scalar_origin(entry.scalar_origin);
   operations_.execute(prepared, entry.issued);
+  core_.definedness.set_scalar_origin({});
   load(current);
   for (const LiveBuffer& buffer : current_buffers) {
     core_.buffers.exchange(buffer);

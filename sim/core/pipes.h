@@ -57,6 +57,7 @@ class Pipes {
     /// As they were at issue; a later `alloc` or `free` does not wait for the pipes.
     std::vector<LiveBuffer> buffers{};
     std::function<void()> effect{};
+    std::optional<TaintOrigin> scalar_origin{};
   };
 
   [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }

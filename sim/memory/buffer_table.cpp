@@ -69,7 +69,7 @@ void BufferTable::begin_block() {
   }
   // All are live before any is opened, so that an overflow lists them all.
   for (BufferId id = 0; id < buffers_.size(); ++id) {
-    buffers_[id].id = buffers_[id].origin = id;
+    buffers_[id].id = id;
     buffers_[id].live = program_.buffers[id].role != Buffer::Role::scoped;
     if (first_block_) {
       locate(buffers_[id]);
@@ -108,7 +108,6 @@ void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
   if (!buffer.live) {
     return;
   }
-  buffer.origin = id;
   buffer.address = buffer.position = address;
   buffer.size = buffer.padded_size = bytes;
   buffer.lane_bytes = memory.lanes > 1 ? memory.bytes : 0;

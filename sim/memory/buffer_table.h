@@ -30,8 +30,6 @@ struct LiveBuffer {
   int64_t padded_size = 0;
   /// The size of a lane, in a memory with lanes; else 0.
   int64_t lane_bytes = 0;
-  /// Where the undefined data last written to it began.
-  BufferId origin = 0;
 
   /// The offset within its lane.
   [[nodiscard]] int64_t in_lane(int64_t offset) const {

@@ -11,6 +11,7 @@
 #include "sim/memory/byte_set.h"
 #include "sim/memory/host_block.h"
 #include "sim/memory/speculation.h"
+#include "sim/memory/taint.h"
 
 namespace npusim {
 
@@ -75,9 +76,8 @@ class Region {
   uint64_t generation = 1;
   /// Of the bytes that are not defined, those written with undefined data.
   ByteSet tainted;
-  /// The last store of undefined data, and the buffer where that data began.
-  uint32_t taint_store = 0;
-  BufferId taint_origin = 0;
+  /// What those bytes hold. Its other entries are stale.
+  TaintMap taints;
 
  private:
   static constexpr int64_t kChunkBytes = 1 << 16;

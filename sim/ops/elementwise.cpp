@@ -6,7 +6,6 @@
 
 #include "sim/ops/values/directed.h"
 #include "sim/ops/values/wide.h"
-#include "sim/reporter.h"
 #include "sim/view/forms.h"
 #include "sim/view/walk.h"
 
@@ -154,50 +153,6 @@ int64_t execute_in_order(const Operation& operation) {
   return first_overflow;
 }
 
-bool widens_densely(const View& destination, const View& source) {
-  return source.element_bytes < destination.element_bytes && source.contiguous &&
-         destination.contiguous;
-}
-
-/// The first bytes, from the destination's address, that it overwrites before they are read.
-Range first_hazard(const Chip& chip, const Operation& operation, const View& source) {
-  const View& destination = operation.views[0];
-  const int64_t lead = source.position - destination.position;
-  if (widens_densely(destination, source)) {
-    // Each vector is read before it is written, and then the results gain on the source.
-    const int64_t lanes = chip.vector_bytes / destination.element_bytes;
-    for (int64_t done = lanes; done < operation.elements; done += lanes) {
-      const Range unread{lead + done * source.element_bytes, lead + source.high};
-      if (const Range lost = unread & Range{0, done * destination.element_bytes}; !lost.empty()) {
-        return lost;
-      }
-    }
-    return {};
-  }
-  // A source may run ahead of the destination; in block form, by a whole repeat.
-  if (lead == 0 || lead >= (operation.form == Form::block ? chip.vector_bytes : 1) ||
-      source.element_bytes != destination.element_bytes || source.spans != destination.spans) {
-    return {};
-  }
-  for (const Span& span : destination.spans) {
-    if (const Range shared = first_overlap(span, span.shifted(lead)); !shared.empty()) {
-      return shared;
-    }
-  }
-  return {};
-}
-
-void report_hazard(const View& destination, Range bytes, Reporter& reporter) {
-  if (Finding* finding = reporter.report(FindingKind::race, Severity::error, -2)) {
-    const Range offsets = bytes.shifted(destination.position - destination.buffer->position);
-    reporter.name_bytes(finding->site, destination.buffer->id, offsets);
-    finding->message =
-        fmt::format("{} writes bytes {} to {} of '{}' while it reads them for other elements",
-                    finding->site.mnemonic, offsets.begin, offsets.end, finding->site.buffer);
-    finding->hint = "make the source and the destination coincide exactly, or keep them apart";
-  }
-}
-
 }  // namespace
 
 ElementFunction find_element_function(const Operation& operation) {
@@ -238,6 +193,7 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
         name_of(operation.source_type), name_of(operation.type), name_of(operation.rounding)));
   }
   resolver.setting(operation, Field::exponent, 0, -64, 64);
+  operation.overlap = Overlap::in_order;
   switch (operation.form) {
     case Form::block: resolve_block(resolver, operation); break;
     case Form::flat: resolve_flat(resolver, operation); break;
@@ -245,6 +201,7 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
   }
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     View& view = operation.views[slot];
+    view.clobbers = resolver.setting(operation, Field::scratch, 0, 0, 1) != 0;
     const bool has_own_strides = ((operation.strided >> slot) & 1) != 0;
     resolver.require_alignment(view, has_own_strides
                                          ? view.element_bytes
@@ -254,60 +211,24 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
 }
 
 int64_t run_elementwise(const Operation& operation, OperationContext& context) {
-  if (operation.may_overlap) {
-    const View& destination = operation.views[0];
-    bool widens = false;
-    Range hazard;
-    for (const View& source : operation.all_views().subspan(1)) {
-      if (positions_of(source).meets(positions_of(destination))) {
-        widens = widens || widens_densely(destination, source);
-        hazard = hazard.empty() ? first_hazard(context.chip, operation, source) : hazard;
-      }
-    }
-    if (!hazard.empty()) {
-      report_hazard(destination, hazard, context.reporter);
-    }
-    if (widens) {
-      // The host's vectors are shorter than the chip's, and would overtake the source sooner.
-      return execute_staged(operation, context.scratch, /*copies_sources=*/true);
-    }
-  }
   ElementRun run{operation.views[0].host, {}, static_cast<size_t>(operation.elements), &operation};
   bool contiguous = operation.views[0].contiguous;
   for (size_t slot = 1; slot < operation.views.size(); ++slot) {
     run.sources[slot - 1] = operation.views[slot].host;
     contiguous = contiguous && operation.views[slot].contiguous;
   }
+  // The host's vectors are shorter than the chip's, and wider results would overtake the source
+  // sooner.
+  if (operation.order == Order::sources_first &&
+      (!contiguous || size_of(operation.source_type) < size_of(operation.type))) {
+    return execute_staged(operation, context.scratch, /*copies_sources=*/true);
+  }
   if (contiguous) {
     return operation.element_function(run);
   }
-  return is_worth_staging(operation) ? execute_staged(operation, context.scratch)
-                                     : execute_in_order(operation);
-}
-
-void spread_elementwise(const Operation& operation, UndefinedRanges undefined) {
-  const View& destination = operation.views[0];
-  const InstructionInfo& row = info(operation.opcode);
-  const bool only_moves =
-      (row.has(Trait::copies) || row.has(Trait::moves_bits)) && destination.access == Access::write;
-  std::vector<Range> results;
-  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-    const int64_t from = only_moves ? 1 : operation.views[slot].element_bytes;
-    const int64_t to = only_moves ? 1 : destination.element_bytes;
-    for (const Range& range : undefined[slot]) {
-      results.push_back({range.begin / from * to, (range.end + from - 1) / from * to});
-    }
-    undefined[slot].clear();
-  }
-  std::ranges::sort(results, {}, &Range::begin);
-  std::vector<Range>& joined = undefined[0];
-  for (const Range& range : results) {
-    if (!joined.empty() && range.begin <= joined.back().end) {
-      joined.back().end = std::max(joined.back().end, range.end);
-    } else {
-      joined.push_back(range);
-    }
-  }
+  return operation.order == Order::any && is_worth_staging(operation)
+             ? execute_staged(operation, context.scratch)
+             : execute_in_order(operation);
 }
 
 }  // namespace npusim

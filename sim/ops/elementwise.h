@@ -7,9 +7,8 @@
 namespace npusim {
 
 void resolve_elementwise(Resolver& resolver, Operation& operation);
-/// Reports a race if hardware would overwrite bytes before it reads them.
 int64_t run_elementwise(const Operation& operation, OperationContext& context);
-/// A result is undefined where a source's element is; where bytes only move, byte for byte.
+/// A result is undefined where a source's element is; where bits only move, bit for bit.
 void spread_elementwise(const Operation& operation, UndefinedRanges undefined);
 
 constexpr OperationFamily elementwise_family(ElementFunction (*find)(const Operation&)) {

@@ -229,7 +229,7 @@ void copy(const Operation& operation, std::vector<std::byte>& scratch) {
   const View& to = operation.views[0];
   const View& from = operation.views[1];
   const int64_t bytes = operation.elements * to.element_bytes;
-  if (is_on_host(to) && is_on_host(from)) {
+  if (is_on_host(to) && is_on_host(from) && operation.order == Order::any) {
     for (size_t index = 0; index < to.pieces.size(); ++index) {
       copy_piece(joint_piece({&to, 2}, index), to.element_bytes, to.host, from.host);
     }
@@ -272,6 +272,8 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
     operation.type = operation.source_type = static_cast<DType>(resolver.setting(
         operation, Field::atomic, static_cast<int>(operation.type), 0, kDTypeCount - 1, 1));
   }
+  // Cambricon's own kernels close the gaps between rows in place. Ascend forbids that.
+  operation.overlap = operation.form == Form::block ? Overlap::in_place : Overlap::in_order;
   if (operation.opcode == Opcode::copy_pad) {
     resolve_padded(resolver, operation);
   } else if (operation.form == Form::block) {

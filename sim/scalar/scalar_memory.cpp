@@ -106,7 +106,6 @@ const ScalarWindow* ScalarMemory::pending_store(uint64_t address, int element_by
 uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& taint) {
   const Target target = check(site, address, type, Access::read);
   Region& region = *target.buffer.region;
-  taint = core_.definedness.is_racy(region, target.bytes) ? target.buffer.id : kDefined;
   const ScalarWindow* stored = nullptr;
   if (!region.defined.contains(target.bytes) &&
       (stored = pending_store(address, size_of(type))) == nullptr) {
@@ -116,14 +115,14 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
       }
     }
     region.poison(target.bytes);
-    if (target.in_bounds && !region.defined.contains(target.bytes)) {
-      taint = DefinednessTracker::origin_of(target.buffer, target.bytes);
-    }
+  }
+  if (target.in_bounds && (stored == nullptr || core_.definedness.is_racy(region, target.bytes))) {
+    taint = core_.definedness.load(target.buffer, target.bytes);
   }
   uint64_t bits = 0;
   region.read(target.bytes, reinterpret_cast<std::byte*>(&bits));
   record(site, target.buffer, Span::of(target.bytes), Access::read);
-  if (taint == kDefined && !core_.definedness.is_racy(region, region.extent())) {
+  if (!taint && !core_.definedness.is_racy(region, region.extent())) {
     if (stored == nullptr) {
       open(site, target, Access::read);
     } else {
@@ -137,18 +136,18 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
       type, [&](auto element) { return to_register(from_register<StorageOf<element()>>(bits)); });
 }
 
-void ScalarMemory::store(uint32_t site, uint64_t address, DType type, uint64_t value, Taint taint) {
-  if (taint != kDefined) {
+void ScalarMemory::store(uint32_t site, uint64_t address, DType type, uint64_t value,
+                         const Taint& taint) {
+  if (taint) {
     close_windows();
   }
   const Target target = check(site, address, type, Access::write);
   target.buffer.region->write(target.bytes, reinterpret_cast<const std::byte*>(&value));
-  core_.races.settle({kScalarPipe, core_.reporter.instruction()});
   record(site, target.buffer, Span::of(target.bytes), Access::write);
-  if (taint == kDefined) {
+  core_.definedness.store(*target.buffer.region, target.bytes, taint);
+  core_.races.settle({kScalarPipe, core_.reporter.instruction()});
+  if (!taint) {
     open(site, target, Access::write);
-  } else {
-    core_.definedness.taint(target.buffer, target.bytes, taint);
   }
 }
 

@@ -10,10 +10,6 @@
 
 namespace npusim {
 
-/// Where a register's undefined value began, or kDefined.
-using Taint = BufferId;
-constexpr Taint kDefined = UINT32_MAX;
-
 /// A site is one load or store instruction.
 class ScalarMemory {
  public:
@@ -21,7 +17,7 @@ class ScalarMemory {
 
   /// Each is one checked access, at the reporter's instruction.
   uint64_t load(uint32_t site, uint64_t address, DType type, Taint& taint);
-  void store(uint32_t site, uint64_t address, DType type, uint64_t value, Taint taint);
+  void store(uint32_t site, uint64_t address, DType type, uint64_t value, const Taint& taint);
 
   /// Records what went through the open windows, and closes them.
   void close_windows() {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "isa/scalar_semantics.h"
+#include "sim/check/undefined_findings.h"
+#include "sim/scalar/register_taint.h"
 #include "sim/timing/cost.h"
 
 namespace npusim {
@@ -56,28 +58,50 @@ bool ScalarUnit::return_from_call() {
   return true;
 }
 
-void ScalarUnit::set(Register reg, uint64_t value, Taint taint) {
+void ScalarUnit::set(Register reg, uint64_t value, const Taint& taint) {
   registers_[reg] = value;
-  if (taint != kDefined || tainted_ != 0) {
-    taints_.resize(registers_.size(), kDefined);
-    tainted_ += (taint != kDefined ? 1 : 0) - (taints_[reg] != kDefined ? 1 : 0);
+  if (taint || tainted_ != 0) {
+    taints_.resize(registers_.size());
+    tainted_ += (taint ? 1 : 0) - (taints_[reg] ? 1 : 0);
     taints_[reg] = taint;
   }
 }
 
-void ScalarUnit::require_defined(Register reg, std::string_view role) {
-  const Taint origin = taint(reg);
-  if (origin == kDefined) {
+Taint ScalarUnit::taint_of(const Instruction& instruction, Opcode opcode) const {
+  const ThreadedOp& op = decoded_.ops[pc_];
+  return has_taint()
+             ? result_taint(opcode, instruction.type, instruction.source_type,
+                            {registers_[op.a], taint(op.a)}, {registers_[op.b], taint(op.b)})
+             : Taint{};
+}
+
+void ScalarUnit::set_result(const Instruction& instruction, uint64_t result) {
+  const ThreadedOp& op = decoded_.ops[pc_];
+  const InstructionInfo& row = info(instruction.opcode);
+  const DType source = row.has_source_type() ? instruction.source_type : instruction.type;
+  Taint taint = taint_of(instruction, instruction.opcode);
+  if (is_float(source) || is_float(instruction.type)) {
+    const bool gives_float = is_float(instruction.type) && !row.has(Trait::compares);
+    const double value = gives_float ? to_double(instruction.type, result) : 0;
+    const std::array both{to_double(source, registers_[op.a]), to_double(source, registers_[op.b])};
+    const auto operands = std::span(both).first(row.operands.size() - 1);
+    core_.made_not_finite = core_.made_not_finite || makes_not_finite(value, operands);
+    if (const auto& tracer = core_.definedness.not_finite();
+        tracer && !row.has(Trait::moves_bits)) {
+      taint = tracer->scalar_result(pc_, value, operands, taint);
+    }
+  }
+  set(op.d, result, taint);
+}
+
+void ScalarUnit::require_defined(const Taint& taint, std::string_view role) {
+  if (!taint || !taint.origin.is_undefined()) {
     return;
   }
-  if (Finding* finding = core_.reporter.report(FindingKind::uninitialized)) {
-    finding->message = fmt::format("undefined data decides {}; it began in {}", role,
-                                   core_.reporter.origin(origin));
-    finding->hint = "write it before it is read";
-    finding->site.buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
-  }
-  const std::string buffer = origin == kUnsetRegister ? "" : core_.reporter.name(origin);
-  if (!core_.allows(FindingKind::uninitialized, buffer)) {
+  report_undefined(core_.reporter, taint.origin, role);
+  const bool is_register = taint.origin.kind == TaintOrigin::Kind::unset_register;
+  if (!core_.allows(FindingKind::uninitialized,
+                    is_register ? "" : core_.reporter.name(taint.origin.buffer))) {
     core_.reporter.stop();
   }
 }
@@ -97,7 +121,7 @@ uint64_t ScalarUnit::compute(const Instruction& instruction, uint64_t a, uint64_
     return convert(type, DType::f64, exact, core_.chip.scalar_float16_rounding);
   }
   const std::optional<uint64_t> result = fold(instruction.opcode, type, a, b);
-  if (!result && taint(decoded_.ops[pc_].b) == kDefined) {
+  if (!result && !taint(decoded_.ops[pc_].b)) {
     core_.reporter.stop(FindingKind::operand_range, "integer division by zero",
                         "check the divisor first");
   }
@@ -118,7 +142,7 @@ uint64_t ScalarUnit::settle_float(const Instruction& instruction, const Threaded
   const double b = to_double(source, registers_[op.b]);
   const bool is_pole = a == 0 || b == 0;
   if (std::isinf(to_double(instruction.type, result)) && std::isfinite(a) && std::isfinite(b) &&
-      !is_pole && taint(op.a) == kDefined && taint(op.b) == kDefined) {
+      !is_pole && !taint(op.a) && !taint(op.b)) {
     if (Finding* finding =
             core_.reporter.report(FindingKind::numeric_overflow, Severity::warning)) {
       core_.reporter.word_overflow(*finding, instruction.type,
@@ -138,10 +162,11 @@ void ScalarUnit::step() {
   if (core_.chip.support(opcode, instruction.type) == Support::missing) {
     core_.reporter.require_support(opcode, instruction.type);
   }
-  const bool accesses = info(opcode).is_scalar_access();
-  if (has_taint() && (accesses || info(opcode).has(Trait::branches))) {
-    require_defined(op.a, accesses ? "an address" : "a branch");
-    require_defined(op.b, accesses ? "an address" : "a branch");
+  if (info(opcode).is_scalar_access()) {
+    require_defined(op.a, "an address");
+    require_defined(op.b, "an address");
+  } else if (info(opcode).is_conditional_branch()) {
+    require_defined(taint_of(instruction, condition_of(opcode).comparison), "a branch");
   }
   if (info(opcode).has(Trait::branches)) {
     if (!info(opcode).is_conditional_branch() ||
@@ -152,18 +177,21 @@ void ScalarUnit::step() {
       return;
     }
   } else if (info(opcode).has(Trait::stores)) {
-    memory_.store(op.extra, a + b, instruction.type, registers_[op.d], taint(op.d));
+    memory_.store(op.extra, a + b, instruction.type, registers_[op.d],
+                  narrowed(taint(op.d), instruction.type));
   } else if (info(opcode).has(Trait::loads)) {
-    Taint loaded = kDefined;
+    Taint loaded;
     const uint64_t value = memory_.load(op.extra, a + b, instruction.type, loaded);
-    set(op.d, value, loaded);
+    set(op.d, value, narrowed(loaded, instruction.type));
   } else if (opcode == Opcode::select) {
     const Register chosen = a != 0 ? op.b : op.extra;
+    const Taint condition = taint(op.a);
+    const bool is_decided = !condition || (a & ~condition.bits) != 0;
     set(op.d, *fold(Opcode::mov, instruction.type, registers_[chosen]),
-        std::min(taint(op.a), taint(chosen)));
+        narrowed(is_decided ? taint(chosen) : Taint{~uint64_t{0}, condition.origin},
+                 instruction.type));
   } else {
-    set(op.d, settle_float(instruction, op, compute(instruction, a, b)),
-        std::min(taint(op.a), taint(op.b)));
+    set_result(instruction, settle_float(instruction, op, compute(instruction, a, b)));
   }
   advance();
 }

@@ -48,11 +48,11 @@ class ScalarUnit {
   uint64_t* registers() { return registers_.data(); }
   [[nodiscard]] const uint64_t* registers() const { return registers_.data(); }
   [[nodiscard]] const std::vector<uint32_t>& returns() const { return returns_; }
-  void set(Register reg, uint64_t value, Taint taint = kDefined);
-  [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? kDefined : taints_[reg]; }
+  void set(Register reg, uint64_t value, const Taint& taint = {});
+  [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? Taint{} : taints_[reg]; }
   [[nodiscard]] bool has_taint() const { return tainted_ != 0; }
   /// Reports an undefined register, which stops the run by default; `role` is what it would decide.
-  void require_defined(Register reg, std::string_view role);
+  void require_defined(Register reg, std::string_view role) { require_defined(taint(reg), role); }
 
   ScalarMemory& memory() { return memory_; }
   /// Scalar cycles since the last call.
@@ -66,6 +66,9 @@ class ScalarUnit {
     machine_.cycles += decoded_.cycles_before[pc_ + 1] - decoded_.cycles_before[pc_];
     pc_ = target;
   }
+  void require_defined(const Taint& taint, std::string_view role);
+  [[nodiscard]] Taint taint_of(const Instruction& instruction, Opcode opcode) const;
+  void set_result(const Instruction& instruction, uint64_t result);
   void jump_uncounted(uint32_t target);
   [[nodiscard]] uint64_t compute(const Instruction& instruction, uint64_t a, uint64_t b);
   [[nodiscard]] uint64_t settle_float(const Instruction& instruction, const ThreadedOp& op,

@@ -107,7 +107,7 @@ std::optional<WrapTracker::Wrap> WrapTracker::follow(const Instruction& instruct
   for (const size_t side : {1, 0}) {
     const size_t position = side == 0 ? first : second;
     const Operand& operand = operands[position];
-    if (operand.kind == Operand::Kind::reg && scalar_.taint(operand.value) != kDefined) {
+    if (operand.kind == Operand::Kind::reg && scalar_.taint(operand.value)) {
       return std::nullopt;
     }
     given[side] = value_of(operand);

@@ -56,6 +56,7 @@ void read_block_strides(Resolver& resolver, Operation& operation, size_t slot, s
     const int64_t most = field == Field::blk ? most_block_stride : most_repeat_stride;
     return resolver.setting(operation, field, fallback, 0, most, position, true);
   });
+  operation.masked |= 1U << slot;
   operation.block_stride[slot] = layout.block_stride;
   operation.repeat_stride[slot] = layout.repeat_stride;
 }

@@ -28,6 +28,8 @@ struct Strided {
   int rank = 0;
   std::array<int64_t, kMostAxes> count{};
   std::array<int64_t, kMostAxes> stride{};
+
+  bool operator==(const Strided&) const = default;
 };
 
 /// One memory operand.
@@ -48,6 +50,7 @@ struct View {
   Access access = Access::read;
   /// Whether a write leaves these bytes undefined.
   bool clobbers = false;
+  bool holds_addresses = false;
   int element_bytes = 1;
   /// Its elements in order. The views of an element-wise operation or a transfer have pieces of
   /// the same counts, so that they are walked together.
@@ -69,6 +72,18 @@ struct View {
   /// The region's generation when all its bytes were last found defined, or 0.
   mutable uint64_t defined_in = 0;
 };
+
+/// How an operation's sources may overlap its destination.
+enum class Overlap : uint8_t {
+  none,
+  in_place,      ///< They may coincide.
+  source_ahead,  ///< A source may start at the destination, or later.
+  in_order,      ///< No repeat or element may read what an earlier one wrote.
+  any,           ///< It writes only when it has read everything.
+};
+
+/// The order that the host must keep, for the overlap that there is.
+enum class Order : uint8_t { any, sources_first, ascending };
 
 struct Operation {
   /// The instruction and its operands' values.
@@ -98,16 +113,20 @@ struct Operation {
   /// Block form: each view's block and repeat stride, in blocks.
   std::array<int64_t, 4> block_stride{};
   std::array<int64_t, 4> repeat_stride{};
+  /// Block form: a bit for each view that has those strides, and the mask.
+  unsigned masked = 0;
   /// Tensor form: (n, c, h, w), each view's strides in elements, and a bit for each view whose
   /// strides the instruction gave.
   std::array<int64_t, 4> shape{};
   std::array<std::array<int64_t, 4>, 4> tensor_stride{};
   unsigned strided = 0;
 
-  /// Whether a source may overlap the destination.
-  bool may_overlap = false;
+  Overlap overlap = Overlap::none;
+  Order order = Order::any;
   /// Whether its views are laid out alike whichever lanes they start in.
   bool may_change_lanes = false;
+  /// Set when a result is a NaN or an infinity that no operand was. May be null.
+  bool* made_not_finite = nullptr;
   /// An element-wise operation's values.
   int64_t (*element_function)(const ElementRun& run) = nullptr;
 

@@ -165,6 +165,41 @@ void Resolver::require_route(const Operation& operation) {
   }
 }
 
+void Resolver::require_addresses_in_memory(const Operation& operation) {
+  const InstructionInfo& row = info(operation.opcode);
+  for (size_t position = 0; position < row.operands.size(); ++position) {
+    if (!is_memory_operand(row.operands[position])) {
+      continue;
+    }
+    const LiveBuffer& buffer = buffers_.at(operation.operands[position]);
+    const Memory& memory = chip_.memories[buffer.memory];
+    int64_t offset = offset_of(operation.operands[position]);
+    const auto is_inside = [&] {
+      return buffer.address + offset >= 0 && buffer.address + offset < memory.bytes;
+    };
+    if (is_inside() && row.has(Trait::elementwise)) {
+      const int64_t size =
+          size_of(row.operands[position] == 'S' ? operation.source_type : operation.type);
+      const int64_t blocks =
+          setting(operation, Field::rep, operation.lanes * size / chip_.block_bytes, 0,
+                  chip_.limits.repeat_stride, position);
+      offset += (operation.repeats - 1) * blocks * chip_.block_bytes;
+    }
+    Finding* finding =
+        is_inside() ? nullptr
+                    : reporter_.report(FindingKind::out_of_bounds, Severity::error, buffer.id);
+    if (finding != nullptr) {
+      finding->message = fmt::format(
+          "{} enables no lane, but its operand at byte {} of '{}' has the address {}, outside the "
+          "{} B of {}",
+          finding->site.mnemonic, offset, reporter_.name(buffer.id), buffer.address + offset,
+          memory.bytes, memory.name);
+      finding->hint = "skip the instruction when its mask is empty";
+      reporter_.name_bytes(finding->site, buffer.id, {offset, offset});
+    }
+  }
+}
+
 void Resolver::require_same_lane(const Operation& operation) {
   const View& destination = operation.views[0];
   for (const View& view : operation.views) {

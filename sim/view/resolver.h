@@ -41,6 +41,8 @@ class Resolver {
   void require_alignment(const View& view, int64_t bytes);
   /// Of a transfer from its second view, if it has one, to its first.
   void require_route(const Operation& operation);
+  /// For repeats with no enabled lane, which touch nothing but still fault outside their memory.
+  void require_addresses_in_memory(const Operation& operation);
   void require_same_lane(const Operation& operation);
   void require_length_multiple(int64_t bytes, int64_t multiple);
 

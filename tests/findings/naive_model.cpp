@@ -3,13 +3,51 @@
 #include <algorithm>
 
 namespace npusim::test {
+namespace {
+
+using Rule = Assignment::Rule;
+
+bool overlaps_itself(const std::vector<Assignment>& assignments, NaiveOverlap overlap) {
+  std::map<Place, std::set<int>> writers;
+  for (const Assignment& assignment : assignments) {
+    writers[assignment.to].insert(assignment.repeat);
+  }
+  // Each pair of a repeat and a source operand.
+  std::set<std::pair<int, size_t>> sharing;
+  std::set<std::pair<int, size_t>> shifted;
+  for (const Assignment& assignment : assignments) {
+    for (size_t operand = 0; operand < assignment.from.size(); ++operand) {
+      const Place& source = assignment.from[operand];
+      if (source != assignment.to) {
+        shifted.emplace(assignment.repeat, operand);
+      }
+      if (source.memory != kUb || !writers.contains(source)) {
+        continue;
+      }
+      if (overlap == NaiveOverlap::nothing || *writers[source].begin() < assignment.repeat) {
+        return true;
+      }
+      if (writers[source].contains(assignment.repeat)) {
+        sharing.emplace(assignment.repeat, operand);
+      }
+    }
+  }
+  return overlap == NaiveOverlap::in_place &&
+         std::ranges::any_of(sharing, [&](const auto& each) { return shifted.contains(each); });
+}
+
+}  // namespace
 
 NaiveModel::NaiveModel(const std::vector<uint8_t>& x, int y_bytes, int ub_bytes) {
   for (const uint8_t value : x) {
-    memories_[kX].push_back({.value = value, .defined = true});
+    memories_[kX].push_back({.value = value, .undefined_bits = 0});
   }
   memories_[kY].resize(y_bytes);
   memories_[kUb].resize(ub_bytes);
+}
+
+void NaiveModel::clear_y() {
+  std::ranges::fill(memories_[kY], Byte{.value = 0, .undefined_bits = 0, .written = true});
 }
 
 void NaiveModel::begin_core() {
@@ -25,16 +63,59 @@ bool NaiveModel::is_unordered(const Touch& earlier, NaivePipe pipe) const {
          !(earlier.id < std::ssize(known) && known[earlier.id]);
 }
 
-void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments) {
+NaiveModel::Byte NaiveModel::evaluate(const Assignment& assignment, int line) {
+  Byte result{.value = 0, .undefined_bits = 0};
+  const auto depend = [&](const Byte& source, int on_bits, int result_bits) {
+    if ((source.undefined_bits & on_bits) != 0) {
+      result.undefined_bits |= result_bits;
+      result.first_uses.insert(source.first_uses.begin(), source.first_uses.end());
+      if (!source.written) {
+        result.first_uses.insert(line);
+      }
+    }
+  };
+  const auto move = [&](const Byte& source) {
+    result.value = source.value;
+    depend(source, 0xff, source.undefined_bits);
+  };
+  const std::vector<Place>& from = assignment.from;
+  switch (assignment.rule) {
+    case Rule::move: move(at(from[0])); break;
+    case Rule::sum:
+      result.value = assignment.constant;
+      for (const Place& place : from) {
+        result.value += at(place).value;
+        depend(at(place), 0xff, 0xff);
+      }
+      break;
+    case Rule::compare:
+      for (size_t bit = 0; bit < from.size(); ++bit) {
+        result.value |= at(from[bit]).value >= assignment.constant ? 1 << bit : 0;
+        depend(at(from[bit]), 0xff, 1 << bit);
+      }
+      break;
+    case Rule::select:
+      move(at(from[(at(from[0]).value >> assignment.constant & 1) != 0 ? 1 : 2]));
+      depend(at(from[0]), 1 << assignment.constant, 0xff);
+      break;
+  }
+  return result;
+}
+
+void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments,
+                      NaiveOverlap overlap) {
   const int id = static_cast<int>(issued_.size());
   issued_.push_back(pipe);
+  if (overlaps_itself(assignments, overlap)) {
+    self_overlapping_lines.insert(line);
+  }
+  // A program whose stores add does nothing else to `y`, so they race with nothing there.
+  const bool is_atomic = pipe == kMte3 && assignments[0].rule == Rule::sum;
   std::vector<Byte> results;
   for (const Assignment& assignment : assignments) {
-    Byte& result = results.emplace_back(Byte{.value = assignment.constant, .defined = true});
+    results.push_back(evaluate(assignment, line));
     for (const Place& place : assignment.from) {
       const Byte& source = at(place);
-      result.value += source.value;
-      result.defined = result.defined && source.defined;
       if (source.is_racy || std::ranges::any_of(source.history, [&](const Touch& touch) {
             return touch.writes && is_unordered(touch, pipe);
           })) {
@@ -44,7 +125,9 @@ void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& a
   }
   for (size_t i = 0; i < assignments.size(); ++i) {
     Byte& target = at(assignments[i].to);
-    const bool changes = target.value != results[i].value;
+    // Undefined data equals defined data only by chance.
+    const bool changes = target.value != results[i].value ||
+                         (target.undefined_bits != 0 && results[i].undefined_bits == 0);
     bool overwrites_unordered = false;
     for (const Touch& touch : target.history) {
       if (!is_unordered(touch, pipe)) {
@@ -58,15 +141,21 @@ void NaiveModel::work(NaivePipe pipe, int line, const std::vector<Assignment>& a
       }
     }
     target.is_racy = target.is_racy && overwrites_unordered;
-    target.changed = target.changed || (target.written && changes);
+    target.changed = target.changed || (target.written && changes && !is_atomic);
     target.value = results[i].value;
-    target.defined = results[i].defined;
+    target.undefined_bits = results[i].undefined_bits;
+    target.first_uses = results[i].first_uses;
     target.written = true;
   }
   for (const Assignment& assignment : assignments) {
-    at(assignment.to).history.push_back({id, core_, pipe, true});
+    const auto touch = [&](const Place& place, bool writes) {
+      if (!is_atomic || place.memory != kY) {
+        at(place).history.push_back({id, core_, pipe, writes});
+      }
+    };
+    touch(assignment.to, true);
     for (const Place& place : assignment.from) {
-      at(place).history.push_back({id, core_, pipe, false});
+      touch(place, false);
     }
   }
 }
@@ -118,9 +207,14 @@ bool NaiveModel::has_unwritten_output() const {
   return !std::ranges::all_of(memories_[kY], &Byte::written);
 }
 
-bool NaiveModel::has_undefined_output() const {
-  return std::ranges::any_of(memories_[kY],
-                             [](const Byte& byte) { return byte.written && !byte.defined; });
+std::vector<int> NaiveModel::undefined_output() const {
+  std::vector<int> offsets;
+  for (int offset = 0; offset < std::ssize(memories_[kY]); ++offset) {
+    if (memories_[kY][offset].written && memories_[kY][offset].undefined_bits != 0) {
+      offsets.push_back(offset);
+    }
+  }
+  return offsets;
 }
 
 }  // namespace npusim::test

@@ -4,6 +4,7 @@
 // every pipe the set of accesses that it knows to be complete.
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -18,13 +19,32 @@ enum NaiveMemory : uint8_t { kUb, kX, kY };
 struct Place {
   NaiveMemory memory;
   int offset;
+
+  auto operator<=>(const Place&) const = default;
 };
 
-/// One byte-wide result: the sum of its sources, plus a constant.
+/// One byte-wide result.
 struct Assignment {
+  enum class Rule : uint8_t {
+    move,     ///< Of the one source.
+    sum,      ///< Of the sources and the constant.
+    compare,  ///< Bit k says whether source k is at least the constant.
+    select,   ///< The second source if bit `constant` of the first is 1, else the third.
+  };
   Place to;
   std::vector<Place> from;
   uint8_t constant = 0;
+  Rule rule = Rule::move;
+  int repeat = 0;
+};
+
+/// What may overlap within one instruction.
+enum class NaiveOverlap : uint8_t {
+  nothing,
+  /// No repeat reads what an earlier one wrote.
+  own_repeat,
+  /// Also, a source that meets the destination in a repeat coincides with it there.
+  in_place,
 };
 
 class NaiveModel {
@@ -32,7 +52,10 @@ class NaiveModel {
   NaiveModel(const std::vector<uint8_t>& x, int y_bytes, int ub_bytes);
 
   void begin_core();
-  void work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments);
+  void work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments,
+            NaiveOverlap overlap);
+  /// Makes `y` start as zeros.
+  void clear_y();
   void set_flag(NaivePipe from, NaivePipe to);
   void wait_flag(NaivePipe from, NaivePipe to);
   void barrier(NaivePipe pipe);
@@ -41,9 +64,16 @@ class NaiveModel {
   [[nodiscard]] std::vector<uint8_t> y() const;
   [[nodiscard]] bool cores_overlap() const;
   [[nodiscard]] bool has_unwritten_output() const;
-  [[nodiscard]] bool has_undefined_output() const;
+  /// The bytes of `y` that were written with undefined data.
+  [[nodiscard]] std::vector<int> undefined_output() const;
+  /// The lines that first read the unwritten bytes that one of them comes from.
+  [[nodiscard]] const std::set<int>& first_uses(int offset) const {
+    return memories_[kY].at(offset).first_uses;
+  }
 
   std::set<int> racing_lines;
+  /// After such a line the values mean nothing.
+  std::set<int> self_overlapping_lines;
   /// Whether two unordered loads wrote different data to one place.
   bool loads_collided = false;
 
@@ -56,7 +86,8 @@ class NaiveModel {
   };
   struct Byte {
     uint8_t value = 0xcd;
-    bool defined = false;
+    uint8_t undefined_bits = 0xff;
+    std::set<int> first_uses{};
     bool written = false;
     bool changed = false;
     bool is_racy = false;
@@ -65,6 +96,7 @@ class NaiveModel {
   using Knowledge = std::vector<bool>;
 
   Byte& at(Place place) { return memories_[place.memory].at(place.offset); }
+  Byte evaluate(const Assignment& assignment, int line);
   [[nodiscard]] bool is_unordered(const Touch& earlier, NaivePipe pipe) const;
   [[nodiscard]] Knowledge completion(NaivePipe pipe) const;
   void learn(NaivePipe pipe, const Knowledge& knowledge);

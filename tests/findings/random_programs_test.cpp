@@ -13,6 +13,8 @@
 namespace npusim::test {
 namespace {
 
+using Rule = Assignment::Rule;
+
 constexpr int kSlotBytes = 512;
 constexpr int kSlots = 4;
 constexpr int kLongestLoop = 90;
@@ -23,14 +25,16 @@ constexpr std::array<const char*, 4> kPipeNames{"s", "v", "mte2", "mte3"};
 class RandomProgram {
  public:
   explicit RandomProgram(unsigned seed) : random_(seed) {
-    cores = 1 + pick(2);
+    cores = pick(4) == 0 ? 1 : 2;
     trips_ = pick(8) == 0 ? kLongestLoop : 1 + pick(3);
     trip_bytes_ = 32 * pick(4);
     core_bytes_ = pick(2) == 0 ? 1024 : 32 * pick(8);
     const int carefulness = pick(4);
     emit(fmt::format(".cores {}", cores));
     emit(fmt::format(".input x u8 {}", kTensorBytes));
-    emit(fmt::format(".output y u8 {}", kTensorBytes));
+    stores_add_ = pick(5) == 0;
+    clears_y_ = stores_add_ && pick(2) == 0;
+    emit(fmt::format(".output y u8 {}{}", kTensorBytes, clears_y_ ? " zeroed" : ""));
     emit(fmt::format(".buffer a ub 0 {}", kSlots * kSlotBytes));
     emit(fmt::format("special %at, block_id"));
     emit(fmt::format("mul %at, %at, {}", core_bytes_));
@@ -43,7 +47,7 @@ class RandomProgram {
         order(last, pipe);
       }
       toggle_flag(static_cast<NaivePipe>(pick(4)), static_cast<NaivePipe>(pick(4)));
-      pipe == kS ? scalar() : pipe == kV ? vector() : copy(pipe);
+      pipe == kS ? scalar() : pipe != kV ? copy(pipe) : pick(2) == 0 ? vector() : structured();
       last = pipe;
     }
     for (const auto& [from, to] : std::set(raised_)) {
@@ -58,6 +62,9 @@ class RandomProgram {
   }
 
   void run(NaiveModel& model) const {
+    if (clears_y_) {
+      model.clear_y();
+    }
     for (int core = 0; core < cores; ++core) {
       model.begin_core();
       for (int trip = 0; trip < trips_; ++trip) {
@@ -80,7 +87,8 @@ class RandomProgram {
     return ++lines_;
   }
 
-  void add_work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments) {
+  void add_work(NaivePipe pipe, int line, const std::vector<Assignment>& assignments,
+                NaiveOverlap overlap = NaiveOverlap::own_repeat) {
     steps_.emplace_back([=](NaiveModel& model, int at) {
       std::vector<Assignment> moved = assignments;
       for (Assignment& assignment : moved) {
@@ -89,7 +97,7 @@ class RandomProgram {
           place.offset += place.memory == kUb ? 0 : at;
         }
       }
-      model.work(pipe, line, moved);
+      model.work(pipe, line, moved, overlap);
     });
   }
 
@@ -134,14 +142,18 @@ class RandomProgram {
       for (int byte = 0; byte < 32 * blocks; ++byte) {
         const Place in_ub{kUb, local + 32 * burst * (blocks + local_gap) + byte};
         const Place in_gm{loads ? kX : kY, global + 32 * burst * (blocks + global_gap) + byte};
-        assignments.push_back(loads ? Assignment{in_ub, {in_gm}} : Assignment{in_gm, {in_ub}});
+        assignments.push_back(loads         ? Assignment{in_ub, {in_gm}}
+                              : stores_add_ ? Assignment{in_gm, {in_gm, in_ub}, 0, Rule::sum}
+                                            : Assignment{in_gm, {in_ub}});
       }
     }
     emit(fmt::format("add %gm, %at, @{}+{}", loads ? "x" : "y", global));
     const std::string ends =
         loads ? fmt::format("@a+{}, %gm, gap=({}, {})", local, local_gap, global_gap)
               : fmt::format("%gm, @a+{}, gap=({}, {})", local, global_gap, local_gap);
-    add_work(pipe, emit(fmt::format("copy.u8 {}, bursts={}, length={}", ends, bursts, blocks)),
+    add_work(pipe,
+             emit(fmt::format("copy.i8 {}, bursts={}, length={}, atomic={:d}", ends, bursts, blocks,
+                              stores_add_ && !loads)),
              assignments);
   }
 
@@ -165,7 +177,7 @@ class RandomProgram {
     const int slot = pick(kSlots);
     for (int i = 0; i < (adds ? 3 : 1); ++i) {
       const auto [block_stride, repeat_stride] = kStrides[pick(kStrides.size())];
-      const int own_slot = i == 0 ? slot : (slot + 1 + pick(kSlots - 1)) % kSlots;
+      const int own_slot = i == 0 ? slot : source_slot(slot);
       const Operand operand{kSlotBytes * own_slot + 32 * pick(3), block_stride, repeat_stride};
       operands.push_back(i == 1 && pick(2) == 0 ? operands[0] : operand);
     }
@@ -180,7 +192,8 @@ class RandomProgram {
                         32 * (repeat * operand.repeat_stride + lane / 32 * operand.block_stride)});
         }
         if (((mask >> lane) & 1) != 0) {
-          assignments.push_back({places[0], {places.begin() + 1, places.end()}, constant});
+          assignments.push_back(
+              {places[0], {places.begin() + 1, places.end()}, constant, Rule::sum, repeat});
         }
       }
     }
@@ -197,7 +210,67 @@ class RandomProgram {
                  list(&Operand::start, "@a+"), adds ? "" : fmt::format(", {}", constant),
                  by_bits ? fmt::format("bits=({:#x}, 0)", mask) : fmt::format("mask={}", lanes),
                  repeats, list(&Operand::block_stride, ""), list(&Operand::repeat_stride, ""))),
-             assignments);
+             assignments, NaiveOverlap::in_place);
+  }
+
+  /// Now and then the destination's own.
+  int source_slot(int destination) {
+    return pick(6) == 0 ? destination : (destination + 1 + pick(kSlots - 1)) % kSlots;
+  }
+
+  void structured() {
+    const int slot = pick(kSlots);
+    const int to = kSlotBytes * slot;
+    const int from = kSlotBytes * source_slot(slot);
+    const int repeats = 1 + pick(2);
+    const int lanes = 1 + pick(64);
+    const auto ub = [](int offset) { return Place{kUb, offset}; };
+    std::vector<Assignment> assignments;
+    const auto add = [&](const std::string& line, NaiveOverlap overlap) {
+      add_work(kV, emit(line), assignments, overlap);
+    };
+    switch (pick(4)) {
+      case 0: {
+        // The bits of the disabled lanes are written too.
+        const int bits = to + 256 * pick(2);
+        for (int byte = 0; byte < 32 * repeats; ++byte) {
+          assignments.push_back({ub(bits + byte), {}, 100, Rule::compare, byte / 32});
+          for (int lane = byte % 32 * 8; lane < std::min(lanes, byte % 32 * 8 + 8); ++lane) {
+            assignments.back().from.push_back(ub(from + byte / 32 * 256 + lane));
+          }
+        }
+        return add(fmt::format("vcmps_ge.u8 @a+{}, @a+{}, 100, mask={}, repeat={}", bits, from,
+                               lanes, repeats),
+                   NaiveOverlap::own_repeat);
+      }
+      case 1: {
+        // Every lane, since all the bits count as read.
+        const int bits = kSlotBytes * ((slot + 1 + pick(kSlots - 1)) % kSlots) + 256 * pick(2);
+        const int other = kSlotBytes * source_slot(slot) + 32 * pick(3);
+        for (int lane = 0; lane < 256; ++lane) {
+          assignments.push_back({ub(to + lane),
+                                 {ub(bits + lane / 8), ub(from + lane), ub(other + lane)},
+                                 static_cast<uint8_t>(lane % 8),
+                                 Rule::select});
+        }
+        return add(fmt::format("vsel.u8 @a+{}, @a+{}, @a+{}, @a+{}", to, bits, from, other),
+                   NaiveOverlap::in_place);
+      }
+      case 2:
+        for (int byte = 0; byte < 512; ++byte) {
+          assignments.push_back(
+              {ub(to + byte), {ub(from + byte % 32 / 2 * 32 + byte / 32 * 2 + byte % 2)}});
+        }
+        return add(fmt::format("vtranspose.u16 @a+{}, @a+{}", to, from), NaiveOverlap::own_repeat);
+      default: {
+        const int source = from + 256 * pick(2);
+        for (int byte = 0; byte < 256 * repeats; ++byte) {
+          assignments.push_back({ub(to + byte), {ub(source + byte / 32 * 4 + byte % 4)}});
+        }
+        return add(fmt::format("vbcb.u32 @a+{}, @a+{}, repeat={}", to, source, repeats),
+                   NaiveOverlap::nothing);
+      }
+    }
   }
 
   /// A loop that moves bytes one by one, which goes through the interpreter's unchecked path.
@@ -221,6 +294,8 @@ class RandomProgram {
   }
 
   std::mt19937_64 random_;
+  bool stores_add_ = false;
+  bool clears_y_ = false;
   int trips_ = 1;
   int trip_bytes_ = 0;
   int core_bytes_ = 0;
@@ -233,7 +308,7 @@ TEST_CASE("random programs agree with the naive model") {
   std::vector<uint8_t> x(kTensorBytes);
   std::ranges::generate(x, std::mt19937(1));
   std::map<std::string, int> seen;
-  for (unsigned seed = 0; seed < 500; ++seed) {
+  for (unsigned seed = 0; seed < 600; ++seed) {
     const RandomProgram program(seed);
     INFO("seed ", seed, "\n", program.text);
     NaiveModel model(x, kTensorBytes, kSlots * kSlotBytes);
@@ -242,13 +317,23 @@ TEST_CASE("random programs agree with the naive model") {
     REQUIRE(outcome.completed);
 
     std::set<int> racing_lines;
+    std::set<int> self_overlapping_lines;
+    const Finding* undefined = nullptr;
     std::set<FindingKind> kinds;
     for (const Finding& finding : outcome.findings) {
       kinds.insert(finding.kind);
       if (finding.kind == FindingKind::race) {
-        racing_lines.insert(static_cast<int>(finding.site.line));
+        (finding.other ? racing_lines : self_overlapping_lines)
+            .insert(static_cast<int>(finding.site.line));
       }
+      undefined = finding.kind == FindingKind::uninitialized ? &finding : undefined;
     }
+    REQUIRE(self_overlapping_lines == model.self_overlapping_lines);
+    ++seen[self_overlapping_lines.empty() ? "apart" : "overlapping itself"];
+    if (!self_overlapping_lines.empty()) {
+      continue;
+    }
+    const std::vector<int> undefined_bytes = model.undefined_output();
     // Colliding loads leave whole bursts racy, where the model spares bytes equal by chance.
     if (model.loads_collided) {
       REQUIRE(std::ranges::includes(racing_lines, model.racing_lines));
@@ -258,7 +343,14 @@ TEST_CASE("random programs agree with the naive model") {
     REQUIRE(kinds.contains(FindingKind::core_overlap) == model.cores_overlap());
     REQUIRE(kinds.contains(FindingKind::unwritten_output) == model.has_unwritten_output());
     if (!model.cores_overlap()) {
-      REQUIRE(kinds.contains(FindingKind::uninitialized) == model.has_undefined_output());
+      REQUIRE((undefined == nullptr) == undefined_bytes.empty());
+      if (undefined != nullptr) {
+        REQUIRE(undefined->site.begin == undefined_bytes[0]);
+        REQUIRE(undefined->message.find(fmt::format("({} B)", undefined_bytes.size())) !=
+                std::string::npos);
+        REQUIRE(model.first_uses(undefined_bytes[0])
+                    .contains(static_cast<int>(undefined->other->line)));
+      }
       REQUIRE(outcome.values<uint8_t>("y") == model.y());
     }
     const Outcome threaded = run_assembly(program.text, {{"x", bytes_of(x)}}, "", {.threads = 2});
@@ -268,11 +360,11 @@ TEST_CASE("random programs agree with the naive model") {
 
     ++seen[racing_lines.empty() ? "ordered" : "racing"];
     ++seen[model.cores_overlap() ? "overlapping" : "disjoint"];
-    ++seen[model.has_undefined_output() ? "undefined" : "defined"];
+    ++seen[undefined_bytes.empty() ? "defined" : "undefined"];
   }
-  REQUIRE(seen.size() == 6);
+  REQUIRE(seen.size() == 8);
   for (const auto& [verdict, count] : seen) {
-    CHECK_MESSAGE(count >= 25, verdict);
+    CHECK_MESSAGE(count >= 20, verdict);
   }
 }
 

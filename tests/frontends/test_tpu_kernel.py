@@ -35,11 +35,9 @@ CALLS = {
         lambda a, b: np.floor(b)
     ),
     "tpu_bdc_fp32_rsqrt(D, A, &shape)": lambda a, b: a**-0.5,
-    "tpu_bdc_load_fp32_exp_table(TABLE); tpu_bdc_fp32_exp(D, B, W, W, TABLE, TABLE, &shape)": (
-        lambda a, b: np.exp(b)
-    ),
-    "tpu_bdc_fp32_log(D, A, W, TABLE, &shape)": lambda a, b: np.log(a),
-    "tpu_bdc_fp32_gelu(D, B, W, W, W, W, TABLE, TABLE, TABLE, &shape)": (
+    "tpu_bdc_fp32_exp(D, B, W, W, EXP, TABLE, &shape)": lambda a, b: np.exp(b),
+    "tpu_bdc_fp32_log(D, A, W, LOG, &shape)": lambda a, b: np.log(a),
+    "tpu_bdc_fp32_gelu(D, B, W, W, W, W, EXP, ERF, TABLE, &shape)": (
         lambda a, b: b * (1 + erf(b / 2**0.5)) / 2
     ),
     "tpu_bdc_greater_select(D, TENSOR_AT(A), TENSOR_AT(B), TENSOR_AT(B),"
@@ -79,12 +77,15 @@ def test_commands(kernels, rng):
         #include "tpu_kernel.h"
         #define TENSOR_AT(address) &(variable_t){{TENSOR, {{.addr = address}}}}
         enum {{ A = 0, B = BANK_SIZE, D = 2 * B, W = 3 * B, TABLE = 4 * B }};
+        enum {{ EXP = TABLE + 768, LOG = EXP + 128, ERF = LOG + 128 }};
         void calls(global_addr_t p, global_addr_t q, global_addr_t y, data_type_t T) {{
           dim4 shape = {{2, 70, 3, 5}}, s;
           const dim2 one = {{1, 1}};
           const scalar_t two = {{.f32 = 2}};
           tpu_gdma_cpy_S2L(A, p, {U}, T);
           tpu_gdma_cpy_S2L(B, q, {U}, T);
+          tpu_bdc_load_fp32_exp_table(TABLE), tpu_bdc_load_fp32_exp_coeff(EXP);
+          tpu_bdc_load_fp32_log_coeff(LOG), tpu_bdc_load_fp32_erf_coeff(ERF);
           {steps}
         }}
     """
@@ -276,3 +277,29 @@ def test_a_typed_list_takes_the_type_names_of_c(kernels):
     """
     run = kernels.c(source, y=("float32", 1), param="uint64_t:@y,int[2]:1,3,float:0.5")
     assert run.y.tolist() == [1.5]
+
+
+@pytest.mark.parametrize(
+    ("call", "kinds"),
+    [
+        ("tpu_bdc_fp32_exp(D, 0, W, W, EXP, TABLE, &shape)", []),
+        ("tpu_bdc_fp32_exp(D, 0, W, W, TABLE, TABLE, &shape)", ["uninitialized"]),
+        ("tpu_bdc_fp32_exp(D, 0, W, TABLE + 64, EXP, TABLE, &shape)", ["uninitialized"]),
+        ("tpu_bdc_fp32_exp(D, 0, W, W, EXP, 16 * BANK_SIZE - 64, &shape)", ["out-of-bounds"]),
+        ("tpu_bdc_fp32_sin(D, 0, W, EXP + 128, &shape)", ["uninitialized"]),
+    ],
+)
+def test_a_special_function_needs_its_own_tables(kernels, call, kinds):
+    source = f"""
+        #include "tpu_kernel.h"
+        enum {{ D = 1024, W = 2048, TABLE = 4096, EXP = TABLE + 768 }};
+        void special(global_addr_t y) {{
+          dim4 shape = {{1, 3, 1, 8}};
+          tpu_bdc_load_fp32_exp_table(TABLE), tpu_bdc_load_fp32_exp_coeff(EXP);
+          tpu_bdc_set_C(0, (scalar_t){{.f32 = 0}}, &shape, NULL, DT_FP32);
+          {call};
+          tpu_gdma_cpy_L2S(y, D, &shape, NULL, NULL, DT_FP32);
+        }}
+    """
+    run = kernels.c(source, y=("float32", 24), exit=1 if kinds else 0)
+    assert run.faults == [(kind, 7) for kind in kinds]

@@ -59,7 +59,7 @@ TEST_CASE("undefined elements follow transposes, gathers and sorts") {
                             8) == Positions{0, 1, 2, 3, 5, 6, 7});
 }
 
-TEST_CASE("what is not selected or kept spoils nothing") {
+TEST_CASE("what is not selected or kept taints nothing") {
   Rig rig = partly_defined("ascend910b");
   rig.local("bits", DType::u8, Values(13, 0x55), 19);
   CHECK(rig.undefined_after("vsel.f16 @d, @bits, @a, @zeros, mask=104", "d", 128) ==
@@ -68,11 +68,25 @@ TEST_CASE("what is not selected or kept spoils nothing") {
         Positions{104, 105});
   CHECK(rig.undefined_after(
             "vcmp_lt.f16 @bits, @a, @zeros\nbarrier v\nvsel.f16 @d, @bits, @zeros, @zeros", "d",
-            128) == positions(104, 128));
-  CHECK(rig.undefined_after("vcmp_lt.f16 @bits, @a, @zeros", "bits", 16) == positions(13, 16));
+            128) == positions(100, 128));
+  CHECK(rig.undefined_after("vcmp_lt.f16 @bits, @a, @zeros", "bits", 16) == positions(12, 16));
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @a, @a, pattern=3", "d", 40) == positions(25, 32));
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @a, @a, pattern=3", "n", 1).empty());
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @zeros, @bits", "n", 1) == Positions{0});
+}
+
+TEST_CASE("a merge is defined until an undefined score has a say") {
+  Rig rig("ascend910b");
+  // Records of a score and an index; the third of `b` is undefined.
+  rig.local("a", DType::f32, numbers(DType::f32, {9, 0, 7, 0, 5, 0, 1, 0}))
+      .local("b", DType::f32, numbers(DType::f32, {8, 0, 6, 0}), 4)
+      .local("d", DType::f32, Values(16))
+      .local("n", DType::u16, Values(4), 0, "stack");
+  const std::string merge = "vmrgsort.f32 @d, @n, @a, @b, @a, @a, lengths=(4, 3, 0, 0)";
+  CHECK(rig.undefined_after(merge, "d", 16) == positions(8, 14));
+  CHECK(rig.undefined_after(merge, "n", 2).empty());
+  CHECK(rig.undefined_after(merge + ", exhaust=1", "d", 16) == positions(8, 14));
+  CHECK(rig.undefined_after(merge + ", exhaust=1", "n", 2) == Positions{0, 1});
 }
 
 TEST_CASE("flat rows depend only on the elements that decide them") {
@@ -107,7 +121,7 @@ TEST_CASE("a bad operand of a structured row is a finding of its kind") {
   Rig flat("mlu270");
   flat.local("a", DType::f16, Values(4096));
   flat.run("vcmax.f16 @a, @a, count=50", {misaligned});
-  flat.run("vtranspose2d.f16 @a, @a, rows=16, count=64", {misaligned});
+  flat.run("vtranspose2d.f16 @a, @a+4096, rows=16, count=64", {misaligned});
   flat.run("vpool_max.f16 @a, @a, 0, count=64, image=(2, 2), window=(3, 1)", {operand_range});
 
   Rig lanes("bm1684x");

@@ -1,7 +1,7 @@
 #pragma once
 
 // An operation's views as dense arrays. A row's code runs over them for its values; and before
-// that, if some byte is undefined, over arrays of the same sizes that mark the undefined bytes. So
+// that, if some byte is undefined, over arrays of the same sizes that mark the undefined bits. So
 // code that only moves elements needs to say nothing about undefined ones.
 
 #include <span>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 
 #include "sim/ops/structured/family.h"
 #include "sim/ops/values/masks.h"
@@ -63,12 +64,46 @@ const std::byte* kept_bits(Arrays& arrays) {
                                     arrays.scratch(bytes), kPatterns[pattern - 1], bytes)));
 }
 
+/// Whether data, and not a pattern, says what is kept.
+bool has_mask(const Operation& operation) { return operation.operands.get(Field::pattern, 0) == 0; }
+
+/// A bit for each source element: whether its being kept is undefined, by the marks of the mask.
+const std::byte* undecided_bits(Arrays& arrays, const std::byte* marks) {
+  const Operation& operation = arrays.operation;
+  if (operation.opcode != Opcode::vcollect) {
+    return without_excess(arrays, marks);
+  }
+  std::byte* const bits = arrays.scratch((operation.elements + 7) / 8);
+  compare_to_bits(marks_type(arrays.size), Relation::ne, {marks}, {}, operation.elements, bits);
+  return bits;
+}
+
+/// The index of the first one bit, or at least `count`.
+int64_t first_bit(const std::byte* bits, int64_t count) {
+  const int64_t byte = first_set(bits, (count + 7) / 8);
+  return 8 * byte + (8 * byte < count ? std::countr_zero(word_at<uint8_t>(bits, byte)) : 0);
+}
+
 /// The destination has as many elements as are kept, so it is sealed after the sources.
 void seal_kept(Setup& setup) {
+  Operation& operation = setup.operation;
+  operation.overlap = Overlap::source_ahead;
   setup.lay_poison();
-  Arrays arrays(setup.operation);
-  const size_t kept = count_bits(kept_bits(arrays), setup.operation.elements);
-  setup.seal(setup.operation.views[0], static_cast<int64_t>(kept));
+  Arrays arrays(operation);
+  const std::byte* const bits = kept_bits(arrays);
+  const auto kept = static_cast<int64_t>(count_bits(bits, operation.elements));
+  int64_t most = kept;
+  const std::vector<std::byte> marks =
+      has_mask(operation) ? undefined_bits(setup.resolver.reporter(), operation.views[2])
+                          : std::vector<std::byte>{};
+  if (!marks.empty()) {
+    const int64_t bytes = (operation.elements + 7) / 8;
+    std::byte* const possible = arrays.scratch(bytes);
+    std::transform(bits, bits + bytes, undecided_bits(arrays, marks.data()), possible,
+                   std::bit_or{});
+    most = static_cast<int64_t>(count_bits(possible, operation.elements));
+  }
+  setup.seal_up_to(operation.views[0], kept, most);
   setup.optional_result(ByteCount(kCountBytes), ElementCount(1));
 }
 
@@ -133,35 +168,28 @@ void resolve_collect(Setup& setup) {
   }
 }
 
-/// The first source element whose being kept is undefined, or the element count.
-int64_t first_undecided(Arrays& arrays) {
-  const Operation& operation = arrays.operation;
-  if (operation.opcode == Opcode::vcollect) {
-    return first_set(arrays.read(2), operation.elements * arrays.size) / arrays.size;
-  }
-  if (operation.operands.get(Field::pattern, 0) != 0) {
-    return operation.elements;
-  }
-  return std::min(operation.elements, 8 * first_set(without_excess(arrays, arrays.read(2)),
-                                                    (operation.elements + 7) / 8));
-}
-
 int64_t run_pack(Arrays& arrays) {
   const Operation& operation = arrays.operation;
-  const int64_t kept = operation.views[0].elements;
   const std::byte* const bits = kept_bits(arrays);
+  const auto kept = static_cast<int64_t>(count_bits(bits, operation.elements));
   std::byte* const results = arrays.write(0);
   if (kept != 0) {
     pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements),
                  results);
   }
   auto number = static_cast<uint32_t>(kept);
+  std::byte* const end = results + operation.views[0].elements * arrays.size;
   if (arrays.tracing()) {
-    // From an undecided element on, nothing is known to be in its place.
-    const int64_t undecided = first_undecided(arrays);
-    std::fill(results + count_bits(bits, undecided) * arrays.size, results + kept * arrays.size,
-              kMarked);
+    const int64_t undecided =
+        has_mask(operation) ? first_bit(undecided_bits(arrays, arrays.read(2)), operation.elements)
+                            : operation.elements;
     number = undecided < operation.elements ? ~0U : 0;
+    if (number != 0) {
+      // From an undecided element on, nothing is known to be in its place.
+      std::fill(results + count_bits(bits, undecided) * arrays.size, end, kMarked);
+    }
+  } else {
+    std::fill(results + kept * arrays.size, end, kPoison);
   }
   if (const size_t view = optional_result_view(operation)) {
     set_word(arrays.write(view), 0, number);
@@ -170,6 +198,7 @@ int64_t run_pack(Arrays& arrays) {
 }
 
 void resolve_search(Setup& setup) {
+  setup.operation.overlap = Overlap::any;
   setup.flat_count(1);
   setup.seal(setup.add_register(0, Access::write, kCountBytes, kCountBytes), 1);
   setup.dense(1, Access::read, setup.operation.elements);
@@ -185,8 +214,7 @@ int64_t run_search(Arrays& arrays) {
   if (operation.opcode != Opcode::vcount && answer == 0) {
     answer = -1;
   } else if (operation.opcode == Opcode::vfind_first) {
-    const int64_t byte = first_set(bits, (end + 7) / 8);
-    answer = 8 * byte + std::countr_zero(word_at<uint8_t>(bits, byte));
+    answer = first_bit(bits, end);
     end = answer + 1;
   } else if (operation.opcode == Opcode::vfind_last) {
     int64_t byte = (end - 1) / 8;

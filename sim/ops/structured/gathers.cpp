@@ -59,6 +59,7 @@ void seal_table(Setup& setup, View& table) {
 }
 
 void resolve_gather(Setup& setup) {
+  setup.operation.overlap = Overlap::in_place;
   if (!setup.masked_repeats()) {
     return;
   }
@@ -165,7 +166,7 @@ void resolve_rows(Setup& setup) {
     setup.seal_tensor(source);
   }
   setup.resolver.require_route(operation);
-  const View& indices = add(2, Access::read, kIndexBytes);
+  View& indices = add(2, Access::read, kIndexBytes);
   setup.seal_tensor({moved[0], moved[1], moved[2], 1});
   require_defined(setup.resolver.reporter(), indices);
   seal_indexed(setup, scatters ? 0 : 1, scatters ? destination : source);
@@ -194,6 +195,7 @@ int64_t run_gather_rows(Arrays& arrays) {
 }
 
 void resolve_atomic_add(Setup& setup) {
+  setup.operation.overlap = Overlap::in_place;
   Operation& operation = setup.operation;
   const int64_t count = operation.elements = setup.setting(Field::count, 0, 0, kMostElements);
   if (count == 0) {
@@ -225,10 +227,12 @@ int64_t run_atomic_add(Arrays& arrays) {
                           operation.type);
     return add(arrays.write(1), old, addend, operation.elements);
   }
+  std::byte* const sums = arrays.write(1);
   if (has_source) {
-    ElementStep(operation, Opcode::vor, DType::u8, DType::u8)(arrays.write(1), old, addend,
+    ElementStep(operation, Opcode::vor, DType::u8, DType::u8)(sums, old, addend,
                                                               operation.elements * arrays.size);
   }
+  mark_groups(sums, operation.elements, arrays.size, sums, arrays.size);
   return kNoOverflow;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "sim/ops/structured/family.h"
@@ -24,6 +25,7 @@ void resolve_transpose_matrix(Setup& setup) {
     if (setup.size != 2) {
       setup.resolver.unsupported("vtranspose takes 16-bit elements only, on every chip");
     }
+    operation.overlap = Overlap::in_place;
     operation.repeats = 1;
     operation.elements = int64_t{kTileRows} * kTileRows;
   } else {
@@ -84,6 +86,7 @@ void add_tile_rows(Setup& setup, size_t side) {
 }
 
 void resolve_transpose_blocks(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   if (setup.size == 8 || setup.chip.block_bytes != 32) {
     setup.resolver.unsupported(
         "vnchwconv takes 8- to 32-bit elements in 32-byte blocks only, on every chip");
@@ -135,6 +138,7 @@ void resolve_across_lanes(Setup& setup) {
   Dimensions shape = setup.operation.shape;
   setup.tensor(0, Access::write, shape);
   if (setup.operation.opcode == Opcode::vcopy_lanes) {
+    setup.operation.overlap = Overlap::in_order;
     setup.operation.may_change_lanes = shape[0] == 1 && shape[1] == 1;
   } else if (setup.operation.opcode == Opcode::vtranspose_lanes) {
     std::swap(shape[1], shape[3]);
@@ -149,6 +153,15 @@ void resolve_across_lanes(Setup& setup) {
     shape[1] = 1;
   }
   setup.tensor(1, Access::read, shape);
+  // The source may be one of the channels, which then keeps its values.
+  const Operation& operation = setup.operation;
+  const int64_t lead = operation.views[1].address - operation.views[0].address;
+  if (operation.opcode == Opcode::vbroadcast_lanes &&
+      lead % setup.chip.memories[operation.unit->home].bytes == 0 &&
+      std::ranges::equal(std::span(operation.tensor_stride[0]).last(2),
+                         std::span(operation.tensor_stride[1]).last(2))) {
+    setup.operation.overlap = Overlap::any;
+  }
 }
 
 int64_t run_transpose_lanes(Arrays& arrays) {

@@ -53,6 +53,7 @@ Axis checked_axis(Setup& setup, size_t index) {
 }
 
 void resolve_pool(Setup& setup) {
+  setup.operation.overlap = Overlap::source_ahead;
   Operation& operation = setup.operation;
   const bool flat = operation.form == Form::flat;
   if (!(flat ? setup.flat_count() : setup.tensor_shape())) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "sim/ops/structured/family.h"
 #include "sim/ops/values/words.h"
@@ -39,7 +40,23 @@ std::array<int64_t, kCount> sorted_order(const std::byte* scores, int64_t pitch,
   return keys;
 }
 
+bool is_marked(const std::byte* score, int bytes) {
+  return bytes == 2 ? word_at<uint16_t>(score, 0) != 0 : word_at<uint32_t>(score, 0) != 0;
+}
+
+/// An undefined score may land anywhere in its repeat and shift the others, so it marks them all.
+void mark_unsorted(Arrays& arrays, const std::byte* scores, int64_t pitch, int64_t per_repeat) {
+  const View& destination = arrays.operation.views[0];
+  const int64_t bytes = destination.elements * destination.element_bytes / arrays.operation.repeats;
+  for (int64_t i = 0; i < arrays.operation.repeats * per_repeat; ++i) {
+    if (is_marked(scores + i * pitch, arrays.size)) {
+      std::fill_n(arrays.write(0) + i / per_repeat * bytes, bytes, kMarked);
+    }
+  }
+}
+
 void resolve_proposal_part(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   const int64_t part = setup.setting(Field::part, 0, 0, kProposalElements - 1);
   if (!setup.plain_repeats(kProposalsPerRepeat)) {
     return;
@@ -53,6 +70,7 @@ void resolve_proposal_part(Setup& setup) {
 }
 
 void resolve_sort_proposals(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   if (setup.plain_repeats(kProposalsPerRepeat * kProposalElements)) {
     setup.dense(0, Access::write, setup.operation.elements);
     setup.dense(1, Access::read, setup.operation.elements);
@@ -70,10 +88,14 @@ int64_t run_sort_proposals(Arrays& arrays) {
       destination = std::copy_n(source + start + i * record, record, destination);
     }
   }
+  if (arrays.tracing()) {
+    mark_unsorted(arrays, source + kProposalScore * arrays.size, record, kProposalsPerRepeat);
+  }
   return kNoOverflow;
 }
 
 void resolve_sort_scores(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   if (setup.plain_repeats(kScoresPerRepeat)) {
     const int64_t count = setup.operation.elements;
     setup.seal(setup.add(0, Access::write, kScoreRecordBytes), count);
@@ -96,6 +118,9 @@ int64_t run_sort_scores(Arrays& arrays) {
       set_word(records, done++, word_at<uint32_t>(indices, start + i));
     }
   }
+  if (arrays.tracing()) {
+    mark_unsorted(arrays, scores, arrays.size, kScoresPerRepeat);
+  }
   return kNoOverflow;
 }
 
@@ -103,6 +128,7 @@ int64_t run_sort_scores(Arrays& arrays) {
 class Merge {
  public:
   using Counts = std::array<int64_t, kLists>;
+  using Lists = std::array<const std::byte*, kLists>;
 
   explicit Merge(const Operation& operation)
       : size_(size_of(operation.type)),
@@ -118,8 +144,8 @@ class Merge {
 
   /// The records of each list, all repeats together; null for an empty one.
   template <class Read>
-  [[nodiscard]] std::array<const std::byte*, kLists> lists(Read read) const {
-    std::array<const std::byte*, kLists> records{};
+  [[nodiscard]] Lists lists(Read read) const {
+    Lists records{};
     for (size_t list = 0, view = 1; list < kLists; ++list) {
       records[list] = lengths[list] == 0 ? nullptr : read(view++);
     }
@@ -128,7 +154,7 @@ class Merge {
 
   /// Calls `take(list, byte offset)` for each record in turn, and returns how many each list gave.
   template <class Take>
-  Counts run(const std::array<const std::byte*, kLists>& records, int64_t repeat, Take take) const {
+  Counts run(const Lists& records, int64_t repeat, Take take) const {
     constexpr int64_t kEmpty = std::numeric_limits<int64_t>::min();
     Counts taken{};
     const auto offset = [&](size_t list) {
@@ -150,6 +176,32 @@ class Merge {
       }
     }
     return taken;
+  }
+
+  /// How many records a repeat gives before an undefined score has a say, if one ever has. A list's
+  /// marks may be null.
+  [[nodiscard]] std::optional<int64_t> decided(const Lists& records, const Lists& marks,
+                                               int64_t repeat) const {
+    std::optional<int64_t> count;
+    Counts taken{};
+    run(records, repeat, [&](size_t chosen, int64_t) {
+      int rivals = 0;
+      bool is_undefined = false;
+      for (size_t list = 0; list < kLists; ++list) {
+        if (taken[list] < lengths[list]) {
+          const int64_t score =
+              (repeat * lengths[list] + taken[list]) * record_bytes + score_offset_;
+          is_undefined =
+              is_undefined || (marks[list] != nullptr && is_marked(marks[list] + score, size_));
+          ++rivals;
+        }
+      }
+      if (!count && is_undefined && rivals > 1) {
+        count = total(taken);
+      }
+      ++taken[chosen];
+    });
+    return count;
   }
 
   static int64_t total(const Counts& counts) { return std::reduce(counts.begin(), counts.end()); }
@@ -185,14 +237,22 @@ void resolve_merge(Setup& setup) {
                   {records * merge.record_bytes, setup.size}});
     }
   }
+  int64_t most = records;
   if (stops_early) {
     setup.setting(Field::repeat, 1, 0, 1);
     setup.lay_poison();
     Arrays arrays(operation);
     const auto lists = merge.lists([&](size_t view) { return arrays.values(view); });
     records = Merge::total(merge.run(lists, 0, [](size_t, int64_t) {}));
+    std::vector<std::vector<std::byte>> marks(operation.views.size());
+    const auto marks_of = [&](size_t view) {
+      marks[view] = undefined_bits(setup.resolver.reporter(), operation.views[view]);
+      return marks[view].empty() ? nullptr : marks[view].data();
+    };
+    const Merge::Lists marked = merge.lists(marks_of);
+    most = marked != Merge::Lists{} && merge.decided(lists, marked, 0) ? most : records;
   }
-  setup.seal(destination, operation.repeats * records * elements);
+  setup.seal_up_to(destination, operation.repeats * records * elements, most * elements);
   setup.optional_result(ByteCount(2), ElementCount(kLists));
 }
 
@@ -201,14 +261,26 @@ int64_t run_merge(Arrays& arrays) {
   const auto sources = merge.lists([&](size_t view) { return arrays.read(view); });
   const auto values =
       arrays.tracing() ? merge.lists([&](size_t view) { return arrays.values(view); }) : sources;
+  const View& results = arrays.operation.views[0];
+  const int64_t repeat_bytes = results.elements * results.element_bytes / arrays.operation.repeats;
   std::byte* destination = arrays.write(0);
   Merge::Counts taken{};
   for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
+    std::byte* const start = destination;
     taken = merge.run(values, repeat, [&](size_t list, int64_t offset) {
       destination = std::copy_n(sources[list] + offset, merge.record_bytes, destination);
     });
+    if (!arrays.tracing()) {
+      std::fill(destination, start + repeat_bytes, kPoison);
+      continue;
+    }
+    const std::optional<int64_t> decided = merge.decided(values, sources, repeat);
+    if (decided) {
+      std::fill(start + *decided * merge.record_bytes, start + repeat_bytes, kMarked);
+    }
+    taken.fill(decided && arrays.operation.operands.get(Field::exhaust, 0) != 0 ? -1 : 0);
   }
-  if (const size_t view = optional_result_view(arrays.operation); view != 0 && !arrays.tracing()) {
+  if (const size_t view = optional_result_view(arrays.operation)) {
     std::byte* const numbers = arrays.write(view);
     for (size_t list = 0; list < kLists; ++list) {
       set_word(numbers, static_cast<int64_t>(list), static_cast<uint16_t>(taken[list]));

@@ -164,6 +164,8 @@ bool reduces_all(const Operation& operation) { return info(operation.opcode).tak
 void resolve_reduce(Setup& setup) {
   Operation& operation = setup.operation;
   setup.setting(Field::index, 1, 0, 3);
+  operation.overlap =
+      operation.form == Form::flat && reduces_all(operation) ? Overlap::any : Overlap::in_order;
   if (operation.form == Form::block) {
     return resolve_reduce_lanes(setup);
   }

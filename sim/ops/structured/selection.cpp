@@ -1,5 +1,7 @@
 // Comparisons that give bits, and selection by bits.
 
+#include <cstring>
+
 #include "isa/chip/timing.h"
 #include "sim/ops/structured/family.h"
 #include "sim/ops/values/masks.h"
@@ -64,6 +66,7 @@ void mark_where(const std::byte* bits, ByteCount element_bytes, ElementCount cou
 }
 
 void resolve_compare(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   if (setup.masked_repeats()) {
     add_bits(setup, 0, Access::write);
     add_lanes(setup, 1, Access::read);
@@ -81,14 +84,8 @@ int64_t run_compare(Arrays& arrays) {
   const Stream b = last_source(arrays, 2);
   std::byte* const bits = arrays.write(0);
   if (arrays.tracing()) {
-    // Bytes are the unit of definedness. Marking one for a single lane would blame the defined
-    // neighbours of a tile's padding, so it takes all of its enabled lanes.
-    const std::byte* const marked =
-        either_marked(arrays, ByteCount(arrays.size), a, b, ElementCount(count));
-    const std::byte* const enabled = arrays.enabled_bits();
-    for (int64_t i = 0; i < bytes; ++i) {
-      bits[i] = marked[i] == enabled[i] ? marked[i] : std::byte{};
-    }
+    std::memcpy(bits, either_marked(arrays, ByteCount(arrays.size), a, b, ElementCount(count)),
+                bytes);
     return kNoOverflow;
   }
   compare_to_bits(operation.type, relation_of(operation.opcode), a, b, count, bits);
@@ -107,6 +104,7 @@ Cost compare_cost(const Chip& chip, const Operation& operation) {
 }
 
 void resolve_select(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   if (setup.masked_repeats()) {
     add_lanes(setup, 0, Access::write);
     add_bits(setup, 1, Access::read);
@@ -125,9 +123,7 @@ int64_t run_select(Arrays& arrays) {
   select_by_bits(ByteCount(arrays.size), arrays.values(1), {arrays.read_slots(2, 0)},
                  last_source(arrays, 3), ElementCount(count), results);
   if (arrays.tracing()) {
-    std::byte* const unknown = arrays.scratch(count / 8);
-    mark_groups(arrays.read(1), count / 8, 1, unknown, 1);
-    mark_where(unknown, ByteCount(arrays.size), ElementCount(count), results);
+    mark_where(arrays.read(1), ByteCount(arrays.size), ElementCount(count), results);
   }
   if (!is_unmasked(operation)) {
     arrays.write_slots(0, operation, operation.block_stride[0], results);
@@ -136,6 +132,7 @@ int64_t run_select(Arrays& arrays) {
 }
 
 void resolve_move_mask(Setup& setup) {
+  setup.operation.overlap = Overlap::in_place;
   constexpr int64_t kMaskBytes = 16;
   setup.operation.repeats = 1;
   setup.operation.elements = kMaskBytes;
@@ -148,6 +145,7 @@ enum class Kind : uint8_t { tensor, value, channels };
 constexpr size_t kChoiceSources = 4;
 
 void resolve_compare_select(Setup& setup) {
+  setup.operation.overlap = Overlap::in_order;
   Operation& operation = setup.operation;
   setup.setting(Field::relation, 0, 0, static_cast<int64_t>(Relation::ge));
   if (!setup.tensor_shape()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "sim/view/walk.h"
@@ -90,6 +91,12 @@ void Setup::seal(View& view, int64_t count) {
     view.pieces.push_back({0, 1, {count}, {view.element_bytes}});
   }
   resolver.seal(view);
+}
+
+void Setup::seal_up_to(View& view, int64_t count, int64_t most) {
+  const LiveBuffer& buffer = *view.buffer;
+  const int64_t room = (buffer.position + buffer.size - view.position) / view.element_bytes;
+  seal(view, std::max(count, std::min(most, room)));
 }
 
 void Setup::dense(size_t position, Access access, int64_t count) {

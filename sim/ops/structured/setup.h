@@ -46,6 +46,10 @@ class Setup {
   void seal(View& view, int64_t count);
   void seal(View& view, const Strided& piece);
 
+  /// Seals a destination whose length the sources decide: `count` elements, or up to `most` if
+  /// undefined data has a say, as far as its buffer goes.
+  void seal_up_to(View& view, int64_t count, int64_t most);
+
   /// Each adds and seals a view of the instruction's type.
   void dense(size_t position, Access access, int64_t count);
   void lanes(size_t position, Access access, int64_t most_block_stride, int64_t most_repeat_stride);

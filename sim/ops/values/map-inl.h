@@ -106,6 +106,13 @@ HWY_NOINLINE int64_t store_unusual(const Operation& operation, V result, V worst
   const auto too_large = hn::Abs(result) >= splat<V>(Format<T>::kOverflow);
   const auto overflowed = hn::And(hn::And(too_large, worst == zero), hn::Not(divisor == zero));
 
+  const auto is_new =
+      hn::Or(hn::And(too_large, worst == zero), hn::AndNot(hn::IsNaN(worst), hn::IsNaN(result)));
+  if (operation.made_not_finite != nullptr &&
+      !hn::AllFalse(d, hn::And(is_new, hn::FirstN(d, count)))) {
+    *operation.made_not_finite = true;
+  }
+
   const Rounding mode = operation.rounding;
   if (mode == Rounding::zero || mode == Rounding::odd || mode == Rounding::floor) {
     result = hn::IfThenElse(hn::And(overflowed, result > zero), largest, result);

@@ -1,0 +1,246 @@
+#include "sim/check/not_finite.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "isa/numbers.h"
+#include "sim/view/walk.h"
+
+namespace npusim {
+namespace {
+
+double element_at(DType type, const std::byte* element) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, size_of(type));
+  return to_double(type, bits);
+}
+
+/// Calls `visit(Range bytes, double value)` for each NaN and infinity, until it returns false.
+template <class Word, class Visit>
+void scan_words(DType type, std::span<const std::byte> elements, Visit visit) {
+  constexpr int64_t kSize = sizeof(Word);
+  const auto exponent = static_cast<Word>(from_double(type, HUGE_VAL));
+  const int64_t end = std::ssize(elements) / kSize * kSize;
+  for (int64_t at = 0; at < end; at += kSize) {
+    Word word = 0;
+    std::memcpy(&word, elements.data() + at, kSize);
+    if ((word & exponent) == exponent && !visit(Range{at, at + kSize}, to_double(type, word))) {
+      return;
+    }
+  }
+}
+
+template <class Visit>
+void scan(DType type, std::span<const std::byte> elements, Visit visit) {
+  if (is_float(type)) {
+    size_of(type) == 2   ? scan_words<uint16_t>(type, elements, visit)
+    : size_of(type) == 4 ? scan_words<uint32_t>(type, elements, visit)
+                         : scan_words<uint64_t>(type, elements, visit);
+  }
+}
+
+std::vector<std::byte> elements_of(const View& view) {
+  std::vector<std::byte> elements(view.elements * view.element_bytes);
+  gather(view, elements.data());
+  return elements;
+}
+
+DType type_of(const Operation& operation, char letter) {
+  return letter == 'S' || letter == 'w' ? operation.source_type : operation.type;
+}
+DType type_of(const Operation& operation, const View& view) {
+  return type_of(operation, info(operation.opcode).operands[view.operand]);
+}
+
+std::vector<double> scalars_of(const Operation& operation) {
+  const std::string_view letters = info(operation.opcode).operands;
+  std::vector<double> scalars;
+  for (size_t position = 0; position < letters.size(); ++position) {
+    if (letters[position] == 'v' || letters[position] == 'w') {
+      scalars.push_back(
+          to_double(type_of(operation, letters[position]), operation.operands[position]));
+    }
+  }
+  return scalars;
+}
+
+/// Of ascending, disjoint ranges; null if none meets `range`.
+const TaintedBytes* find(const std::vector<TaintedBytes>& tainted, Range range) {
+  const auto found = std::ranges::partition_point(
+      tainted, [&](const TaintedBytes& bytes) { return bytes.range.end <= range.begin; });
+  return found != tainted.end() && found->range.meets(range) ? &*found : nullptr;
+}
+
+void append(std::vector<TaintedBytes>& tainted, Range range, const TaintOrigin& origin = {}) {
+  if (!tainted.empty() && tainted.back().range.end == range.begin &&
+      tainted.back().origin.instruction == origin.instruction &&
+      tainted.back().origin.kind == origin.kind &&
+      tainted.back().origin.operands == origin.operands) {
+    tainted.back().range.end = range.end;
+  } else {
+    tainted.push_back({range, origin});
+  }
+}
+
+TaintOrigin made_by(uint32_t instruction, bool overflowed, std::span<const double> operands) {
+  TaintOrigin origin{
+      .kind = overflowed ? TaintOrigin::Kind::overflow : TaintOrigin::Kind::not_finite,
+      .instruction = instruction};
+  for (const double operand : operands.first(std::min(operands.size(), origin.operands.size()))) {
+    origin.operands[origin.operand_count++] = static_cast<float>(operand);
+  }
+  return origin;
+}
+
+bool is_nan(double value) { return std::isnan(value); }
+bool is_infinite(double value) { return std::isinf(value); }
+
+}  // namespace
+
+bool makes_not_finite(double result, std::span<const double> operands) {
+  return !std::isfinite(result) && std::ranges::none_of(operands, is_nan) &&
+         (is_nan(result) || std::ranges::none_of(operands, is_infinite));
+}
+
+void NotFiniteTracer::before(const Operation& operation, UndefinedRule rule) {
+  const size_t views = operation.views.size();
+  operands_.assign(views, {});
+  from_nan_.assign(views, {});
+  from_infinity_.assign(views, {});
+  if (only_moves(operation)) {
+    return;
+  }
+  bool has_any = false;
+  for (size_t slot = 0; slot < views; ++slot) {
+    const View& view = operation.views[slot];
+    if (view.access != Access::write) {
+      operands_[slot] = elements_of(view);
+      scan(type_of(operation, view), operands_[slot], [&](Range element, double value) {
+        append((is_nan(value) ? from_nan_ : from_infinity_)[slot], element);
+        return has_any = true;
+      });
+    }
+  }
+  if (has_any) {
+    rule(operation, from_nan_);
+    rule(operation, from_infinity_);
+  }
+}
+
+void NotFiniteTracer::after(const Operation& operation, size_t slot, bool overflowed,
+                            std::vector<TaintedBytes>& tainted) const {
+  const InstructionInfo& row = info(operation.opcode);
+  const bool gives_floats = is_float(operation.type) && !row.has(Trait::compares);
+  // Integer instructions may be handling the bits of floats.
+  if (only_moves(operation) || (!gives_floats && !is_float(operation.source_type))) {
+    return;
+  }
+  const std::vector<TaintedBytes> inherited = std::exchange(tainted, {});
+  if (!gives_floats) {
+    return;
+  }
+  const std::vector<double> scalars = scalars_of(operation);
+  scan(operation.type, elements_of(operation.views[slot]), [&](Range element, double value) {
+    if (const TaintedBytes* cause = find(inherited, element)) {
+      append(tainted, element, cause->origin);
+      return true;
+    }
+    const bool has_infinite_operand =
+        find(from_infinity_[slot], element) != nullptr || std::ranges::any_of(scalars, is_infinite);
+    if (find(from_nan_[slot], element) != nullptr || std::ranges::any_of(scalars, is_nan) ||
+        (has_infinite_operand && (is_infinite(value) || has_infinite_inputs_))) {
+      return true;
+    }
+    std::vector<double> operands;
+    if (row.has(Trait::elementwise)) {
+      for (size_t source = 0; source < operands_.size(); ++source) {
+        const View& view = operation.views[source];
+        if (view.access != Access::write) {
+          const int64_t at = element.begin / element.size() * view.element_bytes;
+          operands.push_back(element_at(type_of(operation, view), &operands_[source][at]));
+        }
+      }
+      operands.insert(operands.end(), scalars.begin(), scalars.end());
+    }
+    const bool is_too_large = overflowed && std::ranges::count(operands, 0.0) == 0;
+    append(tainted, element, made_by(operation.operands.index(), is_too_large, operands));
+    return true;
+  });
+}
+
+Taint NotFiniteTracer::scalar_result(uint32_t instruction, double result,
+                                     std::span<const double> operands, const Taint& taint) const {
+  if (std::isfinite(result)) {
+    return {};
+  }
+  if (taint || !makes_not_finite(result, operands) ||
+      (has_infinite_inputs_ && std::ranges::any_of(operands, is_infinite))) {
+    return taint;
+  }
+  const bool is_too_large = is_infinite(result) && std::ranges::count(operands, 0.0) == 0;
+  return {~uint64_t{0}, made_by(instruction, is_too_large, operands)};
+}
+
+bool has_not_finite(DType type, std::span<const std::byte> elements) {
+  bool found = false;
+  scan(type, elements, [&](Range, double) { return !(found = true); });
+  return found;
+}
+
+bool has_infinity(DType type, std::span<const std::byte> elements) {
+  bool found = false;
+  scan(type, elements, [&](Range, double value) { return !(found = is_infinite(value)); });
+  return found;
+}
+
+void report_not_finite(BufferId output, const Region& replayed, Reporter& reporter) {
+  struct Effect {
+    TaintedBytes first;
+    double value;
+    int64_t elements = 0;
+  };
+  const Buffer& buffer = reporter.program().buffers[output];
+  std::map<uint32_t, Effect> by_maker;
+  const std::span<const std::byte> elements(replayed.host(), replayed.host_bytes());
+  scan(buffer.type, elements, [&](Range element, double value) {
+    const int64_t at = replayed.defined.find<false>(element);
+    if (at != element.end && replayed.tainted.meets({at, at + 1})) {
+      replayed.taints.for_each({at, at + 1}, [&](TaintedBytes bytes) {
+        // An overflow has its own finding, which covers the infinity but not a NaN that follows.
+        if (bytes.origin.kind == TaintOrigin::Kind::not_finite ||
+            (bytes.origin.kind == TaintOrigin::Kind::overflow && is_nan(value))) {
+          bytes.range = element;
+          ++by_maker.try_emplace(bytes.origin.instruction, Effect{bytes, value})
+                .first->second.elements;
+        }
+      });
+    }
+    return true;
+  });
+  for (const auto& [maker, effect] : by_maker) {
+    const TaintOrigin& origin = effect.first.origin;
+    reporter.at(maker);
+    Finding* finding = reporter.report(FindingKind::not_a_number, Severity::warning, output);
+    const std::span operands(origin.operands.data(), origin.operand_count);
+    finding->message = fmt::format(
+        "{} makes a value that is not finite{}, and so {} {} of output '{}' {} not finite: element "
+        "{} is {}",
+        finding->site.mnemonic,
+        operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")),
+        effect.elements, effect.elements == 1 ? "element" : "elements", buffer.name,
+        effect.elements == 1 ? "is" : "are", effect.first.range.begin / size_of(buffer.type),
+        is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value));
+    finding->hint =
+        "keep the operand in range, as with a floor under a divisor, or mask the result";
+    reporter.name_bytes(finding->site, output, effect.first.range);
+    finding->other = reporter.site(effect.first.store);
+    reporter.name_bytes(*finding->other, output, effect.first.range);
+  }
+}
+
+}  // namespace npusim

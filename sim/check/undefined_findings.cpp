@@ -1,0 +1,62 @@
+#include "sim/check/undefined_findings.h"
+
+#include <fmt/format.h>
+
+#include <string>
+
+namespace npusim {
+namespace {
+
+/// Such as "b[40:64]".
+std::string describe_bytes(const Chip& chip, const Buffer& buffer, Range bytes) {
+  std::string lane;
+  if (!buffer.is_tensor() && bytes.begin >= 0) {
+    const Memory& memory = chip.memories[chip.memory_id(buffer.memory)];
+    const int64_t index = bytes.begin / memory.bytes;
+    if (memory.lanes > 1 && index == (bytes.end - 1) / memory.bytes) {
+      bytes = bytes.shifted(-index * memory.bytes);
+      lane = fmt::format(" in lane {}", index);
+    }
+  }
+  const int64_t size = size_of(buffer.type);
+  return size == 1
+             ? fmt::format("bytes {} to {} of '{}'{}", bytes.begin, bytes.end, buffer.name, lane)
+             : fmt::format("{}[{}:{}]{}", buffer.name, bytes.begin / size,
+                           (bytes.end + size - 1) / size, lane);
+}
+
+}  // namespace
+
+std::string name_origin(const Reporter& reporter, const TaintOrigin& origin) {
+  return origin.kind == TaintOrigin::Kind::unset_register
+             ? "a scalar that was never set"
+             : "'" + reporter.name(origin.buffer) + "'";
+}
+
+void add_first_use(Finding& finding, const Reporter& reporter, const TaintOrigin& origin) {
+  if (origin.kind == TaintOrigin::Kind::unset_register) {
+    finding.hint = "write it before it is read";
+    return;
+  }
+  const Buffer& buffer = reporter.program().buffers[origin.buffer];
+  finding.message += fmt::format(
+      "; nothing had written {}{} when {} read it", origin.is_sparse ? "parts of " : "",
+      describe_bytes(reporter.chip(), buffer, origin.bytes), reporter.describe(origin.instruction));
+  finding.hint = buffer.role == Buffer::Role::input ? "use no more of an input than its data"
+                 : buffer.is_tensor()
+                     ? fmt::format("clear '{}' first, or write it before it is read", buffer.name)
+                     : "write it before it is read, or leave those elements out";
+  finding.other = reporter.site(origin.instruction);
+  reporter.name_bytes(*finding.other, origin.buffer, origin.bytes);
+}
+
+void report_undefined(Reporter& reporter, const TaintOrigin& origin, std::string_view role) {
+  if (Finding* finding = reporter.report(FindingKind::uninitialized)) {
+    finding->message = fmt::format("undefined data decides {}; it began in {}", role,
+                                   name_origin(reporter, origin));
+    add_first_use(*finding, reporter, origin);
+    finding->site.buffer = finding->other ? finding->other->buffer : "";
+  }
+}
+
+}  // namespace npusim

@@ -1,0 +1,4 @@
+; Rows are spread out in place; closing them up is safe.
+.chip mlu270
+.buffer t nram 0 16384 zeroed
+  copy.f32 @t, @t, count=16, bursts=4, pitch=(128, 64) ; error race: while it reads them

@@ -1,0 +1,4 @@
+; Each row is multiplied by its own first element.
+.chip bm1684x
+.buffer t lmem 0 8192 zeroed
+  vmul.f32 @t, @t, @t, shape=(1, 3, 2, 8), stride2=(16, 16, 8, 0) ; error race: while it reads them

@@ -1,0 +1,2 @@
+.buffer t ub 0 512 zeroed
+  vcadd.f16 @t, @t+32, bits=(0, 0)

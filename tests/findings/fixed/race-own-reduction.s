@@ -1,0 +1,2 @@
+.buffer t ub 0 8192 zeroed
+  vcadd.f32 @t, @t, repeat=2

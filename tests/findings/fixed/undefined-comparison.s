@@ -1,0 +1,11 @@
+.output y f32 8
+.buffer a ub 0 32 type f32
+.buffer bits ub 32 32
+.buffer t ub 64 32 zeroed
+  vdup.f32 @a, 2, mask=5
+  barrier v
+  vcmps_lt.f32 @bits, @a, 3, mask=8
+  barrier v
+  vsels.f32 @t, @bits, @t, 1, mask=5
+  barrier all
+  copy.f32 @y, @t, length=1
