@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import os
-import pickle
-import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
-from npusim import _core
+from npusim import _core, remote
 from npusim.job import Job
+from npusim.reading import is_users
 from npusim.results import Result, Results
-from npusim.sources import files_of
-
-Point: TypeAlias = list[tuple[str, str]]
+from npusim.vendor import impl_folder
 
 # Enough for a large cluster to stay busy, and few enough to bound what is sent.
 _MOST_TASKS = 1024
+# Past this many names, the subfolders beside a kernel are not listed.
+_MOST_NAMES = 2000
 
 
 class Executor(Protocol):
@@ -27,110 +29,169 @@ class Executor(Protocol):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Any: ...
 
 
-@dataclass
-class _Parcel:
-    job: Job
-    keep_outputs: bool
-    # The contents of files, by absolute path.
-    files: dict[str, bytes]
-    working_folder: str
-
-
 def sweep_on(
     executor: Executor, job: Job, axes: Sequence[tuple[str, list[str]]], keep_outputs: bool
 ) -> Results:
     if job.trace or job.dumps:
         raise _core.InputError("a sweep on an executor takes no trace or dumps; run one point")
-    job.request()
-    points = _core.points_of(axes)
-    chips = [str(job.parameters.get("chip", "")), *dict(axes).get("chip", [])]
-    files = {os.path.abspath(path): Path(path).read_bytes() for path in files_of(job, chips)}
+    request = job.request()
+    files = _Files()
+    if job.is_operator:
+        # Its Python runs on the workers alone, which ask for what it opens.
+        named = [*job.files, *job.inputs.values(), *job.expect.values()]
+        named += [job.parameters.get("chip"), *dict(axes).get("chip", [])]
+        files.add([os.fspath(each) for each in named if isinstance(each, (str, os.PathLike))])
+        files.list_names([impl_folder(Path(file)) for file in job.files])
+        files.keep_modules()
+        files.list_names([Path.cwd()])
+    else:
+        files.add(remote.without_system_files(_core.files_read(request, axes)))
+    files.refuse_replacing(job)
     # The executor supplies the parallelism.
-    remote = replace(job, threads=job.threads or 1, report="")
-    parcel: Any = pickle.dumps(_Parcel(remote, keep_outputs, files, os.getcwd()))
-    if hasattr(executor, "scatter"):
-        # Dask sends a task's result to each worker once and, unlike scattered data, can make it
-        # again when workers die.
-        parcel = executor.submit(bytes, parcel)
-    size = -(-len(points) // _MOST_TASKS)
-    futures = [
-        executor.submit(_run_points, parcel, points[first : first + size])
-        for first in range(0, len(points), size)
-    ]
-    try:
-        results = Results(result for future in futures for result in future.result())
-    except BaseException:
-        for future in futures:
-            future.cancel()
-        raise
+    sent = _pickled(replace(job, threads=job.threads or 1, report=""))
+    results = Results(_Dispatcher(executor, sent, files, keep_outputs).run(_core.points_of(axes)))
     _core.refuse_common_failure([result._native for result in results])
+    files.refuse_replacing(job)
     if job.report:
         _core.write_text(os.fspath(job.report), results.html())
     return results
 
 
-def _run_points(packed: bytes, points: Sequence[Point]) -> list[Result]:
-    parcel: _Parcel = pickle.loads(packed)
-    with tempfile.TemporaryDirectory(prefix="npusim-") as folder:
-        copies = _Copies(parcel, os.path.join(os.path.realpath(folder), "root"))
-        job = copies.job()
-        return [copies.restored(_run_point(job, point, copies, parcel)) for point in points]
+class _Files:
+    def __init__(self) -> None:
+        self.sent = remote.Files(os.getcwd(), remote.this_process())
+        # Those that workers have read from their own file systems.
+        self._shared: dict[str, bytes] = {}
+        self._modules: dict[str, bytes] = {}
+
+    def add(self, paths: Sequence[str]) -> None:
+        """Only files that exist; the run reports a missing one itself."""
+        for path in filter(os.path.isfile, map(os.path.abspath, paths)):
+            try:
+                self.sent.contents[path] = Path(path).read_bytes()
+            except OSError as error:
+                raise _core.InputError(f"{path}: {error.strerror}") from None
+
+    def list_names(self, folders: list[Path]) -> None:
+        """The files in these folders, and below them as far as the limit."""
+        whole = len(folders)
+        for position, folder in enumerate(folders):
+            if position < whole or len(self.sent.names) < _MOST_NAMES:
+                _, subfolders, names = next(os.walk(folder), ("", [], []))
+                self.sent.names |= {str(folder / name) for name in names}
+                folders += [folder / name for name in subfolders if name[0] not in "._"]
+
+    def keep_modules(self) -> None:
+        """A module that is edited during the sweep is still sent as it was at the start."""
+        for path in self.sent.names:
+            if path.endswith(".py") and os.access(path, os.R_OK):
+                self._modules[path] = Path(path).read_bytes()
+
+    def take(self, outcome: remote.Outcome) -> None:
+        self.add(outcome.wanted)
+        self.sent.contents |= {
+            path: self._modules[path] for path in self._modules.keys() & outcome.wanted
+        }
+        if gone := [path for path in outcome.wanted if path not in self.sent.contents]:
+            raise _core.InputError(f"{gone[0]}: the file vanished during the sweep")
+        for path, digest in outcome.own_files.items():
+            if os.path.isfile(path):
+                self._shared[path] = self._shared.get(path) or remote.digest_of(path)
+                if self._shared[path] != digest:
+                    raise _core.InputError(
+                        f"{path}: a worker has another file of this name; name it by a path that"
+                        " is relative to the kernel, so that it is sent"
+                    )
+
+    def refuse_replacing(self, job: Job) -> None:
+        if job.report:
+            _core.refuse_replacing(os.fspath(job.report), [*self.sent.contents, *self._shared])
 
 
-def _run_point(job: Job, point: Point, copies: _Copies, parcel: _Parcel) -> Result:
-    axes = [(name, [copies.path(value) if name == "chip" else value]) for name, value in point]
+class _Dispatcher:
+    def __init__(self, executor: Executor, job: bytes, files: _Files, keep_outputs: bool) -> None:
+        self._executor = executor
+        self._job = self._shared(job)
+        self._files = files
+        self._keep_outputs = keep_outputs
+        # Dask would take a task that it has seen before for done, or for failed.
+        self._serial = count()
+
+    def run(self, points: Sequence[remote.Point]) -> list[Result]:
+        rows: dict[int, Result] = {}
+        suspects: set[int] = set()
+        while pending := [index for index in range(len(points)) if index not in rows]:
+            others = [index for index in pending if index not in suspects]
+            size = -(-len(others) // _MOST_TASKS)
+            # A worker dies with all that it was running, so those points then run one at a time.
+            tasks = [others[k : k + size] for k in range(0, len(others), size or 1)] or [
+                pending[:1]
+            ]
+            for task, outcomes in self._outcomes(tasks, points):
+                if outcomes is None and not others:
+                    failure = "the worker died while it ran this point"
+                    rows[task[0]] = Result(_core.failed_point(points[task[0]], failure))
+                elif outcomes is None:
+                    suspects.update(task)
+                for index, outcome in zip(task, outcomes or (), strict=False):
+                    self._files.take(outcome)
+                    if outcome.result is not None:
+                        rows[index] = outcome.result
+        return [rows[index] for index in range(len(points))]
+
+    def _outcomes(
+        self, tasks: list[list[int]], points: Sequence[remote.Point]
+    ) -> Iterator[tuple[list[int], list[remote.Outcome] | None]]:
+        """None for a task whose worker died."""
+        shared = self._job, self._shared(_pickled(self._files.sent)), self._keep_outputs
+        futures = [
+            self._executor.submit(
+                remote.run_points, *shared, [points[index] for index in task], next(self._serial)
+            )
+            for task in tasks
+        ]
+        try:
+            for task, future in zip(tasks, futures, strict=True):
+                yield task, _result_of(future)
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _shared(self, data: bytes) -> Any:
+        """Dask sends a task's result to each worker once, and makes it again if workers die."""
+        return self._executor.submit(bytes, data) if hasattr(self._executor, "scatter") else data
+
+
+def _result_of(future: Any) -> Any:
     try:
-        (native,) = _core.sweep(job.request(), axes, parcel.keep_outputs, False)
-    except _core.InputError as error:
-        native = _core.failed_point([(name, value) for name, (value,) in axes], str(error))
-    return Result(native)
+        return future.result()
+    except BrokenExecutor as error:
+        raise _core.InputError(
+            f"the executor has lost a worker, and cannot go on: {error}"
+        ) from None
+    except Exception as error:
+        if type(error).__name__ != "KilledWorker":
+            raise
+        return None
 
 
-class _Copies:
-    """The caller's files, laid out under a worker's folder as they are under the caller's root."""
+def _pickled(value: object) -> bytes:
+    """With the code of the user's functions, which a worker cannot import."""
+    import cloudpickle  # noqa: PLC0415 (few runs need it)
 
-    def __init__(self, parcel: _Parcel, root: str) -> None:
-        self._parcel = parcel
-        self._root = root
-        # A link, so that a path shows whether the caller gave it as relative or as absolute.
-        self._base = root + ".cwd" + os.sep
-        os.makedirs(root + parcel.working_folder, exist_ok=True)
-        os.symlink(root + parcel.working_folder, root + ".cwd")
-        for path, contents in parcel.files.items():
-            copy = Path(root + path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(contents)
-
-    def path(self, value: Any) -> Any:
-        """The copy of a file or folder; anything else stays as it is."""
-        if not isinstance(value, (str, os.PathLike)):
-            return value
-        name = os.fspath(value)
-        copy = self._root + name if os.path.isabs(name) else self._base + name
-        return copy if name and os.path.exists(copy) else value
-
-    def job(self) -> Job:
-        job = self._parcel.job
-        parameters = dict(job.parameters)
-        if "chip" in parameters:
-            parameters["chip"] = self.path(parameters["chip"])
-        return replace(
-            job,
-            kernel=[self.path(file) for file in job.files] or job.kernel,
-            inputs={name: self.path(value) for name, value in job.inputs.items()},
-            expect={name: self.path(value) for name, value in job.expect.items()},
-            include=[self.path(folder) for folder in job.include],
-            parameters=parameters,
-        )
-
-    def restored(self, result: Result) -> Result:
-        """The result, naming each file as the caller does."""
-        state = result.__getstate__()
-        state["json"], state["_text"] = map(self._original, (state["json"], state["_text"]))
-        state["varied"] = [(name, self._original(value)) for name, value in state["varied"]]
-        copy = Result.__new__(Result)
-        copy.__setstate__(state)
-        return copy
-
-    def _original(self, text: str) -> str:
-        return text.replace(self._base, "").replace(self._root, "")
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if is_users(getattr(module, "__dict__", {}).get("__file__"))
+        and name == module.__name__
+        and name not in cloudpickle.list_registry_pickle_by_value()
+    ]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:
+        raise _core.InputError(f"the kernel cannot be sent to a worker: {error}") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,6 +96,12 @@ class Graph:
 
     def output(self, *tensors: str | Sequence[str]) -> None:
         self._outputs += as_names("the outputs", tensors)
+
+    def with_paths(self, moved: Callable[[Any], Any]) -> Graph:
+        graph = copy.copy(self)
+        graph._chip = moved(self._chip)
+        graph._layers = [replace(each, job=each.job.with_paths(moved)) for each in self._layers]
+        return graph
 
     def set_as_kernel(self, request: _core.Request) -> None:
         layers = [layer.native() for layer in self._layers]

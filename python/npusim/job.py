@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -83,6 +83,19 @@ class Job:
         files = self.files
         return files[0].lower().endswith(".py") if files else callable(self.kernel)
 
+    def with_paths(self, moved: Callable[[Any], Any]) -> Job:
+        """The same job with its files elsewhere. `moved` gets whatever may be a path."""
+        kernel: Any = [moved(file) for file in self.files] or self.kernel
+        chip = {"chip": moved(self.parameters["chip"])} if "chip" in self.parameters else {}
+        return replace(
+            self,
+            kernel=kernel.with_paths(moved) if hasattr(kernel, "with_paths") else kernel,
+            inputs={name: moved(value) for name, value in self.inputs.items()},
+            expect={name: moved(value) for name, value in self.expect.items()},
+            include=[moved(folder) for folder in self.include],
+            parameters={**self.parameters, **chip},
+        )
+
     def request(self) -> _core.Request:
         request = _core.Request()
         self._set_kernel(request)
@@ -159,7 +172,9 @@ def text_of(name: str, value: object, as_literal: bool = False) -> str:
         return repr(value)
     if isinstance(value, Iterable):
         return ("x" if name == "shape" else ",").join(text_of(name, item) for item in value)
-    return str(int(value) if isinstance(value, bool) else value)
+    if isinstance(value, bool):
+        return str(value).lower() if name.startswith("chip.") else str(int(value))
+    return str(value)
 
 
 def as_names(what: str, value: object) -> list[str]:

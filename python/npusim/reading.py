@@ -47,8 +47,14 @@ def _note_modules() -> None:
             _note(file)
 
 
+def is_users(path: object) -> bool:
+    if not isinstance(path, str) or path.startswith(_INSTALLED):
+        return False
+    return {"__pycache__", "site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
+
+
 def _note(path: str) -> None:
-    if not path.startswith(_INSTALLED) and "__pycache__" not in path:
+    if is_users(path):
         _core.note_read(path)
 
 

@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 
 import npusim
-from npusim.job import Job
-from npusim.sources import files_of
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT / "examples/graphs/absadd_concat.toml"
@@ -162,7 +160,6 @@ def test_a_wrong_python_graph_names_the_line_that_added_the_layer():
 
 def test_a_worker_gets_the_kernel_files_that_a_graph_names():
     graph = ROOT / "examples/graphs/clip.toml"
-    assert ROOT / "examples/tpu-kernel/clip.c" in map(Path.resolve, files_of(Job(graph), []))
     with ThreadPoolExecutor(1) as executor:
         remote = npusim.sweep(graph, {"fusion": [0, 1]}, executor=executor)
     local = npusim.sweep(graph, {"fusion": [0, 1]})

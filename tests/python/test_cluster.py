@@ -144,3 +144,107 @@ def test_a_tik_object_travels_to_any_executor(tmp_path):
         assert report.read_text().lower().startswith("<!doctype html")
         with pytest.raises(npusim.InputError, match="did you mean 'value'"):
             npusim.sweep(kernel, {"valeu": [3, -5]}, executor=pool)
+
+
+READS_A_FILE = """\
+import os
+from tbe import tik
+
+def kernel(y, n=0, path="", crash=-1, kernel_name="kernel"):
+    if n == crash:
+        os._exit(1)
+    path = path or os.path.join(os.path.dirname(__file__), "tables", f"{n}.txt")
+    value = int(open(path).read()) if os.path.exists(path) else -1
+    inst = tik.Tik()
+    y = inst.Tensor("int32", (8,), tik.scope_gm, "y", init_value=value)
+    inst.BuildCCE(kernel_name, [], [y])
+"""
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    """A folder with a kernel whose output is the number in a file of its point's."""
+    monkeypatch.chdir(tmp_path)
+    Path("job/tables").mkdir(parents=True)
+    Path("job/kernel.py").write_text(READS_A_FILE)
+    for n in (1, 2):
+        Path(f"job/tables/{n}.txt").write_text(str(10 * n))
+    return Path("job")
+
+
+def values(rows):
+    return [row.outputs["y"][0] if row.status == "ok" else row.failure for row in rows]
+
+
+@pytest.mark.parametrize(
+    "vary", [{"n": [0, 1, 2]}, {"path": ["none", "job/tables/1.txt", "./job/tables/2.txt"]}]
+)
+def test_each_point_gets_the_files_that_its_python_opens(client, job, vary):
+    """The workers were started in another folder."""
+    rows = npusim.sweep(job / "kernel.py", vary, executor=client, shape=8)
+    assert values(rows) == [-1, 10, 20]
+
+
+def test_a_worker_s_other_file_of_the_same_name_is_refused(job):
+    table = (job / "tables/1.txt").resolve()
+
+    class Elsewhere(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            def with_another_table():
+                table.write_text("11")
+                outcomes = function(*arguments)
+                table.write_text("10")
+                return outcomes
+
+            return super().submit(with_another_table)
+
+    with Elsewhere(1) as pool, pytest.raises(npusim.InputError, match="a worker has another"):
+        npusim.sweep(job / "kernel.py", {"path": [table]}, executor=pool, shape=8)
+
+
+@pytest.mark.parametrize("report", ["job/kernel.py", "job/tables/2.txt"])
+def test_a_report_replaces_no_file_that_a_worker_reads(job, report):
+    before = Path(report).read_text()
+    with ThreadPoolExecutor(1) as pool, pytest.raises(npusim.InputError, match="would replace it"):
+        npusim.sweep(job / "kernel.py", {"n": [1, 2]}, executor=pool, shape=8, report=report)
+    assert Path(report).read_text() == before
+
+
+def test_a_header_that_a_macro_names_travels_with_a_graph_s_layer(job):
+    if not (ROOT / "build" / "npusim-cc").exists():
+        pytest.skip("built without LLVM")
+    (job / "step.h").write_text("#define STEP 3\n")
+    (job / "add.mlu").write_text(
+        '\ufeff#define HEADER "step.h"\n#include HEADER\n'
+        "__mlu_entry__ void add(const int* x, int* y) { y[0] = x[0] + STEP; }\n"
+    )
+    graph = npusim.Graph(chip="mlu270")
+    graph.add((job / "add.mlu").resolve(), graph.input("x"), out="y")
+    with ThreadPoolExecutor(1) as pool:
+        executor = Forgetful(pool, job)
+        rows = npusim.sweep(graph, {"fusion": [0]}, {"x": np.int32([4])}, executor=executor)
+    assert values(rows) == [7]
+
+
+def test_a_function_that_no_worker_can_import(client):
+    def fill(y, value=0):
+        kernel = tik.Tik()
+        y = kernel.Tensor("int32", (8,), tik.scope_gm, "y", init_value=random("int32", 1) + value)
+        return kernel.BuildCCE("fill", [], [y])
+
+    rows = npusim.sweep(fill, {"value": [1, 2]}, executor=client, shape=8)
+    assert values(rows) == (random("int32", 1) + np.array([1, 2])).tolist()
+
+
+def test_a_point_that_kills_its_worker_is_one_failed_row(job):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    scheduler = {"allowed_failures": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=2, scheduler_kwargs=scheduler, **options
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        rows = npusim.sweep(job / "kernel.py", {"n": [1, 5, 2]}, executor=client, shape=8, crash=5)
+    assert values(rows) == [10, "the worker died while it ran this point", 20]

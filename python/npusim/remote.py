@@ -1,0 +1,141 @@
+"""A worker's side of a sweep: points run on copies of the caller's files."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import platform
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from npusim import _core
+from npusim.job import Job
+from npusim.results import Result
+
+Point: TypeAlias = list[tuple[str, str]]
+
+# A process has one working folder.
+_moving = threading.Lock()
+
+
+@dataclass
+class Files:
+    """The caller's, by absolute path."""
+
+    working_folder: str
+    process: tuple[str, int]
+    contents: dict[str, bytes] = field(default_factory=dict)
+    # Others that a kernel may look for. Each is an empty file here until a point opens it.
+    names: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Outcome:
+    # None if the point must run again, with the files that it wants.
+    result: Result | None
+    wanted: list[str]
+    # The digests of what it read from the worker's own file system.
+    own_files: dict[str, bytes]
+
+
+def without_system_files(paths: Sequence[str]) -> list[str]:
+    """Each machine has its own C headers."""
+    return [path for path in paths if not path.startswith(("/usr/include/", "/usr/lib/"))]
+
+
+def this_process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
+
+
+def digest_of(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
+def run_points(
+    packed_job: bytes, packed_files: bytes, keep_outputs: bool, points: Sequence[Point], _: int
+) -> list[Outcome]:
+    files: Files = pickle.loads(packed_files)
+    with tempfile.TemporaryDirectory(prefix="npusim-") as folder:
+        copies = _Copies(files, os.path.join(os.path.realpath(folder), "root"))
+        job: Job = pickle.loads(packed_job).with_paths(copies.path)
+        # A kernel's Python may open a file by a relative path.
+        moves = job.is_operator and files.process != this_process()
+        with copies.as_working_folder() if moves else nullcontext():
+            return [_run_point(job, point, copies, keep_outputs) for point in points]
+
+
+def _run_point(job: Job, point: Point, copies: _Copies, keep_outputs: bool) -> Outcome:
+    axes = [(name, [copies.path(value) if name == "chip" else value]) for name, value in point]
+    outcome = Outcome(None, [], {})
+    try:
+        outcome = copies.account_for(_core.files_read(job.request(), axes))
+        if outcome.wanted:
+            return outcome
+        (native,) = _core.sweep(job.request(), axes, keep_outputs, False)
+    except _core.InputError as error:
+        native = _core.failed_point([(name, value) for name, (value,) in axes], str(error))
+    outcome.result = copies.restored(Result(native))
+    return outcome
+
+
+class _Copies:
+    """The caller's files, laid out under a worker's folder as they are under the caller's root."""
+
+    def __init__(self, files: Files, root: str) -> None:
+        self._files = files
+        self._root = root
+        # A link, so that a path shows whether the caller gave it as relative or as absolute.
+        self._base = root + ".cwd" + os.sep
+        os.makedirs(root + files.working_folder, exist_ok=True)
+        os.symlink(root + files.working_folder, root + ".cwd")
+        for path in files.names | files.contents.keys():
+            copy = Path(root + path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(files.contents.get(path, b""))
+
+    def path(self, value: Any) -> Any:
+        """The copy of a file or folder; anything else stays as it is."""
+        if not isinstance(value, (str, os.PathLike)):
+            return value
+        name = os.fspath(value)
+        copy = self._root + name if os.path.isabs(name) else self._base + name
+        return copy if name and os.path.exists(copy) else value
+
+    @contextmanager
+    def as_working_folder(self) -> Iterator[None]:
+        with _moving:
+            before = os.open(".", os.O_RDONLY)
+            os.chdir(self._base)
+            try:
+                yield
+            finally:
+                os.fchdir(before)
+                os.close(before)
+
+    def account_for(self, read: Sequence[str]) -> Outcome:
+        outcome = Outcome(None, [], {})
+        for path in map(os.path.realpath, without_system_files(read)):
+            original = path.removeprefix(self._root)
+            if original == path:
+                outcome.own_files[path] = digest_of(path)
+            elif original in self._files.names and original not in self._files.contents:
+                outcome.wanted.append(original)
+        return outcome
+
+    def restored(self, result: Result) -> Result:
+        """The result, naming each file as the caller does."""
+        state = result.__getstate__()
+        state["json"], state["_text"] = map(self._original, (state["json"], state["_text"]))
+        state["varied"] = [(name, self._original(value)) for name, value in state["varied"]]
+        copy = Result.__new__(Result)
+        copy.__setstate__(state)
+        return copy
+
+    def _original(self, text: str) -> str:
+        return text.replace(self._base, "").replace(self._root, "")
