@@ -37,7 +37,7 @@ void BufferTable::report_other_kind(std::string_view lacks,
                  fmt::format("a {} core of {} {}", kind_.name, chip_.name, lacks),
                  other == chip_.kinds.end()
                      ? ""
-                     : fmt::format("run this on a {0} core, after `entry {0}`; data passes between "
+                     : fmt::format("run this on a {0} core, with `entry {0}`; data passes between "
                                    "kinds of core only through global memory",
                                    other->name));
 }
