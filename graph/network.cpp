@@ -331,7 +331,8 @@ Step global_step(const Network& network, const Layer& layer) try {
 
 sources::Reference reference_of(const Network& network) {
   if (!std::ranges::all_of(network.layers, [](const Layer& layer) {
-        return layer.registered != nullptr && layer.registered->reference;
+        return layer.registered != nullptr && layer.registered->reference &&
+               !layer.registered->inexactness;
       })) {
     return {};
   }

@@ -14,6 +14,7 @@
 
 #include "isa/chip/section.h"
 #include "isa/instructions.h"
+#include "isa/matrix.h"
 
 namespace npusim {
 
@@ -54,6 +55,8 @@ struct Memory : Section {
                              "The size of a bank; 0 if no banks are modelled.");
   int bank_groups = 1;
   int64_t bank_width_bytes = 32;
+  /// A buffer has an equal part in each of so many banks, and its addresses count within a part.
+  int dealt_banks = 1;
 };
 
 struct Pipe {
@@ -191,6 +194,7 @@ struct Chip {
   int64_t vector_bytes = 256;
   int64_t block_bytes = 32;
   OperandLimits limits{};
+  MatrixUnit matrix{};
 
   Ordering ordering = Ordering::flags;
   /// Flag ids for each ordered pair of pipes.

@@ -19,6 +19,7 @@
 #include <string_view>
 
 #include "isa/enum_set.h"
+#include "isa/matrix_table.h"
 #include "isa/scalar_table.h"
 #include "isa/types.h"
 #include "isa/vector_table.h"
@@ -32,7 +33,9 @@ namespace npusim {
 #define NPUSIM_OPERATION_ROWS(ROW) \
   NPUSIM_ELEMENTWISE_ROWS(ROW)     \
   NPUSIM_TRANSFER_ROWS(ROW)        \
-  NPUSIM_STRUCTURED_ROWS(ROW)
+  NPUSIM_STRUCTURED_ROWS(ROW)      \
+  NPUSIM_MATRIX_ROWS(ROW)
+#define NPUSIM_FIELDS(FIELD) NPUSIM_VECTOR_FIELDS(FIELD) NPUSIM_MATRIX_FIELDS(FIELD)
 
 #define NPUSIM_NAME(name, ...) name,
 enum class Opcode : uint16_t { NPUSIM_SCALAR_ROWS(NPUSIM_NAME) NPUSIM_OPERATION_ROWS(NPUSIM_NAME) };
@@ -65,13 +68,15 @@ enum class Trait : uint8_t {
   controls,      ///< Sets or reads a control register.
   sets_flag,
   waits_for_flag,
-  joins_cores,    ///< Waits for other cores, or lets them go on.
-  signals_cores,  ///< Sets or awaits a cross-core flag.
-  exclusive,      ///< Takes turns with the other cores: a lock or an atomic update.
-  elementwise,    ///< Element i of its result depends on element i of each source.
-  accumulates,    ///< In block form, its second source may be an earlier repeat's result.
-  estimates,      ///< Gives only 9 bits on a chip that estimates reciprocals.
-  copies,         ///< Moves or fills bursts by DMA.
+  joins_cores,      ///< Waits for other cores, or lets them go on.
+  signals_cores,    ///< Sets or awaits a cross-core flag.
+  exclusive,        ///< Takes turns with the other cores: a lock or an atomic update.
+  elementwise,      ///< Element i of its result depends on element i of each source.
+  accumulates,      ///< In block form, its second source may be an earlier repeat's result.
+  estimates,        ///< Gives only 9 bits on a chip that estimates reciprocals.
+  copies,           ///< Moves or fills bursts by DMA.
+  on_matrices,      ///< Multiplies matrices, or lays them out for that. It has no extension types.
+  optional_source,  ///< The address that is its last operand may be 0, for none.
 };
 
 /// How a vector or DMA instruction addresses its operands.
@@ -178,6 +183,9 @@ constexpr auto kLanes = mask | bits | counter | repeat | total | blk | rep;
 constexpr auto kElements = kLanes | cycle;
 constexpr auto kBursts = bursts | length | gap | pitch | atomic | bypass;
 constexpr auto kWindows = image | window | step | dilation | border;
+constexpr auto kStrips = size | matrices | row_stride | strip_stride | matrix_stride;
+constexpr auto kProduct = size | accumulate | right_type;
+constexpr auto kResult = bias_type | relu | exponent;
 constexpr auto kRounded = elementwise | rounds;
 
 // clang-format off
@@ -207,6 +215,12 @@ constexpr const InstructionInfo& info(Opcode opcode) {
   return kInstructions[static_cast<size_t>(opcode)];
 }
 constexpr const FieldInfo& info(Field field) { return kFields[static_cast<size_t>(field)]; }
+
+/// Whether the setting holds a DType's number.
+constexpr bool names_type(std::optional<Field> field) {
+  return field == Field::type || field == Field::source_type || field == Field::right_type ||
+         field == Field::bias_type;
+}
 
 /// Each conditional branch, and the instruction that gives its condition as a number.
 struct Condition {

@@ -137,7 +137,7 @@
   ROW(atomic_adds,      "atomic_adds",      "WMv",    dma,    kAtomicAdd,       kVectorTypes,  transfer,            flat,          bypass,                     exclusive, "As atomic_add, with the scalar.")
 
 /// FIELD(name, most values, forms, kind of list, summary).
-#define NPUSIM_FIELDS(FIELD) \
+#define NPUSIM_VECTOR_FIELDS(FIELD) \
   FIELD(type,        1, kAnyForm,     plain,      "The data type's number, in place of the first suffix.") \
   FIELD(source_type, 1, kAnyForm,     plain,      "The source type's number, in place of the second suffix.") \
   FIELD(rounding,    1, kAnyForm,     plain,      "The rounding mode's number, in place of the suffix.") \
@@ -162,29 +162,29 @@
   FIELD(gap,         2, block,        by_operand, "Block form of a copy: blocks between bursts; bytes on the GM side of copy_pad.") \
   FIELD(pitch,       2, flat,         by_operand, "Flat form of a copy: bytes from one burst's start to the next.") \
   FIELD(pad,         2, block,        plain,      "copy_pad: elements written (before, after) each burst of a load.") \
-  FIELD(pad_value,   1, block,        plain,      "copy_pad: the padding's value.") \
+  FIELD(pad_value,   1, kAnyForm,     plain,      "The value of copy_pad's padding, or of the `border` of a matrix row's image.") \
   FIELD(filler,      1, block,    plain,      "copy_pad: 0 leaves the rest of a burst's last block undefined. 1 pads it too, and 2 leaves it and the padding undefined; with no `pad`, both repeat the burst's first element.") \
   FIELD(atomic,      2, kAnyForm,     plain,      "Copy: 1 adds into the destination atomically, 2 keeps the larger value and 3 the smaller. A second value is the number of the type in which it does so.") \
   FIELD(bypass,      1, kAnyForm,     plain,      "Copy: 1 passes the L2 cache by.") \
   FIELD(clamp,       1, kAnyForm,     plain,      "1 keeps a result in range as the row says; for vconv, float16 saturates on any chip.") \
   FIELD(refined,     1, kAnyForm,     plain,      "vrec, vrsqrt: 1 says that later instructions refine the estimate, so it needs no note.") \
   FIELD(scratch,     1, kAnyForm,     plain,      "vdup: 1 leaves the destination undefined, as a vendor's call leaves its work area.") \
-  FIELD(exponent,    1, kAnyForm,     plain,      "vconv: multiply by 2 to this power, -64 to 64, before rounding.") \
+  FIELD(exponent,    1, kAnyForm,     plain,      "vconv, mm, conv: multiply by 2 to this power, -64 to 64, before rounding.") \
   FIELD(whole,       1, block,        plain,      "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \
   FIELD(index,       1, kAnyForm,     plain,      "vcmax, vcmin: 0 omits the position, 1 puts it second, 2 first, and 3 alone. Default: 1.") \
   FIELD(pattern,     1, kAnyForm,     plain,      "vreduce: 1 keeps even lanes, 2 odd lanes, 3 to 6 lane 0 to 3 of every four, and 7 all.") \
   FIELD(each,        1, block,    plain,      "vreduce: the elements in each repeat, which may be more than a vector's. Default: 0, for a vector.") \
   FIELD(relation,    1, kAnyForm,     plain,      "vcmp_select: 0 to 5 for ==, !=, <, <=, >, >=.") \
-  FIELD(kinds,       4, kAnyForm,     plain,      "vcmp_select: for each source, 0 a tensor, 1 the bits of a value, 2 a compact (1, c, 1, 1) tensor.") \
+  FIELD(kinds,       4, kAnyForm,     plain,      "vcmp_select: for each source, 0 a tensor, 1 the bits of a value, 2 a compact (1, c, 1, 1) tensor. mm, mm2: 0 or 1, for each factor.") \
   FIELD(rows,        1, kAnyForm,     plain,      "The number of rows of the source.") \
-  FIELD(step,        2, kAnyForm,     plain,      "vnchwconv: blocks from one repeat to the next (destination, source). Pooling: (h, w) between windows. Default: 0; pooling 1.") \
+  FIELD(step,        2, kAnyForm,     plain,      "vnchwconv: blocks from one repeat to the next (destination, source). load2d: fractals likewise. Otherwise (h, w) between windows. Default: 1; vnchwconv 0.") \
   FIELD(halves,      2, kAnyForm,     plain,      "vnchwconv of 8-bit elements: 1 for the high half of each block (destination, source).") \
   FIELD(part,        1, kAnyForm,     plain,      "The element of each proposal, 0 to 7.") \
   FIELD(lengths,     4, kAnyForm,     plain,      "vmrgsort4: the proposals in each list; a list of 0 is not read.") \
   FIELD(exhaust,     1, kAnyForm,     plain,      "vmrgsort4: 1 stops as soon as a list runs out.") \
-  FIELD(image,       2, flat,         plain,      "Flat form of pooling: the (h, w) of the source.") \
-  FIELD(window,      2, kAnyForm,     plain,      "Pooling: the (h, w) of a window.") \
-  FIELD(dilation,    2, kAnyForm,     plain,      "Pooling: (h, w) between the elements of a window. Default: 1.") \
-  FIELD(border,      4, kAnyForm,     plain,      "Pooling: padding at the (top, bottom, left, right). Default: 0.")
+  FIELD(image,       2, block | flat, plain,      "The (h, w) of an image that is not in tensor form.") \
+  FIELD(window,      2, kAnyForm,     plain,      "The (h, w) of a window over an image.") \
+  FIELD(dilation,    2, kAnyForm,     plain,      "(h, w) between the elements of a window. Default: 1.") \
+  FIELD(border,      4, kAnyForm,     plain,      "An image's padding at the (top, bottom, left, right). Default: 0.")
 
 // clang-format on

@@ -68,6 +68,8 @@ constexpr Phrase kPhrases[] = {
     {"pattern", {"Field::pattern", "src1_pattern", "src1Pattern"}},
     {"window", {"Field::window", "filter", "filter", "kernel", "kernel"}},
     {"border", {"Field::border", "pad", "padList", "padding"}},
+    {"unit_flag", {"Field::unit_flag", "", "unitFlag"}},
+    {"nibbles", {"Field::nibbles", "", "int4b_t"}},
     {"type", {"Field::type", "dtype", "", "dtype"}},
 };
 // clang-format on

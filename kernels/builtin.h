@@ -8,6 +8,8 @@ Operator vadd_operator();
 Operator reverse_operator();
 Operator absadd_operator();
 Operator split_sub_concat_operator();
+Operator matmul_operator();
+Operator attention_operator();
 Operator relu_operator();
 Operator concat_operator();
 Operator ceil_add_operator();

@@ -19,8 +19,9 @@ struct Registry {
   std::mutex mutex;
   /// A deque keeps references valid as it grows.
   std::deque<Operator> all{
-      vadd_operator(), reverse_operator(), absadd_operator(),   split_sub_concat_operator(),
-      relu_operator(), concat_operator(),  ceil_add_operator(), rpn_operator()};
+      vadd_operator(),     reverse_operator(),   absadd_operator(), split_sub_concat_operator(),
+      matmul_operator(),   attention_operator(), relu_operator(),   concat_operator(),
+      ceil_add_operator(), rpn_operator()};
 };
 
 Registry& registry() {
@@ -34,7 +35,7 @@ void check_input(const Operator& of, const Chip& chip, const std::string& name,
   const auto is_valid = [&](DType type) {
     const bool is_lacking =
         contains(kVectorTypes, type) && chip.support(Opcode::copy, type) == Support::missing;
-    return contains(of.types, type) && !is_lacking;
+    return contains(of.types_on ? of.types_on(chip) : of.types, type) && !is_lacking;
   };
   if (is_valid(input.type)) {
     return;
@@ -44,6 +45,9 @@ void check_input(const Operator& of, const Chip& chip, const std::string& name,
     if (is_valid(static_cast<DType>(type))) {
       valid.push_back(name_of(static_cast<DType>(type)));
     }
+  }
+  if (valid.empty()) {
+    throw InputError(fmt::format("the chip {} lacks the unit that {} needs", chip.name, of.name));
   }
   const std::string lack = contains(of.types, input.type) ? ", which " + chip.name + " lacks" : "";
   throw InputError(fmt::format("{}: input '{}' is {}{}; the valid types are {}", of.name, name,

@@ -80,6 +80,12 @@ struct LayerTraits {
   std::vector<int64_t> input_offsets{};
 };
 
+/// An element may differ from its reference by `absolute` + `relative` * |reference|.
+struct Inexactness {
+  double relative = 0;
+  double absolute = 0;
+};
+
 struct LocalCall;
 
 struct Operator {
@@ -99,7 +105,7 @@ struct Operator {
   /// The global layer: a program over tensors in global memory.
   std::function<Program(const Problem&)> global{};
   /// Computes the expected bytes without the simulator; chunks may be filled on several threads.
-  /// The built-in kernels equal theirs bit for bit, but for the payload of a NaN.
+  /// Without `inexactness`, a kernel equals it bit for bit, but for the payload of a NaN.
   std::function<void(const Problem&, InputBytes, const Chunk&)> reference{};
   /// The local layer, if it has one: works on slices in local memory. See kernels/layer.h.
   std::function<void(const Problem&, const LocalCall&)> local{};
@@ -108,6 +114,15 @@ struct Operator {
   bool variadic = false;
   /// The shape of an input that is not given, from another's. By default they are equal.
   std::function<Shape(size_t input, const Shape& other)> shape_beside{};
+  /// Those of `types` that it takes on a chip, if that matters. An input whose type nobody gives
+  /// has the first of them, unless `default_input`'s is one.
+  std::function<TypeSet(const Chip&)> types_on{};
+  /// Set if it cannot equal its reference bit for bit.
+  std::function<Inexactness(const Problem&, InputBytes)> inexactness{};
+  /// The reference is asked for no smaller chunks, if each has a cost of its own.
+  size_t reference_chunk_bytes = 0;
+  /// The chip when the caller names none, if not npusim's default.
+  std::string chip{};
 
   /// Checks the inputs and parameters and fills in the defaults. Throws InputError. The chip must
   /// outlive the result.

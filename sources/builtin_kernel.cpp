@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/operator.h"
 #include "sources/arguments.h"
@@ -13,11 +14,20 @@
 namespace npusim::sources {
 namespace {
 
+std::vector<std::span<const std::byte>> bytes_of(std::span<const Tensor> tensors) {
+  std::vector<std::span<const std::byte>> bytes;
+  for (const Tensor& tensor : tensors) {
+    bytes.emplace_back(tensor.bytes());
+  }
+  return bytes;
+}
+
 class OperatorKernel final : public LoadedKernel {
  public:
   explicit OperatorKernel(const Operator& wrapped) : operator_(wrapped) {}
 
   [[nodiscard]] std::string name() const override { return operator_.name; }
+  [[nodiscard]] std::string default_chip() const override { return operator_.chip; }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
     const auto problem = std::make_shared<const Problem>(
@@ -28,6 +38,9 @@ class OperatorKernel final : public LoadedKernel {
     for (size_t i = 0; i < operator_.inputs.size(); ++i) {
       lowered.shapes.emplace_back(operator_.inputs[i], problem->inputs[i].shape);
     }
+    lowered.reads_default_shape =
+        operator_.shape_beside && target.defaults.shape &&
+        problem->inputs[0].shape == operator_.shape_beside(0, *target.defaults.shape);
     for (size_t i = 0; i < outputs.size(); ++i) {
       lowered.shapes.emplace_back(operator_.outputs[i], outputs[i].shape);
     }
@@ -48,6 +61,13 @@ class OperatorKernel final : public LoadedKernel {
     }
     if (operator_.reference) {
       lowered.reference = reference_of(problem);
+      lowered.reference_chunk_bytes = operator_.reference_chunk_bytes;
+    }
+    if (operator_.inexactness) {
+      lowered.tolerance = [&wrapped = operator_, problem](std::span<const Tensor> inputs) {
+        const Inexactness allowed = wrapped.inexactness(*problem, bytes_of(inputs));
+        return Tolerance{allowed.relative, allowed.absolute};
+      };
     }
     return lowered;
   }
@@ -84,6 +104,10 @@ class OperatorKernel final : public LoadedKernel {
         common = common.or_else(info);
       }
     }
+    const TypeSet valid = operator_.types_on ? operator_.types_on(target.chip) : 0;
+    if (!common.type && valid != 0 && !contains(valid, operator_.default_input.type)) {
+      common.type = static_cast<DType>(std::countr_zero(valid));
+    }
     common = common.or_else(operator_.default_input);
 
     std::vector<TensorType> types;
@@ -105,12 +129,8 @@ class OperatorKernel final : public LoadedKernel {
   [[nodiscard]] Reference reference_of(const std::shared_ptr<const Problem>& problem) const {
     return [&wrapped = operator_, problem](std::span<const Tensor> inputs, std::string_view output,
                                            int64_t first, std::span<std::byte> expected) {
-      std::vector<std::span<const std::byte>> bytes;
-      for (const Tensor& input : inputs) {
-        bytes.emplace_back(input.bytes());
-      }
       const auto index = std::ranges::find(wrapped.outputs, output) - wrapped.outputs.begin();
-      wrapped.reference(*problem, bytes, {static_cast<size_t>(index), first, expected});
+      wrapped.reference(*problem, bytes_of(inputs), {static_cast<size_t>(index), first, expected});
     };
   }
 

@@ -64,6 +64,8 @@ struct Lowered {
   std::shared_ptr<const Program> program{};
   /// The shapes of tensors for which the program declares none, or only an upper bound.
   std::vector<std::pair<std::string, Shape>> shapes{};
+  /// Whether one of them follows from the default shape, even if none equals it.
+  bool reads_default_shape = false;
   /// Outputs whose first dimension is known only after the run, each with the output that holds it.
   std::vector<std::pair<std::string, std::string>> counts{};
   /// Every parameter that lowering accepts, with the value in effect (may be empty). A caller's
@@ -73,7 +75,10 @@ struct Lowered {
   Reference reference{};
   /// Equal for lowerings whose references agree on equal inputs, so that a sweep computes it once.
   std::string reference_key{};
-  Tolerance tolerance{};
+  /// Of the reference, given the inputs. If empty, outputs must equal it.
+  std::function<Tolerance(std::span<const Tensor> inputs)> tolerance{};
+  /// The reference is asked for no smaller parts of an output.
+  size_t reference_chunk_bytes = 0;
   std::vector<std::string> notes{};
 
   /// Null if `shapes` has none.

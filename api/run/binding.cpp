@@ -146,7 +146,7 @@ class TensorBinder {
   void check_defaults_apply() const {
     const TensorHint& defaults = request_.defaults;
     bool type_applies = !defaults.type;
-    bool shape_applies = !defaults.shape;
+    bool shape_applies = !defaults.shape || prepared_.lowered.reads_default_shape;
     std::vector<std::string> actual;
     for (size_t id = 0; id < program_.buffers.size(); ++id) {
       const Buffer& buffer = program_.buffers[id];

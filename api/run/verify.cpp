@@ -24,13 +24,16 @@ class ReferenceCheck {
         inputs_.push_back(bound.tensors[id].before.value_or(Tensor()));
       }
     }
+    if (request.verify && lowered.tolerance) {
+      tolerance_ = lowered.tolerance(inputs_);
+    }
   }
 
   Comparison compare(const std::string& name, const Tensor& actual) {
     const std::span<const std::byte> bytes = actual.bytes();
     if (shared_.keeps_references && !lowered_.reference_key.empty() &&
         bytes.size() <= kLargestKeptReference) {
-      return compare_tensors(actual, kept_reference(name, actual), lowered_.tolerance);
+      return compare_tensors(actual, kept_reference(name, actual), tolerance_);
     }
     const auto poll = [&] {
       if (request_.launch.poll) {
@@ -52,8 +55,7 @@ class ReferenceCheck {
       };
       watched_parallel_for(parts, threads, check_part, [&](size_t) { poll(); });
       if (matches) {
-        return {
-            .type = actual.type(), .tolerance = lowered_.tolerance, .compared = actual.elements()};
+        return {.type = actual.type(), .tolerance = tolerance_, .compared = actual.elements()};
       }
     }
     return compare_part(name, actual, 0, bytes.size(), poll);
@@ -62,8 +64,9 @@ class ReferenceCheck {
  private:
   Comparison compare_part(const std::string& name, const Tensor& actual, size_t begin, size_t end,
                           const Poll& poll) const {
-    Comparison comparison{.type = actual.type(), .tolerance = lowered_.tolerance};
-    std::vector<std::byte> chunk(std::min(kChunkBytes, end - begin));
+    Comparison comparison{.type = actual.type(), .tolerance = tolerance_};
+    std::vector<std::byte> chunk(
+        std::min(std::max(kChunkBytes, lowered_.reference_chunk_bytes), end - begin));
     for (size_t done = begin; done < end; done += chunk.size()) {
       chunk.resize(std::min(chunk.size(), end - done));
       lowered_.reference(inputs_, name, static_cast<int64_t>(done) / size_of(actual.type()), chunk);
@@ -93,6 +96,7 @@ class ReferenceCheck {
   const Lowered& lowered_;
   SharedWork& shared_;
   std::vector<Tensor> inputs_;
+  Tolerance tolerance_;
 };
 
 /// Where a run decides an output's rows, the elements that only one side has all differ.

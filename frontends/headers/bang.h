@@ -117,3 +117,5 @@ using __bang_same = typename __bang_type<T>::same;
 #include <bang_copies.h>
 #include <bang_lacking.h>
 #include <bang_vector.h>
+// It uses a macro of the one above.
+#include <bang_matrix.h>

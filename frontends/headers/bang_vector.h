@@ -183,7 +183,3 @@ __BANG_POOL(sumpool, "vpool_sum", 1)
 __BANG_POOL(avgpool, "vpool_sum", 1.0F / (window_h * window_w))
 __BANG_POOL(maxpool, "vpool_max", 0)
 __BANG_POOL(minpool, "vpool_min", 0)
-
-/// Declared so that a file that has such a call still compiles; reaching it is a finding.
-void __bang_conv(...);
-void __bang_mlp(...);

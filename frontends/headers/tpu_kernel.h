@@ -282,3 +282,4 @@ __NPUSIM_WRAPPER int tpu_unified_c_offset(int c, int c_stride, data_type_t type)
 
 #include <tpu_bdc.h>
 #include <tpu_gdma.h>
+#include <tpu_matrix.h>

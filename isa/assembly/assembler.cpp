@@ -246,7 +246,7 @@ Operand Assembler::read_operand(const Instruction& instruction, char letter) {
 }
 
 Operand Assembler::read_setting_value(const Instruction& instruction, Field field) {
-  const bool is_type = field == Field::type || field == Field::source_type;
+  const bool is_type = names_type(field);
   if ((is_type || field == Field::rounding) && syntax::starts_word(scanner_.peek())) {
     if (const std::optional<Register> index = accept_register()) {
       return Operand::reg(*index);

@@ -289,7 +289,7 @@ class Printer {
   }
 
   void print_number(DType type, uint64_t bits, std::optional<Field> field) {
-    if ((field == Field::type || field == Field::source_type) && bits < kDTypeCount) {
+    if (names_type(field) && bits < kDTypeCount) {
       out_ += suffix_of(static_cast<DType>(bits));
     } else if (field == Field::rounding && bits < kRoundingCount) {
       out_ += name_of(static_cast<Rounding>(bits));

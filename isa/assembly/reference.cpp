@@ -33,7 +33,7 @@ std::string_view section_of(const InstructionInfo& row) {
     case Family::sync: return "Synchronisation";
     case Family::operation: break;
   }
-  return row.unit == UnitRole::matrix  ? "Matrix operations"
+  return row.has(Trait::on_matrices)   ? "Matrix operations"
          : row.has(Trait::elementwise) ? "Element-wise vector operations"
          : row.has(Trait::copies)      ? "Transfers"
                                        : "Structured vector operations";

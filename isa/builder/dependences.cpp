@@ -42,6 +42,9 @@ class Walker {
       }
       for (const Use& use : step.uses) {
         history_.record(use, now());
+        if (step.finishes_in_order) {
+          clocks_[use.pipe][use.pipe] = now();
+        }
       }
       if (step.drains) {
         know_all_before(now());

@@ -11,6 +11,8 @@ struct Step {
   std::vector<Use> uses{};
   /// Whether it waits for every pipe.
   bool drains = false;
+  /// Whether later work on its pipe sees its effect with no barrier.
+  bool finishes_in_order = false;
 };
 
 /// Pipe `to` must wait, before a step, for what pipe `from` did up to step `producer`.

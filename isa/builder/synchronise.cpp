@@ -54,7 +54,8 @@ class Synchroniser {
         part.add(run(node.other, nullptr, inside));
       }
       whole.add(part);
-      steps.push_back({std::move(part.uses), drains(node.instruction)});
+      steps.push_back(
+          {std::move(part.uses), drains(node.instruction), finishes_in_order(node.instruction)});
       inner_flags.push_back(std::move(part.flags));
     }
     if (synchronised && !whole.uses.empty()) {
@@ -68,6 +69,17 @@ class Synchroniser {
   [[nodiscard]] bool drains(const Instruction& instruction) const {
     return instruction.opcode == Opcode::core_barrier ||
            (instruction.opcode == Opcode::barrier && instruction.operands[0] == all_);
+  }
+
+  [[nodiscard]] bool finishes_in_order(const Instruction& instruction) const {
+    const Setting* size = instruction.find(Field::size);
+    const auto known = [&](size_t axis) {
+      const bool is_constant =
+          axis < size->values.size() && size->values[axis].kind == Operand::Kind::immediate;
+      return is_constant ? std::clamp<int64_t>(size->values[axis].value, 0, INT32_MAX) : 0;
+    };
+    return size != nullptr && info(instruction.opcode).unit == UnitRole::matrix && known(1) != 0 &&
+           chip_.matrix.finishes_in_order(known(0), known(2));
   }
 
   /// Keeps clear of the ids that the kernel uses by hand.

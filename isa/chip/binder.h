@@ -25,6 +25,11 @@ class ChipBinder {
   [[nodiscard]] std::vector<std::string> sections(std::string_view prefix) const;
 
   [[nodiscard]] bool has(std::string_view key) const { return find(full_name(key)) != nullptr; }
+  /// False also for a missing entry.
+  [[nodiscard]] bool is_builtin(std::string_view key) const {
+    const ChipEntry* entry = find(full_name(key));
+    return entry != nullptr && entry->is_builtin;
+  }
 
   void declare(std::string_view key, double& field, const Quantity& quantity,
                std::string_view summary);

@@ -11,6 +11,8 @@ namespace npusim {
 void declare_structure(ChipBinder& binder, Chip& chip);
 /// Part of that: pipes, units and kinds of core, for a chip whose memories are known.
 void declare_units(ChipBinder& binder, Chip& chip);
+/// Part of that too, once the other instructions are declared.
+void declare_matrix(ChipBinder& binder, Chip& chip);
 /// The timing model's parameters, for a chip whose structure is known.
 void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing);
 /// The answers to a TIK kernel's queries.

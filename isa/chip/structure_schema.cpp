@@ -28,6 +28,10 @@ TypeSet parse_types(const std::string& list) {
 Memory declare_memory(ChipBinder& binder, const std::string& name) {
   Memory memory{{binder, "memory." + name}, name};
   binder.choose("scope", memory.scope, {"chip", "cluster", "core"}, "Who shares one copy of it.");
+  if (binder.has("dealt_banks")) {
+    binder.declare("dealt_banks", memory.dealt_banks, {"", 1, 256, true},
+                   "A copy of consecutive bytes gives an equal piece to each of so many banks.");
+  }
   if (memory.bank_bytes != 0 || binder.has("bank_groups") || binder.has("bank_width_bytes")) {
     binder.declare("bank_groups", memory.bank_groups, {"", 1, 64, true},
                    "Groups of banks, each with one read and one write port.");
@@ -80,6 +84,9 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
                     });
   binder.enter("instructions");
   for (const InstructionInfo& row : kInstructions) {
+    if (row.unit == UnitRole::matrix) {
+      continue;  // Its products say.
+    }
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
     const bool is_absent = (row.is_operation() && row.cost != CostClass::none) ||
                            (row.has(Trait::signals_cores) && chip.core_flags == 0);
@@ -91,7 +98,7 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
                     const bool is_extension = list == "extension";
                     const TypeSet listed = is_extension ? 0 : parse_types(list);
                     chip.native_types[index] = listed & possible;
-                    if (is_extension || listed != 0) {
+                    if (is_extension || (listed != 0 && !row.has(Trait::on_matrices))) {
                       const TypeSet allowed = row.is_operation() ? vector_types : kAnyType;
                       chip.extension_types[index] = possible & allowed & ~listed;
                     }
@@ -155,6 +162,7 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
   chip.limits = {{binder, "limits"}};
   declare_numbers(binder, chip);
   declare_instructions(binder, chip);
+  declare_matrix(binder, chip);
 }
 
 void check_structure(ChipBinder& binder, const Chip& chip) {

@@ -72,10 +72,18 @@ struct PathTiming : Section {
   double bytes_per_cycle = real("bytes_per_cycle", 64, kRate, "The rate of one engine.");
   int64_t latency_cycles = whole("latency_cycles", 0, kCycles, "From a request to its completion.");
   int64_t cached_latency_cycles = 0;
+  /// As in DmaTiming, unless a unit has its own.
+  double least_cycles = 1;
+  int64_t outstanding_requests = 32;
+  /// For each copy that stays on the chip.
+  int64_t setup_cycles = 0;
 };
 
 struct DmaTiming : Section {
-  std::array<PathTiming, kPathCount> paths{};
+  /// Each Path, and then those of the units that have their own rates.
+  std::vector<PathTiming> paths{};
+  /// By unit, the place of its own rates among those, or 0.
+  std::vector<uint8_t> unit_paths{};
   double least_cycles = real("least_cycles", 1, kSomeCycles,
                              "From one copy's start to the next one's on its engine.");
   int64_t request_bytes =

@@ -59,14 +59,45 @@ void declare_dma(ChipBinder& binder, DmaTiming& dma) {
   constexpr std::array<const char*, kPathCount> kNames{"dma.local", "dma.load", "dma.store",
                                                        "dma.global"};
   for (size_t position = 0; position < kNames.size(); ++position) {
-    PathTiming& path = dma.paths[position];
-    path = {{binder, kNames[position]}};
+    PathTiming& path = dma.paths.emplace_back(PathTiming{{binder, kNames[position]}});
+    path.least_cycles = dma.least_cycles;
+    path.outstanding_requests = dma.outstanding_requests;
     path.cached_latency_cycles = path.latency_cycles;
     if (static_cast<Path>(position) == Path::load || static_cast<Path>(position) == Path::store) {
       binder.declare("cached_latency_cycles", path.cached_latency_cycles, Section::kCycles,
                      "The same, if the cache has the line.");
     }
   }
+}
+
+/// A unit that gives a rate has all its own, which start as those of its first route's path.
+void declare_unit_rates(ChipBinder& binder, const Unit& unit, ChipTiming& timing) {
+  DmaTiming& dma = timing.dma;
+  binder.enter("unit." + unit.name);
+  const bool has_rates = !unit.routes.empty() && binder.has("bytes_per_cycle");
+  dma.unit_paths.push_back(has_rates ? dma.paths.size() : 0);
+  if (!has_rates) {
+    return;
+  }
+  const Route route = unit.routes.front();
+  const int usual = (timing.memories[route.from].off_chip ? static_cast<int>(Path::load) : 0) |
+                    (timing.memories[route.to].off_chip ? static_cast<int>(Path::store) : 0);
+  PathTiming& path = dma.paths.emplace_back(PathTiming(dma.paths[usual]));
+  binder.declare("bytes_per_cycle", path.bytes_per_cycle, Section::kRate, "Its rate.");
+  binder.declare("latency_cycles", path.latency_cycles, Section::kCycles,
+                 "From a request to its completion.");
+  if (static_cast<Path>(usual) == Path::local) {
+    path.least_cycles = 1;
+    binder.declare("setup_cycles", path.setup_cycles, Section::kCycles,
+                   "For each copy, and not overlapped with the next.");
+    return;
+  }
+  binder.declare("cached_latency_cycles", path.cached_latency_cycles, Section::kCycles,
+                 "The same, if the cache has the line.");
+  binder.declare("least_cycles", path.least_cycles, Section::kSomeCycles,
+                 "From one copy's start to the next one's.");
+  binder.declare("outstanding_requests", path.outstanding_requests, {"", 1, 1e6},
+                 "That it has in flight.");
 }
 
 }  // namespace
@@ -84,6 +115,9 @@ void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
   }
   declare_vector(binder, timing.vector);
   declare_dma(binder, timing.dma);
+  for (const Unit& unit : chip.units) {
+    declare_unit_rates(binder, unit, timing);
+  }
   timing.shared = {{binder, ""}};
 }
 

@@ -45,7 +45,8 @@ void declare_routes(ChipBinder& binder, const Chip& chip, Unit& unit) {
       return other.instructions == unit.instructions &&
              std::ranges::count(other.routes, route) != 0;
     };
-    if (has_it(unit) || std::ranges::any_of(chip.units, has_it)) {
+    // The first unit with a route makes its copies, so a user's pipe wins over a built-in unit.
+    if (has_it(unit) || (!binder.is_builtin("copies") && std::ranges::any_of(chip.units, has_it))) {
       throw InputError(fmt::format("the route '{}' is given twice", word));
     }
     unit.routes.push_back(route);

@@ -23,6 +23,8 @@ int64_t of(const Operation& operation) {
     for_256_bytes = 256;
   } else if (row.cost == CostClass::vector_sort || row.cost == CostClass::vector_gather) {
     for_256_bytes = 1024;
+  } else if (row.has(Trait::on_matrices)) {
+    for_256_bytes = 16;
   }
   int64_t total = 0;
   for (const View& view : operation.views) {

@@ -154,7 +154,7 @@ void OperationUnit::read_types(Operation& operation) {
   operation.block_stride = operation.repeat_stride = operation.shape = {};
   operation.strided = operation.masked = 0;
   operation.overlap = Overlap::none;
-  operation.may_change_lanes = false;
+  operation.may_change_lanes = operation.fits_buffers = operation.finishes_in_order = false;
   // A copy that no unit serves is refused later, for its memories.
   const auto has_unit = [&](const CoreKind& kind) {
     return (kind.units >> (operation.unit - chip.units.data()) & 1) != 0;
@@ -187,7 +187,7 @@ void OperationUnit::read_types(Operation& operation) {
   core_.effort += effort::kResolve;
 
   // A finding is counted each time.
-  if (!prepared.family->resolves_each_time && operation.elements != 0 &&
+  if (!prepared.family->resolves_each_time && !operation.fits_buffers && operation.elements != 0 &&
       operation.views.size() <= prepared.addresses.size() &&
       core_.reporter.reports() == earlier_reports) {
     prepared.source = &instruction;
@@ -234,6 +234,9 @@ void OperationUnit::read_types(Operation& operation) {
   uint32_t slot = 0;
   for (const View& view : views) {
     core_.races.record(accessor, view, slot++);
+  }
+  if (operation.finishes_in_order) [[unlikely]] {
+    core_.clocks.complete(operation.pipe, operation.pipe);
   }
 }
 

@@ -19,10 +19,10 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
       operations_(core),
       is_serial_(core.chip.ordering == Ordering::regions) {}
 
-[[gnu::noinline]] bool Pipes::defer(const DecodedInstruction& instruction) {
+[[gnu::noinline]] bool Pipes::defer(const DecodedInstruction& instruction, bool has_unit_flag) {
   const uint64_t* registers = scalar_.registers();
   const PipeId pipe = operations_.unit_of(instruction, registers).pipe;
-  if (!is_blocked(pipe)) {
+  if (!is_blocked(pipe) && !has_unit_flag) {
     return false;
   }
   std::vector<Cost>& costs = timeline_.batch().costs;
@@ -37,6 +37,9 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
   enqueue(pipe, std::move(entry));
   timeline_.add(instruction).pipe = pipe;
   costs.emplace_back();
+  if (has_unit_flag) {
+    resume();
+  }
   return true;
 }
 
@@ -45,7 +48,8 @@ Pipes::Pipes(CoreContext& core, ScalarUnit& scalar, Timeline& timeline,
   if (core_.is_helper && operations_.is_skipped(instruction, registers)) {
     return;
   }
-  if (is_blocked() && defer(instruction)) {
+  const bool has_unit_flag = Operands(instruction, registers).get(Field::unit_flag, 0) != 0;
+  if ((is_blocked() || has_unit_flag) && defer(instruction, has_unit_flag)) {
     return;
   }
   if (is_serial_) {
@@ -163,7 +167,7 @@ void Pipes::enqueue(PipeId pipe, Queued entry) {
 bool Pipes::try_apply(PipeId pipe, const Queued& entry) {
   Clocks& clocks = core_.clocks;
   switch (entry.kind) {
-    case Queued::Kind::operation: run_deferred(entry); break;
+    case Queued::Kind::operation: return run_deferred(entry);
     case Queued::Kind::barrier: clocks.complete(pipe, pipe); break;
     case Queued::Kind::effect: entry.effect(); break;
     case Queued::Kind::inherit:
@@ -197,7 +201,7 @@ void Pipes::resume() {
   core_.races.set_deferring(is_blocked());
 }
 
-void Pipes::run_deferred(const Queued& entry) {
+bool Pipes::run_deferred(const Queued& entry) {
   const DecodedInstruction& instruction = *entry.instruction;
   uint64_t* registers = scalar_.registers();
   std::vector<uint64_t> current;
@@ -219,17 +223,27 @@ void Pipes::run_deferred(const Queued& entry) {
   }
   core_.reporter.at(instruction.index);
   const PreparedOperation& prepared = operations_.prepare(instruction, registers);
-  timeline_.batch().costs[entry.index] = prepared.cost;
-  core_.definedness.set_scalar_origin(entry.scalar_origin);
-  operations_.execute(prepared, entry.issued);
-  core_.definedness.set_scalar_origin({});
+  const Operation& operation = prepared.operation;
+  Cost& cost = timeline_.batch().costs[entry.index] = prepared.cost;
+  const bool has_unit_flag =
+      operation.elements != 0 && operation.operands.get(Field::unit_flag, 0) != 0;
+  const bool is_ready = !has_unit_flag || unit_flags_.acquire(operation, cost);
+  if (is_ready) {
+    core_.definedness.set_scalar_origin(entry.scalar_origin);
+    operations_.execute(prepared, entry.issued);
+    core_.definedness.set_scalar_origin({});
+  }
+  if (is_ready && has_unit_flag) {
+    unit_flags_.release(operation, cost);
+  }
   load(current);
   for (const LiveBuffer& buffer : current_buffers) {
     core_.buffers.exchange(buffer);
   }
-  if (after_operation_) {
+  if (is_ready && after_operation_) {
     after_operation_(instruction.index);
   }
+  return is_ready;
 }
 
 void Pipes::stop_deadlocked(std::string_view consequence) {

@@ -9,6 +9,7 @@
 #include "sim/core/flags.h"
 #include "sim/core/operation_unit.h"
 #include "sim/core/timeline.h"
+#include "sim/core/unit_flags.h"
 
 namespace npusim {
 
@@ -39,6 +40,7 @@ class Pipes {
   void before_scalar_access(MemoryId memory);
   /// Stops the run, naming each blocked pipe, and the `consequence` for the current line if any.
   [[noreturn]] void stop_deadlocked(std::string_view consequence);
+  void end_block() { unit_flags_.end_block(); }
   void release() { operations_.release(); }
 
   /// Whether some instruction has been issued and has yet to take effect.
@@ -61,20 +63,22 @@ class Pipes {
   };
 
   [[nodiscard]] bool is_blocked(PipeId pipe) const { return ((blocked_ >> pipe) & 1) != 0; }
-  /// Queues the operation if its pipe is blocked.
-  bool defer(const DecodedInstruction& instruction);
+  /// Queues the operation if its pipe is blocked, or if it may have to wait by its unit flag.
+  bool defer(const DecodedInstruction& instruction, bool has_unit_flag);
   void share_scalar_knowledge();
 
   void enqueue(PipeId pipe, Queued entry);
   void resume();
   bool try_apply(PipeId pipe, const Queued& entry);
-  void run_deferred(const Queued& entry);
+  /// False if it has to wait by its unit flag.
+  bool run_deferred(const Queued& entry);
 
   CoreContext& core_;
   ScalarUnit& scalar_;
   Timeline& timeline_;
   std::function<void(uint32_t)> after_operation_;
   OperationUnit operations_;
+  UnitFlags unit_flags_{core_};
   bool is_serial_;
   /// A blocked pipe's entries, the unsatisfied wait first.
   std::array<std::vector<Queued>, kMostPipes> queues_;

@@ -14,6 +14,13 @@ void report_deadlock(CoreContext& core, std::span<const BlockedWait> waits,
   std::optional<uint32_t> first_wait;
   for (const auto& [instruction, id] : waits) {
     const DecodedInstruction& wait = *instruction;
+    first_wait = std::min(first_wait.value_or(wait.index), wait.index);
+    if (const InstructionInfo& row = info(wait.opcode); row.is_operation()) {
+      blocked.push_back(fmt::format("{} awaits tiles that are {}, by its `unit_flag`",
+                                    reporter.describe(wait.index),
+                                    row.unit == UnitRole::matrix ? "empty" : "full"));
+      continue;
+    }
     std::vector<std::string> setters;
     for (const Instruction& other : program.instructions) {
       const auto& wanted = wait.instruction->operands;
@@ -29,15 +36,18 @@ void report_deadlock(CoreContext& core, std::span<const BlockedWait> waits,
         core.chip.pipes[wait.pipes[0]].name, program.describe(wait.instruction->location),
         setters.empty() ? "nothing sets it"
                         : fmt::format("only {} could set it", fmt::join(setters, ", "))));
-    first_wait = std::min(first_wait.value_or(wait.index), wait.index);
   }
   const uint32_t stuck = reporter.instruction();
   reporter.at(*first_wait);
   Finding* finding = reporter.report(FindingKind::deadlock);
   finding->message = fmt::format("{}", fmt::join(blocked, "; "));
-  finding->hint =
-      "give each wait one set that runs first; before a loop that waits at its head, set the flag "
-      "once";
+  finding->hint = info(program.instructions[*first_wait].opcode).is_operation()
+                      ? "give `unit_flag` 3 to the last product into the tiles and to a store of "
+                        "all of them, and 2 "
+                        "to earlier products"
+                      : "give each wait one set that runs first; before a loop that waits at its "
+                        "head, set the flag "
+                        "once";
   if (stuck != *first_wait && !consequence.empty()) {
     finding->other = reporter.site(stuck);
     finding->message +=

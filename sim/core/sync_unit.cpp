@@ -121,6 +121,7 @@ void SyncUnit::end_block() {
                         "this lock is never released, so no other block can take it",
                         "put `unlock` before the kernel ends");
   }
+  pipes_.end_block();
   for (Flag& flag : flags_) {
     if (flag.balance > 0) {
       report_left_at_exit(core_.reporter, flag.last_set,

@@ -1,5 +1,7 @@
 // Copies and fills, from their operands in any form to their effect.
 
+#include "sim/ops/transfers.h"
+
 #include <fmt/format.h>
 
 #include <array>
@@ -124,9 +126,33 @@ void resolve_padded(Resolver& resolver, Operation& operation) {
   add_part(padding, (before + data) * size, after);
 }
 
+/// One burst is dealt to the banks in equal pieces. Several reach them by their pitch.
+void add_dealt_bursts(Resolver& resolver, Operation& operation, int64_t count, PerView pitch,
+                      const Memory& memory) {
+  const int64_t size = size_of(operation.type);
+  const int64_t banks = operation.repeats == 1 ? memory.dealt_banks : 1;
+  resolver.require_length_multiple(count * size, banks * size);
+  const int64_t bank_bytes = memory.bytes / memory.dealt_banks;
+  PerView bank_step{};
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    bank_step[slot] = count / banks * size;
+    if (&resolver.chip().memories[view.memory] == &memory) {
+      bank_step[slot] = bank_pitch(resolver.chip(), operation, view);
+      pitch[slot] = pitch[slot] / bank_bytes * bank_step[slot] + pitch[slot] % bank_bytes;
+    }
+  }
+  JointPiece piece;
+  append_piece(operation.all_views(),
+               piece.then(operation.repeats, pitch)
+                   .then(banks, bank_step)
+                   .then(count / banks, element_sizes(operation.all_views())));
+  operation.elements = operation.repeats * banks * (count / banks);
+}
+
 void resolve_flat(Resolver& resolver, Operation& operation) {
-  operation.repeats =
-      resolver.setting(operation, Field::bursts, 1, 0, resolver.chip().limits.bursts, 0, true);
+  const Chip& chip = resolver.chip();
+  operation.repeats = resolver.setting(operation, Field::bursts, 1, 0, chip.limits.bursts, 0, true);
   const int64_t count = resolver.setting(operation, Field::count, 0, 0, INT32_MAX);
   if (operation.repeats == 0 || count == 0) {
     return;
@@ -139,6 +165,11 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
                       ? resolver.setting(operation, Field::pitch, 0, INT32_MIN, UINT32_MAX, slot)
                       : count * size;
     resolver.require_alignment(operation.views[slot], size);
+  }
+  for (const View& view : operation.views) {
+    if (const Memory& memory = chip.memories[view.memory]; memory.dealt_banks > 1) {
+      return add_dealt_bursts(resolver, operation, count, pitch, memory);
+    }
   }
   add_bursts(operation, ElementCount(count), pitch);
 }
@@ -205,49 +236,16 @@ void fill_padding(const Operation& operation, std::vector<std::byte>& scratch) {
   });
 }
 
-int64_t combine_atomically(const Operation& operation, std::vector<std::byte>& scratch) {
-  const Opcode opcode = kAtomicOperations[operation.operands.get(Field::atomic, 1) - 1];
-  const structured::ElementStep add(operation, opcode, operation.type, operation.type);
-  const View& target = operation.views[0];
-  const int64_t bytes = operation.elements * target.element_bytes;
-  std::byte* addends = room(scratch, 2 * bytes);
-  std::byte* sums = addends + bytes;
-  gather(operation.views[1], addends);
-  int64_t first_overflow = kNoOverflow;
-  for_each_run(target, [&](Range run, int64_t at) {
-    target.buffer->region->read(run, sums);
-    const int64_t overflow = add(sums, sums, addends + at, run.size() / target.element_bytes);
-    target.buffer->region->write(run, sums);
-    if (overflow != kNoOverflow && first_overflow == kNoOverflow) {
-      first_overflow = at / target.element_bytes + overflow;
-    }
-  });
-  return first_overflow;
-}
-
-void copy(const Operation& operation, std::vector<std::byte>& scratch) {
-  const View& to = operation.views[0];
-  const View& from = operation.views[1];
-  const int64_t bytes = operation.elements * to.element_bytes;
-  if (is_on_host(to) && is_on_host(from) && operation.order == Order::any) {
-    for (size_t index = 0; index < to.pieces.size(); ++index) {
-      copy_piece(joint_piece({&to, 2}, index), to.element_bytes, to.host, from.host);
-    }
-    return;
-  }
-  gather(from, room(scratch, bytes));
-  scatter(to, scratch.data());
-}
-
 [[gnu::noinline]] int64_t execute_piecewise(const Operation& operation,
                                             std::vector<std::byte>& scratch) {
   if (operation.views[0].access == Access::atomic) {
-    return combine_atomically(operation, scratch);
+    gather(operation.views[1], room(scratch, operation.elements * size_of(operation.type)));
+    return combine_atomically(operation, scratch.data());
   }
   if (operation.opcode == Opcode::fill) {
     fill(operation.views[0], operation.operands[1], scratch);
   } else {
-    copy(operation, scratch);
+    copy_views(operation, scratch);
   }
   if (operation.views.size() > kPaddingView) {
     fill_padding(operation, scratch);
@@ -300,6 +298,24 @@ int64_t run_transfer(const Operation& operation, OperationContext& context) {
 }
 
 }  // namespace
+
+int64_t combine_atomically(const Operation& operation, const std::byte* addends) {
+  const Opcode opcode = kAtomicOperations[operation.operands.get(Field::atomic, 1) - 1];
+  const structured::ElementStep add(operation, opcode, operation.type, operation.type);
+  const View& target = operation.views[0];
+  thread_local std::vector<std::byte> scratch;
+  std::byte* sums = room(scratch, operation.elements * target.element_bytes);
+  int64_t first_overflow = kNoOverflow;
+  for_each_run(target, [&](Range run, int64_t at) {
+    target.buffer->region->read(run, sums);
+    const int64_t overflow = add(sums, sums, addends + at, run.size() / target.element_bytes);
+    target.buffer->region->write(run, sums);
+    if (overflow != kNoOverflow && first_overflow == kNoOverflow) {
+      first_overflow = at / target.element_bytes + overflow;
+    }
+  });
+  return first_overflow;
+}
 
 const OperationFamily families::kCopy{resolve_transfer, run_transfer, spread_elementwise,
                                       kTransferCost};

@@ -99,6 +99,10 @@ class Decoder {
     for (const Operand& operand : instruction.operands) {
       other.registers.push_back(register_of(operand));
     }
+    if (info(instruction.opcode).has(Trait::optional_source) &&
+        instruction.operands.back().kind == Operand::Kind::reg) {
+      other.variable_settings.push_back(other.registers.back());
+    }
     for (const Setting& setting : instruction.settings) {
       other.first[static_cast<size_t>(setting.field)] = other.registers.size();
       other.count[static_cast<size_t>(setting.field)] = setting.values.size();

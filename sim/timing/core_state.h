@@ -140,6 +140,18 @@ struct CoreState {
     uint32_t instruction = 0;
   };
 
+  /// The products, or the stores, that handed tiles to the other by their unit flag.
+  struct Turns {
+    struct Turn {
+      int64_t began = 0;
+      int64_t end = 0;
+    };
+    PipeId pipe = 0;
+    uint32_t count = 0;
+    /// The latest ones, which nothing has waited for.
+    std::deque<Turn> unawaited{};
+  };
+
   CoreState(RunState& shared, int core_index);
 
   void submit(Batch& ops);
@@ -184,6 +196,8 @@ struct CoreState {
   int64_t due = 0;
   PipeState* due_pipe = nullptr;
   Gate gate{};
+  /// Stores, then products.
+  std::array<Turns, 2> turns{};
 
   size_t unmerged_spans = 0;
   OverlapMeter overlap{};

@@ -94,17 +94,9 @@ uint8_t channels_touched(const DmaTiming& dma, const View& view) {
   return static_cast<uint8_t>(std::max(1, std::popcount(touched)));
 }
 
-Cost local_transfer_cost(const Chip& chip, const Operation& operation, Cost cost) {
-  const ChipTiming& timing = *chip.timing;
-  const PathTiming& path = timing.dma[Path::local];
-  const int64_t least = chip.pipes[operation.pipe].computes() ? timing.vector.least_cycles
-                                                              : round_up(timing.dma.least_cycles);
-  const int64_t work =
-      cost.runs.count * round_up(static_cast<double>(cost.runs.length) / path.bytes_per_cycle);
-  cost.cycles = std::max(least, work);
-  cost.startup_cycles = static_cast<int32_t>(cost.cycles - work);
-  cost.latency = static_cast<int32_t>(path.latency_cycles);
-  return cost;
+uint8_t rates_of(const Chip& chip, const Operation& operation, uint8_t path) {
+  const uint8_t own = chip.timing->dma.unit_paths[operation.unit - chip.units.data()];
+  return own != 0 ? own : path;
 }
 
 }  // namespace
@@ -159,6 +151,21 @@ bool may_meet_bank_conflicts(const Chip& /*chip*/, const Operation& operation, c
          std::ranges::count(views.subspan(1), views[0].address, &View::address) != 0;
 }
 
+Cost on_chip_transfer_cost(const Chip& chip, const Operation& operation, const Runs& runs) {
+  const ChipTiming& timing = *chip.timing;
+  const PathTiming& path = timing.dma.paths[rates_of(chip, operation, 0)];
+  const int64_t least = chip.pipes[operation.pipe].computes() ? timing.vector.least_cycles
+                                                              : round_up(path.least_cycles);
+  const int64_t work =
+      runs.count * round_up(static_cast<double>(runs.length) / path.bytes_per_cycle);
+  const int64_t cycles = std::max(least, work + path.setup_cycles);
+  return {.bytes = runs.count * runs.length,
+          .runs = runs,
+          .cycles = cycles,
+          .latency = static_cast<int32_t>(path.latency_cycles),
+          .startup_cycles = static_cast<int32_t>(cycles - work)};
+}
+
 Cost transfer_cost(const Chip& chip, const Operation& operation) {
   const ChipTiming& timing = *chip.timing;
   const size_t sides = std::min(operation.views.size(), size_t{2});
@@ -178,8 +185,12 @@ Cost transfer_cost(const Chip& chip, const Operation& operation) {
   cost.bytes = far->elements * far->element_bytes;
   cost.runs = runs_of(operation, *far, sides);
   if (static_cast<Path>(cost.path) == Path::local) {
-    return local_transfer_cost(chip, operation, cost);
+    const int64_t bytes = cost.bytes;
+    cost = on_chip_transfer_cost(chip, operation, cost.runs);
+    cost.bytes = bytes;
+    return cost;
   }
+  cost.rates = rates_of(chip, operation, cost.path);
   cost.address = far->address;
   cost.is_cached = timing.shared.cache_bytes > 0 && far->memory == kGlobalMemory &&
                    static_cast<Path>(cost.path) != Path::global &&

@@ -50,6 +50,15 @@ struct Cost {
   bool is_atomic : 1 = false;
   /// The memory channels that it spreads over.
   uint8_t channels = 1;
+  /// The place of its rates in DmaTiming::paths.
+  uint8_t rates = 0;
+
+  // An operation that takes turns with another pipe at tiles of sums.
+  /// Whether it is a product or a store, and whether it hands its tiles to the other.
+  bool fills_tiles : 1 = false;
+  bool turns_tiles : 1 = false;
+  /// The number of the other's hand-over that it waits for, from 1; or 0.
+  uint32_t awaited_turn = 0;
 };
 
 /// Bank conflicts of a block-form vector instruction, from its addresses and strides.
@@ -79,6 +88,8 @@ constexpr CostModel kVectorCost{vector_cost, may_meet_bank_conflicts};
 
 /// Of the first two views, destination and source.
 Cost transfer_cost(const Chip& chip, const Operation& operation);
+/// Of these bursts, wherever its views lie.
+Cost on_chip_transfer_cost(const Chip& chip, const Operation& operation, const Runs& runs);
 bool has_far_side(const Chip& chip, const Operation& operation, const Cost& cost);
 constexpr CostModel kTransferCost{transfer_cost, has_far_side};
 

@@ -13,14 +13,15 @@ MemorySystem::MemorySystem(const Chip& chip)
     : dma_(chip.timing->dma),
       request_shift_(std::countr_zero(static_cast<uint64_t>(dma_.request_bytes))),
       line_shift_(std::countr_zero(static_cast<uint64_t>(dma_.line_bytes))),
-      share_of_request_(1 / static_cast<double>(dma_.outstanding_requests)),
-      share_of_byte_(share_of_request_ / static_cast<double>(dma_.line_bytes)),
       dram_cycles_per_byte_(cycles_per_byte(chip, chip.timing->shared.dram_gb_per_s)),
       cache_cycles_per_byte_{cycles_per_byte(chip, chip.timing->shared.cache_read_gb_per_s),
                              cycles_per_byte(chip, chip.timing->shared.cache_write_gb_per_s)},
       cache_(chip.timing->shared.cache_bytes, dma_.line_bytes) {
-  std::ranges::transform(dma_.paths, port_cycles_per_byte_.begin(),
-                         [](const PathTiming& path) { return 1 / path.bytes_per_cycle; });
+  for (const PathTiming& path : dma_.paths) {
+    const double share = 1 / static_cast<double>(path.outstanding_requests);
+    ports_.push_back(
+        {1 / path.bytes_per_cycle, share, share / static_cast<double>(dma_.line_bytes)});
+  }
 }
 
 void MemorySystem::report(Timing& timing) const {

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "isa/chip/timing.h"
 #include "sim/timing/arithmetic.h"
@@ -26,6 +27,8 @@ struct DmaEngine {
   double start = 0;
   double end = 0;
   double latency = 0;
+  /// Of the next transfer's start.
+  double earliest_next = 0;
   /// When it would end if nothing else used the cache and DRAM.
   double end_alone = 0;
   /// The part of that in which data moves.
@@ -50,19 +53,24 @@ class MemorySystem {
   Cache& cache() { return cache_; }
 
  private:
+  struct Port {
+    double cycles_per_byte;
+    /// Of an engine's window.
+    double share_of_request;
+    double share_of_byte;
+  };
+
   /// The aligned granules that the runs touch; a mean over alignments if they start unevenly.
   static int64_t granules(int64_t address, const Runs& runs, int shift);
 
   const DmaTiming& dma_;
   int request_shift_;
   int line_shift_;
-  /// Of an engine's window.
-  double share_of_request_;
-  double share_of_byte_;
   double dram_cycles_per_byte_;
   /// For reads, then writes.
   std::array<double, 2> cache_cycles_per_byte_;
-  std::array<double, kPathCount> port_cycles_per_byte_{};
+  /// For each of DmaTiming::paths.
+  std::vector<Port> ports_{};
   Cache cache_;
   double cache_free_ = 0;
   double dram_free_ = 0;
@@ -86,7 +94,8 @@ inline int64_t MemorySystem::granules(int64_t address, const Runs& runs, int shi
 }
 
 inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost) {
-  const PathTiming& path = dma_.paths[cost.path];
+  const PathTiming& path = dma_.paths[cost.rates];
+  const Port& port = ports_[cost.rates];
   const bool is_write = static_cast<Path>(cost.path) == Path::store;
   const int64_t requests = granules(cost.address, cost.runs, line_shift_);
   const int64_t traffic = granules(cost.address, cost.runs, request_shift_) << request_shift_;
@@ -110,14 +119,14 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
   engine.dram_cycles = static_cast<double>(dram_bytes) * dram_cycles_per_byte_;
   engine.port_cycles =
       static_cast<double>(std::max(traffic, cost.runs.count * dma_.full_burst_bytes)) *
-      port_cycles_per_byte_[cost.path];
+      port.cycles_per_byte;
   if (cost.channels < dma_.channels) {
     engine.port_cycles *= static_cast<double>(dma_.channels) / cost.channels;
   }
-  engine.share = static_cast<double>(requests) * share_of_request_;
+  engine.share = static_cast<double>(requests) * port.share_of_request;
   engine.rounds_left = 1;
-  if (requests > dma_.outstanding_requests) {
-    engine.rounds_left = divide_up(requests, dma_.outstanding_requests);
+  if (requests > path.outstanding_requests) {
+    engine.rounds_left = divide_up(requests, path.outstanding_requests);
     const double part = 1 / static_cast<double>(engine.rounds_left);
     engine.share *= part;
     engine.port_cycles *= part;
@@ -125,6 +134,7 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
     engine.dram_cycles *= part;
   }
   engine.start = engine.next;
+  engine.earliest_next = engine.start + path.least_cycles;
   const double round = std::max({engine.port_cycles, engine.cache_cycles, engine.dram_cycles});
   engine.moving_cycles = round + static_cast<double>(engine.rounds_left - 1) *
                                      std::max(round, engine.share * engine.latency);
@@ -134,7 +144,7 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
   bytes_written_ += cost.writes_global ? cost.bytes : 0;
   dram_bytes_ += dram_bytes;
   engine_floor_[pipe] +=
-      payload * std::max(port_cycles_per_byte_[cost.path], engine.latency * share_of_byte_);
+      payload * std::max(port.cycles_per_byte, engine.latency * port.share_of_byte);
 }
 
 inline void MemorySystem::send_round(DmaEngine& engine) {
@@ -158,7 +168,7 @@ inline void MemorySystem::send_round(DmaEngine& engine) {
   engine.next =
       std::max(now + engine.port_cycles, engine.drained - (1 - engine.share) * round_trip);
   if (--engine.rounds_left == 0) {
-    engine.next = std::max(engine.next, engine.start + dma_.least_cycles);
+    engine.next = std::max(engine.next, engine.earliest_next);
   }
 }
 

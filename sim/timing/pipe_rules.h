@@ -3,6 +3,7 @@
 // How the pipes start, finish and wait.
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/timing/recorder.h"
 
@@ -29,6 +30,9 @@ class PipeRules {
         record_.sync(pipe.id, slot, pipe.done);
         raise(op, pipe.done);
       } else if (op.kind == work) {
+        if (slot.cost->awaited_turn != 0 && !await_turn(pipe, slot, ready)) [[unlikely]] {
+          return;
+        }
         if (slot.cost->path != 0) {
           pipe.engine.next = std::max(pipe.engine.next, static_cast<double>(ready));
           core_.sending |= pipe.bit;
@@ -113,14 +117,41 @@ class PipeRules {
       core_.starved |= op.peer == kScalarPipe ? pipe.bit : 0;
       return false;
     }
+    stall_until(pipe, slot, op.peer, ready);
+    record_.sync(pipe.id, slot, pipe.done);
+    return true;
+  }
+
+  void stall_until(PipeState& pipe, const Slot& slot, PipeId cause, int64_t ready) {
     pipe.free = ready;
     if (ready > pipe.done) {
       if (const int64_t since = std::max(slot.time, pipe.done); ready > since) {
-        record_.stall(pipe, op.instruction, StallReason::flag_wait, op.peer, since, ready);
+        record_.stall(pipe, slot.op->instruction, StallReason::flag_wait, cause, since, ready);
       }
       pipe.done = ready;
     }
-    record_.sync(pipe.id, slot, pipe.done);
+  }
+
+  /// The two follow each other tile by tile, so this one starts after the other has started, and
+  /// late enough to end after it has ended.
+  [[gnu::noinline]] bool await_turn(PipeState& pipe, const Slot& slot, int64_t& ready) {
+    const Cost& cost = *slot.cost;
+    CoreState::Turns& others = core_.turns[cost.fills_tiles ? 0 : 1];
+    if (others.count < cost.awaited_turn) {
+      core_.waiting |= pipe.bit;
+      return false;
+    }
+    const ChipTiming& timing = *core_.run.chip.timing;
+    const int64_t lag = core_.run.chip.matrix.latency_cycles;
+    const int64_t own = cost.path == 0 ? cost.cycles
+                                       : round_up(static_cast<double>(cost.bytes) /
+                                                  timing.dma.paths[cost.rates].bytes_per_cycle);
+    for (; others.count - others.unawaited.size() < cost.awaited_turn;
+         others.unawaited.pop_front()) {
+      ready = std::max(
+          {ready, others.unawaited.front().began + lag, others.unawaited.front().end - own});
+    }
+    stall_until(pipe, slot, others.pipe, ready);
     return true;
   }
 
@@ -129,6 +160,14 @@ class PipeRules {
     run.core_flags.set(core_.index, static_cast<FlagMode>(set.peer), set.flag,
                        {time, core_.index, set.pipe, set.instruction},
                        [&](int receiver) { run.unsettled.push_back(receiver); });
+  }
+
+  [[gnu::noinline]] void hand_over(const PipeState& pipe, const Cost& cost, int64_t began) {
+    CoreState::Turns& own = core_.turns[cost.fills_tiles ? 1 : 0];
+    own.pipe = pipe.id;
+    ++own.count;
+    own.unawaited.push_back({began, pipe.done});
+    core_.awake |= std::exchange(core_.waiting, 0);
   }
 
   void reach_join(const PipeState& arriving) {
@@ -174,6 +213,9 @@ class PipeRules {
     }
     record_.work(pipe, slot, began, std::max(began, pipe.done), end, contention);
     pipe.done = end;
+    if (slot.cost->turns_tiles) [[unlikely]] {
+      hand_over(pipe, *slot.cost, began);
+    }
   }
 
   CoreState& core_;

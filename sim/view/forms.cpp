@@ -61,6 +61,11 @@ void read_block_strides(Resolver& resolver, Operation& operation, size_t slot, s
   operation.repeat_stride[slot] = layout.repeat_stride;
 }
 
+int64_t bank_pitch(const Chip& chip, Operation& operation, const View& view) {
+  operation.fits_buffers = true;
+  return view.buffer->size / chip.memories[view.memory].dealt_banks;
+}
+
 void read_tensor_shape(Resolver& resolver, Operation& operation) {
   Dimensions& shape = operation.shape;
   double elements = 1;

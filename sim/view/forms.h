@@ -15,6 +15,9 @@ void read_block_strides(Resolver& resolver, Operation& operation, size_t slot, s
                         int64_t blocks_per_repeat, int64_t most_block_stride,
                         int64_t most_repeat_stride);
 
+/// Flat form: the bytes that a view's buffer has in each of the banks that it is dealt to.
+int64_t bank_pitch(const Chip& chip, Operation& operation, const View& view);
+
 /// Tensor form: fills `shape` and `elements`.
 void read_tensor_shape(Resolver& resolver, Operation& operation);
 /// Tensor form: the strides of view `slot` for a shape, as given or by default, in elements. Also

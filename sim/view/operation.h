@@ -3,6 +3,7 @@
 // A vector or DMA instruction with its operands resolved to strided views. Values, checks and
 // costs are written over these, whatever the addressing form.
 
+#include <any>
 #include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
@@ -127,6 +128,14 @@ struct Operation {
   bool may_change_lanes = false;
   /// Set when a result is a NaN or an infinity that no operand was. May be null.
   bool* made_not_finite = nullptr;
+  /// Whether they depend on the sizes of their buffers.
+  bool fits_buffers = false;
+  /// Whether its pipe's later instructions see its effect with no barrier.
+  bool finishes_in_order = false;
+  /// The view that `unit_flag` concerns.
+  uint8_t flagged_view = 0;
+  /// Whatever else its family has worked out.
+  std::any plan{};
   /// An element-wise operation's values.
   int64_t (*element_function)(const ElementRun& run) = nullptr;
 

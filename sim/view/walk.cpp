@@ -114,6 +114,20 @@ void copy_piece(JointPiece piece, int64_t element_bytes, std::byte* to, const st
   }
 }
 
+void copy_views(const Operation& operation, std::vector<std::byte>& scratch) {
+  const View& to = operation.views[0];
+  const View& from = operation.views[1];
+  if (is_on_host(to) && is_on_host(from) && operation.order == Order::any) {
+    for (size_t index = 0; index < to.pieces.size(); ++index) {
+      copy_piece(joint_piece({&to, 2}, index), to.element_bytes, to.host, from.host);
+    }
+    return;
+  }
+  scratch.resize(std::max<size_t>(scratch.size(), to.elements * to.element_bytes));
+  gather(from, scratch.data());
+  scatter(to, scratch.data());
+}
+
 void gather(const View& view, std::byte* dense) {
   if (is_on_host(view)) {
     copy_dense(view, 0, dense, view.host);

@@ -2,6 +2,8 @@
 
 // Walking strided views, and copying through them.
 
+#include <vector>
+
 #include "sim/memory/buffer_table.h"
 #include "sim/view/pieces.h"
 
@@ -67,5 +69,7 @@ void scatter(const View& view, const std::byte* dense);
 
 /// Copies the elements of slot 1 of the piece to slot 0.
 void copy_piece(JointPiece piece, int64_t element_bytes, std::byte* to, const std::byte* from);
+/// Copies the second view to the first. Their pieces have the same counts.
+void copy_views(const Operation& operation, std::vector<std::byte>& scratch);
 
 }  // namespace npusim

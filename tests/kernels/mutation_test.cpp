@@ -52,5 +52,32 @@ TEST_CASE("each synchronisation instruction of the double-buffered vadd is neces
   }
 }
 
+void check_each_flag_is_necessary(const std::string& kernel, const api::Parameters& settings) {
+  const api::Result whole = run_clean(kernel, settings);
+  const Program& program = *whole.program;
+  int mutants = 0;
+  for (uint32_t index = 0; index < program.instructions.size(); ++index) {
+    const InstructionInfo& row = info(program.instructions[index].opcode);
+    const bool is_flag = row.has(Trait::sets_flag) || row.has(Trait::waits_for_flag) ||
+                         row.has(Trait::signals_cores);
+    if (is_flag && whole.simulation.executions.at(index) > 0) {
+      INFO(command(kernel, settings), ", without ", print_instruction(program, index));
+      CHECK_FALSE(findings_without(program, {index}).empty());
+      ++mutants;
+    }
+  }
+  CHECK(mutants >= 8);
+}
+
+TEST_CASE("the loss of any flag of matmul or attention is reported") {
+  for (const std::string chip : {"ascend910b", "ascend310"}) {
+    check_each_flag_is_necessary(
+        "matmul", {{"chip", chip}, {"cores", "1"}, {"shape", "40x150x20"}, {"tile", "16x16x16"}});
+  }
+  check_each_flag_is_necessary(
+      "attention",
+      {{"chip", "ascend910b"}, {"cores", "1"}, {"shape", "1x140x16"}, {"tile", "64x64"}});
+}
+
 }  // namespace
 }  // namespace npusim::kernel_tests

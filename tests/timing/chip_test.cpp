@@ -126,10 +126,10 @@ sync.ordering = "streams"
 
 TEST_CASE("a file that overrides a built-in chip's routes, pipes or clusters changes its units") {
   const Chip chip = extended(
-      "memory.extra.bytes = 4096\npipe.mte2.copies = 'gm>l1'\n"
+      "memory.extra.bytes = 4096\npipe.mte2.copies = 'gm>l1'\npipe.mte3.copies = 'ub>gm'\n"
       "pipe.mte4.copies = 'gm>ub gm>extra'\nvector.pipe = 'mte3'");
   CHECK(pipe_name(chip, Opcode::copy, "ub", "gm") == "mte4");
-  CHECK(pipe_name(chip, Opcode::copy, "ub", "l1") == "none");
+  CHECK(pipe_name(chip, Opcode::copy, "l1", "ub") == "none");
   CHECK(pipe_name(chip, Opcode::vadd, "ub", "ub") == "mte3");
   CHECK(chip.kinds.front().has_pipe(chip.pipe_id("mte4")));
   CHECK(chip.kinds.front().has_memory(chip.memory_id("extra")));

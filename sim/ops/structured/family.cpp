@@ -16,11 +16,13 @@ int64_t run_move(Arrays& arrays) {
   return kNoOverflow;
 }
 
-ElementStep::ElementStep(const Operation& whole, Opcode opcode, DType type, DType source_type)
+ElementStep::ElementStep(const Operation& whole, Opcode opcode, DType type, DType source_type,
+                         Rounding rounding)
     : operation_{.operands = whole.operands,
                  .opcode = opcode,
                  .type = type,
                  .source_type = source_type,
+                 .rounding = rounding,
                  .saturate = whole.saturate,
                  .made_not_finite = whole.made_not_finite},
       function_(find_element_function(operation_)) {}

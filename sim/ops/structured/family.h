@@ -16,6 +16,18 @@ using ArrayFunction = int64_t (*)(Arrays& arrays);
 /// Runs the function over marks in place of values.
 void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges undefined);
 
+template <ArrayFunction kRun>
+int64_t run_by(const Operation& operation, OperationContext& /*context*/) {
+  Arrays arrays(operation);
+  const int64_t overflow = kRun(arrays);
+  arrays.commit();
+  return overflow;
+}
+template <ArrayFunction kRun>
+void spread_by(const Operation& operation, UndefinedRanges undefined) {
+  spread_marks(kRun, operation, undefined);
+}
+
 enum class Resolves : bool { once, each_time };
 
 /// `kResolve` adds the views: the destination, the sources in order, then any second destination.
@@ -25,16 +37,7 @@ constexpr OperationFamily family(Resolves resolves = Resolves::once, CostModel c
             Setup setup(resolver, operation);
             kResolve(setup);
           },
-          [](const Operation& operation, OperationContext&) {
-            Arrays arrays(operation);
-            const int64_t overflow = kRun(arrays);
-            arrays.commit();
-            return overflow;
-          },
-          [](const Operation& operation, UndefinedRanges undefined) {
-            spread_marks(kRun, operation, undefined);
-          },
-          cost, resolves == Resolves::each_time};
+          run_by<kRun>, spread_by<kRun>, cost, resolves == Resolves::each_time};
 }
 
 /// For a row whose views list the same elements in the same order.
@@ -43,7 +46,8 @@ int64_t run_move(Arrays& arrays);
 /// An element-wise operation with the operands and settings of a structured one.
 class ElementStep {
  public:
-  ElementStep(const Operation& whole, Opcode opcode, DType type, DType source_type);
+  ElementStep(const Operation& whole, Opcode opcode, DType type, DType source_type,
+              Rounding rounding = Rounding::even);
   int64_t operator()(std::byte* destination, const std::byte* a, const std::byte* b,
                      int64_t count) const {
     return function_({destination, {a, b}, static_cast<size_t>(count), &operation_});

@@ -1,0 +1,72 @@
+// matmul as a convolution: each row of a is a pixel, and each column of b a filter of one tap.
+
+#include "isa/errors.h"
+#include "kernels/matrix/tiling.h"
+
+namespace npusim::matrix {
+
+void multiply_by_convolution(Kernel& kernel, const Matmul& matmul) {
+  constexpr int64_t kGroup = 64;
+  // The unit gives floats, and float32 holds a sum of so many products of bytes exactly.
+  constexpr int64_t kExactTerms = 1024;
+  const Tile& size = matmul.size;
+  const Tile tile = read_tile(kernel, {128, 128, 256}, {2, kGroup, kGroup}, size);
+  if (tile.k > kExactTerms) {
+    throw InputError("the K of tile must be at most " + std::to_string(kExactTerms) + " on " +
+                     kernel.chip().name);
+  }
+  const DType type = kernel.type();
+  const std::string& nram = kernel.chip().memories[kernel.chip().vector_memory].name;
+  Allocator allocator(kernel);
+  const auto a = allocator.slots("a", type, tile.m * tile.k, nram);
+  const auto b = allocator.slots("b", type, tile.k * tile.n, nram);
+  const Array columns = allocator.one("columns", type, tile.n * tile.k, nram);
+  const Array dealt = allocator.one("dealt", type, tile.n * tile.k, nram);
+  const Array filters =
+      allocator.one("filters", type, tile.n * tile.k,
+                    kernel.chip().memories[kernel.chip().matrix.right_memory].name);
+  const Array part = allocator.one("part", DType::f32, tile.m * tile.n, nram);
+  const Array sums = allocator.one("sums", DType::i32, tile.m * tile.n, nram);
+  const auto copy = [&](const Matrix& to, const Matrix& from, const Value& rows,
+                        const Value& count) {
+    const int64_t bytes = size_of(to.first.type);
+    kernel.copy(to.first, from.first, count,
+                {{Field::bursts, rows}, {Field::pitch, {to.pitch * bytes, from.pitch * bytes}}});
+  };
+
+  kernel.assume_disjoint(matmul.c.first);
+  const int64_t across = rounded_up(size.n, tile.n) / tile.n;
+  deal(kernel, rounded_up(size.m, tile.m) / tile.m * across, kernel.most_cores(),
+       [&](const Value& index) {
+         const Value i = floor_div(index, across);
+         const Value j = floor_mod(index, across);
+         const Value m = Kernel::piece(size.m, i, tile.m);
+         const Value n = Kernel::piece(size.n, j, tile.n);
+         const auto load = [&](const Value& step, int slot) {
+           const Value k = Kernel::piece(size.k, step, tile.k);
+           // Zeros in a cancel whatever b has past the end of k.
+           kernel.if_then(k < tile.k,
+                          [&] { kernel.vector(Opcode::vdup, a[slot], {}, tile.m * tile.k, 0); });
+           copy({a[slot], tile.k}, matmul.a.from(i * tile.m, step * tile.k), m, k);
+           copy({b[slot], tile.n}, matmul.b.from(step * tile.k, j * tile.n), k, n);
+         };
+         const auto add = [&](const Value& /*step*/, int slot) {
+           kernel.emit(Opcode::vtranspose2d, type, {columns.address, b[slot].address},
+                       {{Field::rows, tile.k}, {Field::count, tile.n}});
+           kernel.emit(Opcode::deal_filters, type, {dealt.address, columns.address},
+                       {{Field::filters, tile.n}, {Field::count, tile.k}});
+           kernel.copy(filters, dealt, tile.n * tile.k);
+           kernel.emit(Opcode::conv, {part.type, type},
+                       {part.address, a[slot].address, filters.address, 0},
+                       {{Field::count, tile.k}, {Field::image, {m, 1}}, {Field::filters, tile.n}});
+           kernel.emit(Opcode::vconv, {sums.type, part.type}, {part.address, part.address},
+                       {{Field::count, m * tile.n}});
+           kernel.vector(Opcode::vadd, sums, {sums, part}, m * tile.n);
+         };
+         kernel.vector(Opcode::vdup, sums, {}, tile.m * tile.n, 0);
+         kernel.pipeline(rounded_up(size.k, tile.k) / tile.k, kernel.slots(), {load, add});
+         copy(matmul.c.from(i * tile.m, j * tile.n), {sums, tile.n}, m, n);
+       });
+}
+
+}  // namespace npusim::matrix

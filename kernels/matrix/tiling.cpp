@@ -1,0 +1,72 @@
+#include "kernels/matrix/tiling.h"
+
+#include <fmt/format.h>
+
+#include "isa/errors.h"
+#include "isa/literals.h"
+
+namespace npusim::matrix {
+
+std::vector<Parameter> with_tile(const std::string& summary, const Parameter& own) {
+  std::vector<Parameter> all = with_static_tiling({own});
+  std::ranges::find(all, "tile", &Parameter::name)->summary = summary;
+  return all;
+}
+
+Shape read_tile(const Kernel& kernel, std::string_view form, const Shape& usual,
+                const Shape& multiples, const Shape& size) {
+  constexpr int64_t kLargest = 2048;
+  const std::string& text = kernel.parameters().text("tile");
+  Shape tile = text == "auto" ? usual : at_place("tile", [&] { return parse_shape(text); });
+  bool is_valid = tile.size() == usual.size();
+  for (size_t axis = 0; is_valid && axis < tile.size(); ++axis) {
+    is_valid = tile[axis] > 0 && tile[axis] <= kLargest && tile[axis] % multiples[axis] == 0;
+    tile[axis] =
+        std::min(tile[axis], rounded_up(std::max<int64_t>(size[axis], 1), multiples[axis]));
+  }
+  if (!is_valid) {
+    throw InputError(
+        fmt::format("tile={} must be {}, in multiples of {} up to {}, or auto, which is {} here",
+                    text, form, format_shape(multiples), kLargest, format_shape(usual)));
+  }
+  return tile;
+}
+
+Tile read_tile(const Kernel& kernel, const Tile& usual, const Tile& multiples, const Tile& size) {
+  const auto shape = [](const Tile& tile) { return Shape{tile.m, tile.n, tile.k}; };
+  const Shape tile = read_tile(kernel, "MxNxK", shape(usual), shape(multiples), shape(size));
+  return {tile[0], tile[1], tile[2]};
+}
+
+std::vector<Array> Allocator::slots(const std::string& name, DType type, int64_t elements,
+                                    const std::string& memory, Where where) {
+  std::vector<Array> buffers;
+  for (int slot = 0; slot < kernel_.slots(); ++slot) {
+    buffers.push_back(one(name, type, elements, memory, where));
+  }
+  return buffers;
+}
+
+Array Allocator::one(const std::string& name, DType type, int64_t elements,
+                     const std::string& memory, Where where) {
+  const Chip& chip = kernel_.chip();
+  const Memory& home = chip.memories[chip.memory_id(memory)];
+  const int64_t room = home.bytes - home.reserved_bytes;
+  const int64_t used = used_[memory] += rounded_up(elements * size_of(type), home.alignment);
+  if (used > room) {
+    throw InputError(fmt::format(
+        "tile={} does not fit: with '{}' its buffers take {} B of {}, which has {} B; the valid "
+        "choices are auto, a smaller tile{}",
+        kernel_.parameters().text("tile"), name, used, memory, room,
+        kernel_.slots() > 1 ? ", or buffers=1" : ""));
+  }
+  return kernel_.buffer(name, type, elements, {.memory = memory}, where);
+}
+
+void deal(Kernel& kernel, int64_t count, int cores, const std::function<void(const Value&)>& work,
+          Where where) {
+  const int64_t blocks = kernel.program().grid.blocks = std::clamp<int64_t>(count, 1, cores);
+  kernel.for_range(kernel.block_id(where), count, work, {.step = blocks}, where);
+}
+
+}  // namespace npusim::matrix

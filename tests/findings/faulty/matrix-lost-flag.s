@@ -1,0 +1,8 @@
+; Nothing orders the product after its load.
+.kinds cube=1
+.buffer a l0a 0 4096 zeroed
+.buffer b l0b 0 4096 zeroed
+.buffer c l0c 0 16384
+.buffer staged l1 0 512 zeroed
+  load2d.f16 @a, @staged
+  mmad.f32.f16 @c, @a, @b, 0, size=(16, 16, 16) ; error race: set_flag mte1, m

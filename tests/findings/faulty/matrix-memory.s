@@ -1,0 +1,6 @@
+; The factors are swapped.
+.kinds cube=1
+.buffer a l0a 0 4096 zeroed
+.buffer b l0b 0 4096 zeroed
+.buffer c l0c 0 16384
+  mmad.f32.f16 @c, @b, @a, 0, size=(16, 16, 16) ; error unsupported: needs its left factor in l0a

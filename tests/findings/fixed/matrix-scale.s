@@ -1,0 +1,4 @@
+.kinds cube=1
+.output y f16 16x16
+.buffer c l0c 0 1024 zeroed
+  fixpipe.f16.i32 @y, @c, 0, size=(16, 16), layout=1, scale=0x3f800000

@@ -1,0 +1,6 @@
+.kinds cube=1
+.buffer a l0a 0 4096 zeroed
+.buffer b l0b 0 4096 zeroed
+.buffer c l0c 0 16384
+  mmad.f32.f16 @c, @a, @b, 0, size=(32, 16, 80)
+  mmad.f32.f16 @c, @a, @b, 0, size=(32, 16, 80), accumulate=1

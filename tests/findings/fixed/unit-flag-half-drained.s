@@ -1,0 +1,9 @@
+.kinds cube=1
+.workspace y f32 64x32
+.buffer a l0a 0 4096 zeroed
+.buffer b l0b 0 4096 zeroed
+.buffer c l0c 0 16384
+  mmad.f32.f16 @c, @a, @b, 0, size=(32, 16, 32), unit_flag=3
+  fixpipe.f32.f32 @y, @c, 0, size=(32, 32), layout=1, unit_flag=3
+  mmad.f32.f16 @c, @a, @b, 0, size=(32, 16, 32), unit_flag=3
+  fixpipe.f32.f32 @y+4096, @c, 0, size=(32, 32), layout=1, unit_flag=3
