@@ -446,4 +446,14 @@ __NPUSIM_CALL void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& 
   DataCopy(dst, src, params);
 }
 
+/// The vendor's own layer under DataCopy, which some kernels call.
+template <class T>
+__NPUSIM_CALL void DataCopyGM2UBImpl(T* dst, const T* src, const DataCopyParams& params) {
+  detail::CopyBlocks(detail::Raw(dst, Hardware::UB), src, params);
+}
+template <class T>
+__NPUSIM_CALL void DataCopyUB2GMImpl(T* dst, T* src, const DataCopyParams& params) {
+  detail::StoreBlocks(dst, detail::Raw(src, Hardware::UB), params);
+}
+
 }  // namespace AscendC

@@ -122,24 +122,27 @@ __NPUSIM_CALL To* As(const LocalTensor<T>& tensor) {
 
 }  // namespace detail
 
-#define __NPUSIM_UNARY(Name, mnemonic, Types)                                                      \
-  template <class T, bool isSetMask = true>                                                        \
-  __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, detail::Mask mask, \
-                          int64_t repeatTime, const UnaryRepeatParams& params) {                   \
-    detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic),                                  \
-                                    detail::Masked<T, T, isSetMask>(mask, repeatTime),             \
-                                    dst.Pointer(), src.Pointer(), params);                         \
-  }                                                                                                \
-  template <class T>                                                                               \
-  __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {   \
-    detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic), detail::Counted(count),          \
-                                    dst.Pointer(), src.Pointer(), detail::Dense<T>());             \
+// Kernels also pass these calls as function pointers, so each must match the vendor's signature.
+// The mask and the repeats have deduced types, which keeps a value that is too large in sight.
+#define __NPUSIM_UNARY(Name, mnemonic, Types)                                              \
+  template <class T, bool isSetMask = true, class Mask, class Repeats>                     \
+  __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, Mask mask, \
+                          Repeats repeatTime, const UnaryRepeatParams& params) {           \
+    detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic),                          \
+                                    detail::Masked<T, T, isSetMask>(mask, repeatTime),     \
+                                    dst.Pointer(), src.Pointer(), params);                 \
+  }                                                                                        \
+  template <class T>                                                                       \
+  __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,            \
+                          const int32_t& count) {                                          \
+    detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic), detail::Counted(count),  \
+                                    dst.Pointer(), src.Pointer(), detail::Dense<T>());     \
   }
 
 #define __NPUSIM_BINARY_AS(Name, mnemonic, Types, CountedTypes)                               \
-  template <class T, bool isSetMask = true>                                                   \
+  template <class T, bool isSetMask = true, class Mask, class Repeats>                        \
   __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0,              \
-                          const LocalTensor<T>& src1, detail::Mask mask, int64_t repeatTime,  \
+                          const LocalTensor<T>& src1, Mask mask, Repeats repeatTime,          \
                           const BinaryRepeatParams& params) {                                 \
     detail::Binary<detail::Types<T>>(__NPUSIM_BINARY_ROW(mnemonic),                           \
                                      detail::Masked<T, T, isSetMask>(mask, repeatTime),       \
@@ -147,7 +150,7 @@ __NPUSIM_CALL To* As(const LocalTensor<T>& tensor) {
   }                                                                                           \
   template <class T>                                                                          \
   __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0,              \
-                          const LocalTensor<T>& src1, int32_t count) {                        \
+                          const LocalTensor<T>& src1, const int32_t& count) {                 \
     using E = detail::CountedTypes<T>;                                                        \
     detail::Binary(__NPUSIM_BINARY_ROW(mnemonic), detail::Counted(count), detail::As<E>(dst), \
                    detail::As<E>(src0), detail::As<E>(src1), {});                             \
@@ -156,17 +159,16 @@ __NPUSIM_CALL To* As(const LocalTensor<T>& tensor) {
 
 /// The scalar's type may be named as a second template argument.
 #define __NPUSIM_WITH_SCALAR_AS(Name, mnemonic, Types, ...)                                      \
-  template <__VA_ARGS__, bool isSetMask = true>                                                  \
+  template <__VA_ARGS__, bool isSetMask = true, class Mask, class Repeats>                       \
   __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar, \
-                          detail::Mask mask, int64_t repeatTime,                                 \
-                          const UnaryRepeatParams& params) {                                     \
+                          Mask mask, Repeats repeatTime, const UnaryRepeatParams& params) {      \
     detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic),                                \
                                     detail::Masked<T, T, isSetMask>(mask, repeatTime),           \
                                     dst.Pointer(), src.Pointer(), params, detail::Bits(scalar)); \
   }                                                                                              \
   template <__VA_ARGS__, bool isSetMask = true>                                                  \
   __NPUSIM_CALL void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar, \
-                          int32_t count) {                                                       \
+                          const int32_t& count) {                                                \
     if constexpr (isSetMask) {                                                                   \
       detail::Unary<detail::Types<T>>(__NPUSIM_UNARY_ROW(mnemonic), detail::Counted(count),      \
                                       dst.Pointer(), src.Pointer(), detail::Dense<T>(),          \
@@ -241,7 +243,7 @@ __NPUSIM_CALL void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, co
 }
 template <class T, class U>
 __NPUSIM_CALL void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const U& scalar,
-                        int32_t count) {
+                        const int32_t& count) {
   detail::Unary<detail::Floats<T>, detail::Floats<U>>(
       __NPUSIM_UNARY_ROW("vaxpy"), detail::Counted(count), dst.Pointer(), src.Pointer(),
       detail::Dense<T, U>(), detail::Bits(scalar));
@@ -257,7 +259,7 @@ __NPUSIM_CALL void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& sr
 }
 template <class T, class U>
 __NPUSIM_CALL void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& src0,
-                             const LocalTensor<U>& src1, int32_t count) {
+                             const LocalTensor<U>& src1, const int32_t& count) {
   constexpr uint8_t kSourceStride = detail::kDenseStride<U, T>;
   detail::Binary<detail::Floats<T>, detail::Floats<U>>(
       __NPUSIM_BINARY_ROW("vmla"), detail::Counted(count), dst.Pointer(), src0.Pointer(),
@@ -271,8 +273,14 @@ __NPUSIM_CALL void Duplicate(const LocalTensor<T>& dst, const T& scalar, detail:
                dstBlockStride, dstRepeatStride);
 }
 template <class T>
-__NPUSIM_CALL void Duplicate(const LocalTensor<T>& dst, const T& scalar, int32_t count) {
+__NPUSIM_CALL void Duplicate(const LocalTensor<T>& dst, const T& scalar, const int32_t& count) {
   detail::Fill(detail::Counted(count), dst.Pointer(), scalar);
+}
+
+/// The vendor's own layer under Duplicate, which some kernels call.
+template <class T>
+__NPUSIM_CALL void DuplicateImpl(T* dst, const T& scalar, const int32_t& count) {
+  detail::Fill(detail::Counted(count), detail::Raw(dst, Hardware::UB), scalar);
 }
 
 }  // namespace AscendC

@@ -154,8 +154,8 @@ namespace __ascendc = AscendC::detail;
   __NPUSIM_CALL void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, uint8_t repeat,   \
                                                uint16_t dstRep, uint16_t srcRep,                 \
                                                bool dstHigh = false, bool srcHigh = false) {     \
-    __ascendc::TransposeBlocks<T>(__ascendc::AddressList{addressRegisters + 8 * dst},            \
-                                  __ascendc::AddressList{addressRegisters + 8 * src},            \
+    __ascendc::TransposeBlocks<T>(__ascendc::AddressList<>{addressRegisters + 8 * dst},          \
+                                  __ascendc::AddressList<>{addressRegisters + 8 * src},          \
                                   {dstHigh, srcHigh, repeat, dstRep, srcRep});                   \
   }
 #define __NPUSIM_RAW_ND2NZ(name)                                                         \

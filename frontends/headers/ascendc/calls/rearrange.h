@@ -189,11 +189,12 @@ struct TensorList {
   __NPUSIM_CALL T* operator()(int i) const { return tensors[i].Pointer(); }
   const LocalTensor<T>* tensors;
 };
+template <class Address = uint64_t>
 struct AddressList {
   __NPUSIM_CALL void* operator()(int i) const {
     return Synchronised(Raw(reinterpret_cast<uint8_t*>(addresses[i]), Hardware::UB));
   }
-  const uint64_t* addresses;
+  const Address* addresses;
 };
 
 }  // namespace detail
@@ -301,13 +302,21 @@ __NPUSIM_CALL void TransDataTo5HD(const LocalTensor<T> (&dstList)[16],
 template <class T>
 __NPUSIM_CALL void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList,
                                   const TransDataTo5HDParams& params) {
-  detail::TransposeBlocks<T>(detail::AddressList{dstList}, detail::AddressList{srcList}, params);
+  detail::TransposeBlocks<T>(detail::AddressList<>{dstList}, detail::AddressList<>{srcList},
+                             params);
 }
 template <class T>
 __NPUSIM_CALL void TransDataTo5HD(const LocalTensor<uint64_t>& dstList,
                                   const LocalTensor<uint64_t>& srcList,
                                   const TransDataTo5HDParams& params) {
   TransDataTo5HD<T>(dstList.Pointer(), srcList.Pointer(), params);
+}
+/// The vendor's own layer under it, which some kernels call.
+template <class T>
+__NPUSIM_CALL void TransDataTo5HDImpl(T* const* dstList, T* const* srcList,
+                                      const TransDataTo5HDParams& params) {
+  detail::TransposeBlocks<T>(detail::AddressList<T*>{dstList}, detail::AddressList<T*>{srcList},
+                             params);
 }
 
 }  // namespace AscendC
