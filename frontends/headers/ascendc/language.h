@@ -165,6 +165,13 @@ struct int4b_t {
   uint8_t storage;
 };
 
+// Later chips' types, which on these are names for bytes.
+using fp4x2_e1m2_t = uint8_t;
+using fp4x2_e2m1_t = uint8_t;
+using fp8_e4m3fn_t = uint8_t;
+using fp8_e5m2_t = uint8_t;
+using fp8_e8m0_t = uint8_t;
+
 // clang-format off
 enum class TPosition : uint8_t {
   GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM,

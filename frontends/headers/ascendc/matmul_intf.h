@@ -7,13 +7,16 @@
 namespace AscendC {
 
 template <class T>
-__NPUSIM_CALL constexpr T CeilDiv(T a, T b) {
+__NPUSIM_CALL constexpr T Ceil(T a, T b) {
   return b == 0 ? 0 : (a + b - 1) / b;
 }
 template <class T>
 __NPUSIM_CALL constexpr T CeilAlign(T a, T b) {
-  return CeilDiv(a, b) * b;
+  return Ceil(a, b) * b;
 }
+/// These take what the templates cannot, but only 16 bits of it.
+__NPUSIM_CALL uint16_t CeilDiv(uint16_t a, uint16_t b) { return Ceil(a, b); }
+__NPUSIM_CALL uint16_t CeilAlign(uint16_t a, uint16_t b) { return CeilDiv(a, b) * b; }
 
 }  // namespace AscendC
 

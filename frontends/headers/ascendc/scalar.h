@@ -180,6 +180,7 @@ __NPUSIM_CALL void WriteGmByPassDCache(T* address, T value) {
 }
 
 // Prefetches change no value, and npusim models no cache for instructions or scalar reads.
+#define PRELOAD(length)
 __NPUSIM_CALL void ICachePreLoad(int64_t) {}
 __NPUSIM_CALL int64_t GetICachePreloadStatus() { return 0; }
 template <class Offset>

@@ -298,6 +298,17 @@ __NPUSIM_CALL void Multiply(T* c, const A* a, const B* b, const void* bias, int6
          alignsK, unitFlag);
 }
 
+/// Published kernels leave their one tensor in L0C unset, and work on a card.
+template <class T>
+__NPUSIM_CALL T* Sums(const LocalTensor<T>& tensor) {
+  if (g_coreType != AIC || tensor.GetLength() != 0 || tensor.Memory() == Hardware::L0C) {
+    return tensor.Pointer();
+  }
+  __npusim("warn uninitialized", "give it an address in TPosition::CO1",
+           "the tensor in L0C was never set; npusim takes address 0");
+  return At<T>(Hardware::L0C, 0);
+}
+
 /// With no address of its own, a bias is the start of the table.
 __NPUSIM_CALL const void* BiasTable(bool isUsed) {
   if constexpr (kIs310P || g_coreType == AIV) {
@@ -418,7 +429,7 @@ __NPUSIM_CALL void Fill(const LocalTensor<T>& dst, const InitConstValueParams<U>
 template <class T, class U, class S>
 __NPUSIM_CALL void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm,
                         const LocalTensor<S>& filter, const MmadParams& p) {
-  detail::Multiply(dst.Pointer(), fm.Pointer(), filter.Pointer(),
+  detail::Multiply(detail::Sums(dst), fm.Pointer(), filter.Pointer(),
                    detail::BiasTable(p.cmatrixSource), p.m, p.k, p.n, p.unitFlag, p.kDirectionAlign,
                    p.cmatrixInitVal && !p.isBias);
 }
@@ -427,7 +438,7 @@ template <class T, class U, class S, class V>
 __NPUSIM_CALL void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm,
                         const LocalTensor<S>& filter, const LocalTensor<V>& bias,
                         const MmadParams& p) {
-  detail::Multiply(dst.Pointer(), fm.Pointer(), filter.Pointer(),
+  detail::Multiply(detail::Sums(dst), fm.Pointer(), filter.Pointer(),
                    bias.Memory() == Hardware::BIAS ? bias.Pointer() : nullptr, p.m, p.k, p.n,
                    p.unitFlag, p.kDirectionAlign, p.cmatrixInitVal);
 }

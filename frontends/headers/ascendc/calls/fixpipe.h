@@ -16,6 +16,9 @@ enum QuantMode_t {
   F322BF16 = 16,
   VQF322B8_PRE = 23,
   QF322B8_PRE = 24,
+  // Of later chips.
+  QF322F16_PRE,
+  QF322BF16_PRE,
 };
 enum pad_t {
   PAD_NONE,
@@ -319,25 +322,25 @@ __NPUSIM_CALL void SetFixPipeConfig(const LocalTensor<T>&, const LocalTensor<T>&
 template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
 __NPUSIM_CALL void Fixpipe(const GlobalTensor<T>& dst, const LocalTensor<U>& src,
                            const FixpipeParamsV220& params) {
-  detail::FixpipeColumns(dst.Pointer(), src.Pointer(), params, config.format, 0, params.nSize, true,
-                         detail::Bypasses(dst));
+  detail::FixpipeColumns(dst.Pointer(), detail::Sums(src), params, config.format, 0, params.nSize,
+                         true, detail::Bypasses(dst));
 }
 template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
 __NPUSIM_CALL void Fixpipe(const LocalTensor<T>& dst, const LocalTensor<U>& src,
                            const FixpipeParamsV220& params) {
-  detail::FixpipeColumns(dst.Pointer(), src.Pointer(), params, config.format, 0, params.nSize,
+  detail::FixpipeColumns(dst.Pointer(), detail::Sums(src), params, config.format, 0, params.nSize,
                          false, false);
 }
 template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
 __NPUSIM_CALL void Fixpipe(const GlobalTensor<T>& dst, const LocalTensor<U>& src,
                            const LocalTensor<uint64_t>& scales, const FixpipeParamsV220& params) {
-  detail::FixpipeScaled(dst.Pointer(), src.Pointer(), scales.Pointer(), params, config.format, true,
-                        detail::Bypasses(dst));
+  detail::FixpipeScaled(dst.Pointer(), detail::Sums(src), scales.Pointer(), params, config.format,
+                        true, detail::Bypasses(dst));
 }
 template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
 __NPUSIM_CALL void Fixpipe(const LocalTensor<T>& dst, const LocalTensor<U>& src,
                            const LocalTensor<uint64_t>& scales, const FixpipeParamsV220& params) {
-  detail::FixpipeScaled(dst.Pointer(), src.Pointer(), scales.Pointer(), params, config.format,
+  detail::FixpipeScaled(dst.Pointer(), detail::Sums(src), scales.Pointer(), params, config.format,
                         false, false);
 }
 
@@ -359,12 +362,12 @@ __NPUSIM_CALL void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src,
 template <class T, class U>
 __NPUSIM_CALL void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<U>& src,
                             const DataCopyCO12DstParams& params) {
-  detail::Drain(dst.Pointer(), src.Pointer(), params, true, detail::Bypasses(dst));
+  detail::Drain(dst.Pointer(), detail::Sums(src), params, true, detail::Bypasses(dst));
 }
 template <class T, class U>
 __NPUSIM_CALL void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src,
                             const DataCopyCO12DstParams& params) {
-  detail::Drain(dst.Pointer(), src.Pointer(), params, false);
+  detail::Drain(dst.Pointer(), detail::Sums(src), params, false);
 }
 
 /// The enhanced parameters matter only to and from L0C.

@@ -240,7 +240,7 @@ __NPUSIM_CALL void RawCast(const void* dst, const void* src, RoundMode mode, int
 // clang-format off
 __NPUSIM_RAW_UNARY(vabs, "vabs") __NPUSIM_RAW_UNARY(vexp, "vexp") __NPUSIM_RAW_UNARY(vln, "vln")
 __NPUSIM_RAW_UNARY(vsqrt, "vsqrt") __NPUSIM_RAW_UNARY(vrsqrt, "vrsqrt") __NPUSIM_RAW_UNARY(vrec, "vrec")
-__NPUSIM_RAW_UNARY(vrelu, "vrelu") __NPUSIM_RAW_UNARY(vnot, "vnot") __NPUSIM_RAW_UNARY(vcopy, "vcopy")
+__NPUSIM_RAW_UNARY(vrelu, "vrelu") __NPUSIM_RAW_UNARY(vnot, "vnot")
 __NPUSIM_RAW_SCALAR(vadds, "vadds") __NPUSIM_RAW_SCALAR(vmuls, "vmuls") __NPUSIM_RAW_SCALAR(vmaxs, "vmaxs")
 __NPUSIM_RAW_SCALAR(vmins, "vmins") __NPUSIM_RAW_SCALAR(vaxpy, "vaxpy") __NPUSIM_RAW_SCALAR(vlrelu, "vlrelu")
 __NPUSIM_RAW_SCALAR(vshl, "vshl") __NPUSIM_RAW_SCALAR(vshr, "vshr")
@@ -293,6 +293,12 @@ __NPUSIM_RAW_ATOMIC(s32, int32_t) __NPUSIM_RAW_ATOMIC(s16, int16_t) __NPUSIM_RAW
   } else {
     vshr(dst, src, distance, repeat, dstBlk, srcBlk, dstRep, srcRep);
   }
+}
+template <class T>
+__NPUSIM_CALL void vcopy(T* dst, T* src, int64_t repeat, int64_t dstBlk, int64_t srcBlk,
+                         int64_t dstRep, int64_t srcRep) {
+  __ascendc::CopyLanes(__ascendc::Current<T>(repeat), __ascendc::Ub(dst), __ascendc::Ub(src),
+                       {dstBlk, srcBlk, dstRep, srcRep});
 }
 template <class T>
 __NPUSIM_CALL void vector_dup(T* dst, __ascendc::Given<T> value, int64_t repeat, int64_t dstBlk,

@@ -99,6 +99,18 @@ namespace detail {
 template <class T>
 constexpr int kMovedType = kIsAny<T, bfloat16_t> ? kType<uint16_t> : kType<T>;
 
+/// In counter mode the count is that of each repeat, whose blocks go on at the block stride.
+template <class T>
+__NPUSIM_CALL void CopyLanes(const Extent& extent, T* dst, T* src, UnaryStrides s) {
+  if (extent.counter == 0) {
+    return Unary(__NPUSIM_UNARY_ROW("vcopy"), extent, dst, src, s);
+  }
+  for (int64_t done = 0; done < extent.repeat; ++done) {
+    Unary(__NPUSIM_UNARY_ROW("vcopy"), extent, dst + done * s.dstRep * kPerBlock<T>,
+          src + done * s.srcRep * kPerBlock<T>, {s.dstBlk, s.srcBlk, 8 * s.dstBlk, 8 * s.srcBlk});
+  }
+}
+
 template <class T>
 __NPUSIM_CALL void BroadcastBlocks(T* dst, T* src, int64_t repeat, int64_t blockStride,
                                    int64_t repeatStride) {
@@ -205,9 +217,9 @@ __NPUSIM_CALL void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, de
   if constexpr (detail::kIs310P) {
     __NPUSIM_STOP("unsupported", "the 310P has no Copy\nhint: use DataCopy, or Adds with 0");
   }
-  detail::Unary(__NPUSIM_UNARY_ROW("vcopy"), detail::Masked<T, T, isSetMask>(mask, repeatTime),
-                dst.Pointer(), src.Pointer(),
-                {params.dstStride, params.srcStride, params.dstRepeatSize, params.srcRepeatSize});
+  detail::CopyLanes(
+      detail::Masked<T, T, isSetMask>(mask, repeatTime), dst.Pointer(), src.Pointer(),
+      {params.dstStride, params.srcStride, params.dstRepeatSize, params.srcRepeatSize});
 }
 
 template <class T>

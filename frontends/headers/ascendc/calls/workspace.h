@@ -73,10 +73,11 @@ __NPUSIM_CALL void SyncAll(const GlobalTensor<int32_t>& gmWorkspace,
   ubWorkspace.SetValue(own, arrivals + 1);
   detail::Await<HardEvent::S_MTE3>();
   DataCopy(gmWorkspace[own], ubWorkspace[own], 8);
-  if constexpr (detail::kIs310P) {
+  // Flags need a mixed launch, and a barrier would wait for its cube cores too.
+  if (GetTaskRation() == 1) {
     detail::RequireAllBlocksAtOnce();
     __npusim("core_barrier all");
-  } else {
+  } else if constexpr (!detail::kIs310P) {
     SyncAll<true>();
   }
 }
