@@ -70,6 +70,7 @@ constexpr Phrase kPhrases[] = {
     {"border", {"Field::border", "pad", "padList", "padding"}},
     {"unit_flag", {"Field::unit_flag", "", "unitFlag"}},
     {"nibbles", {"Field::nibbles", "", "int4b_t"}},
+    {"atomic", {"Field::atomic", "set_atomic_add", "SetAtomicAdd"}},
     {"type", {"Field::type", "dtype", "", "dtype"}},
 };
 // clang-format on

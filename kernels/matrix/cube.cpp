@@ -118,18 +118,11 @@ void multiply_on_cube_cores(Kernel& kernel, const Matmul& matmul) {
   const int64_t side = std::max(c0, kSide);
   const Tile tile = read_tile(kernel, {128, 256, 4 * c0}, {kSide, side, side}, size);
   kernel.program().grid.kinds = {{cube_kind(kernel.chip())->name, 1}};
-  kernel.assume_disjoint(matmul.c.first);
   Cube cube(kernel, tile, size.k);
-  const int64_t across = rounded_up(size.n, tile.n) / tile.n;
-  deal(kernel, rounded_up(size.m, tile.m) / tile.m * across, cube_cores(kernel),
-       [&](const Value& index) {
-         const Value i = floor_div(index, across);
-         const Value j = floor_mod(index, across);
-         cube.multiply(
-             matmul.c.from(i * tile.m, j * tile.n), matmul.a.from(i * tile.m, 0),
-             matmul.b.from(0, j * tile.n),
-             {Kernel::piece(size.m, i, tile.m), Kernel::piece(size.n, j, tile.n), size.k});
-       });
+  deal_tiles(kernel, matmul, tile, cube_cores(kernel),
+             [&](const Matmul& here, const Value& m, const Value& n) {
+               cube.multiply(here.c, here.a, here.b, {m, n, size.k});
+             });
 }
 
 }  // namespace npusim::matrix

@@ -34,39 +34,33 @@ void multiply_by_convolution(Kernel& kernel, const Matmul& matmul) {
                 {{Field::bursts, rows}, {Field::pitch, {to.pitch * bytes, from.pitch * bytes}}});
   };
 
-  kernel.assume_disjoint(matmul.c.first);
-  const int64_t across = rounded_up(size.n, tile.n) / tile.n;
-  deal(kernel, rounded_up(size.m, tile.m) / tile.m * across, kernel.most_cores(),
-       [&](const Value& index) {
-         const Value i = floor_div(index, across);
-         const Value j = floor_mod(index, across);
-         const Value m = Kernel::piece(size.m, i, tile.m);
-         const Value n = Kernel::piece(size.n, j, tile.n);
-         const auto load = [&](const Value& step, int slot) {
-           const Value k = Kernel::piece(size.k, step, tile.k);
-           // Zeros in a cancel whatever b has past the end of k.
-           kernel.if_then(k < tile.k,
-                          [&] { kernel.vector(Opcode::vdup, a[slot], {}, tile.m * tile.k, 0); });
-           copy({a[slot], tile.k}, matmul.a.from(i * tile.m, step * tile.k), m, k);
-           copy({b[slot], tile.n}, matmul.b.from(step * tile.k, j * tile.n), k, n);
-         };
-         const auto add = [&](const Value& /*step*/, int slot) {
-           kernel.emit(Opcode::vtranspose2d, type, {columns.address, b[slot].address},
-                       {{Field::rows, tile.k}, {Field::count, tile.n}});
-           kernel.emit(Opcode::deal_filters, type, {dealt.address, columns.address},
-                       {{Field::filters, tile.n}, {Field::count, tile.k}});
-           kernel.copy(filters, dealt, tile.n * tile.k);
-           kernel.emit(Opcode::conv, {part.type, type},
-                       {part.address, a[slot].address, filters.address, 0},
-                       {{Field::count, tile.k}, {Field::image, {m, 1}}, {Field::filters, tile.n}});
-           kernel.emit(Opcode::vconv, {sums.type, part.type}, {part.address, part.address},
-                       {{Field::count, m * tile.n}});
-           kernel.vector(Opcode::vadd, sums, {sums, part}, m * tile.n);
-         };
-         kernel.vector(Opcode::vdup, sums, {}, tile.m * tile.n, 0);
-         kernel.pipeline(rounded_up(size.k, tile.k) / tile.k, kernel.slots(), {load, add});
-         copy(matmul.c.from(i * tile.m, j * tile.n), {sums, tile.n}, m, n);
-       });
+  const auto multiply_tile = [&](const Matmul& here, const Value& m, const Value& n) {
+    const auto load = [&](const Value& step, int slot) {
+      const Value k = Kernel::piece(size.k, step, tile.k);
+      // Zeros in a cancel whatever b has past the end of k.
+      kernel.if_then(k < tile.k,
+                     [&] { kernel.vector(Opcode::vdup, a[slot], {}, tile.m * tile.k, 0); });
+      copy({a[slot], tile.k}, here.a.from(0, step * tile.k), m, k);
+      copy({b[slot], tile.n}, here.b.from(step * tile.k, 0), k, n);
+    };
+    const auto add = [&](const Value& /*step*/, int slot) {
+      kernel.emit(Opcode::vtranspose2d, type, {columns.address, b[slot].address},
+                  {{Field::rows, tile.k}, {Field::count, tile.n}});
+      kernel.emit(Opcode::deal_filters, type, {dealt.address, columns.address},
+                  {{Field::filters, tile.n}, {Field::count, tile.k}});
+      kernel.copy(filters, dealt, tile.n * tile.k);
+      kernel.emit(Opcode::conv, {part.type, type},
+                  {part.address, a[slot].address, filters.address, 0},
+                  {{Field::count, tile.k}, {Field::image, {m, 1}}, {Field::filters, tile.n}});
+      kernel.emit(Opcode::vconv, {sums.type, part.type}, {part.address, part.address},
+                  {{Field::count, m * tile.n}});
+      kernel.vector(Opcode::vadd, sums, {sums, part}, m * tile.n);
+    };
+    kernel.vector(Opcode::vdup, sums, {}, tile.m * tile.n, 0);
+    kernel.pipeline(rounded_up(size.k, tile.k) / tile.k, kernel.slots(), {load, add});
+    copy(here.c, {sums, tile.n}, m, n);
+  };
+  deal_tiles(kernel, matmul, tile, kernel.most_cores(), multiply_tile);
 }
 
 }  // namespace npusim::matrix

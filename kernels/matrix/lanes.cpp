@@ -69,36 +69,30 @@ void multiply_in_lanes(Kernel& kernel, const Matmul& matmul) {
           ? sums
           : allocator.one("c", result, lanes.elements(tile.m, tile.n, result), memory.name);
 
-  kernel.assume_disjoint(matmul.c.first);
-  const int64_t across = rounded_up(size.n, tile.n) / tile.n;
-  deal(kernel, rounded_up(size.m, tile.m) / tile.m * across, kernel.most_cores(),
-       [&](const Value& index) {
-         const Value i = floor_div(index, across);
-         const Value j = floor_mod(index, across);
-         const Value m = Kernel::piece(size.m, i, tile.m);
-         const Value n = Kernel::piece(size.n, j, tile.n);
-         const auto load = [&](const Value& step, int slot) {
-           const Value k = Kernel::piece(size.k, step, tile.k);
-           lanes.move(a[slot], matmul.a.from(i * tile.m, step * tile.k), m, k, true);
-           lanes.move(b[slot], matmul.b.from(step * tile.k, j * tile.n), k, n, true);
-         };
-         const auto add = [&](const Value& step, int slot) {
-           std::vector<Value> operands{sums.address, a[slot].address, b[slot].address};
-           std::vector<Option> options{{Field::size, {m, Kernel::piece(size.k, step, tile.k), n}},
-                                       {Field::accumulate, step > 0}};
-           if (cuts_rows) {
-             operands.emplace_back(0);
-             options.push_back({Field::widths, {lanes.width, lanes.width}});
-           }
-           kernel.emit(cuts_rows ? Opcode::mm : Opcode::mm2, {sums.type, type}, operands, options);
-         };
-         kernel.pipeline(rounded_up(size.k, tile.k) / tile.k, kernel.slots(), {load, add});
-         if (result != sums.type) {
-           kernel.emit(Opcode::vconv, {result, sums.type}, {c.address, sums.address},
-                       {lanes.shape(m, n)});
-         }
-         lanes.move(c, matmul.c.from(i * tile.m, j * tile.n), m, n, false);
-       });
+  const auto multiply_tile = [&](const Matmul& here, const Value& m, const Value& n) {
+    const auto load = [&](const Value& step, int slot) {
+      const Value k = Kernel::piece(size.k, step, tile.k);
+      lanes.move(a[slot], here.a.from(0, step * tile.k), m, k, true);
+      lanes.move(b[slot], here.b.from(step * tile.k, 0), k, n, true);
+    };
+    const auto add = [&](const Value& step, int slot) {
+      std::vector<Value> operands{sums.address, a[slot].address, b[slot].address};
+      std::vector<Option> options{{Field::size, {m, Kernel::piece(size.k, step, tile.k), n}},
+                                  {Field::accumulate, step > 0}};
+      if (cuts_rows) {
+        operands.emplace_back(0);
+        options.push_back({Field::widths, {lanes.width, lanes.width}});
+      }
+      kernel.emit(cuts_rows ? Opcode::mm : Opcode::mm2, {sums.type, type}, operands, options);
+    };
+    kernel.pipeline(rounded_up(size.k, tile.k) / tile.k, kernel.slots(), {load, add});
+    if (result != sums.type) {
+      kernel.emit(Opcode::vconv, {result, sums.type}, {c.address, sums.address},
+                  {lanes.shape(m, n)});
+    }
+    lanes.move(c, here.c, m, n, false);
+  };
+  deal_tiles(kernel, matmul, tile, kernel.most_cores(), multiply_tile);
 }
 
 }  // namespace npusim::matrix

@@ -67,6 +67,11 @@ class Allocator {
 void deal(Kernel& kernel, int64_t count, int cores, const std::function<void(const Value&)>& work,
           Where where = {});
 
+/// Deals the tiles of c. `here` has one, with its rows of a and its columns of b.
+using TileWork = std::function<void(const Matmul& here, const Value& m, const Value& n)>;
+void deal_tiles(Kernel& kernel, const Matmul& matmul, const Tile& tile, int cores,
+                const TileWork& work);
+
 // The kernel of each kind of matrix unit.
 void multiply_on_cube_cores(Kernel& kernel, const Matmul& matmul);
 void multiply_on_shared_cores(Kernel& kernel, const Matmul& matmul);

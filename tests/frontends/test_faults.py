@@ -60,7 +60,7 @@ TPU_FAULTS = {
     ),
     "assert": ('TPUKERNEL_ASSERT_INFO(x % 2 == 1, "c is %d", shape.c);', "assertion"),
     "vendor call": (
-        "tpu_bdc_fp32_mm(0, 0, 0, 0, 1, 1, 1, 1, 1, false, false);",
+        "tpu_bdc_int8_pc_zp_mm(0, 0, 0, 0, 1, 1, 1, DT_INT8, DT_INT8, DT_INT16, false);",
         "unsupported",
     ),
 }
@@ -77,7 +77,7 @@ def test_tpu_fault_is_found_at_its_line(kernels, statement, kind):
     """
     run = kernels.c(source, x=X, exit=1)
     assert run.faults[0] == (kind, 4)
-    assert kind != "unsupported" or "tpu_bdc_fp32_mm" in run["findings"][0]["message"]
+    assert kind != "unsupported" or "tpu_bdc_int8_pc_zp_mm" in run["findings"][0]["message"]
 
 
 def test_a_fault_in_a_library_header_belongs_to_the_calling_line(kernels):
