@@ -1,5 +1,6 @@
 """The HTML report, in headless Chromium."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -130,3 +131,14 @@ def test_ten_million_instructions_are_aggregated_into_under_10_mb(report):
     expect(page.locator("#overview")).to_contain_text("10,200,006")
     expect(page.locator("#timeline")).to_contain_text("Aggregated from cycle")
     assert Path("r.html").stat().st_size < 10_000_000
+
+
+def test_a_mixed_launch_shows_a_team_its_arrows_and_both_rooflines(report):
+    page = report("run", BARRIER.with_name("turns.s"))
+    expect(page.locator("#overview")).to_contain_text("cube cores")
+    expect(page.locator("#utilisation")).to_contain_text("cube fix")
+    expect(page.locator("#matrix-roofline")).to_contain_text("multiply-adds per cycle")
+    expect(page.locator("#roofline")).to_contain_text("elements per cycle")
+    page.get_by_label("Cores").select_option(label="cores 0, 1, 4")
+    # Each of the 12 tiles goes to two vector cores, and its slot comes back.
+    expect(page.locator("canvas")).to_have_attribute("data-cross-core-arrows", re.compile("3[67]"))

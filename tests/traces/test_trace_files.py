@@ -40,6 +40,7 @@ def rows_of(trace):
     ("trace", "arguments"),
     [
         ("t.json", ("run", BARRIER)),
+        ("t.json", ("run", BARRIER.with_name("turns.s"))),
         ("t.json.gz", VADD),
         ("t.json", (*VADD, "--trace-cores", "1", "--window", "1000..5000")),
         *[("t.json", (*VADD, "--chip", chip)) for chip in CHIPS[1:]],
@@ -54,7 +55,7 @@ def test_perfetto_imports_every_slice_and_arrow(cli, trace, arguments):
         "select count(*) from slice",
         "select count(*) from flow",
         "select count(*) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
-        " where a.name = 'set_flag' and b.name = 'wait_flag' and a.ts < b.ts",
+        " where a.name glob 'set_*flag' and b.name glob 'wait_*flag' and a.ts < b.ts",
         "select count(*) from counter",
     )
     assert errors == [0]
