@@ -382,7 +382,9 @@ class Judge {
 
   void bursts() {
     const double peak = ratio(timing_.peak_global_bytes_per_cycle, timing_.cores.size());
-    if (memory_bound() || totals_.global_bytes == 0 || dma_cycles_ < 0.4 * core_cycles_) {
+    // Kinds of core have different engines, so no one share of the peak stands for all.
+    if (memory_bound() || totals_.global_bytes == 0 || dma_cycles_ < 0.4 * core_cycles_ ||
+        other_kind() != nullptr) {
       return;
     }
     // What a copy by itself takes beyond the time that its bytes need at the peak.

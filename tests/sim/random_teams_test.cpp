@@ -1,5 +1,5 @@
-// Random mixed programs against a model that keeps, for each pipe, the plain set of accesses that it
-// follows.
+// Random mixed programs against a model that keeps, for each pipe, the plain set of accesses that
+// it follows.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -99,7 +99,8 @@ class RandomTeams {
     }
     faults_ -= is_ordered ? 0 : 1;
     has_fault_ = has_fault_ || !is_ordered;
-    const std::string near = fmt::format("@{}+{}", is_cube(index) ? 'a' : 'u', 32 * accesses_.size());
+    const std::string near =
+        fmt::format("@{}+{}", is_cube(index) ? 'a' : 'u', 32 * accesses_.size());
     const std::string far = fmt::format("@w+{}", 32 * access.slot);
     core.code += fmt::format("copy.i32 {}, {}, length=1\n", access.writes ? far : near,
                              access.writes ? near : far);
@@ -173,7 +174,8 @@ TEST_CASE("an overlap between cores is seen exactly when no chain of flags order
     const auto count = [&](FindingKind kind) {
       return std::ranges::count(outcome.findings, kind, &Finding::kind);
     };
-    CHECK((count(FindingKind::core_overlap) + std::ssize(outcome.notes) > 0) == program.has_fault());
+    CHECK((count(FindingKind::core_overlap) + std::ssize(outcome.notes) > 0) ==
+          program.has_fault());
     CHECK(count(FindingKind::race) == 0);
     faulty += program.has_fault() ? 1 : 0;
 
