@@ -85,7 +85,7 @@ constexpr RunOption kOptions[] = {
      [](Request& request, Text value) { request.source.include_folders.push_back(value); }},
     {",D", "NAME[=VALUE]", Times::many, "a macro for a C kernel",
      [](Request& request, Text value) { request.source.defines.push_back(value); }},
-    {"in", "NAME=FILE", Times::once_per_name, "an input: .npy, raw .bin or .dat, or text",
+    {"in", "NAME=FILE", Times::once_per_name, "an input: .npy, .npz[:KEY], .safetensors[:KEY], raw .bin, or text",
      read_source<&TensorArgument::input>},
     {"out", "NAME=FILE", Times::once_per_name, "write an output, unless the kernel is at fault",
      read_output},

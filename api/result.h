@@ -35,7 +35,7 @@ struct Check {
   Comparison comparison{};
 };
 
-using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+using files::NamedTensors;
 
 struct Result {
   Status status = Status::ok;

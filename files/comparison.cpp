@@ -10,6 +10,7 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/numbers.h"
+#include <array>
 
 namespace npusim::inline files {
 namespace {
@@ -62,6 +63,30 @@ void compare_block(Comparison& comparison, const std::byte* actual, const std::b
   }
 }
 
+/// No value of a type that has a wider one is too large for a double.
+template <class T>
+void compare_with_wider(Comparison& comparison, const std::byte* actual, const std::byte* expected, size_t count) {
+  std::array<double, kBlockBytes> wide;
+  visit_type(comparison.expected_type, [&](auto constant) {
+    for (size_t i = 0; i < count; ++i) {
+      StorageOf<constant()> element;
+      std::memcpy(&element, expected + i * sizeof element, sizeof element);
+      wide[i] = static_cast<double>(widen(element));
+    }
+  });
+  const Tolerance tolerance = comparison.tolerance;
+  for (size_t i = 0; i < count; ++i) {
+    T a;
+    std::memcpy(&a, actual + i * sizeof(T), sizeof(T));
+    const double error = distance(static_cast<double>(widen(a)), wide[i]);
+    if (std::isinf(error) || (error > tolerance.atol + tolerance.rtol * std::fabs(wide[i]) &&
+         (std::is_integral_v<T> || distance(a, from_register<T>(from_double(comparison.type, wide[i]))) != 0))) {
+      record(comparison, {comparison.compared + static_cast<int64_t>(i), to_register(a),
+                          load_bits(comparison.expected_type, expected + i * size_of(comparison.expected_type)), error});
+    }
+  }
+}
+
 std::string format_index(int64_t index, const Shape& shape) {
   Shape position(std::max<size_t>(shape.size(), 1));
   for (size_t axis = position.size() - 1; axis > 0 && shape[axis] != 0; --axis) {
@@ -75,13 +100,17 @@ std::string format_index(int64_t index, const Shape& shape) {
 }  // namespace
 
 void Comparison::add(std::span<const std::byte> actual, std::span<const std::byte> expected) {
-  if (actual.size() != expected.size() || actual.size() % size_of(type) != 0) {
+  if (actual.size() * size_of(expected_type) != expected.size() * size_of(type) || actual.size() % size_of(type) != 0) {
     throw std::invalid_argument("the chunks to compare differ in size");
   }
   for (size_t at = 0; at < actual.size(); at += kBlockBytes) {
     const size_t bytes = std::min(kBlockBytes, actual.size() - at);
     const size_t count = bytes / size_of(type);
-    if (std::memcmp(&actual[at], &expected[at], bytes) != 0) {
+    if (expected_type != type) {
+      visit_type(type, [&](auto constant) {
+        compare_with_wider<StorageOf<constant()>>(*this, &actual[at], &expected[at / size_of(type) * size_of(expected_type)], count);
+      });
+    } else if (std::memcmp(&actual[at], &expected[at], bytes) != 0) {
       visit_type(type, [&](auto constant) {
         compare_block<StorageOf<constant()>>(*this, &actual[at], &expected[at], count);
       });
@@ -104,7 +133,7 @@ std::string Comparison::describe(const Shape& shape) const {
   }
   const auto show = [&](const Mismatch& mismatch) {
     return fmt::format("{}: got {}, expected {}", format_index(mismatch.index, shape),
-                       format_value(type, mismatch.actual), format_value(type, mismatch.expected));
+                       format_value(type, mismatch.actual), format_value(expected_type, mismatch.expected));
   };
   std::string text = fmt::format("{} of {} elements differ{}; the worst error is {:g} at {}",
                                  mismatches, compared, limits, worst.error, show(worst));
@@ -114,13 +143,18 @@ std::string Comparison::describe(const Shape& shape) const {
   return text;
 }
 
+bool can_hold(DType wide, DType narrow) {
+  const bool keeps_kind = is_float(wide) || (!is_float(narrow) && (is_unsigned(narrow) || !is_unsigned(wide)));
+  return wide == narrow || (size_of(wide) > size_of(narrow) && keeps_kind);
+}
+
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
-  if (actual.type() != expected.type() || actual.elements() != expected.elements()) {
+  if (!can_hold(expected.type(), actual.type()) || actual.elements() != expected.elements()) {
     throw InputError(fmt::format(
         "the result is {} of shape {}, but the reference is {} of shape {}", name_of(actual.type()),
         format_shape(actual.shape()), name_of(expected.type()), format_shape(expected.shape())));
   }
-  Comparison comparison{actual.type(), tolerance};
+  Comparison comparison{actual.type(), tolerance, expected.type()};
   comparison.add(actual.bytes(), expected.bytes());
   return comparison;
 }

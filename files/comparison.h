@@ -11,7 +11,7 @@
 namespace npusim::inline files {
 
 /// Elements agree if |actual - expected| <= atol + rtol * |expected|. Any NaN equals any other, an
-/// infinity only itself, and 0 equals -0.
+/// infinity only itself, and 0 equals -0. A float also agrees with a wider one that rounds to it.
 struct Tolerance {
   double rtol = 0;
   double atol = 0;
@@ -33,6 +33,8 @@ struct Comparison {
 
   DType type{};
   Tolerance tolerance{};
+  /// The reference's; see can_hold().
+  DType expected_type = type;
 
   int64_t compared = 0;
   int64_t mismatches = 0;
@@ -50,7 +52,10 @@ struct Comparison {
   [[nodiscard]] std::string describe(const Shape& shape) const;
 };
 
-/// Throws InputError unless the types and the element counts agree.
+/// Whether `wide` has every value of `narrow`.
+bool can_hold(DType wide, DType narrow);
+
+/// Throws InputError unless the element counts agree, and the reference's type holds the other.
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance = {});
 
 }  // namespace npusim::inline files

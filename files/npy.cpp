@@ -47,7 +47,7 @@ std::string_view value_of(std::string_view dictionary, std::string_view key) {
 }
 
 [[noreturn]] void fail_unsupported(std::string_view code) {
-  constexpr std::array<std::pair<char, std::string_view>, 9> kKinds{{{'b', "booleans"},
+  constexpr std::array<std::pair<char, std::string_view>, 8> kKinds{{
                                                                      {'c', "complex numbers"},
                                                                      {'f', "extended floats"},
                                                                      {'O', "Python objects"},
@@ -64,7 +64,7 @@ std::string_view value_of(std::string_view dictionary, std::string_view key) {
       kind == kKinds.end() ? "an unknown type" : kind->second, excerpt(code)));
 }
 
-Header parse_header(std::string_view dictionary) {
+Header parse_header(std::string_view dictionary, std::optional<DType> wanted) {
   Header header;
   std::string_view code = value_of(dictionary, "descr");
   if (code.starts_with('[')) {
@@ -74,10 +74,10 @@ Header parse_header(std::string_view dictionary) {
   header.big_endian = code.starts_with('>');
   code.remove_prefix(code.find_first_of("<>|=") == 0 ? 1 : 0);
   const auto* known = std::ranges::find(kTypeCodes, code);
-  if (known == kTypeCodes.end()) {
+  if (known == kTypeCodes.end() && code != "b1") {
     fail_unsupported(code);
   }
-  header.type = static_cast<DType>(known - kTypeCodes.begin());
+  header.type = code == "b1" ? type_for_booleans(wanted) : static_cast<DType>(known - kTypeCodes.begin());
 
   const std::string_view order = value_of(dictionary, "fortran_order");
   header.column_major = order.starts_with("True");
@@ -126,10 +126,7 @@ void to_row_major(const T* from, T* to, const Shape& shape) {
 }
 
 Tensor to_host_layout(Tensor data, const Header& header) {
-  if (header.big_endian ||
-      reinterpret_cast<uintptr_t>(data.bytes().data()) % size_of(data.type()) != 0) {
-    data = data.clone();
-  }
+  data = header.big_endian ? data.clone() : data.aligned();
   return visit_type(data.type(), [&](auto type) {
     using T = StorageOf<type()>;
     if (header.big_endian) {
@@ -153,7 +150,7 @@ Tensor decode_npy(const Tensor& file, std::optional<DType> wanted) {
   if (!is_npy(file)) {
     throw InputError(text.empty() ? "the file is empty"
                      : text.starts_with("PK")
-                         ? "this is a zip archive; save one array with numpy.save"
+                         ? "this is a zip archive; name it .npz"
                          : "this is no .npy file; name raw data .bin, and text .txt");
   }
   size_t offset = kMagic.size();
@@ -170,7 +167,7 @@ Tensor decode_npy(const Tensor& file, std::optional<DType> wanted) {
   const std::string_view length_field = take(version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_field.data(), length_field.size());
-  Header header = parse_header(take(length));
+  Header header = parse_header(take(length), wanted);
   if (wanted == DType::bf16 && (header.type == DType::u16 || header.type == DType::i16)) {
     header.type = DType::bf16;
   }

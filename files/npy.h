@@ -9,6 +9,11 @@
 
 namespace npusim::inline files {
 
+/// Booleans are bytes of 0 and 1, of either sign.
+constexpr DType type_for_booleans(std::optional<DType> wanted) {
+  return wanted == DType::i8 ? DType::i8 : DType::u8;
+}
+
 bool is_npy(const Tensor& file);
 /// Shares the file's bytes where it can. Throws InputError with no place.
 Tensor decode_npy(const Tensor& file, std::optional<DType> wanted);

@@ -83,6 +83,10 @@ Tensor Tensor::clone() const {
   return copy;
 }
 
+Tensor Tensor::aligned() const {
+  return reinterpret_cast<uintptr_t>(data_.get()) % size_of(type_) == 0 ? *this : clone();
+}
+
 Tensor Tensor::reshaped(Shape shape) const {
   if (element_count(shape) != elements()) {
     throw InputError(fmt::format("shape {} has {} elements, but the data has {}",

@@ -7,6 +7,9 @@
 #include <string_view>
 
 #include "isa/tensor_type.h"
+#include <string>
+#include <utility>
+#include <vector>
 
 namespace npusim::inline files {
 
@@ -36,6 +39,8 @@ class Tensor {
   [[nodiscard]] uint64_t bits_at(int64_t index) const;
 
   [[nodiscard]] Tensor clone() const;
+  /// Itself, or a clone if its elements do not lie at multiples of their size.
+  [[nodiscard]] Tensor aligned() const;
   /// Shares the bytes. Throws InputError unless the element counts agree.
   [[nodiscard]] Tensor reshaped(Shape shape) const;
   /// Shares the bytes from `offset` on, as another type.
@@ -47,6 +52,8 @@ class Tensor {
   std::shared_ptr<std::byte> data_{};
   size_t size_ = 0;
 };
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// Throws InputError past kMostTensorBytes or kMostRank.
 int64_t tensor_bytes(DType type, const Shape& shape);

@@ -12,20 +12,26 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/text.h"
+#include "files/archives.h"
+#include <boost/algorithm/string/replace.hpp>
 
 namespace npusim::inline files {
 namespace {
 
-enum class Encoding : uint8_t { npy, raw, text };
+enum class Encoding : uint8_t { npy, npz, safetensors, raw, text };
 
 struct Format {
   std::string_view extension;
   Encoding encoding;
   char separator = ' ';
+
+  [[nodiscard]] bool is_typed() const { return encoding < Encoding::raw; }
 };
 
-constexpr std::array<Format, 8> kFormats{{
+constexpr std::array<Format, 10> kFormats{{
     {".npy", Encoding::npy},
+    {".npz", Encoding::npz},
+    {".safetensors", Encoding::safetensors},
     {".bin", Encoding::raw},
     {".dat", Encoding::raw},
     {".raw", Encoding::raw},
@@ -43,6 +49,39 @@ const Format& format_of(const std::string& path) {
     throw InputError(path + ": " + unknown_name("tensor file extension", extension, valid));
   }
   return *format;
+}
+
+/// By its name, or by the pickle that torch.save puts first in a zip archive.
+bool is_from_torch(const Tensor& file, const std::string& path) {
+  const std::string_view start = as_text(file).substr(0, 512);
+  const std::string name = lower_case(path);
+  return name.ends_with(".pt") || name.ends_with(".pth") ||
+         (start.starts_with("PK\3\4") && start.find("/data.pkl") != std::string_view::npos);
+}
+
+[[noreturn]] void refuse_pickle(const std::string& path, const std::string& name) {
+  const auto quoted = [](const std::string& word) {
+    return "'" + boost::replace_all_copy(word, "'", "'\\''") + "'";
+  };
+  throw InputError(fmt::format(
+      "{}: PyTorch's files are pickles, which can run code, so npusim does not read them; convert it with\n"
+      "  python -c \"import sys, torch, safetensors.torch as s; f, n = sys.argv[1:]; "
+      "t = torch.load(f, 'cpu', weights_only=True); t = t if isinstance(t, dict) else {{n: t}}; "
+      "s.save_file({{k: v.detach().contiguous().clone() for k, v in t.items()}}, f + '.safetensors')\" {} {}",
+      path, quoted(path), quoted(name)));
+}
+
+size_t choose_key(const std::vector<std::string>& keys, const TensorPath& path, const std::string& name) {
+  const auto found = std::ranges::find(keys, path.key.value_or(name));
+  if (found != keys.end()) {
+    return found - keys.begin();
+  }
+  // What numpy.savez calls an array that was given no name.
+  if (!path.key && keys == std::vector<std::string>{"arr_0"}) {
+    return 0;
+  }
+  const auto shown = names_in(keys, [](const std::string& key) { return std::string(trimmed(excerpt(key), "'")); });
+  throw InputError(unknown_name("key", path.key.value_or(name), shown) + (path.key ? "" : "; choose one with FILE:KEY"));
 }
 
 /// People name both raw data and columns of numbers .dat.
@@ -76,47 +115,68 @@ Tensor decode_raw(const Tensor& file, const Format& format, DType type,
 
 }  // namespace
 
-Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint) {
-  const Format& format = is_npy(file) ? kFormats.front() : format_of(path);
-  if (format.encoding != Encoding::npy && !hint.type) {
-    throw InputError(path + ": only a .npy file tells its data type, so give the tensor's type");
+TensorPath::TensorPath(const std::string& path) : file(path) {
+  const std::string lower = lower_case(path);
+  for (const std::string extension : {".npz", ".safetensors", ".pt", ".pth"}) {
+    if (const size_t at = lower.find(extension + ':'); at != std::string::npos && !key) {
+      file = path.substr(0, at + extension.size());
+      key = path.substr(file.size() + 1);
+    }
+  }
+  const std::string_view name = std::string_view(lower).substr(0, file.size());
+  is_archive = name.ends_with(".npz") || name.ends_with(".safetensors");
+  is_typed = is_archive || name.ends_with(".npy");
+}
+
+Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint, const std::string& name) {
+  const TensorPath parts(path);
+  if (is_from_torch(file, parts.file)) {
+    refuse_pickle(parts.file, name);
+  }
+  const Format& format = is_npy(file) && !parts.key ? kFormats.front() : format_of(parts.file);
+  if (!format.is_typed() && !hint.type) {
+    throw InputError(path + ": such a file does not tell its data type, so give the tensor's type");
   }
   if (format.encoding == Encoding::text) {
     return parse_text_tensor(as_text(file), path, *hint.type, hint.shape);
   }
-  return at_place(path, [&] {
-    return format.encoding == Encoding::npy ? decode_npy(file, hint.type)
-                                            : decode_raw(file, format, *hint.type, hint.shape);
+  const auto choose = [&](const std::vector<std::string>& keys) { return choose_key(keys, parts, name); };
+  return at_place(parts.file, [&] {
+    switch (format.encoding) {
+      case Encoding::npy: return decode_npy(file, hint.type);
+      case Encoding::npz: return decode_npz(file, choose, hint.type);
+      case Encoding::safetensors: return decode_safetensors(file, choose, hint.type);
+      default: return decode_raw(file, format, *hint.type, hint.shape);
+    }
   });
 }
 
-Tensor read_tensor(const std::string& path, const TensorHint& hint) {
-  Tensor tensor = decode_tensor(read_bytes(path), path, hint);
-  load_pages(tensor);
-  return tensor;
+Tensor read_tensor(const std::string& path, const TensorHint& hint, const std::string& name) {
+  return decode_tensor(read_bytes(TensorPath(path).file), path, hint, name);
 }
 
 OutputFile create_tensor_file(const std::string& path) {
-  format_of(path);
-  return OutputFile(path);
+  const std::string file = TensorPath(path).file;
+  format_of(file);
+  return OutputFile(file);
 }
 
-void write_tensor(OutputFile& file, const Tensor& tensor) {
+void write_tensors(OutputFile& file, const NamedTensors& tensors) {
   const Format& format = format_of(file.path());
-  if (format.encoding == Encoding::npy) {
-    file.stream() << npy_header(tensor);
-  }
-  if (format.encoding == Encoding::text) {
-    print_text_tensor(file.stream(), tensor, format.separator);
-  } else {
-    file.write(tensor.bytes());
+  const Tensor& only = tensors.front().second;
+  switch (format.encoding) {
+    case Encoding::npy: file.stream() << npy_header(only) << as_text(only); break;
+    case Encoding::npz: print_npz(file.stream(), tensors); break;
+    case Encoding::safetensors: print_safetensors(file.stream(), tensors); break;
+    case Encoding::raw: file.write(only.bytes()); break;
+    case Encoding::text: print_text_tensor(file.stream(), only, format.separator); break;
   }
   file.finish();
 }
 
 void write_tensor(const std::string& path, const Tensor& tensor) {
   OutputFile file = create_tensor_file(path);
-  write_tensor(file, tensor);
+  write_tensors(file, {{TensorPath(path).key.value_or("arr_0"), tensor}});
   file.commit();
 }
 

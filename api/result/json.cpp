@@ -80,16 +80,16 @@ Json core_json(const CoreTiming& core, const Chip& chip) {
 }
 
 /// Values are text, since JSON has no NaN or infinity and its readers round 64-bit integers.
-Json mismatch_json(const Mismatch& mismatch, DType type) {
+Json mismatch_json(const Mismatch& mismatch, const Comparison& comparison) {
   return {{"index", mismatch.index},
-          {"actual", format_value(type, mismatch.actual)},
-          {"expected", format_value(type, mismatch.expected)},
+          {"actual", format_value(comparison.type, mismatch.actual)},
+          {"expected", format_value(comparison.expected_type, mismatch.expected)},
           {"error", mismatch.error}};
 }
 
 Json check_json(const Check& check) {
   const Comparison& comparison = check.comparison;
-  const auto convert = [&](const Mismatch& one) { return mismatch_json(one, comparison.type); };
+  const auto convert = [&](const Mismatch& one) { return mismatch_json(one, comparison); };
   return {{"tensor", check.tensor},
           {"against", check.against},
           {"compared", comparison.compared},

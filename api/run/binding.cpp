@@ -106,7 +106,7 @@ class TensorBinder {
       tensor.shape = request_.defaults.shape;
     }
     if (!tensor.shape && tensor.argument->has_expected()) {
-      tensor.shape = load(tensor.argument->expected, {buffer.type}, shared_)->shape();
+      tensor.shape = load(tensor.argument->expected, buffer.name, {buffer.type}, shared_)->shape();
     }
     if (!tensor.shape) {
       throw InputError(fmt::format(
@@ -172,9 +172,9 @@ class TensorBinder {
     const TensorHint needed{buffer.type, tensor.shape};
     const bool is_counted = find_parameter(prepared_.lowered.counts, buffer.name) != nullptr;
     tensor.expected =
-        load(tensor.argument->expected, is_counted ? TensorHint{buffer.type} : needed, shared_);
+        load(tensor.argument->expected, buffer.name, is_counted ? TensorHint{buffer.type} : needed, shared_);
     if (tensor.expected &&
-        (tensor.expected->type() != buffer.type ||
+        (!can_hold(tensor.expected->type(), buffer.type) ||
          (!is_counted && tensor.expected->elements() != element_count(*tensor.shape)))) {
       const auto* path = std::get_if<std::string>(&tensor.argument->expected);
       throw InputError(fmt::format("'{}' is {}, but {} is {}", buffer.name, format_hint(needed),

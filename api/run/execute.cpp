@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "api/run/binding.h"
-#include "files/tensor_file.h"
 #include "sources/arguments.h"
 #include "traces/text.h"
 
@@ -54,27 +53,22 @@ void collect_tensors(const Request& request, const Launch& launch, const Lowered
   result.simulation.snapshots.clear();
 }
 
-void write_tensors(const Request& request, const RunFiles& files, Result& result) {
-  const auto write = [&](OutputFile& file, const std::string& name, const Tensor& tensor) {
-    write_tensor(file, tensor);
-    files.set->keep(file, fmt::format("{}, {}", name, format_hint(tensor.form())));
-  };
-  for (size_t i = 0; i < files.dumps.size(); ++i) {
-    if (files.dumps[i] != nullptr && result.dumps[i]) {
-      write(*files.dumps[i], request.dumps[i].buffer, *result.dumps[i]);
+void keep_tensors(const Request& request, OutputSet& outputs, Result& result) {
+  for (size_t i = 0; i < request.dumps.size(); ++i) {
+    if (const Dump& dump = request.dumps[i]; !dump.output_file.empty() && result.dumps[i]) {
+      outputs.keep_tensor(dump.output_file, dump.buffer, *result.dumps[i]);
     }
   }
-  for (size_t i = 0; i < files.tensors.size(); ++i) {
-    if (files.tensors[i] == nullptr) {
+  for (const TensorArgument& tensor : request.tensors) {
+    if (tensor.output_file.empty()) {
       continue;
     }
-    const std::string& name = request.tensors[i].name;
     if (result.status == Status::ok) {
-      write(*files.tensors[i], name,
-            std::ranges::find(result.outputs, name, &NamedTensors::value_type::first)->second);
+      outputs.keep_tensor(tensor.output_file, tensor.name,
+            std::ranges::find(result.outputs, tensor.name, &NamedTensors::value_type::first)->second);
     } else {
       result.simulation.notes.push_back(
-          fmt::format("{} is not written, since the kernel is at fault", files.tensors[i]->path()));
+          fmt::format("{} is not written, since the kernel is at fault", tensor.output_file));
     }
   }
 }
@@ -87,10 +81,10 @@ RunFiles::RunFiles(const Request& request, OutputSet& outputs) : set(&outputs) {
     trace = outputs.open(request.trace_file);
   }
   for (const TensorArgument& tensor : request.tensors) {
-    tensors.push_back(outputs.open(tensor.output_file, OutputSet::Kind::output));
+    outputs.open_tensor(tensor.output_file, tensor.name, true);
   }
   for (const Dump& dump : request.dumps) {
-    dumps.push_back(outputs.open(dump.output_file, OutputSet::Kind::dump));
+    outputs.open_tensor(dump.output_file, dump.buffer, false);
   }
 }
 
@@ -141,7 +135,9 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
   if (trace) {
     files.set->keep(*files.trace, trace->describe());
   }
-  write_tensors(request, files, result);
+  if (files.set != nullptr) {
+    keep_tensors(request, *files.set, result);
+  }
   return result;
 }
 

@@ -20,9 +20,6 @@ struct RunFiles {
   OutputSet* set = nullptr;
   OutputFile* trace = nullptr;
   traces::TraceFormat trace_format{};
-  /// In the request's order; null where it names no file.
-  std::vector<OutputFile*> tensors{};
-  std::vector<OutputFile*> dumps{};
 };
 
 /// Records at most `slices` slices of the timeline; 0 records nothing.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,32 +15,40 @@ namespace npusim::api {
 /// replaces an earlier file until all are whole.
 class OutputSet {
  public:
-  OutputSet(const Request& request, const SharedWork& shared)
-      : request_(request), shared_(shared) {}
+  OutputSet(const Request& request, const SharedWork& shared) : request_(request), shared_(shared) {}
 
-  enum class Kind : uint8_t {
-    text,
-    dump,
-    /// It alone may replace a file that the call reads, if that is a tensor file.
-    output,
-  };
-  /// Null for an empty path. Throws InputError if two paths name one file.
-  OutputFile* open(const std::string& path, Kind kind = Kind::text);
+  /// Null for an empty path. Throws InputError if two paths name one file, or one that is read.
+  OutputFile* open(const std::string& path);
+  /// The same, but tensors share an archive. With `may_replace_input`, the path may be that of a
+  /// tensor file which holds nothing else.
+  void open_tensor(const std::string& path, const std::string& name, bool may_replace_input);
 
   /// Marks a file as complete, with a few words on what it holds. The others are discarded.
   void keep(OutputFile& file, std::string contents);
   void keep_text(OutputFile& file, std::string_view text, std::string contents);
+  void keep_tensor(const std::string& path, const std::string& name, const Tensor& tensor);
 
   /// Returns the path and contents of each file. The request's poll has a last chance to stop it.
   std::vector<std::pair<std::string, std::string>> commit();
 
  private:
-  void refuse_if_read(const OutputFile& file, Kind kind) const;
+  struct Entry {
+    OutputFile file;
+    bool may_replace_input = false;
+    /// Of a tensor file: the paths and keys that were opened, and the tensors that were kept.
+    std::vector<std::string> paths{};
+    std::vector<std::string> keys{};
+    NamedTensors tensors{};
+    /// Empty until it is kept.
+    std::string contents{};
+  };
+
+  Entry& add(Entry entry, bool is_archive);
+  void refuse_if_read(const Entry& entry) const;
 
   const Request& request_;
   const SharedWork& shared_;
-  std::deque<std::pair<OutputFile, Kind>> files_;
-  std::vector<std::pair<OutputFile*, std::string>> kept_;
+  std::deque<Entry> entries_;
 };
 
 }  // namespace npusim::api

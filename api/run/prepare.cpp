@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 
 #include "api/run.h"
 #include "api/run/binding.h"
@@ -52,11 +51,11 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
   for (const TensorArgument& argument : request.tensors) {
     // Asking may cost a compilation, and only raw and text files need the answer.
     const auto* path = std::get_if<std::string>(&argument.input);
-    const bool asks = path != nullptr && !boost::iends_with(*path, ".npy");
+    const bool asks = path != nullptr && !TensorPath(*path).is_typed;
     const TensorHint hint =
         argument.declared.or_else(asks ? kernel.hint(argument.name) : TensorHint{})
             .or_else(request.defaults);
-    const std::optional<Tensor> data = load(argument.input, hint, shared);
+    const std::optional<Tensor> data = load(argument.input, argument.name, hint, shared);
     inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
   }
   return inputs;
@@ -65,11 +64,15 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
 /// Raw and text files say too little of themselves, and are read once the output is known.
 TensorHint hint_from_expected(const TensorArgument& argument, SharedWork& shared) {
   const auto* path = std::get_if<std::string>(&argument.expected);
-  if (path != nullptr && !boost::iends_with(*path, ".npy")) {
+  if (path != nullptr && !TensorPath(*path).is_typed) {
     return {};
   }
-  const std::optional<Tensor> expected = load(argument.expected, {}, shared);
-  return expected ? expected->form() : TensorHint{};
+  const std::optional<Tensor> expected = load(argument.expected, argument.name, {}, shared);
+  if (!expected) {
+    return {};
+  }
+  // NumPy's default type says nothing of the kernel.
+  return expected->type() == DType::f64 ? TensorHint{.shape = expected->shape()} : expected->form();
 }
 
 Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named,
@@ -123,7 +126,7 @@ std::vector<std::string> files_read_by(const Request& request, const SharedWork&
   for (const TensorArgument& tensor : request.tensors) {
     for (const TensorSource* source : {&tensor.input, &tensor.expected}) {
       if (const auto* path = std::get_if<std::string>(source)) {
-        paths.push_back(*path);
+        paths.push_back(TensorPath(*path).file);
       }
     }
   }
@@ -131,13 +134,14 @@ std::vector<std::string> files_read_by(const Request& request, const SharedWork&
 }
 
 Tensor bytes_of(const std::string& path, SharedWork& shared) {
-  return shared.file_bytes.get(path, 0, [&] { return read_bytes(path); });
+  const std::string file = TensorPath(path).file;
+  return shared.file_bytes.get(file, 0, [&] { return read_bytes(file); });
 }
 
-std::optional<Tensor> load(const TensorSource& source, const TensorHint& hint, SharedWork& shared) {
+std::optional<Tensor> load(const TensorSource& source, const std::string& name, const TensorHint& hint, SharedWork& shared) {
   if (const auto* path = std::get_if<std::string>(&source)) {
-    return shared.file_tensors.get(format_hint(hint) + '\n' + *path, 0, [&] {
-      Tensor tensor = decode_tensor(bytes_of(*path, shared), *path, hint);
+    return shared.file_tensors.get(fmt::format("{}\n{}\n{}", format_hint(hint), *path, TensorPath(*path).is_archive ? name : ""), 0, [&] {
+      Tensor tensor = decode_tensor(bytes_of(*path, shared), *path, hint, name);
       load_pages(tensor);
       return tensor;
     });

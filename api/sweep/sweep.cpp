@@ -154,7 +154,7 @@ class Sweeper {
     const bool needs_recording = report_ != nullptr && slices_ == 0;
     const bool has_files =
         files_.trace != nullptr ||
-        std::ranges::any_of(files_.tensors, [](const OutputFile* file) { return file != nullptr; });
+        std::ranges::any_of(request_.tensors, [](const TensorArgument& tensor) { return !tensor.output_file.empty(); });
     if (!needs_recording && !has_files && request_.dumps.empty() &&
         request_.launch.listeners.empty()) {
       return;

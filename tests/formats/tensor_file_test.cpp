@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(ScratchFolder, "random tensors survive every format") {
     for (const Shape& shape : std::vector<Shape>{{}, {0}, {1}, {9, 2}, {3, 0}, {2, 3, 5}}) {
       const Tensor tensor(static_cast<DType>(type), shape);
       std::ranges::generate(tensor.bytes(), [&] { return static_cast<std::byte>(random()); });
-      for (const char* name : {"t.npy", "t.bin", "t.txt", "t.CSV", "t.tsv"}) {
+      for (const char* name : {"t.npy", "t.npz", "t.safetensors:a:0", "t.bin", "t.txt", "t.CSV", "t.tsv"}) {
         write_tensor(path(name), tensor);
         const Tensor back = read_tensor(path(name), {tensor.type(), shape});
         CHECK(back.shape() == shape);
@@ -115,7 +115,7 @@ TEST_CASE("a bad binary file gets its cause") {
   CHECK_REFUSED(decode(whole + whole, "a.npy"), "more than one array");
   CHECK_REFUSED(decode("", "a.npy"), "is empty");
   CHECK_REFUSED(decode("", "a.bin", {DType::u8}), "is empty");
-  CHECK_REFUSED(decode("PK\3\4", "a.npz"), "unknown tensor file extension '.npz'");
+  CHECK_REFUSED(decode("PK\3\4", "a.zip"), "unknown tensor file extension '.zip'");
   CHECK_REFUSED(decode(npy_file("{'descr': '<c8'}"), "a.npy"), "complex numbers");
   CHECK_REFUSED(decode(npy_file("{'descr': [('a', '<f4')]}"), "a.npy"), "records");
   CHECK_REFUSED(decode(npy_file("{'descr': '<f4'}"), "a.npy"), "no valid 'fortran_order'");
@@ -131,6 +131,32 @@ TEST_CASE("a bad binary file gets its cause") {
   CHECK_REFUSED(read_tensor("missing.npy"), "missing.npy: cannot read: No such file");
   CHECK_REFUSED(read_tensor("tests"), "Is a directory");
   CHECK_REFUSED(Tensor(DType::u8, {kMostTensorBytes + 1}), "past the limit");
+}
+
+TEST_CASE("an archive that is cut short or has a wrong byte gives a message or the right values") {
+  for (const std::string name : {"v1.npz", "v1_compressed.npz", "v1.safetensors"}) {
+    const std::string whole = read_text(kSamples + name);
+    const std::vector<double> expected = values_of(read_tensor(kSamples + "v1_float16.npy"));
+    CHECK(values_of(decode(whole, name + ":x")) == expected);
+    for (size_t at = 0; at < whole.size(); ++at) {
+      // The end record's last field is the length of a comment, which nothing reads.
+      if (at + 2 < whole.size()) {
+        CHECK_THROWS_AS(decode(whole.substr(0, at), name + ":x"), InputError);
+      }
+      for (const char byte : {'\0', '9', '\xff'}) {
+        std::string changed = whole;
+        changed[at] = byte;
+        std::optional<Tensor> tensor;
+        try {
+          tensor = decode(changed, name + ":x");
+        } catch (const InputError&) {
+          continue;
+        }
+        // Only a zip archive has checksums.
+        CHECK((name.ends_with(".npz") ? values_of(*tensor) == expected : tensor->elements() == 24));
+      }
+    }
+  }
 }
 
 TEST_CASE("text as people and spreadsheets save it gives the clean result") {
