@@ -49,13 +49,15 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
                                                SharedWork& shared) {
   std::vector<std::optional<Tensor>> inputs;
   for (const TensorArgument& argument : request.tensors) {
-    // Asking may cost a compilation, and only raw and text files need the answer.
+    const auto read = [&](const TensorHint& kernels) {
+      return load(argument.input, argument.name, argument.declared.or_else(kernels).or_else(request.defaults), shared);
+    };
+    // Asking may cost a compilation. A typed file needs it only for booleans and bfloat16 bits.
     const auto* path = std::get_if<std::string>(&argument.input);
-    const bool asks = path != nullptr && !TensorPath(*path).is_typed;
-    const TensorHint hint =
-        argument.declared.or_else(asks ? kernel.hint(argument.name) : TensorHint{})
-            .or_else(request.defaults);
-    const std::optional<Tensor> data = load(argument.input, argument.name, hint, shared);
+    std::optional<Tensor> data = path == nullptr || TensorPath(*path).is_typed ? read({}) : std::nullopt;
+    if (path != nullptr && (!data || (!is_float(data->type()) && size_of(data->type()) <= 2))) {
+      data = read(kernel.hint(argument.name));
+    }
     inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
   }
   return inputs;

@@ -91,6 +91,13 @@ def test_booleans_are_bytes(cli, kernel, file, dtype):
     assert np.load("o.npy").tolist() == [1, 0, 1]
 
 
+def test_integers_are_bfloat16_bits_if_the_kernel_says_so(cli, kernel):
+    np.save("m.npy", np.uint16([0x3FC0]))
+    same = kernel(".blocks 1\n.inout m bf16 1\n  barrier all\n")
+    cli("run", same, "--in", "m=m.npy", "--out", "m=o.txt")
+    assert Path("o.txt").read_text() == "1.5\n"
+
+
 @pytest.mark.parametrize("wide", ["float32", "float64"])
 def test_a_wider_reference_agrees_if_it_rounds_to_the_output(cli, wide):
     x, y = np.random.default_rng(0).random((2, 5000)).astype("float16")
