@@ -35,9 +35,11 @@ uint64_t natural(const json& number) {
 DType safetensors_type(const std::string& name, std::optional<DType> wanted) {
   const auto* found = std::ranges::find(kSafetensorsTypes, name);
   if (found == kSafetensorsTypes.end() && name != "BOOL") {
-    throw InputError(fmt::format("npusim lacks the type {}; convert the tensor to another", excerpt(name)));
+    throw InputError(
+        fmt::format("npusim lacks the type {}; convert the tensor to another", excerpt(name)));
   }
-  return name == "BOOL" ? type_for_booleans(wanted) : static_cast<DType>(found - kSafetensorsTypes.begin());
+  return name == "BOOL" ? type_for_booleans(wanted)
+                        : static_cast<DType>(found - kSafetensorsTypes.begin());
 }
 
 }  // namespace
@@ -58,7 +60,8 @@ void print_npz(std::ostream& out, const NamedTensors& tensors) {
   zip.finish();
 }
 
-Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose, std::optional<DType> wanted) try {
+Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose,
+                          std::optional<DType> wanted) try {
   const std::string_view bytes = as_text(file);
   uint64_t length = 0;
   if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
@@ -66,7 +69,9 @@ Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose, std::opt
   }
   std::memcpy(&length, bytes.data(), sizeof length);
   if (length > bytes.size() - sizeof length) {
-    throw InputError(fmt::format("the file is cut short: its header takes {} bytes, but {} are there", length, bytes.size() - sizeof length));
+    throw InputError(
+        fmt::format("the file is cut short: its header takes {} bytes, but {} are there", length,
+                    bytes.size() - sizeof length));
   }
   if (length > kMostHeaderBytes) {
     throw InputError(fmt::format("the header is past the limit of {} MiB", kMostHeaderBytes >> 20));
@@ -81,34 +86,42 @@ Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose, std::opt
     needed = std::max(needed, natural(entry.at("data_offsets").at(1)));
   }
   if (needed != bytes.size() - start) {
-    throw InputError(fmt::format("the file is {}: its tensors take {} bytes, but {} follow the header",
-                                 needed > bytes.size() - start ? "cut short" : "too long", needed, bytes.size() - start));
+    throw InputError(fmt::format(
+        "the file is {}: its tensors take {} bytes, but {} follow the header",
+        needed > bytes.size() - start ? "cut short" : "too long", needed, bytes.size() - start));
   }
 
   const std::string& key = keys[choose(keys)];
   const json& entry = header[key];
   const DType type = safetensors_type(entry.at("dtype"), wanted);
   Shape shape;
-  std::ranges::transform(entry.at("shape").get_ref<const json::array_t&>(), back_inserter(shape), natural);
+  std::ranges::transform(entry.at("shape").get_ref<const json::array_t&>(), back_inserter(shape),
+                         natural);
   const auto begin = static_cast<int64_t>(natural(entry["data_offsets"][0]));
   const int64_t size = static_cast<int64_t>(natural(entry["data_offsets"][1])) - begin;
   if (size != tensor_bytes(type, shape)) {
-    throw InputError(fmt::format("{} is {} of shape {}, which takes {} bytes, but its offsets span {}", excerpt(key), name_of(type), format_shape(shape), tensor_bytes(type, shape), size));
+    throw InputError(fmt::format(
+        "{} is {} of shape {}, which takes {} bytes, but its offsets span {}", excerpt(key),
+        name_of(type), format_shape(shape), tensor_bytes(type, shape), size));
   }
   return file.view(type, shape, start + begin).aligned();
 } catch (const json::exception& error) {
-  throw InputError(fmt::format("the header is damaged: {}", excerpt(std::strchr(error.what(), ' ') + 1)));
+  throw InputError(
+      fmt::format("the header is damaged: {}", excerpt(std::strchr(error.what(), ' ') + 1)));
 }
 
 void print_safetensors(std::ostream& out, const NamedTensors& tensors) {
   // The widest types first, so that each tensor is aligned.
   NamedTensors sorted = tensors;
-  std::ranges::stable_sort(sorted, std::greater{}, [](const auto& each) { return size_of(each.second.type()); });
+  std::ranges::stable_sort(sorted, std::greater{},
+                           [](const auto& each) { return size_of(each.second.type()); });
   json header = json::object();
   size_t end = 0;
   for (const auto& [key, tensor] : sorted) {
     const size_t begin = std::exchange(end, end + tensor.bytes().size());
-    header[key] = {{"dtype", kSafetensorsTypes[static_cast<size_t>(tensor.type())]}, {"shape", tensor.shape()}, {"data_offsets", {begin, end}}};
+    header[key] = {{"dtype", kSafetensorsTypes[static_cast<size_t>(tensor.type())]},
+                   {"shape", tensor.shape()},
+                   {"data_offsets", {begin, end}}};
   }
   std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
   const uint64_t length = rounded_up(std::ssize(text), sizeof length);

@@ -17,7 +17,8 @@ using KeyChooser = std::function<size_t(const std::vector<std::string>& keys)>;
 
 /// As decode_npy(). Only the chosen tensor's data are read.
 Tensor decode_npz(const Tensor& file, const KeyChooser& choose, std::optional<DType> wanted);
-Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose, std::optional<DType> wanted);
+Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose,
+                          std::optional<DType> wanted);
 
 void print_npz(std::ostream& out, const NamedTensors& tensors);
 void print_safetensors(std::ostream& out, const NamedTensors& tensors);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <stdexcept>
@@ -10,7 +11,6 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/numbers.h"
-#include <array>
 
 namespace npusim::inline files {
 namespace {
@@ -65,7 +65,8 @@ void compare_block(Comparison& comparison, const std::byte* actual, const std::b
 
 /// No value of a type that has a wider one is too large for a double.
 template <class T>
-void compare_with_wider(Comparison& comparison, const std::byte* actual, const std::byte* expected, size_t count) {
+void compare_with_wider(Comparison& comparison, const std::byte* actual, const std::byte* expected,
+                        size_t count) {
   std::array<double, kBlockBytes> wide;
   visit_type(comparison.expected_type, [&](auto constant) {
     for (size_t i = 0; i < count; ++i) {
@@ -79,10 +80,14 @@ void compare_with_wider(Comparison& comparison, const std::byte* actual, const s
     T a;
     std::memcpy(&a, actual + i * sizeof(T), sizeof(T));
     const double error = distance(static_cast<double>(widen(a)), wide[i]);
-    if (std::isinf(error) || (error > tolerance.atol + tolerance.rtol * std::fabs(wide[i]) &&
-         (std::is_integral_v<T> || distance(a, from_register<T>(from_double(comparison.type, wide[i]))) != 0))) {
-      record(comparison, {comparison.compared + static_cast<int64_t>(i), to_register(a),
-                          load_bits(comparison.expected_type, expected + i * size_of(comparison.expected_type)), error});
+    if (std::isinf(error) ||
+        (error > tolerance.atol + tolerance.rtol * std::fabs(wide[i]) &&
+         (std::is_integral_v<T> ||
+          distance(a, from_register<T>(from_double(comparison.type, wide[i]))) != 0))) {
+      record(comparison,
+             {comparison.compared + static_cast<int64_t>(i), to_register(a),
+              load_bits(comparison.expected_type, expected + i * size_of(comparison.expected_type)),
+              error});
     }
   }
 }
@@ -100,7 +105,8 @@ std::string format_index(int64_t index, const Shape& shape) {
 }  // namespace
 
 void Comparison::add(std::span<const std::byte> actual, std::span<const std::byte> expected) {
-  if (actual.size() * size_of(expected_type) != expected.size() * size_of(type) || actual.size() % size_of(type) != 0) {
+  if (actual.size() * size_of(expected_type) != expected.size() * size_of(type) ||
+      actual.size() % size_of(type) != 0) {
     throw std::invalid_argument("the chunks to compare differ in size");
   }
   for (size_t at = 0; at < actual.size(); at += kBlockBytes) {
@@ -108,7 +114,8 @@ void Comparison::add(std::span<const std::byte> actual, std::span<const std::byt
     const size_t count = bytes / size_of(type);
     if (expected_type != type) {
       visit_type(type, [&](auto constant) {
-        compare_with_wider<StorageOf<constant()>>(*this, &actual[at], &expected[at / size_of(type) * size_of(expected_type)], count);
+        compare_with_wider<StorageOf<constant()>>(
+            *this, &actual[at], &expected[at / size_of(type) * size_of(expected_type)], count);
       });
     } else if (std::memcmp(&actual[at], &expected[at], bytes) != 0) {
       visit_type(type, [&](auto constant) {
@@ -133,7 +140,8 @@ std::string Comparison::describe(const Shape& shape) const {
   }
   const auto show = [&](const Mismatch& mismatch) {
     return fmt::format("{}: got {}, expected {}", format_index(mismatch.index, shape),
-                       format_value(type, mismatch.actual), format_value(expected_type, mismatch.expected));
+                       format_value(type, mismatch.actual),
+                       format_value(expected_type, mismatch.expected));
   };
   std::string text = fmt::format("{} of {} elements differ{}; the worst error is {:g} at {}",
                                  mismatches, compared, limits, worst.error, show(worst));
@@ -144,7 +152,8 @@ std::string Comparison::describe(const Shape& shape) const {
 }
 
 bool can_hold(DType wide, DType narrow) {
-  const bool keeps_kind = is_float(wide) || (!is_float(narrow) && (is_unsigned(narrow) || !is_unsigned(wide)));
+  const bool keeps_kind =
+      is_float(wide) || (!is_float(narrow) && (is_unsigned(narrow) || !is_unsigned(wide)));
   return wide == narrow || (size_of(wide) > size_of(narrow) && keeps_kind);
 }
 

@@ -47,8 +47,7 @@ std::string_view value_of(std::string_view dictionary, std::string_view key) {
 }
 
 [[noreturn]] void fail_unsupported(std::string_view code) {
-  constexpr std::array<std::pair<char, std::string_view>, 8> kKinds{{
-                                                                     {'c', "complex numbers"},
+  constexpr std::array<std::pair<char, std::string_view>, 8> kKinds{{{'c', "complex numbers"},
                                                                      {'f', "extended floats"},
                                                                      {'O', "Python objects"},
                                                                      {'U', "strings"},
@@ -77,7 +76,8 @@ Header parse_header(std::string_view dictionary, std::optional<DType> wanted) {
   if (known == kTypeCodes.end() && code != "b1") {
     fail_unsupported(code);
   }
-  header.type = code == "b1" ? type_for_booleans(wanted) : static_cast<DType>(known - kTypeCodes.begin());
+  header.type =
+      code == "b1" ? type_for_booleans(wanted) : static_cast<DType>(known - kTypeCodes.begin());
 
   const std::string_view order = value_of(dictionary, "fortran_order");
   header.column_major = order.starts_with("True");

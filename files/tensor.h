@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string_view>
-
-#include "isa/tensor_type.h"
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
+
+#include "isa/tensor_type.h"
 
 namespace npusim::inline files {
 

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 
+#include "files/archives.h"
 #include "files/input_file.h"
 #include "files/npy.h"
 #include "files/text_tensor.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/text.h"
-#include "files/archives.h"
-#include <boost/algorithm/string/replace.hpp>
 
 namespace npusim::inline files {
 namespace {
@@ -64,14 +64,17 @@ bool is_from_torch(const Tensor& file, const std::string& path) {
     return "'" + boost::replace_all_copy(word, "'", "'\\''") + "'";
   };
   throw InputError(fmt::format(
-      "{}: PyTorch's files are pickles, which can run code, so npusim does not read them; convert it with\n"
+      "{}: PyTorch's files are pickles, which can run code, so npusim does not read them; convert "
+      "it with\n"
       "  python -c \"import sys, torch, safetensors.torch as s; f, n = sys.argv[1:]; "
       "t = torch.load(f, 'cpu', weights_only=True); t = t if isinstance(t, dict) else {{n: t}}; "
-      "s.save_file({{k: v.detach().contiguous().clone() for k, v in t.items()}}, f + '.safetensors')\" {} {}",
+      "s.save_file({{k: v.detach().contiguous().clone() for k, v in t.items()}}, f + "
+      "'.safetensors')\" {} {}",
       path, quoted(path), quoted(name)));
 }
 
-size_t choose_key(const std::vector<std::string>& keys, const TensorPath& path, const std::string& name) {
+size_t choose_key(const std::vector<std::string>& keys, const TensorPath& path,
+                  const std::string& name) {
   const auto found = std::ranges::find(keys, path.key.value_or(name));
   if (found != keys.end()) {
     return found - keys.begin();
@@ -80,8 +83,10 @@ size_t choose_key(const std::vector<std::string>& keys, const TensorPath& path, 
   if (!path.key && keys == std::vector<std::string>{"arr_0"}) {
     return 0;
   }
-  const auto shown = names_in(keys, [](const std::string& key) { return std::string(trimmed(excerpt(key), "'")); });
-  throw InputError(unknown_name("key", path.key.value_or(name), shown) + (path.key ? "" : "; choose one with FILE:KEY"));
+  const auto shown = names_in(
+      keys, [](const std::string& key) { return std::string(trimmed(excerpt(key), "'")); });
+  throw InputError(unknown_name("key", path.key.value_or(name), shown) +
+                   (path.key ? "" : "; choose one with FILE:KEY"));
 }
 
 /// People name both raw data and columns of numbers .dat.
@@ -128,7 +133,8 @@ TensorPath::TensorPath(const std::string& path) : file(path) {
   is_typed = is_archive || name.ends_with(".npy");
 }
 
-Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint, const std::string& name) {
+Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint,
+                     const std::string& name) {
   const TensorPath parts(path);
   if (is_from_torch(file, parts.file)) {
     refuse_pickle(parts.file, name);
@@ -140,7 +146,9 @@ Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHi
   if (format.encoding == Encoding::text) {
     return parse_text_tensor(as_text(file), path, *hint.type, hint.shape);
   }
-  const auto choose = [&](const std::vector<std::string>& keys) { return choose_key(keys, parts, name); };
+  const auto choose = [&](const std::vector<std::string>& keys) {
+    return choose_key(keys, parts, name);
+  };
   return at_place(parts.file, [&] {
     switch (format.encoding) {
       case Encoding::npy: return decode_npy(file, hint.type);

@@ -3,11 +3,11 @@
 // Tensors in files. The extension picks the format: .npy; the archives .npz and .safetensors; raw
 // .bin, .dat or .raw; text .txt, .csv or .tsv. docs/tensor-files.md has the details.
 
+#include <optional>
 #include <string>
 
 #include "files/output_file.h"
 #include "files/tensor.h"
-#include <optional>
 
 namespace npusim::inline files {
 
@@ -27,9 +27,11 @@ struct TensorPath {
 /// own type and shape, except that the hint may take 16-bit integers for bfloat16, and booleans for
 /// int8. `name` is the key where the path gives none.
 /// Throws InputError naming the path, the line of a text file, and the cause.
-Tensor read_tensor(const std::string& path, const TensorHint& hint = {}, const std::string& name = {});
+Tensor read_tensor(const std::string& path, const TensorHint& hint = {},
+                   const std::string& name = {});
 /// The same from a file's bytes, which the result may share.
-Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint = {}, const std::string& name = {});
+Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint = {},
+                     const std::string& name = {});
 
 /// Opens an output, having checked that its extension names a format. A path with no extension,
 /// such as /dev/stdout, gets .npy.

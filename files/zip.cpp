@@ -63,13 +63,17 @@ std::string fields(Numbers... numbers) {
 }
 
 uint32_t checksum_of(std::string_view bytes, uint32_t so_far = 0) {
-  return bytes.empty() ? so_far : crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  return bytes.empty()
+             ? so_far
+             : crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 ZipMember read_entry(Fields& entry) {
   entry.expect(kDirectoryEntry);
-  ZipMember member{.method = entry.read<uint16_t>(6), .checksum = entry.read<uint32_t>(4),
-                   .packed_size = entry.read<uint32_t>(), .size = entry.read<uint32_t>()};
+  ZipMember member{.method = entry.read<uint16_t>(6),
+                   .checksum = entry.read<uint32_t>(4),
+                   .packed_size = entry.read<uint32_t>(),
+                   .size = entry.read<uint32_t>()};
   const auto name_size = entry.read<uint16_t>();
   const auto extra_size = entry.read<uint16_t>();
   const auto comment_size = entry.read<uint16_t>();
@@ -100,7 +104,8 @@ Tensor inflated(std::string_view packed, uint64_t size) {
   }
   inflateEnd(&stream);
   if (status != Z_STREAM_END || stream.total_out != size) {
-    throw InputError(fmt::format("the archive is damaged: the data do not unpack to the {} bytes that it states", size));
+    throw InputError(fmt::format(
+        "the archive is damaged: the data do not unpack to the {} bytes that it states", size));
   }
   return {DType::u8, {static_cast<int64_t>(size)}, bytes.get(), bytes};
 }
@@ -144,12 +149,15 @@ Tensor extract(const Tensor& file, const ZipMember& member) {
   if (member.method != kStored && member.method != Z_DEFLATED) {
     throw InputError("it is compressed in a way that numpy.savez_compressed does not use");
   }
-  if (member.method == kStored ? member.size != packed.size() : member.size / kBestDeflateRatio > packed.size()) {
-    throw InputError(fmt::format("the archive is damaged: {} bytes cannot hold the {} that it states", packed.size(), member.size));
+  if (member.method == kStored ? member.size != packed.size()
+                               : member.size / kBestDeflateRatio > packed.size()) {
+    throw InputError(
+        fmt::format("the archive is damaged: {} bytes cannot hold the {} that it states",
+                    packed.size(), member.size));
   }
-  Tensor bytes = member.method == kStored
-                     ? file.view(DType::u8, {std::ssize(packed)}, packed.data() - as_text(file).data())
-                     : inflated(packed, member.size);
+  Tensor bytes = member.method == kStored ? file.view(DType::u8, {std::ssize(packed)},
+                                                      packed.data() - as_text(file).data())
+                                          : inflated(packed, member.size);
   if (checksum_of(as_text(bytes)) != member.checksum) {
     throw InputError("the archive is damaged: the data do not match their checksum");
   }
@@ -169,10 +177,13 @@ void ZipWriter::add(const std::string& name, std::initializer_list<std::string_v
     size += part.size();
     checksum = checksum_of(part, checksum);
   }
-  const std::string common = fields(kZip64Version, kNameIsUtf8, kStored, kTime, checksum, kInZip64, kInZip64, static_cast<uint16_t>(name.size()));
-  const std::string header = std::string(kLocalHeader) + common + fields(uint16_t{20}) + name + fields(kZip64Tag, uint16_t{16}, size, size);
+  const std::string common = fields(kZip64Version, kNameIsUtf8, kStored, kTime, checksum, kInZip64,
+                                    kInZip64, static_cast<uint16_t>(name.size()));
+  const std::string header = std::string(kLocalHeader) + common + fields(uint16_t{20}) + name +
+                             fields(kZip64Tag, uint16_t{16}, size, size);
   directory_ += std::string(kDirectoryEntry) + fields(kZip64Version) + common +
-                fields(uint16_t{28}, uint16_t{0}, uint64_t{0}, kInZip64) + name + fields(kZip64Tag, uint16_t{24}, size, size, written_);
+                fields(uint16_t{28}, uint16_t{0}, uint64_t{0}, kInZip64) + name +
+                fields(kZip64Tag, uint16_t{24}, size, size, written_);
   out_ << header;
   for (const std::string_view part : parts) {
     out_ << part;
@@ -184,9 +195,10 @@ void ZipWriter::add(const std::string& name, std::initializer_list<std::string_v
 void ZipWriter::finish() {
   const uint64_t size = directory_.size();
   out_ << directory_ << kZip64End
-       << fields(uint64_t{44}, kZip64Version, kZip64Version, uint64_t{0}, members_, members_, size, written_)
-       << kZip64Locator << fields(uint32_t{0}, written_ + size, uint32_t{1})
-       << kEnd << fields(uint32_t{0}, kInZip64, kInZip64, kInZip64, uint16_t{0});
+       << fields(uint64_t{44}, kZip64Version, kZip64Version, uint64_t{0}, members_, members_, size,
+                 written_)
+       << kZip64Locator << fields(uint32_t{0}, written_ + size, uint32_t{1}) << kEnd
+       << fields(uint32_t{0}, kInZip64, kInZip64, kInZip64, uint16_t{0});
 }
 
 }  // namespace npusim::inline files

@@ -171,8 +171,8 @@ class TensorBinder {
   void read_expected(const Buffer& buffer, BoundTensor& tensor) {
     const TensorHint needed{buffer.type, tensor.shape};
     const bool is_counted = find_parameter(prepared_.lowered.counts, buffer.name) != nullptr;
-    tensor.expected =
-        load(tensor.argument->expected, buffer.name, is_counted ? TensorHint{buffer.type} : needed, shared_);
+    tensor.expected = load(tensor.argument->expected, buffer.name,
+                           is_counted ? TensorHint{buffer.type} : needed, shared_);
     if (tensor.expected &&
         (!can_hold(tensor.expected->type(), buffer.type) ||
          (!is_counted && tensor.expected->elements() != element_count(*tensor.shape)))) {

@@ -64,8 +64,9 @@ void keep_tensors(const Request& request, OutputSet& outputs, Result& result) {
       continue;
     }
     if (result.status == Status::ok) {
-      outputs.keep_tensor(tensor.output_file, tensor.name,
-            std::ranges::find(result.outputs, tensor.name, &NamedTensors::value_type::first)->second);
+      outputs.keep_tensor(
+          tensor.output_file, tensor.name,
+          std::ranges::find(result.outputs, tensor.name, &NamedTensors::value_type::first)->second);
     } else {
       result.simulation.notes.push_back(
           fmt::format("{} is not written, since the kernel is at fault", tensor.output_file));

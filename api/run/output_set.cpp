@@ -13,15 +13,20 @@ OutputFile* OutputSet::open(const std::string& path) {
   return path.empty() ? nullptr : &add({OutputFile(path)}, false).file;
 }
 
-void OutputSet::open_tensor(const std::string& path, const std::string& name, bool may_replace_input) {
+void OutputSet::open_tensor(const std::string& path, const std::string& name,
+                            bool may_replace_input) {
   if (path.empty()) {
     return;
   }
   const TensorPath parts(path);
-  Entry& entry = add({create_tensor_file(path), may_replace_input && !parts.is_archive}, parts.is_archive);
+  Entry& entry =
+      add({create_tensor_file(path), may_replace_input && !parts.is_archive}, parts.is_archive);
   const std::string key = parts.key.value_or(name);
-  if (key.empty() || key.size() > UINT8_MAX || key == "__metadata__" || std::ranges::count(entry.keys, key) != 0) {
-    throw InputError(fmt::format("{}: the key '{}' is taken, empty or too long; write FILE:KEY with another", parts.file, key));
+  if (key.empty() || key.size() > UINT8_MAX || key == "__metadata__" ||
+      std::ranges::count(entry.keys, key) != 0) {
+    throw InputError(
+        fmt::format("{}: the key '{}' is taken, empty or too long; write FILE:KEY with another",
+                    parts.file, key));
   }
   entry.paths.push_back(path);
   entry.keys.push_back(key);
@@ -41,12 +46,14 @@ OutputSet::Entry& OutputSet::add(Entry entry, bool is_archive) {
 }
 
 void OutputSet::refuse_if_read(const Entry& entry) const {
-  refuse_replacing(entry.file.path(), entry.may_replace_input ? shared_.sources_read.paths() : files_read_by(request_, shared_));
+  refuse_replacing(entry.file.path(), entry.may_replace_input ? shared_.sources_read.paths()
+                                                              : files_read_by(request_, shared_));
 }
 
 void OutputSet::keep(OutputFile& file, std::string contents) {
   file.finish();
-  std::ranges::find(entries_, &file, [](Entry& entry) { return &entry.file; })->contents = std::move(contents);
+  std::ranges::find(entries_, &file, [](Entry& entry) { return &entry.file; })->contents =
+      std::move(contents);
 }
 
 void OutputSet::keep_text(OutputFile& file, std::string_view text, std::string contents) {
@@ -54,13 +61,17 @@ void OutputSet::keep_text(OutputFile& file, std::string_view text, std::string c
   keep(file, std::move(contents));
 }
 
-void OutputSet::keep_tensor(const std::string& path, const std::string& name, const Tensor& tensor) {
+void OutputSet::keep_tensor(const std::string& path, const std::string& name,
+                            const Tensor& tensor) {
   const std::string key = TensorPath(path).key.value_or(name);
   Entry& entry = *std::ranges::find_if(entries_, [&](const Entry& each) {
-    return std::ranges::count(each.paths, path) != 0 && std::ranges::count(each.keys, key) > std::ranges::count(each.tensors, key, &NamedTensors::value_type::first);
+    return std::ranges::count(each.paths, path) != 0 &&
+           std::ranges::count(each.keys, key) >
+               std::ranges::count(each.tensors, key, &NamedTensors::value_type::first);
   });
   entry.tensors.emplace_back(key, tensor);
-  entry.contents += fmt::format("{}{}, {}", entry.contents.empty() ? "" : "; ", name, format_hint(tensor.form()));
+  entry.contents +=
+      fmt::format("{}{}, {}", entry.contents.empty() ? "" : "; ", name, format_hint(tensor.form()));
 }
 
 std::vector<std::pair<std::string, std::string>> OutputSet::commit() {

@@ -15,7 +15,8 @@ namespace npusim::api {
 /// replaces an earlier file until all are whole.
 class OutputSet {
  public:
-  OutputSet(const Request& request, const SharedWork& shared) : request_(request), shared_(shared) {}
+  OutputSet(const Request& request, const SharedWork& shared)
+      : request_(request), shared_(shared) {}
 
   /// Null for an empty path. Throws InputError if two paths name one file, or one that is read.
   OutputFile* open(const std::string& path);

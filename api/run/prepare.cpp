@@ -50,11 +50,13 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
   std::vector<std::optional<Tensor>> inputs;
   for (const TensorArgument& argument : request.tensors) {
     const auto read = [&](const TensorHint& kernels) {
-      return load(argument.input, argument.name, argument.declared.or_else(kernels).or_else(request.defaults), shared);
+      return load(argument.input, argument.name,
+                  argument.declared.or_else(kernels).or_else(request.defaults), shared);
     };
     // Asking may cost a compilation. A typed file needs it only for booleans and bfloat16 bits.
     const auto* path = std::get_if<std::string>(&argument.input);
-    std::optional<Tensor> data = path == nullptr || TensorPath(*path).is_typed ? read({}) : std::nullopt;
+    std::optional<Tensor> data =
+        path == nullptr || TensorPath(*path).is_typed ? read({}) : std::nullopt;
     if (path != nullptr && (!data || (!is_float(data->type()) && size_of(data->type()) <= 2))) {
       data = read(kernel.hint(argument.name));
     }
@@ -140,13 +142,17 @@ Tensor bytes_of(const std::string& path, SharedWork& shared) {
   return shared.file_bytes.get(file, 0, [&] { return read_bytes(file); });
 }
 
-std::optional<Tensor> load(const TensorSource& source, const std::string& name, const TensorHint& hint, SharedWork& shared) {
+std::optional<Tensor> load(const TensorSource& source, const std::string& name,
+                           const TensorHint& hint, SharedWork& shared) {
   if (const auto* path = std::get_if<std::string>(&source)) {
-    return shared.file_tensors.get(fmt::format("{}\n{}\n{}", format_hint(hint), *path, TensorPath(*path).is_archive ? name : ""), 0, [&] {
-      Tensor tensor = decode_tensor(bytes_of(*path, shared), *path, hint, name);
-      load_pages(tensor);
-      return tensor;
-    });
+    return shared.file_tensors.get(fmt::format("{}\n{}\n{}", format_hint(hint), *path,
+                                               TensorPath(*path).is_archive ? name : ""),
+                                   0, [&] {
+                                     Tensor tensor =
+                                         decode_tensor(bytes_of(*path, shared), *path, hint, name);
+                                     load_pages(tensor);
+                                     return tensor;
+                                   });
   }
   const auto* tensor = std::get_if<Tensor>(&source);
   return tensor != nullptr ? std::optional(*tensor) : std::nullopt;

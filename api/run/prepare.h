@@ -46,6 +46,7 @@ std::vector<std::string> files_read_by(const Request& request, const SharedWork&
 
 Tensor bytes_of(const std::string& path, SharedWork& shared);
 /// Nothing for an empty source.
-std::optional<Tensor> load(const TensorSource& source, const std::string& name, const TensorHint& hint, SharedWork& shared);
+std::optional<Tensor> load(const TensorSource& source, const std::string& name,
+                           const TensorHint& hint, SharedWork& shared);
 
 }  // namespace npusim::api

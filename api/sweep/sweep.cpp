@@ -152,9 +152,10 @@ class Sweeper {
 
   void rerun_fastest() {
     const bool needs_recording = report_ != nullptr && slices_ == 0;
-    const bool has_files =
-        files_.trace != nullptr ||
-        std::ranges::any_of(request_.tensors, [](const TensorArgument& tensor) { return !tensor.output_file.empty(); });
+    const bool has_files = files_.trace != nullptr ||
+                           std::ranges::any_of(request_.tensors, [](const TensorArgument& tensor) {
+                             return !tensor.output_file.empty();
+                           });
     if (!needs_recording && !has_files && request_.dumps.empty() &&
         request_.launch.listeners.empty()) {
       return;

@@ -40,7 +40,9 @@ def load(path):
     start = 8 + struct.unpack_from("<Q", whole)[0]
     names = {code: name for name, code in TYPES.items()}
     return {
-        key: np.frombuffer(whole[start:][slice(*entry["data_offsets"])], names[entry["dtype"]]).reshape(entry["shape"])
+        key: np.frombuffer(
+            whole[start:][slice(*entry["data_offsets"])], names[entry["dtype"]]
+        ).reshape(entry["shape"])
         for key, entry in json.loads(whole[8:start]).items()
     }
 
@@ -74,7 +76,11 @@ def test_outputs_share_an_archive(cli, kernel, file):
     outputs = ["--out", f"a={file}", "--out", f"b=./{file}:other", "--dump", f"t@7={file}"]
     cli("run", copies, *outputs)
     saved = {key: (array.dtype.name, array.tolist()[:3]) for key, array in load(file).items()}
-    assert saved == {"a": ("uint8", [0, 0, 0]), "other": ("float16", [[1.5], [2]]), "t": ("uint8", [7, 205, 205])}
+    assert saved == {
+        "a": ("uint8", [0, 0, 0]),
+        "other": ("float16", [[1.5], [2]]),
+        "t": ("uint8", [7, 205, 205]),
+    }
     before = Path(file).read_bytes()
     shown = cli("run", copies, "--out", f"a={file}", "--out", f"b={file}:a", exit=2).stderr
     assert "the key 'a' is taken" in shown

@@ -76,7 +76,8 @@ TEST_CASE_FIXTURE(ScratchFolder, "random tensors survive every format") {
     for (const Shape& shape : std::vector<Shape>{{}, {0}, {1}, {9, 2}, {3, 0}, {2, 3, 5}}) {
       const Tensor tensor(static_cast<DType>(type), shape);
       std::ranges::generate(tensor.bytes(), [&] { return static_cast<std::byte>(random()); });
-      for (const char* name : {"t.npy", "t.npz", "t.safetensors:a:0", "t.bin", "t.txt", "t.CSV", "t.tsv"}) {
+      for (const char* name :
+           {"t.npy", "t.npz", "t.safetensors:a:0", "t.bin", "t.txt", "t.CSV", "t.tsv"}) {
         write_tensor(path(name), tensor);
         const Tensor back = read_tensor(path(name), {tensor.type(), shape});
         CHECK(back.shape() == shape);
