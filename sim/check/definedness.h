@@ -37,6 +37,7 @@ class DefinednessTracker {
       mark_results(operation, slot, overflowed);
     }
   }
+  [[nodiscard]] bool is_tracing() const { return is_tracing_; }
   /// Whether an element of the first view was computed from undefined bytes.
   [[nodiscard]] bool is_tainted(const Operation& operation, int64_t element) const;
 

@@ -173,7 +173,7 @@ void Core::run_instruction() {
   const ThreadedOp& op = run_.decoded.ops[pc];
   context_.reporter.at(pc);
   context_.effort += effort::kCarefulPath;
-  if (op.checks_wrap || wraps_.is_active()) {
+  if (op.checks_wrap || wraps_.has_wraps()) {
     wraps_.step();
   }
   if (op.is_threaded) {

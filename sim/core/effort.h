@@ -20,5 +20,7 @@ constexpr int64_t kLongestStep = 20'000'000;
 int64_t of(const Instruction& instruction);
 /// Of its bytes.
 int64_t of(const Operation& operation);
+/// The same where some of them are undefined.
+constexpr int64_t with_tracing(int64_t plain) { return 300 + 4 * plain; }
 
 }  // namespace npusim::effort

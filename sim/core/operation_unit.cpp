@@ -210,7 +210,6 @@ void OperationUnit::read_types(Operation& operation) {
   }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
-  core_.effort += prepared.effort;
   const std::span<const View> views = operation.all_views();
   for (const View& view : views) {
     core_.races.check(accessor, view);
@@ -219,6 +218,7 @@ void OperationUnit::read_types(Operation& operation) {
     check_overlaps_and_cache(views);
   }
   core_.definedness.before(operation, prepared.family->spread_undefined);
+  core_.effort += core_.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
 
   const int64_t overflow = prepared.family->run(operation, run_);
   if (overflow != kNoOverflow && !core_.definedness.is_tainted(operation, overflow)) {

@@ -35,7 +35,7 @@ class Decoder {
       ThreadedOp op = decode_threaded(instruction, index);
       op.is_threaded = true;
       op.checks_wrap =
-          can_wrap(instruction.opcode, instruction.type) && decoded_.address_registers[op.d];
+          can_wrap(instruction.opcode, instruction.type) && decoded_.address_flow.registers[op.d];
       return op;
     }
     DecodedInstruction& other = decoded_.others.emplace_back();
@@ -214,7 +214,7 @@ int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id) {
 DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)
     : cycles_before{0},
       registers(program.register_count + 1),
-      address_registers(find_address_registers(program)) {
+      address_flow(find_address_flow(program)) {
   starts.resize(chip.kinds.size());
   for (const Instruction& instruction : program.instructions) {
     cycles_before.push_back(cycles_before.back() + scalar_cost(chip, instruction));

@@ -3,6 +3,7 @@
 // A program readied for one chip. All cores share it.
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "isa/chip.h"
@@ -61,6 +62,14 @@ constexpr std::array kControlNames{"mask_low",    "mask_high", "counter",  "atom
 /// The `choice` of `barrier all`.
 constexpr int kAllPipes = 1;
 
+/// Where a 32-bit value that has wrapped may go on to decide an address. Empty if none can wrap.
+struct AddressFlow {
+  std::vector<bool> registers{};
+  std::set<BufferId> buffers{};
+  /// By register, the buffer of the first address that it is given.
+  std::vector<std::optional<BufferId>> points_into{};
+};
+
 struct DecodedProgram {
   /// Throws InputError for an unknown word.
   DecodedProgram(const Program& program, const Chip& chip);
@@ -78,8 +87,7 @@ struct DecodedProgram {
   std::vector<uint64_t> registers;
   /// The instruction of each ScalarWindow.
   std::vector<uint32_t> memory_sites;
-  /// See find_address_registers().
-  std::vector<bool> address_registers;
+  AddressFlow address_flow;
 
   /// By kind of core, the instruction that it starts at.
   std::vector<uint32_t> starts;

@@ -3,6 +3,7 @@
 // Scalar loads and stores. One checked access opens a window, within which the interpreter makes
 // that instruction's accesses unchecked until anything else happens on the core.
 
+#include <set>
 #include <vector>
 
 #include "sim/check/core_context.h"
@@ -23,6 +24,12 @@ class ScalarMemory {
   void close_windows() {
     if (!active_.empty()) {
       close_active_windows();
+    }
+  }
+  /// Lets no window cover this address from now on.
+  void keep_checked(uint64_t address) {
+    if (checked_.insert(address).second) {
+      close_windows();
     }
   }
   /// What a site's accesses cost, with the unchecked ones priced as its last checked one.
@@ -62,6 +69,7 @@ class ScalarMemory {
   std::vector<ScalarWindow> windows_;
   std::vector<Site> sites_;
   std::vector<uint32_t> active_;
+  std::set<uint64_t> checked_;
 };
 
 }  // namespace npusim

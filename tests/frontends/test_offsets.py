@@ -10,6 +10,8 @@ WRAPS = {
     "unsigned": "__memcpy(a, (char*)x + (unsigned)n * 65536u, 256, GDRAM2NRAM);",
     "scalar": "a[0] = x[n * n + 1];",
     "in a loop": "for (int i = 0; i <= n; i += n) __memcpy(a, x + i * n, 256, GDRAM2NRAM);",
+    "through memory": "int at[64]; for (int i = 0; i < n / 1024; ++i) at[i] = (i / 63 * n) * n; "
+    "for (int i = 0; i < n / 1024; ++i) a[i] = x[at[i]];",
     "running sum": "int at = 0; for (int i = 0; i < n / 13000; ++i) "
     "{ if (i % 4 == 0) a[0] = x[at]; at += n * 16384; }",
 }
@@ -17,6 +19,8 @@ SILENT = {
     "widened": "__memcpy(a, x + (long)n * n / n - n, 256, GDRAM2NRAM);",
     "hash": "unsigned h = n; for (int i = 0; i < 99; ++i) { h = h * 2654435761u + i; "
     "a[h % 64] = x[h >> 26]; }",
+    "overwritten": "int at[64]; for (int k = n; k >= 0; k -= n) for (int i = 0; i < n / 1024; ++i) "
+    "at[i] = k * n; for (int i = 0; i < n / 1024; ++i) a[i] = x[at[i]];",
     "counting down": "for (unsigned i = n / 1024; i-- > 0;) a[i] = x[i];",
     "negative step": "unsigned at = 63; int step = -(n / 65536); "
     "for (int i = 0; i < n / 1024; ++i) { a[at] = x[at]; at += step; }",
