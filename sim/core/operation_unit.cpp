@@ -218,7 +218,8 @@ void OperationUnit::read_types(Operation& operation) {
     check_overlaps_and_cache(views);
   }
   core_.definedness.before(operation, prepared.family->spread_undefined);
-  core_.effort += core_.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
+  core_.effort +=
+      core_.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
 
   const int64_t overflow = prepared.family->run(operation, run_);
   if (overflow != kNoOverflow && !core_.definedness.is_tainted(operation, overflow)) {

@@ -57,8 +57,8 @@ enum class Control : uint8_t {
   deq_scale,
   pad_value
 };
-constexpr std::array kControlNames{"mask_low",    "mask_high", "counter",  "atomic",
-                                   "atomic_type", "deq_scale", "pad_value"};
+inline constexpr std::array kControlNames{"mask_low",    "mask_high", "counter",  "atomic",
+                                          "atomic_type", "deq_scale", "pad_value"};
 /// The `choice` of `barrier all`.
 constexpr int kAllPipes = 1;
 

@@ -214,15 +214,14 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
     safe.begin += (target.bytes.begin - safe.begin) & (size - 1);
     safe.end -= (safe.end - target.bytes.begin) & (size - 1);
     const auto low = static_cast<uint64_t>(address_of(buffer.id, safe.begin - buffer.position));
-    if (safe.empty() || checked_.lower_bound(low) != checked_.lower_bound(low + safe.size()) || !core_.races.is_quiet(buffer, safe, access) ||
-        !core_.cache.is_quiet(buffer, safe)) {
+    if (safe.empty() || checked_.lower_bound(low) != checked_.lower_bound(low + safe.size()) ||
+        !core_.races.is_quiet(buffer, safe, access) || !core_.cache.is_quiet(buffer, safe)) {
       continue;
     }
     if (marks) {
       state.marks.assign((safe.size() / size + 63) / 64, 0);
     }
-    windows_[site] = {low,
-                      static_cast<uint64_t>(safe.size()), region.host() + safe.begin,
+    windows_[site] = {low, static_cast<uint64_t>(safe.size()), region.host() + safe.begin,
                       windows_[site].cost, marks ? state.marks.data() : nullptr};
     return;
   }

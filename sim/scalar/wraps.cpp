@@ -64,14 +64,18 @@ std::optional<BufferId> buffer_among(const AddressFlow& flow, std::span<const Op
 }
 
 /// The buffer in which an instruction loads or stores a wide integer.
-std::optional<BufferId> integer_buffer(const AddressFlow& flow, const Instruction& instruction, Trait access) {
-  if (!info(instruction.opcode).has(access) || is_float(instruction.type) || size_of(instruction.type) < 4) {
+std::optional<BufferId> integer_buffer(const AddressFlow& flow, const Instruction& instruction,
+                                       Trait access) {
+  if (!info(instruction.opcode).has(access) || is_float(instruction.type) ||
+      size_of(instruction.type) < 4) {
     return std::nullopt;
   }
-  return buffer_among(flow, std::span(instruction.operands).subspan(access == Trait::loads ? 1 : 0, 2));
+  return buffer_among(flow,
+                      std::span(instruction.operands).subspan(access == Trait::loads ? 1 : 0, 2));
 }
 
-bool is_stored_for_address(const AddressFlow& flow, const Instruction& instruction, size_t position) {
+bool is_stored_for_address(const AddressFlow& flow, const Instruction& instruction,
+                           size_t position) {
   const auto buffer = integer_buffer(flow, instruction, Trait::stores);
   return buffer && !is_address(instruction, position) && flow.buffers.contains(*buffer);
 }
@@ -80,21 +84,29 @@ bool is_stored_for_address(const AddressFlow& flow, const Instruction& instructi
 
 AddressFlow find_address_flow(const Program& program) {
   AddressFlow flow;
-  if (std::ranges::none_of(program.instructions, [](const Instruction& instruction) { return can_wrap(instruction.opcode, instruction.type); })) {
+  if (std::ranges::none_of(program.instructions, [](const Instruction& instruction) {
+        return can_wrap(instruction.opcode, instruction.type);
+      })) {
     return flow;
   }
   flow.points_into.resize(program.register_count);
   for (const Instruction& instruction : program.instructions) {
-    if (info(instruction.opcode).has(Trait::computes) && !flow.points_into[instruction.operands[0].value]) {
+    if (info(instruction.opcode).has(Trait::computes) &&
+        !flow.points_into[instruction.operands[0].value]) {
       flow.points_into[instruction.operands[0].value] = buffer_among(flow, instruction.operands);
     }
   }
   for (bool has_grown = true; std::exchange(has_grown, false);) {
-    flow.registers = backward_slice(program, [&](const Instruction& instruction, size_t position) {
-      return is_address(instruction, position) || is_stored_for_address(flow, instruction, position);
-    }, passes_wrap);
+    flow.registers = backward_slice(
+        program,
+        [&](const Instruction& instruction, size_t position) {
+          return is_address(instruction, position) ||
+                 is_stored_for_address(flow, instruction, position);
+        },
+        passes_wrap);
     for (const Instruction& instruction : program.instructions) {
-      if (const auto buffer = integer_buffer(flow, instruction, Trait::loads); buffer && flow.registers[instruction.operands[0].value]) {
+      if (const auto buffer = integer_buffer(flow, instruction, Trait::loads);
+          buffer && flow.registers[instruction.operands[0].value]) {
         has_grown = flow.buffers.insert(*buffer).second || has_grown;
       }
     }
@@ -126,8 +138,9 @@ void WrapTracker::step() {
     }
   }
   if (const auto result = result_of(instruction)) {
-    if (const auto wrap =
-            decoded_.address_flow.registers[*result] ? (row.has(Trait::loads) ? load(instruction) : follow(instruction)) : std::nullopt) {
+    if (const auto wrap = decoded_.address_flow.registers[*result]
+                              ? (row.has(Trait::loads) ? load(instruction) : follow(instruction))
+                              : std::nullopt) {
       wraps_[*result] = *wrap;
     } else {
       wraps_.erase(*result);
@@ -142,7 +155,8 @@ void WrapTracker::step() {
 void WrapTracker::store(const Instruction& instruction) {
   const uint64_t address = value_of(instruction.operands[0]) + value_of(instruction.operands[1]);
   const Operand& value = instruction.operands[2];
-  if (const Wrap* wrap = wrap_of(value); wrap != nullptr && is_stored_for_address(decoded_.address_flow, instruction, 2)) {
+  if (const Wrap* wrap = wrap_of(value);
+      wrap != nullptr && is_stored_for_address(decoded_.address_flow, instruction, 2)) {
     stored_[address] = {*wrap, static_cast<uint32_t>(value_of(value))};
     scalar_.memory().keep_checked(address);
   } else {
@@ -154,12 +168,14 @@ std::optional<WrapTracker::Wrap> WrapTracker::load(const Instruction& instructio
   const uint64_t address = value_of(instruction.operands[1]) + value_of(instruction.operands[2]);
   const auto stored = stored_.find(address);
   const LiveBuffer* buffer = core_.buffers.find(address);
-  if (stored == stored_.end() || buffer == nullptr || is_float(instruction.type) || size_of(instruction.type) < 4) {
+  if (stored == stored_.end() || buffer == nullptr || is_float(instruction.type) ||
+      size_of(instruction.type) < 4) {
     return std::nullopt;
   }
   // Another unit may have overwritten it.
   uint32_t bits = 0;
-  buffer->region->read(Range{0, sizeof bits}.shifted(buffer->position + offset_of(address)), reinterpret_cast<std::byte*>(&bits));
+  buffer->region->read(Range{0, sizeof bits}.shifted(buffer->position + offset_of(address)),
+                       reinterpret_cast<std::byte*>(&bits));
   return bits == stored->second.low_bits ? std::optional(stored->second.wrap) : std::nullopt;
 }
 
@@ -222,7 +238,8 @@ std::optional<WrapTracker::Wrap> WrapTracker::follow(const Instruction& instruct
 
 bool WrapTracker::is_use(const Instruction& instruction, size_t position) const {
   const auto result = result_of(instruction);
-  return is_address(instruction, position) || is_stored_for_address(decoded_.address_flow, instruction, position) ||
+  return is_address(instruction, position) ||
+         is_stored_for_address(decoded_.address_flow, instruction, position) ||
          (result && decoded_.address_flow.registers[*result] && passes_wrap(instruction, position));
 }
 
