@@ -222,7 +222,7 @@ Range first_hazard_by_repeats(const Chip& chip, const Operation& operation, size
 }
 
 /// Elements go in order, so a source may run ahead of the destination.
-Range first_hazard_by_elements(const Chip& chip, const View& to, const View& from) {
+Range first_hazard_by_elements(const Chip& chip, const View& to, const View& from, bool moves) {
   // Each vector is read before it is written, and then wider results gain on their source.
   const int64_t most = from.element_bytes < to.element_bytes
                            ? std::max<int64_t>(1, chip.vector_bytes / to.element_bytes)
@@ -239,7 +239,10 @@ Range first_hazard_by_elements(const Chip& chip, const View& to, const View& fro
     if (reads.begin < writes.begin && reads.meets(writes)) {
       return reads & writes;
     }
-    written.add(writes);
+    // Elements that move to their own place do not change, as in a broadcast in place.
+    if (!moves || reads != writes) {
+      written.add(writes);
+    }
   }
   return {};
 }
@@ -261,7 +264,7 @@ Range first_hazard(const Chip& chip, const Operation& operation, size_t to, size
       break;
     case Overlap::in_order:
       return operation.form == Form::block ? first_hazard_by_repeats(chip, operation, to, from)
-                                           : first_hazard_by_elements(chip, destination, source);
+                                           : first_hazard_by_elements(chip, destination, source, only_moves(operation));
     case Overlap::any: return {};
   }
   return first_shared(runs_of(destination), runs_of(source));

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -265,6 +266,24 @@ void fill_padding(const Operation& operation, std::vector<std::byte>& scratch) {
   }
 }
 
+void spread_transfer(const Operation& operation, UndefinedRanges undefined) {
+  spread_elementwise(operation, undefined);
+  if (operation.views.size() <= kPaddingView || operation.views[kPaddingView].elements != 0) {
+    return;
+  }
+  // The rest of each burst's last block may repeat its first element.
+  const int64_t size = operation.views[0].element_bytes;
+  const int64_t burst = operation.elements / operation.repeats * size;
+  const int64_t rest = operation.views[kRemainderView].elements / operation.repeats * size;
+  int64_t next = 0;
+  for (const TaintedBytes& bytes : undefined[0]) {
+    next = std::max(next, (bytes.range.begin + burst - size) / burst);
+    for (; next * burst < bytes.range.end; ++next) {
+      undefined[kRemainderView].push_back({Range{0, rest}.shifted(next * rest), bytes.origin});
+    }
+  }
+}
+
 void resolve_transfer(Resolver& resolver, Operation& operation) {
   if (operation.operands.get(Field::atomic, 0) != 0) {
     operation.type = operation.source_type = static_cast<DType>(resolver.setting(
@@ -317,7 +336,7 @@ int64_t combine_atomically(const Operation& operation, const std::byte* addends)
   return first_overflow;
 }
 
-const OperationFamily families::kCopy{resolve_transfer, run_transfer, spread_elementwise,
+const OperationFamily families::kCopy{resolve_transfer, run_transfer, spread_transfer,
                                       kTransferCost};
 
 }  // namespace npusim

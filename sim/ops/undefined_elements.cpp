@@ -87,6 +87,11 @@ void spread_by_element(const Operation& operation, UndefinedRanges undefined) {
   if (!std::ranges::is_sorted(results, {}, begin_of)) {
     std::ranges::stable_sort(results, {}, begin_of);
   }
+  // A second source that stays put may take one repeat's results into all the later ones.
+  if (!results.empty() && operation.order == Order::ascending && operation.repeat_stride[0] != 0) {
+    results[0].range.end = operation.elements * to;
+    results[0].is_copy = false;
+  }
   int64_t done = 0;
   for (const TaintedBytes& bytes : results) {
     if (bytes.range.end > done) {

@@ -75,6 +75,25 @@ TEST_CASE("what is not selected or kept taints nothing") {
   CHECK(rig.undefined_after("vreduce.f16 @d, @n, @zeros, @bits", "n", 1) == Positions{0});
 }
 
+TEST_CASE("undefined data follows a carried source and a repeated filler") {
+  Rig rig = partly_defined("ascend910b");
+  // The first repeat leaves lane 4 undefined in `d`, where the second reads it.
+  rig.local("holes", DType::f16, Values(4), 28);
+  const Positions carried = rig.undefined_after(
+      "vdup.f16 @holes+32, 0, mask=16\nbarrier v\nvadd.f16 @d, @holes, @d, mask=5, repeat=2, rep=(1, 1, 0)", "d", 21);
+  CHECK(std::ranges::count(carried, 20) == 1);
+  CHECK(std::ranges::count(carried, 0) == 0);
+
+  // The store makes the second burst's first element undefined, until the last line.
+  rig.tensor("g", DType::f16, Values(8));
+  const std::string load = R"(copy_pad.f16 @g+8, @a+256, length=2
+    barrier all
+    copy_pad.f16 @d, @g, bursts=2, length=8, filler=1
+    barrier all
+    copy_pad.f16 @g+8, @zeros, length=2)";
+  CHECK(rig.undefined_after(load, "d", 22) == Positions{16, 20, 21});
+}
+
 TEST_CASE("a merge is defined until an undefined score has a say") {
   Rig rig("ascend910b");
   // Records of a score and an index; the third of `b` is undefined.
