@@ -88,7 +88,8 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
       continue;  // Its products say.
     }
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
-    const bool is_absent = (row.is_operation() && row.cost != CostClass::none) ||
+    // An operation with no destination only checks its operands, so no chip lacks it.
+    const bool is_absent = (row.is_operation() && !row.operands.starts_with('R')) ||
                            (row.has(Trait::signals_cores) && chip.core_flags == 0);
     const std::string fallback = is_absent ? "none" : computes ? scalar_types : "all";
     const auto index = static_cast<size_t>(row.opcode);

@@ -263,8 +263,9 @@ Range first_hazard(const Chip& chip, const Operation& operation, size_t to, size
       }
       break;
     case Overlap::in_order:
-      return operation.form == Form::block ? first_hazard_by_repeats(chip, operation, to, from)
-                                           : first_hazard_by_elements(chip, destination, source, only_moves(operation));
+      return operation.form == Form::block
+                 ? first_hazard_by_repeats(chip, operation, to, from)
+                 : first_hazard_by_elements(chip, destination, source, only_moves(operation));
     case Overlap::any: return {};
   }
   return first_shared(runs_of(destination), runs_of(source));

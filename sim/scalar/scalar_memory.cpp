@@ -116,7 +116,8 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
     }
     region.poison(target.bytes);
   }
-  if (target.in_bounds && ((stored == nullptr && !region.defined.contains(target.bytes)) || core_.definedness.is_racy(region, target.bytes))) {
+  if (target.in_bounds && ((stored == nullptr && !region.defined.contains(target.bytes)) ||
+                           core_.definedness.is_racy(region, target.bytes))) {
     taint = core_.definedness.load(target.buffer, target.bytes);
   }
   uint64_t bits = 0;

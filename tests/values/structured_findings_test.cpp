@@ -80,7 +80,9 @@ TEST_CASE("undefined data follows a carried source and a repeated filler") {
   // The first repeat leaves lane 4 undefined in `d`, where the second reads it.
   rig.local("holes", DType::f16, Values(4), 28);
   const Positions carried = rig.undefined_after(
-      "vdup.f16 @holes+32, 0, mask=16\nbarrier v\nvadd.f16 @d, @holes, @d, mask=5, repeat=2, rep=(1, 1, 0)", "d", 21);
+      "vdup.f16 @holes+32, 0, mask=16\nbarrier v\nvadd.f16 @d, @holes, @d, mask=5, repeat=2, "
+      "rep=(1, 1, 0)",
+      "d", 21);
   CHECK(std::ranges::count(carried, 20) == 1);
   CHECK(std::ranges::count(carried, 0) == 0);
 
