@@ -14,6 +14,7 @@ option(NPUSIM_TESTS "Build the tests and benchmarks" ON)
 
 include(GNUInstallDirs)
 find_package(Boost 1.74 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -35,7 +36,7 @@ target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npusim>)
 # Only Highway's assertions need its shared library, which is slow to load.
 target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
-target_link_libraries(npusim PRIVATE Boost::headers fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
+target_link_libraries(npusim PRIVATE Boost::headers Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
                                      TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -103,6 +103,8 @@ constexpr RunOption kOptions[] = {
      [](Request& request, Text value) { request.tolerance.atol = parse_tolerance(value); }},
     {"no-verify", nullptr, Times::once, "do not compare a built-in kernel with its reference",
      [](Request& request, Text) { request.verify = false; }},
+    {"timing-only", nullptr, Times::once, "give the cycles sooner, and check no values",
+     [](Request& request, Text) { request.launch.timing_only = true; }},
     {"strict", nullptr, Times::once, "make warnings errors",
      [](Request& request, Text) { request.launch.strict = true; }},
     {"allow", "KIND[:TENSOR]", Times::many, "make such errors warnings, where the run can go on",

@@ -57,6 +57,8 @@ struct Result {
   Simulation simulation{};
   std::shared_ptr<const traces::Recording> recording{};
 
+  /// Whether the values went unchecked; there are no outputs then.
+  bool timing_only = false;
   /// The inputs that hold seeded random data.
   std::vector<std::string> random_inputs{};
   /// Output and inout tensors, in the program's order; also when the kernel is at fault.

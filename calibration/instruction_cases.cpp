@@ -118,6 +118,8 @@ double vector_cycles(const InstructionCase& test, const Chip& chip) {
 Cost contiguous_copy(const Chip& chip, bool is_load, int64_t bytes) {
   const DecodedOperands no_settings;
   Operation copy{.operands = {no_settings, nullptr}, .opcode = Opcode::copy, .elements = bytes};
+  copy.unit = is_load ? chip.unit_of(Opcode::copy, chip.vector_memory, kGlobalMemory)
+                      : chip.unit_of(Opcode::copy, kGlobalMemory, chip.vector_memory);
   for (const Access access : {Access::write, Access::read}) {
     const bool is_global = is_load == (access == Access::read);
     copy.views.push_back({.memory = is_global ? kGlobalMemory : chip.vector_memory,
@@ -129,7 +131,7 @@ Cost contiguous_copy(const Chip& chip, bool is_load, int64_t bytes) {
   return operation_cost(chip, copy);
 }
 
-/// Each core copies its own range again and again, and waits for each copy. This drives the timing
+/// Each core copies a range again and again, and waits for each copy. This drives the timing
 /// model alone: moving the bytes as well would take fifty times as long.
 double transfer_nanoseconds(const Measurement& row, const Chip& chip) {
   constexpr int kSkipped = 4;
@@ -148,7 +150,7 @@ double transfer_nanoseconds(const Measurement& row, const Chip& chip) {
   const int64_t line = chip.timing->dma.line_bytes;
   Batch batch;
   for (int core = 0; core < cores; ++core) {
-    cost.address = core * (row.size / line + 1) * line;
+    cost.address = row.shares_range() ? 0 : core * (row.size / line + 1) * line;
     for (int copy = 0; copy < kCopies; ++copy) {
       batch.ops.push_back({TimedOp::Kind::work, *pipe});
       batch.ops.push_back({TimedOp::Kind::drain_all});

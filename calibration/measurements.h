@@ -26,6 +26,8 @@ struct Measurement {
   bool is_held_out = false;
 
   [[nodiscard]] bool is_transfer() const { return is_load() || instruction == "ub_to_gm"; }
+  /// Whether the cores all load one range. Otherwise each has its own.
+  [[nodiscard]] bool shares_range() const { return is_load() && cores == 0; }
   [[nodiscard]] bool is_load() const { return instruction == "gm_to_ub"; }
 };
 

@@ -3,11 +3,12 @@
 // Simulated times set against published and measured ones.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "calibration/instruction_cases.h"
-#include "calibration/kernel_cases.h"
+#include "calibration/kernel_fit.h"
 
 namespace npusim::calibration {
 
@@ -25,11 +26,23 @@ struct ErrorSummary {
 struct KernelResult {
   std::string chip{};
   std::string kernel{};
+  std::string family{};
+  KernelCase::Group group{};
+  std::string work{};
   std::string source{};
-  PublishedFigure published{};
+  UnitRole bound{};
+  Figure published{};
   double simulated = 0;
+  /// By a fit without its family; nothing if there was none, or if the figure counts for nothing.
+  std::optional<double> left_out{};
+  /// As in Prediction.
+  std::string own_parameter{};
 
   [[nodiscard]] double error() const { return simulated / published.value - 1; }
+  [[nodiscard]] double left_out_error() const {
+    return left_out.value_or(simulated) / published.value - 1;
+  }
+  [[nodiscard]] bool is_total() const { return published.role == Figure::Role::total; }
 };
 
 struct RowResult {
@@ -43,11 +56,12 @@ struct Validation {
   std::vector<KernelResult> kernels{};
   std::vector<RowResult> rows{};
   std::vector<ErrorSummary> summaries{};
-  /// On the rows that were left out.
+  /// On the rows that were left out, and on the order of versions.
   std::vector<std::string> notes{};
 
-  /// Every published kernel on its built-in chip; or those of the chip that `only` extends, on it.
-  void add_kernels(const Chip* only, const Poll& poll);
+  /// Also refits `parameters`, if there are any, with each family left out.
+  void add_kernels(const Chip& chip, std::span<const KernelCase> cases,
+                   std::span<const std::string> parameters, const Poll& poll);
   void add_rows(const Measurements& measurements, const Chip& chip, const Poll& poll);
 
   /// With `each_row`, a line for each measurement; else one for each instruction that fits badly.

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -25,16 +28,41 @@ std::string figure(double value) {
 }
 const char* unit_of(const Measurement& row) { return row.is_transfer() ? "ns" : "cycles"; }
 
-std::string kernel_tables(const std::vector<KernelResult>& kernels) {
+/// The figures that count for nothing come in a table of their own.
+std::string kernel_tables(std::vector<KernelResult> kernels) {
+  const auto is_apart = [](const KernelResult& result) {
+    return result.group == KernelCase::Group::circular || !result.own_parameter.empty();
+  };
+  std::ranges::stable_partition(kernels, std::not_fn(is_apart));
   std::string text;
   for (auto first = kernels.begin(), result = first; first != kernels.end(); first = result) {
-    Table table{"<kernel", "<figure", "<unit", "published", "simulated", "error", "<fitted to it"};
-    for (; result != kernels.end() && result->chip == first->chip; ++result) {
-      const PublishedFigure& published = result->published;
-      table.add_row({result->kernel, published.quantity, published.unit, figure(published.value),
-                     figure(result->simulated), signed_percent(result->error()), published.fits});
+    Table table{"<kernel",
+                "<figure",
+                "<unit",
+                "measured",
+                "simulated",
+                "error",
+                is_apart(*first) ? "<set by it" : "left out"};
+    std::vector<std::string> sources;
+    for (; result != kernels.end() && result->chip == first->chip &&
+           is_apart(*result) == is_apart(*first);
+         ++result) {
+      const Figure& published = result->published;
+      table.add_row(
+          {printable(result->kernel), published.quantity, published.unit, figure(published.value),
+           figure(result->simulated), signed_percent(result->error()),
+           result->left_out ? signed_percent(result->left_out_error()) : result->own_parameter});
+      if (std::ranges::count(sources, result->source) == 0) {
+        sources.push_back(result->source);
+      }
     }
-    text += traces::hanging(printable(first->chip) + ": ", first->source) + table.text() + "\n";
+    text += traces::hanging(
+                printable(first->chip) + ": ",
+                printable(fmt::format(
+                    "{}{}",
+                    is_apart(*first) ? "these check nothing, as the model is set by them; " : "",
+                    fmt::join(sources, "; ")))) +
+            table.text() + "\n";
   }
   return text;
 }
@@ -106,15 +134,18 @@ std::string Validation::json() const {
            {"summaries", Json::array()},
            {"notes", notes}};
   for (const KernelResult& result : kernels) {
-    all["kernels"].push_back({{"chip", result.chip},
-                              {"kernel", result.kernel},
-                              {"figure", result.published.quantity},
-                              {"unit", result.published.unit},
-                              {"published", result.published.value},
-                              {"simulated", result.simulated},
-                              {"error", result.error()},
-                              {"fitted_parameter", result.published.fits},
-                              {"source", result.source}});
+    all["kernels"].push_back(
+        {{"chip", result.chip},
+         {"kernel", result.kernel},
+         {"figure", result.published.quantity},
+         {"unit", result.published.unit},
+         {"published", result.published.value},
+         {"simulated", result.simulated},
+         {"error", result.error()},
+         {"fitted_parameter", result.own_parameter},
+         {"family", result.family},
+         {"left_out_error", result.left_out ? Json(result.left_out_error()) : Json()},
+         {"source", result.source}});
   }
   for (const RowResult& result : rows) {
     const Measurement& row = result.measured;

@@ -15,6 +15,12 @@ bool is_label(const ChipEntry& entry) {
   return entry.name == "name" || entry.name == "description" || entry.name == "grounding";
 }
 
+auto count_changes(const ChipDefinition& definition) {
+  return std::ranges::count_if(definition.entries, [](const ChipEntry& entry) {
+    return !entry.is_builtin && !is_label(entry);
+  });
+}
+
 /// A chip inherits neither the name of a built-in one nor, once changed, its claim to accuracy.
 void declare_labels(ChipBinder& binder, const ChipDefinition& definition, Chip& chip) {
   const bool is_user_file = definition.file != definition.builtin + ".toml";
@@ -24,9 +30,7 @@ void declare_labels(ChipBinder& binder, const ChipDefinition& definition, Chip& 
   binder.declare("name", chip.name, "How results name it.");
   binder.declare("description", chip.description, "One line about it.");
   binder.declare("grounding", chip.grounding, "What its cycle counts rest on.");
-  const auto changes = std::ranges::count_if(definition.entries, [](const ChipEntry& entry) {
-    return !entry.is_builtin && !is_label(entry);
-  });
+  const auto changes = count_changes(definition);
   const auto grounding = std::ranges::find(definition.entries, "grounding", &ChipEntry::name);
   if (changes > 0 && grounding != definition.entries.end() && grounding->is_builtin) {
     chip.grounding = fmt::format("assumed: {} with {} parameter{} changed", chip.builtin, changes,
@@ -90,6 +94,9 @@ Chip build_chip(ChipDefinition definition, std::vector<ChipParameter>* listing) 
   declare_structure(binder, chip);
   auto timing = std::make_shared<ChipTiming>();
   declare_timing(binder, chip, *timing);
+  if (count_changes(*chip.definition) > 0) {
+    timing->shortest_validated_us = 0;
+  }
   chip.timing = std::move(timing);
   declare_tik(binder);
   binder.refuse_unknown();

@@ -28,11 +28,27 @@ Run::Run(const RunPlan& plan)
   groups_ = CoreGroup::form(context_, cores_, overlaps_);
 }
 
+void Run::fill_cache() {
+  const ChipTiming& timing = *context_.chip.timing;
+  Cache& cache = scheduler_.cache();
+  if (context_.launch.cache && !context_.launch.cache->is_empty()) {
+    cache.load(*context_.launch.cache);
+  } else if (timing.shared.cache_at_launch == CacheContents::dirty) {
+    cache.fill_dirty();
+  } else if (timing.shared.cache_at_launch == CacheContents::inputs &&
+             timing.shared.cache_bytes > 0) {
+    for (BufferId id = 0; id < context_.program.buffers.size(); ++id) {
+      const auto& tensor = context_.memory.tensor(id);
+      if (tensor.region != nullptr && tensor.region->preloaded && tensor.region->host_bytes() > 0) {
+        cache.access(tensor.address, {tensor.region->host_bytes(), 0, 1}, false);
+      }
+    }
+  }
+}
+
 Simulation Run::go() {
   Simulation simulation;
-  if (context_.launch.cache) {
-    scheduler_.cache().load(*context_.launch.cache);
-  }
+  fill_cache();
   try {
     run_rounds();
     overlaps_.finish();
@@ -45,8 +61,11 @@ Simulation Run::go() {
       }
     }
   }
-  finish_outputs(simulation.completed);
-  const bool is_replay = context_.racy != nullptr || context_.not_finite != nullptr;
+  const bool is_attempt = context_.launch.most_computed_bytes.has_value();
+  if (!is_attempt) {
+    finish_outputs(simulation.completed);
+  }
+  const bool is_replay = is_attempt || context_.racy != nullptr || context_.not_finite != nullptr;
   if (simulation.completed && !is_replay) {
     explain_not_finite();
   }

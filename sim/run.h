@@ -30,6 +30,8 @@ class Run {
   [[nodiscard]] const std::vector<std::unique_ptr<CoreGroup>>& groups() const { return groups_; }
 
  private:
+  /// With what the launch before left, or else with what the chip says.
+  void fill_cache();
   void run_rounds();
   void finish_outputs(bool completed);
   /// Sums the cores' findings, notes, counts and placements into a simulation that has its timing.

@@ -10,6 +10,7 @@
 #include "sim/launches.h"
 #include "sim/run.h"
 #include "sim/speculative_run.h"
+#include "sim/timing_only.h"
 
 namespace npusim {
 namespace {
@@ -91,7 +92,8 @@ bool Simulation::has_errors() const {
 
 Simulation simulate(const Program& program, const Chip& chip, const Launch& launch) {
   const auto start = std::chrono::steady_clock::now();
-  Simulation simulation = run(program, chip, launch);
+  Simulation simulation =
+      launch.timing_only ? simulate_timing(program, chip, launch) : run(program, chip, launch);
   for (Finding& finding : simulation.findings) {
     finding.message = reword(finding.message, program.dialect);
     finding.hint = reword(finding.hint, program.dialect);

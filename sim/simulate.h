@@ -41,6 +41,10 @@ struct Launch {
   /// The effort, about in host nanoseconds, that all cores may spend without progress: see
   /// sim/watchdog.h. A higher instruction limit raises it to that.
   int64_t patience = 10'000'000'000;
+  /// Computes no values that the cycles cannot depend on. Outputs are then not meaningful.
+  bool timing_only = false;
+  /// For its attempts: an instruction that writes more leaves its results undefined.
+  std::optional<int64_t> most_computed_bytes{};
   /// Makes warnings errors.
   bool strict = false;
   /// These errors become warnings, unless they stop the run.

@@ -184,7 +184,8 @@ class SpeculativeRun : public Run {
 
 std::optional<Simulation> run_speculatively(const RunPlan& plan) {
   const Launch& launch = plan.launch;
-  if (plan.decoded.cores_interact || !launch.listeners.empty() || !launch.snapshots.empty()) {
+  if (plan.decoded.cores_interact || !launch.listeners.empty() || !launch.snapshots.empty() ||
+      launch.most_computed_bytes) {
     return std::nullopt;
   }
   static const int host_threads = tbb::info::default_concurrency();

@@ -109,6 +109,8 @@ std::string status_line(const Result& result) {
                                  traces::counted(std::ssize(findings) - errors, "warning");
   if (!result.simulation.completed) {
     line += "; the run stopped early";
+  } else if (result.timing_only) {
+    line += "; timing only, so values, races and undefined data were not checked";
   } else if (result.checks.empty() && !result.outputs.empty()) {
     line += "; values not compared (see --expect)";
   }

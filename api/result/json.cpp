@@ -7,6 +7,7 @@
 #include "api/result.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include "traces/accuracy.h"
 #include "traces/text.h"
 #include "traces/verdict.h"
 
@@ -102,7 +103,8 @@ void add_details(Json& object, const Result& result) {
   const Simulation& simulation = result.simulation;
   object["kernel"] = result.program->name;
   object["chip"] = result.chip->name;
-  object["grounding"] = result.chip->grounding;
+  object["grounding"] = traces::grounding_of(*result.chip, simulation.timing);
+  object["timing_only"] = result.timing_only;
   object["completed"] = simulation.completed;
   object["cycles"] = result.cycles;
   object["time_us"] = result.time_us;

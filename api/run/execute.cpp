@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "api/run/binding.h"
+#include "isa/errors.h"
 #include "sources/arguments.h"
+#include "traces/accuracy.h"
 #include "traces/text.h"
 
 namespace npusim::api {
@@ -32,7 +34,7 @@ void collect_tensors(const Request& request, const Launch& launch, const Lowered
                      const Bound& bound, Result& result) {
   const std::vector<Buffer>& buffers = result.program->buffers;
   for (size_t id = 0; id < buffers.size(); ++id) {
-    if (is_returned(buffers[id].role)) {
+    if (is_returned(buffers[id].role) && !launch.timing_only) {
       result.outputs.emplace_back(buffers[id].name, output_of(lowered, bound, id));
     }
     if (bound.tensors[id].is_random) {
@@ -77,6 +79,13 @@ void keep_tensors(const Request& request, OutputSet& outputs, Result& result) {
 }  // namespace
 
 RunFiles::RunFiles(const Request& request, OutputSet& outputs) : set(&outputs) {
+  const auto needs_values = [](const TensorArgument& tensor) {
+    return !tensor.output_file.empty() || tensor.has_expected();
+  };
+  if (request.launch.timing_only &&
+      (!request.dumps.empty() || std::ranges::any_of(request.tensors, needs_values))) {
+    throw InputError("--timing-only computes no values to write, dump or compare");
+  }
   if (!request.trace_file.empty()) {
     trace_format = traces::trace_format_of(request.trace_file);
     trace = outputs.open(request.trace_file);
@@ -98,6 +107,7 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
     set_parameter(result.parameters, name, value);
   }
 
+  result.timing_only = request.launch.timing_only;
   Launch launch = request.launch;
   launch.cores = request.cores;
   launch.snapshots.clear();
@@ -124,11 +134,12 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
 
   result.cycles = result.simulation.timing.cycles;
   result.time_us = static_cast<double>(result.cycles) / result.chip->clock_mhz;
-  result.grounding = traces::grounding_line(result.chip->name, result.chip->grounding);
+  result.grounding = traces::grounding_line(
+      result.chip->name, traces::grounding_of(*result.chip, result.simulation.timing));
   for (const auto* notes : {&lowered.notes, &bound.notes}) {
     result.simulation.notes.insert(result.simulation.notes.end(), notes->begin(), notes->end());
   }
-  if (result.simulation.completed) {
+  if (result.simulation.completed && !launch.timing_only) {
     result.checks = verify(request, lowered, bound, shared);
   }
   judge(result);

@@ -35,6 +35,7 @@ std::string identity_of(const Request& request, SharedWork& shared) {
   std::string text =
       fmt::format("{} {} {} {} {}", request.verify, request.tolerance.rtol, request.tolerance.atol,
                   request.launch.strict, request.launch.instruction_limit);
+  text += request.launch.timing_only ? " timing only" : "";
   for (const Allowance& allowance : request.launch.allow) {
     text += to_string(allowance);
   }

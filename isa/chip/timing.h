@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "isa/chip/section.h"
@@ -50,9 +51,9 @@ struct VectorTiming : Section {
             "From an instruction's last vector entering the unit to its result.");
   int64_t least_cycles =
       whole("least_cycles", 1, kSomeCycles, "From one instruction's start to the next one's.");
-  int64_t read_write_conflict_cycles =
-      whole("read_write_conflict_cycles", 1, kCycles,
-            "More for each vector that is read and written in one bank.");
+  double read_write_conflict_cycles =
+      real("read_write_conflict_cycles", 1, kCycles,
+           "More for each vector that is read and written in one bank.");
   int64_t partial_block_cycles =
       whole("partial_block_cycles", 0, kCycles,
             "More for a comparison whose bits end part of the way through a block.");
@@ -92,6 +93,9 @@ struct DmaTiming : Section {
                              "A request stays within one aligned line, which is also the cache's.");
   int64_t outstanding_requests =
       whole("outstanding_requests", 32, {"", 1, 1e6}, "That one engine has in flight.");
+  double shared_line_slowdown = real(
+      "shared_line_slowdown", 1, {"", 1, 1000},
+      "How many times longer the cache or DRAM takes over lines that another core is loading too.");
   int64_t full_burst_bytes = whole("full_burst_bytes", 1, kGranule,
                                    "A shorter off-chip burst takes as long as one of this size.");
   int64_t channels = whole("channels", 1, {"", 1, 64},
@@ -104,10 +108,26 @@ struct DmaTiming : Section {
   }
 };
 
+enum class CacheContents : uint8_t { empty, inputs, dirty };
+
 /// What all cores share.
 struct SharedTiming : Section {
-  double dram_gb_per_s = real("dram.gb_per_s", 100, kBandwidth,
-                              "Sustained by the whole chip, reads and writes together.");
+  double dram_peak_gb_per_s =
+      real("dram.peak_gb_per_s", 100, kBandwidth, "Of the whole chip, before the overheads.");
+  double dram_gb_per_s = 0;
+  int64_t dram_request_overhead_bytes =
+      whole("dram.request_overhead_bytes", 0, {"bytes", 0, 1 << 16},
+            "Each request takes as long as this many more bytes.");
+  int64_t dram_page_overhead_bytes =
+      whole("dram.page_overhead_bytes", 0, {"bytes", 0, 1 << 16},
+            "The same for each page of dma.channel_bytes that a load opens.");
+  int64_t dram_write_overhead_bytes =
+      whole("dram.write_overhead_bytes", 0, {"bytes", 0, 1 << 16},
+            "A write takes this many more again, as the bus turns round.");
+  int64_t dram_loaded_latency_cycles =
+      whole("dram.loaded_latency_cycles", 0, kCycles,
+            "What the queues inside DRAM add to its latency when it is always busy.");
+  CacheContents cache_at_launch = CacheContents::empty;
   int64_t cache_bytes = whole("cache.bytes", 0, {"bytes", 0, 1LL << 32},
                               "The L2 cache before global memory; 0 if none is modelled.");
   double cache_read_gb_per_s = real("cache.read_gb_per_s", 1000, kBandwidth,
@@ -116,23 +136,49 @@ struct SharedTiming : Section {
                                      "Sustained by the whole chip if it only writes.");
 };
 
+/// What validation found on kernels that the chip was not fitted to.
+struct Accuracy : Section {
+  double mean_percent =
+      real("mean_percent", 0, {"%", 0, 1e4}, "The error of a total; 0 if unknown.");
+  double worst_percent = real("worst_percent", 0, {"%", 0, 1e4}, "The largest such error.");
+};
+
+/// What bounds a kernel, by the UnitRole of its busiest pipe.
+constexpr std::array<std::string_view, 4> kBoundNames{"scalar", "vector", "matrix", "memory"};
+
 struct ChipTiming : Section {
   int64_t launch_cycles =
       whole("launch.cycles", 0, kLongCycles, "Starting and completing a kernel on one core.");
   int64_t launch_cycles_per_core =
       whole("launch.cycles_per_core", 0, kLongCycles, "More for each further core.");
+  int64_t launch_cycles_per_matrix_core =
+      whole("launch.cycles_per_matrix_core", 0, kLongCycles,
+            "More again for each core that uses a matrix unit.");
   int64_t flag_cycles = whole("sync.flag_cycles", 0, kCycles, "From a set to the end of its wait.");
   int64_t core_flag_cycles =
       whole("sync.core_flag_cycles", 1, kSomeCycles,
             "From the last set of a cross-core flag to the end of its wait.");
   int64_t core_barrier_cycles = whole("sync.core_barrier_cycles", 1, kSomeCycles,
                                       "From the last core's arrival to the release of all.");
+  double shortest_validated_us =
+      real("accuracy.shortest_us", 0, {"us", 0, 1e9},
+           "Validation says nothing of a shorter kernel, nor of a changed chip.");
+  std::array<Accuracy, kBoundNames.size()> accuracy{};
   ScalarTiming scalar{};
   /// In the chip's order.
   std::vector<MemoryTiming> memories{};
   VectorTiming vector{};
   DmaTiming dma{};
   SharedTiming shared{};
+
+  /// How many times as long as its bytes alone DRAM takes over consecutive lines.
+  [[nodiscard]] double dram_overhead() const {
+    return 1 +
+           static_cast<double>(shared.dram_request_overhead_bytes) /
+               static_cast<double>(dma.line_bytes) +
+           static_cast<double>(shared.dram_page_overhead_bytes) /
+               static_cast<double>(dma.channel_bytes);
+  }
 };
 
 }  // namespace npusim

@@ -104,6 +104,9 @@ void declare_unit_rates(ChipBinder& binder, const Unit& unit, ChipTiming& timing
 
 void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
   timing = {{binder, ""}};
+  for (size_t bound = 0; bound < kBoundNames.size(); ++bound) {
+    timing.accuracy[bound] = {{binder, "accuracy." + std::string(kBoundNames[bound])}};
+  }
   timing.scalar = {{binder, "scalar"}};
   for (const Memory& memory : chip.memories) {
     MemoryTiming& access =
@@ -119,6 +122,12 @@ void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
     declare_unit_rates(binder, unit, timing);
   }
   timing.shared = {{binder, ""}};
+  timing.shared.dram_gb_per_s = timing.shared.dram_peak_gb_per_s / timing.dram_overhead();
+  binder.declare(
+      "dram.gb_per_s", timing.shared.dram_gb_per_s, Section::kBandwidth,
+      "Sustained by the whole chip on consecutive lines. If it is given, the peak is not used.");
+  binder.choose("cache.at_launch", timing.shared.cache_at_launch, {"empty", "inputs", "dirty"},
+                "What it holds: nothing, the kernel's inputs, or an earlier kernel's writes.");
 }
 
 }  // namespace npusim

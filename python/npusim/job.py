@@ -39,6 +39,7 @@ class Job:
     include: Sequence[str] = ()
     threads: int = 0
     verify: bool = True
+    timing_only: bool = False
     rtol: float = 0.0
     atol: float = 0.0
     strict: bool = False
@@ -125,6 +126,7 @@ class Job:
             "include": ("-I", self.include),
             "threads": ("threads", [self.threads]),
             "verify": ("no-verify", [] if self.verify else [""]),
+            "timing_only": ("timing-only", [""] if self.timing_only else []),
             "rtol": ("rtol", [self.rtol]),
             "atol": ("atol", [self.atol]),
             "strict": ("strict", [""] if self.strict else []),

@@ -60,6 +60,8 @@ struct CoreContext {
   int64_t effort = 0;
   /// Whether any instruction gave a NaN or an infinity that no operand was.
   bool made_not_finite = false;
+  /// As in Launch.
+  std::optional<int64_t> most_computed_bytes{};
   Reporter reporter;
   BufferTable buffers;
   Clocks clocks;

@@ -37,6 +37,7 @@ Core::Core(RunContext& run, int index)
   if (run.not_finite != nullptr) {
     context_.definedness.trace_not_finite(*run.not_finite);
   }
+  context_.most_computed_bytes = run.launch.most_computed_bytes;
   context_.races.set_alone(run.layout.blocks == 1 && run.layout.team_size == 1);
 }
 

@@ -208,6 +208,9 @@ void OperationUnit::read_types(Operation& operation) {
   if (operation.elements == 0) {
     return;
   }
+  if (core_.most_computed_bytes && leave_undefined(prepared)) [[unlikely]] {
+    return;
+  }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
   core_.clocks.tick(operation.pipe);
   const std::span<const View> views = operation.all_views();
@@ -257,6 +260,27 @@ void OperationUnit::read_types(Operation& operation) {
       }
     }
   }
+}
+
+[[gnu::noinline]] bool OperationUnit::leave_undefined(const PreparedOperation& prepared) {
+  const std::span<const View> views = prepared.operation.all_views();
+  // Where such an instruction reads and writes, and what it costs, may have followed its data.
+  for (View source : prepared.family->resolves_each_time ? views : std::span<const View>{}) {
+    if (source.access != Access::write) {
+      require_defined(core_.reporter, source);
+    }
+  }
+  if (views[0].elements * views[0].element_bytes <= *core_.most_computed_bytes) {
+    return false;
+  }
+  for (const View& view : views) {
+    Region& region = *view.buffer->region;
+    if (const Range all = positions_of(view) & region.extent();
+        view.access != Access::read && region.defined.find<true>(all) != all.end) {
+      for_each_run(view, [&](Range run, int64_t) { region.forget(run & region.extent()); });
+    }
+  }
+  return true;
 }
 
 [[gnu::noinline]] void OperationUnit::report_overflow(const Operation& operation, int64_t element) {

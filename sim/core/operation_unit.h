@@ -53,6 +53,8 @@ class OperationUnit {
                const uint64_t* registers);
   void read_types(Operation& operation);
   void check_overlaps_and_cache(std::span<const View> views);
+  /// For a run that times only. False if the operation is short enough to compute.
+  bool leave_undefined(const PreparedOperation& prepared);
   void report_overflow(const Operation& operation, int64_t element);
 
   CoreContext& core_;

@@ -25,7 +25,7 @@ struct Stream {
 };
 
 struct Repeat {
-  int64_t cycles = 1;
+  double cycles = 1;
   std::array<uint8_t, 2> operands{};
 };
 
@@ -57,7 +57,7 @@ class Banks {
 
   [[nodiscard]] Repeat time(int64_t repeat) const {
     Repeat worst;
-    const auto consider = [&](int64_t cycles, const Stream& first, const Stream& second) {
+    const auto consider = [&](double cycles, const Stream& first, const Stream& second) {
       if (cycles > worst.cycles) {
         worst = {cycles, {first.operand, second.operand}};
       }
@@ -159,7 +159,7 @@ class Banks {
   const Memory& memory_;
   int block_shift_;
   int64_t last_group_;
-  int64_t read_write_cycles_;
+  double read_write_cycles_;
   boost::container::static_vector<Stream, kMostOperands> sources_{};
   boost::container::static_vector<Stream, 1> destinations_{};
 };
@@ -179,7 +179,7 @@ BankUse bank_use(const Chip& chip, const Operation& operation, double unit_cycle
   for (int64_t repeat = 0; repeat < std::min(period, repeats); ++repeat) {
     const Repeat timed = banks.time(repeat);
     const int64_t alike = period == 1 ? repeats : (repeats - repeat + period - 1) / period;
-    const auto port_cycles = static_cast<double>(timed.cycles == 1 ? 0 : timed.cycles);
+    const double port_cycles = timed.cycles == 1 ? 0 : timed.cycles;
     use.cycles += std::max(unit_cycles, port_cycles) * static_cast<double>(alike);
     if (timed.cycles > worst.cycles) {
       worst = timed;

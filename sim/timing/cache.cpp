@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/timing/arithmetic.h"
+
 namespace npusim {
 namespace {
 
 constexpr int kPageShift = 6;
 constexpr int64_t kLastLineOfPage = (1 << kPageShift) - 1;
-constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 }  // namespace
 
@@ -21,8 +22,14 @@ Cache::Outcome Cache::access(int64_t address, const Runs& runs, bool is_write) {
   const int64_t length = skips_no_line ? (runs.count - 1) * runs.stride + runs.length : runs.length;
   Outcome outcome;
   for (int64_t left = skips_no_line ? 1 : runs.count; left > 0; --left, address += runs.stride) {
-    outcome.missed_lines +=
-        touch(address >> line_shift_, (address + length - 1) >> line_shift_, is_write);
+    const int64_t first = address >> line_shift_;
+    const int64_t last = (address + length - 1) >> line_shift_;
+    if (const int64_t missed = touch(first, last, is_write); missed > 0) {
+      const int64_t partial_lines = int64_t{first << line_shift_ != address} +
+                                    int64_t{(last + 1) << line_shift_ != address + length};
+      outcome.missed_lines += missed;
+      outcome.refetched_lines += std::min(last - first + 1 - missed, partial_lines);
+    }
   }
   for (free_lines_ -= outcome.missed_lines; free_lines_ < 0;) {
     outcome.lines_written_back += evict_oldest();
@@ -55,11 +62,15 @@ int64_t Cache::touch(int64_t first_line, int64_t last_line, bool is_write) {
   return missed;
 }
 
-Cache::Recent& Cache::recent(int64_t number) {
-  return recent_[static_cast<uint64_t>(number) * kGoldenRatio >> (64 - kRecentBits)];
-}
+Cache::Recent& Cache::recent(int64_t number) { return recent_[hash_slot<kRecentBits>(number)]; }
 
 int64_t Cache::evict_oldest() {
+  if (foreign_lines_ > 0) {
+    const int64_t lines = std::min(foreign_lines_, -free_lines_);
+    foreign_lines_ -= lines;
+    free_lines_ += lines;
+    return lines;
+  }
   const auto oldest = pages_.extract(arrivals_.front());
   arrivals_.pop_front();
   recent(oldest.key()) = {};

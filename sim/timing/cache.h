@@ -7,22 +7,29 @@
 #include <deque>
 #include <limits>
 #include <unordered_map>
+#include <utility>
 
 #include "sim/timing/cost.h"
 
 namespace npusim {
 
-/// Fully associative, write-allocate and write-back. It starts empty, and evicts pages of 64 lines
-/// in the order in which they came.
+/// Fully associative, write-allocate and write-back. It evicts pages of 64 lines in the order in
+/// which they came.
 class Cache {
  public:
   struct Outcome {
     int64_t missed_lines = 0;
+    /// Lines that it held, at the ends of bursts that missed others. Such a burst goes to DRAM
+    /// whole.
+    int64_t refetched_lines = 0;
     int64_t lines_written_back = 0;
   };
 
   Cache(int64_t bytes, int64_t line_bytes);
 
+  [[nodiscard]] bool is_empty() const { return pages_.empty(); }
+  /// Fills it with dirty lines that the kernel does not touch.
+  void fill_dirty() { foreign_lines_ = std::exchange(free_lines_, 0); }
   Outcome access(int64_t address, const Runs& runs, bool is_write);
   /// Takes the contents of another cache of the same size.
   void load(const Cache& other) {
@@ -48,6 +55,8 @@ class Cache {
 
   int line_shift_;
   int64_t free_lines_;
+  /// Of fill_dirty(); the oldest of all.
+  int64_t foreign_lines_ = 0;
   std::unordered_map<int64_t, Page> pages_{};
   std::deque<int64_t> arrivals_{};
   /// Spares most accesses the hash table.

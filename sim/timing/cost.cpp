@@ -38,7 +38,7 @@ BankUse tensor_bank_use(const Chip& chip, const Operation& operation, ElementCou
       use.operands.fill(static_cast<uint8_t>(index));
     }
   }
-  int64_t beats = std::max({int64_t{1}, reads, writes});
+  auto beats = static_cast<double>(std::max({int64_t{1}, reads, writes}));
   for (size_t index = 1; index < operation.views.size(); ++index) {
     if (operation.views[index].address == operation.views.front().address) {
       beats *= 1 + chip.timing->vector.read_write_conflict_cycles;
@@ -47,7 +47,7 @@ BankUse tensor_bank_use(const Chip& chip, const Operation& operation, ElementCou
       break;
     }
   }
-  use.cycles = std::max(unit_cycles, static_cast<double>(beats == 1 ? 0 : beats));
+  use.cycles = std::max(unit_cycles, beats == 1 ? 0 : beats);
   return use;
 }
 

@@ -11,9 +11,13 @@ double cycles_per_byte(const Chip& chip, double gb_per_s) {
 
 MemorySystem::MemorySystem(const Chip& chip)
     : dma_(chip.timing->dma),
+      shared_(chip.timing->shared),
       request_shift_(std::countr_zero(static_cast<uint64_t>(dma_.request_bytes))),
       line_shift_(std::countr_zero(static_cast<uint64_t>(dma_.line_bytes))),
-      dram_cycles_per_byte_(cycles_per_byte(chip, chip.timing->shared.dram_gb_per_s)),
+      page_shift_(std::countr_zero(static_cast<uint64_t>(dma_.channel_bytes))),
+      dram_cycles_per_byte_(
+          cycles_per_byte(chip, shared_.dram_gb_per_s * chip.timing->dram_overhead())),
+      sustained_cycles_per_byte_(cycles_per_byte(chip, shared_.dram_gb_per_s)),
       cache_cycles_per_byte_{cycles_per_byte(chip, chip.timing->shared.cache_read_gb_per_s),
                              cycles_per_byte(chip, chip.timing->shared.cache_write_gb_per_s)},
       cache_(chip.timing->shared.cache_bytes, dma_.line_bytes) {
@@ -29,11 +33,11 @@ void MemorySystem::report(Timing& timing) const {
   timing.global_bytes_written = bytes_written_;
   const int64_t bytes = bytes_read_ + bytes_written_;
   if (bytes == 0) {
-    timing.peak_global_bytes_per_cycle = 1 / dram_cycles_per_byte_;
+    timing.peak_global_bytes_per_cycle = 1 / sustained_cycles_per_byte_;
     return;
   }
   const double floor = std::max(
-      {static_cast<double>(std::min(dram_bytes_, bytes)) * dram_cycles_per_byte_, cache_floor_,
+      {static_cast<double>(std::min(dram_bytes_, bytes)) * sustained_cycles_per_byte_, cache_floor_,
        std::ranges::max(engine_floor_) / static_cast<double>(timing.cores.size())});
   timing.peak_global_bytes_per_cycle = static_cast<double>(bytes) / floor;
 }

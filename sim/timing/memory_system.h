@@ -24,11 +24,14 @@ struct DmaEngine {
 
   // The transfer under way.
   int64_t rounds_left = 0;
+  bool is_store = false;
   double start = 0;
   double end = 0;
   double latency = 0;
   /// Of the next transfer's start.
   double earliest_next = 0;
+  /// What a fully loaded DRAM would add to that.
+  double loaded_latency = 0;
   /// When it would end if nothing else used the cache and DRAM.
   double end_alone = 0;
   /// The part of that in which data moves.
@@ -60,13 +63,38 @@ class MemorySystem {
     double share_of_byte;
   };
 
+  /// What a transfer asks of DRAM.
+  struct DramWork {
+    int64_t reads = 0;
+    int64_t writes = 0;
+    int64_t bytes = 0;
+    /// Of the transfer's own requests.
+    double missed_share = 1;
+  };
+  /// The load that last started at an address.
+  struct Reader {
+    int64_t address = 0;
+    const DmaEngine* engine = nullptr;
+    double until = 0;
+  };
+  static constexpr int kReaderBits = 8;
+  /// DRAM's load is a moving mean over about this many cycles.
+  static constexpr double kLoadCycles = 4096;
+
+  [[nodiscard]] int64_t pages(const Cost& cost) const;
+  DramWork look_up(const Cost& cost, int64_t requests, int64_t traffic);
+  /// Adds work at `now`, and returns the share of recent time for which DRAM had work.
+  double load_dram(double now, double cycles);
   /// The aligned granules that the runs touch; a mean over alignments if they start unevenly.
   static int64_t granules(int64_t address, const Runs& runs, int shift);
 
   const DmaTiming& dma_;
+  const SharedTiming& shared_;
   int request_shift_;
   int line_shift_;
+  int page_shift_;
   double dram_cycles_per_byte_;
+  double sustained_cycles_per_byte_;
   /// For reads, then writes.
   std::array<double, 2> cache_cycles_per_byte_;
   /// For each of DmaTiming::paths.
@@ -74,6 +102,11 @@ class MemorySystem {
   Cache cache_;
   double cache_free_ = 0;
   double dram_free_ = 0;
+  /// When DRAM will have taken the last load that bypasses the cache.
+  double bypass_free_ = 0;
+  double dram_load_ = 0;
+  double dram_load_time_ = 0;
+  std::array<Reader, 1 << kReaderBits> readers_{};
 
   int64_t bytes_read_ = 0;
   int64_t bytes_written_ = 0;
@@ -93,6 +126,28 @@ inline int64_t MemorySystem::granules(int64_t address, const Runs& runs, int shi
   return (runs.count * (steps + last + 1 - step) + last) >> shift;
 }
 
+inline int64_t MemorySystem::pages(const Cost& cost) const {
+  const Runs& runs = cost.runs;
+  const Runs span{(runs.count - 1) * runs.stride + runs.length, 0, 1};
+  return granules(cost.address, runs.stride < dma_.channel_bytes ? span : runs, page_shift_);
+}
+
+inline MemorySystem::DramWork MemorySystem::look_up(const Cost& cost, int64_t requests,
+                                                    int64_t traffic) {
+  const bool loads = static_cast<Path>(cost.path) != Path::store;
+  const bool stores = static_cast<Path>(cost.path) != Path::load;
+  if (!cost.is_cached) {
+    return {loads ? requests : 0, stores ? requests : 0, loads && stores ? 2 * traffic : traffic};
+  }
+  const Cache::Outcome outcome = cache_.access(cost.address, cost.runs, stores);
+  const int64_t reads =
+      loads || cost.is_atomic ? outcome.missed_lines + outcome.refetched_lines : 0;
+  return {reads, outcome.lines_written_back, (reads + outcome.lines_written_back) << line_shift_,
+          outcome.missed_lines < requests
+              ? static_cast<double>(outcome.missed_lines) / static_cast<double>(requests)
+              : 1};
+}
+
 inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost) {
   const PathTiming& path = dma_.paths[cost.rates];
   const Port& port = ports_[cost.rates];
@@ -101,22 +156,35 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
   const int64_t traffic = granules(cost.address, cost.runs, request_shift_) << request_shift_;
   const auto payload = static_cast<double>(cost.bytes);
 
-  int64_t dram_bytes = static_cast<Path>(cost.path) == Path::global ? 2 * traffic : traffic;
-  engine.latency = static_cast<double>(path.latency_cycles);
+  const DramWork dram = look_up(cost, requests, traffic);
+  engine.latency =
+      static_cast<double>(path.cached_latency_cycles) +
+      static_cast<double>(path.latency_cycles - path.cached_latency_cycles) * dram.missed_share;
+  engine.loaded_latency =
+      dram.reads > 0 ? static_cast<double>(shared_.dram_loaded_latency_cycles) * dram.missed_share
+                     : 0;
+  auto dram_bytes = static_cast<double>(
+      dram.bytes + (dram.reads + dram.writes) * shared_.dram_request_overhead_bytes +
+      dram.writes * shared_.dram_write_overhead_bytes);
+  if (dram.reads > 0) {
+    dram_bytes +=
+        dram.missed_share * static_cast<double>(pages(cost) * shared_.dram_page_overhead_bytes);
+  }
+  engine.dram_cycles = dram_bytes * dram_cycles_per_byte_;
+  engine.is_store = is_write;
   engine.cache_cycles = 0;
   if (cost.is_cached) {
-    const Cache::Outcome outcome = cache_.access(cost.address, cost.runs, is_write);
-    const int64_t fetched = is_write && !cost.is_atomic ? 0 : outcome.missed_lines;
-    dram_bytes = (fetched + outcome.lines_written_back) << line_shift_;
-    if (outcome.missed_lines < requests) {
-      engine.latency -= static_cast<double>((path.latency_cycles - path.cached_latency_cycles) *
-                                            (requests - outcome.missed_lines)) /
-                        static_cast<double>(requests);
-    }
     engine.cache_cycles = static_cast<double>(traffic) * cache_cycles_per_byte_[is_write];
     cache_floor_ += payload * cache_cycles_per_byte_[is_write];
   }
-  engine.dram_cycles = static_cast<double>(dram_bytes) * dram_cycles_per_byte_;
+  Reader* reader = nullptr;
+  if (!is_write && dma_.shared_line_slowdown > 1) {
+    reader = &readers_[hash_slot<kReaderBits>(cost.address)];
+    if (reader->address == cost.address && reader->engine != &engine &&
+        reader->until > engine.next) {
+      (cost.is_cached ? engine.cache_cycles : engine.dram_cycles) *= dma_.shared_line_slowdown;
+    }
+  }
   engine.port_cycles =
       static_cast<double>(std::max(traffic, cost.runs.count * dma_.full_burst_bytes)) *
       port.cycles_per_byte;
@@ -139,12 +207,23 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
   engine.moving_cycles = round + static_cast<double>(engine.rounds_left - 1) *
                                      std::max(round, engine.share * engine.latency);
   engine.end_alone = engine.start + engine.moving_cycles + engine.latency;
+  if (reader != nullptr) {
+    const double wait = std::max(0.0, (cost.is_cached ? cache_free_ : dram_free_) - engine.start);
+    *reader = {cost.address, &engine, engine.end_alone + wait};
+  }
 
   bytes_read_ += cost.reads_global ? cost.bytes : 0;
   bytes_written_ += cost.writes_global ? cost.bytes : 0;
-  dram_bytes_ += dram_bytes;
+  dram_bytes_ += dram.bytes;
   engine_floor_[pipe] +=
       payload * std::max(port.cycles_per_byte, engine.latency * port.share_of_byte);
+}
+
+inline double MemorySystem::load_dram(double now, double cycles) {
+  const double passed = std::clamp((now - dram_load_time_) / kLoadCycles, 0.0, 1.0);
+  dram_load_time_ = now;
+  dram_load_ += cycles / kLoadCycles - dram_load_ * passed;
+  return std::min(dram_load_, 1.0);
 }
 
 inline void MemorySystem::send_round(DmaEngine& engine) {
@@ -160,10 +239,22 @@ inline void MemorySystem::send_round(DmaEngine& engine) {
   };
   queue_at(cache_free_, engine.cache_cycles);
   queue_at(dram_free_, engine.dram_cycles);
-  engine.end = std::max(engine.end, sent + engine.latency);
+  // A miss waits inside the cache, but a load that bypasses it waits in the stores' way.
+  if (engine.is_store) {
+    wait = std::max(wait, bypass_free_ - now);
+    sent = std::max(sent, bypass_free_);
+  } else if (engine.cache_cycles == 0) {
+    bypass_free_ = dram_free_;
+  }
+  double latency = engine.latency;
+  if (engine.dram_cycles > 0 && shared_.dram_loaded_latency_cycles > 0) {
+    const double load = load_dram(now, engine.dram_cycles);
+    latency += engine.loaded_latency * load * load;
+  }
+  engine.end = std::max(engine.end, sent + latency);
 
   // Little's law: each request holds its place in the window for a whole round trip.
-  const double round_trip = engine.latency + wait;
+  const double round_trip = latency + wait;
   engine.drained = std::max(engine.drained, now) + engine.share * round_trip;
   engine.next =
       std::max(now + engine.port_cycles, engine.drained - (1 - engine.share) * round_trip);

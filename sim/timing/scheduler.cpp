@@ -94,6 +94,11 @@ Timing Scheduler::finish() {
       parameters.launch_cycles + parameters.launch_cycles_per_core * (compute_cores - 1);
   for (CoreState& core : cores_) {
     timing.cycles = std::max(timing.cycles, timing.cores.emplace_back(core.finish()).cycles);
+    for (size_t pipe = 0; pipe < run_.chip.pipes.size(); ++pipe) {
+      if (run_.chip.pipes[pipe].role == UnitRole::matrix && timing.cores.back().place.uses(pipe)) {
+        timing.launch_cycles += parameters.launch_cycles_per_matrix_core;
+      }
+    }
   }
   timing.cycles += timing.launch_cycles;
   timing.fill_idle();

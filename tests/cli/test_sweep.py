@@ -149,7 +149,10 @@ def test_progress_shows_only_on_a_terminal(cli):
 
 
 def test_every_result_says_what_its_timing_rests_on(cli):
-    lines = ["timing of ascend910a: assumed\n", "timing of ascend910b: checked against silicon\n"]
+    lines = [
+        "timing of ascend910a: assumed; error unknown\n",
+        "timing of ascend910b: fitted to silicon; ",
+    ]
     assert lines[1] in cli("run", "vadd", "--chip", "ascend910b").stdout
     points = ["vadd", *vary("chip=ascend910a,ascend910b", "buffers=1,2")]
     resumed = ["sweep", "--journal", "j", "--resume"]

@@ -57,7 +57,7 @@ TEST_CASE("the 910B's relatives have their own cores, clocks, L2 and bandwidth")
     CHECK(chip.cores == 2 * cubes);
     CHECK(chip.clock_mhz == mhz);
     CHECK(chip.timing->shared.cache_bytes == int64_t{l2} << 20);
-    CHECK(chip.timing->shared.dram_gb_per_s == dram);
+    CHECK(chip.timing->shared.dram_peak_gb_per_s == dram);
     CHECK(chip.grounding != load_chip("ascend910b").grounding);
   }
 }

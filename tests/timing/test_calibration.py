@@ -1,5 +1,6 @@
 """`npusim validate` and `npusim fit`."""
 
+import math
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,6 @@ import pytest
 SAMPLE = Path(__file__).parent / "samples" / "made_up_card.csv"
 PUBLISHED = Path(__file__).parents[3] / "shared" / "calibration" / "ascend910b_instructions.csv"
 needs_published_rows = pytest.mark.skipif(not PUBLISHED.exists(), reason="no msKPP measurements")
-# No published kernel runs on it, so that validating rows is quick.
 QUICK = ("--chip", "ascend910a")
 
 
@@ -19,25 +19,63 @@ def parameters(cli, chip):
     return {row["name"]: row for row in cli.json("chips", chip)["parameters"]}
 
 
-def test_kernel_errors_do_not_grow(cli):
-    result = cli.json("validate")
+@pytest.mark.unsanitized
+def test_kernels_that_are_left_out_of_the_fit_are_predicted(cli):
+    result = cli.json("validate", timeout=900)
     found = summaries(result)
-    for chip, figures, count, worst in [
-        ("ascend910b", "kernel totals", 6, 0.005),
-        ("ascend910b", "main pipes' busy time", 8, 0.055),
-        ("ascend310", "kernel totals", 5, 0.015),
-        ("bm1684x", "kernel totals", 8, 0.005),
-        ("bm1684x", "main pipes' busy time", 16, 0.005),
-        ("mlu270", "kernel totals", 2, 0.04),
+    for chip, figures, count, mean, worst in [
+        ("ascend910b", "left out: vector and DMA kernels", 15, 0.03, 0.06),
+        ("ascend910b", "left out: matrix kernels", 7, 0.05, 0.10),
+        ("ascend910b", "left out: main pipes' busy time", 20, 0.10, 0.5),
+        ("ascend310", "kernel totals", 5, 0.01, 0.015),
+        ("bm1684x", "kernel totals", 8, 0.005, 0.005),
+        ("bm1684x", "main pipes' busy time", 16, 0.005, 0.005),
+        ("mlu270", "kernel totals", 2, 0.02, 0.04),
     ]:
-        assert found[chip, figures]["count"] == count
-        assert found[chip, figures]["worst"] <= worst
+        summary = found[chip, figures]
+        assert summary["count"] >= count and summary["mean"] <= mean and summary["worst"] <= worst
     assert all(row["source"] for row in result["kernels"])
+
+    totals = {row["kernel"]: row for row in result["kernels"] if row["figure"] == "total"}
+    # The only kernel that shows a scalar load's cost predicts nothing.
+    assert totals["add-scalar"]["fitted_parameter"] == "memory.ub.load_cycles"
+    assert totals["add-scalar"]["left_out_error"] is None
+    assert totals["read-wide"]["left_out_error"] not in (None, totals["read-wide"]["error"])
+    assert not any(chip != "ascend910b" and "left out" in figures for chip, figures in found)
+
+    # What results say of their error is what this finds, rounded up.
+    chip = parameters(cli, "ascend910b")
+    for bound in "scalar", "vector", "matrix", "memory":
+        summary = found.get(("ascend910b", f"left out: {bound}-bound kernels"), {})
+        for figure in "mean", "worst":
+            stated = float(chip[f"accuracy.{bound}.{figure}_percent"]["value"])
+            assert stated == math.ceil(100 * summary.get(figure, 0))
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        (("--shape", 1 << 24), "on memory-bound kernels left out of its fit"),
+        (("--shape", 1024), "error unknown for kernels under"),
+        (("--shape", 1 << 16, "--cores", 1, "-p", "tiling=scalar"), "unknown for scalar-bound"),
+        (("--shape", 1 << 24, "-p", "chip.cache.bytes=0"), "1 parameter changed; error unknown"),
+    ],
+)
+def test_a_result_states_the_error_that_validation_supports(cli, options, words):
+    arguments = ("run", "vadd", "--chip", "ascend910b", "--timing-only", *options)
+    assert words in cli.json(*arguments)["grounding"]
+    assert words in cli(*arguments).stdout
+
+
+def test_a_comparison_says_when_a_difference_is_too_small_to_trust(cli):
+    compare = ("compare", "vadd", "--shape", 4096, "--vary")
+    assert "1 other is within 5% of the best" in cli(*compare, "tiling=static,dynamic").stdout
+    assert "too small to trust" not in cli(*compare, "tiling=static,scalar").stdout
 
 
 def test_validation_follows_the_chip(cli):
     Path("slow.toml").write_text('extends = "bm1684x"\ndma.load.bytes_per_cycle = 27\n')
-    found = summaries(cli.json("validate", "--chip", "slow.toml"))
+    found = summaries(cli.json("validate", "--quick", "--chip", "slow.toml"))
     assert found["slow", "kernel totals"]["median"] > 0.3
 
 
@@ -63,12 +101,16 @@ def test_row_errors_do_not_grow(cli):
 
 @needs_published_rows
 @pytest.mark.unsanitized
-def test_the_fit_gives_the_built_in_parameters(cli):
+def test_the_fit_to_rows_gives_the_built_in_parameters(cli):
     built_in = parameters(cli, "ascend910b")
-    fitted = {name: float(p["value"]) for name, p in built_in.items() if p["origin"] == "fitted"}
+    fitted = {
+        name: float(p["value"])
+        for name, p in built_in.items()
+        if p["origin"] == "fitted" and "msKPP" in p["source"] and not name.startswith("unit.")
+    }
     wrong = "".join(f"{name} = {round(value * 1.3) + 1}\n" for name, value in fitted.items())
     Path("wrong.toml").write_text(f'extends = "ascend910b"\n{wrong}')
-    cli("fit", PUBLISHED, "--kernels", "--chip", "wrong.toml", "--out", "again.toml")
+    cli("fit", PUBLISHED, "--chip", "wrong.toml", "--out", "again.toml")
     again = parameters(cli, "again.toml")
     assert {name: float(again[name]["value"]) for name in fitted} == pytest.approx(fitted, rel=0.01)
 

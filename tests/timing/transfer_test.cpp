@@ -24,7 +24,13 @@ const Chip& round_chip() {
                                         {"dma.store.latency_cycles", "100"},
                                         {"dma.store.cached_latency_cycles", "100"},
                                         {"dma.least_cycles", "20"},
-                                        {"dram.gb_per_s", "256"},
+                                        {"dma.outstanding_requests", "32"},
+                                        {"dma.shared_line_slowdown", "1"},
+                                        {"dram.peak_gb_per_s", "256"},
+                                        {"dram.request_overhead_bytes", "0"},
+                                        {"dram.page_overhead_bytes", "0"},
+                                        {"dram.write_overhead_bytes", "0"},
+                                        {"dram.loaded_latency_cycles", "0"},
                                         {"cache.bytes", "1048576"},
                                         {"cache.read_gb_per_s", "512"},
                                         {"cache.write_gb_per_s", "512"}});
@@ -123,12 +129,100 @@ TEST_CASE("what fits in the cache is read again at its rate, and what does not a
 }
 
 TEST_CASE("writes reach DRAM only when the cache evicts them") {
-  const Chip chip = changed(round_chip(), {{"dram.gb_per_s", "32"}});
+  const Chip chip = changed(round_chip(), {{"dram.peak_gb_per_s", "32"}});
   const auto write = [&](int bytes) {
     return core_cycles(chip, kMemory + sweep("w", bytes / 16, 1, "%at, @u"), 16);
   };
   CHECK(write(kCacheBytes) < kCacheBytes / kCacheRate + 500);
   CHECK(write(9 * kCacheBytes) == near(8.0 * kCacheBytes / 32));
+}
+
+/// The cycles of one copy that DRAM, at a byte a cycle, holds up; without its latency.
+int64_t dram_cycles(const char* overhead, const char* bytes, const std::string& copies) {
+  const Chip chip = changed(round_chip(), {{"dram.peak_gb_per_s", "1"}, {overhead, bytes}});
+  const Timing timing = time_of(chip, kMemory + copies);
+  const auto& pipes = timing.cores[0].pipes;
+  const int64_t stores = pipes[chip.pipe_id("mte3")].busy;
+  return stores > 0 ? stores - kHit : pipes[chip.pipe_id("mte2")].busy - kMiss;
+}
+
+TEST_CASE("DRAM charges for each request, each page that a load opens and each write") {
+  const std::string dense = "copy.u8 @u, @g, length=256, bypass=1";
+  const std::string rows = "copy.u8 @u, @g, bursts=16, length=4, gap=(0, 252), bypass=1";
+  CHECK(dram_cycles("dram.request_overhead_bytes", "100", dense) == 8192 + 16 * 100);
+  CHECK(dram_cycles("dram.request_overhead_bytes", "100", rows) == 2048 + 16 * 100);
+  CHECK(dram_cycles("dram.page_overhead_bytes", "100", dense) == 8192 + 2 * 100);
+  CHECK(dram_cycles("dram.page_overhead_bytes", "100", rows) == 2048 + 16 * 100);
+  CHECK(dram_cycles("dram.write_overhead_bytes", "100", dense) == 8192);
+  CHECK(dram_cycles("dram.write_overhead_bytes", "100", "copy.u8 @g, @u, length=256, bypass=1") ==
+        8192 + 16 * 100);
+}
+
+TEST_CASE("a sustained rate in a chip file holds whatever the overheads are") {
+  const Chip chip =
+      changed(round_chip(), {{"dram.gb_per_s", "1"}, {"dram.request_overhead_bytes", "100"}});
+  CHECK(busy(chip, "mte2", kMemory + "copy.u8 @u, @g, length=256") == kMiss + 8192);
+}
+
+TEST_CASE("a burst that misses fetches the lines at its ends again") {
+  Cache cache(kCacheBytes, 512);
+  CHECK(cache.access(2, {2048, 2048, 1}, false).missed_lines == 5);
+  const Cache::Outcome next = cache.access(2050, {2048, 2048, 1}, false);
+  CHECK(next.missed_lines == 4);
+  CHECK(next.refetched_lines == 1);
+  CHECK(cache.access(2050, {2048, 2048, 1}, false).refetched_lines == 0);
+  // Whole lines that it holds are not.
+  CHECK(cache.access(0, {8192, 8192, 1}, false).refetched_lines == 0);
+}
+
+TEST_CASE("cores that load the same lines at once are served more slowly") {
+  constexpr int kCores = 16;
+  constexpr int kBytes = 1 << 20;
+  const Chip chip = changed(round_chip(), {{"dma.shared_line_slowdown", "2"}});
+  const std::string own = sweep("r", kBytes, 1, "@u, %at, bypass=1");
+  std::string same = own;
+  same.replace(same.find("block_id"), 8, "block_id\nmov %base, 0");
+  CHECK(core_cycles(chip, kMemory + own, kCores) == near(1.0 * kCores * kBytes / kDram));
+  // All but the first to ask.
+  CHECK(core_cycles(chip, kMemory + same, kCores) == near((2.0 * kCores - 1) * kBytes / kDram));
+}
+
+TEST_CASE("DRAM's latency grows with the square of its load") {
+  constexpr int kLoaded = 1000;
+  constexpr int kCopies = 500;
+  const Chip chip =
+      changed(round_chip(), {{"dram.peak_gb_per_s", "8"}, {"dram.loaded_latency_cycles", "1000"}});
+  const double period =
+      static_cast<double>(core_cycles(
+          chip, kMemory + times(kCopies, "copy.u8 @u, @g, length=64, bypass=1\nbarrier all\n"))) /
+      kCopies;
+  constexpr double kDramCycles = 2048.0 / 8;
+  const double load = kDramCycles / period;
+  CHECK(period == near(kDramCycles + kMiss + kLoaded * load * load));
+  CHECK(period > 1.1 * (kDramCycles + kMiss));
+}
+
+TEST_CASE("a store waits behind loads that bypass the cache, and not behind misses") {
+  const Chip chip = changed(round_chip(), {{"dram.peak_gb_per_s", "1"}});
+  const auto store = [&](int bypass) {
+    return busy(chip, "mte3",
+                kMemory + fmt::format("copy.u8 @u, @g, length=256, bypass={}\n"
+                                      "copy.u8 @g+65536, @u+65536, length=16",
+                                      bypass));
+  };
+  CHECK(store(0) < kHit + 2 * kLeast);
+  CHECK(store(1) == near(kHit + 8192));
+}
+
+TEST_CASE("the cache starts empty, with the inputs, or with lines to write back") {
+  const auto load = [](const char* contents) {
+    return busy(changed(round_chip(), {{"dram.peak_gb_per_s", "1"}, {"cache.at_launch", contents}}),
+                "mte2",
+                ".workspace g u8 8192 zeroed\n.buffer u ub 0 8192\ncopy.u8 @u, @g, length=256");
+  };
+  CHECK(load("empty") == kMiss + 8192);
+  CHECK(load("inputs") == kHit + 8192 / kPort);
+  CHECK(load("dirty") == kMiss + 2 * 8192);
 }
 
 TEST_CASE("the cache takes addresses below 0, where a faulty copy may start") {

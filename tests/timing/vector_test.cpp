@@ -77,7 +77,7 @@ TEST_CASE("a write conflicts with a read that shares some of its banks, but not 
   CHECK(add_at(65536 + 32, 0, 8192 + 256).conflict_cycles == 0);
   const InstructionTiming add = add_at(16384 + 32, 0, 8192 + 256);
   CHECK(add.conflict_cycles ==
-        kRepeats * load_chip("ascend910b").timing->vector.read_write_conflict_cycles);
+        std::ceil(kRepeats * load_chip("ascend910b").timing->vector.read_write_conflict_cycles));
   CHECK(add.conflict_operands[1] == 0);
   CHECK(add_at(16384 + 32 + static_cast<int>(add.conflict_offset), 0, 8192 + 256).conflict_cycles ==
         0);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "isa/assembly/assembly.h"
+#include "traces/accuracy.h"
 #include "traces/recording.h"
 #include "traces/report.h"
 #include "traces/source_text.h"
@@ -217,7 +218,7 @@ json run_data(const RunView& run, size_t shares) {
   json data{
       {"kernel", run.program->name},
       {"chip", run.chip->name},
-      {"grounding", run.chip->grounding},
+      {"grounding", grounding_of(*run.chip, run.simulation->timing)},
       {"clockMhz", run.chip->clock_mhz},
       {"cycles", timing.cycles},
       {"launchCycles", timing.launch_cycles},

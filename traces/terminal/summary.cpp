@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "traces/accuracy.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
 #include "traces/totals.h"
@@ -103,7 +104,8 @@ std::string summary(const RunView& run) {
                       grouped(counts.scalar), grouped(counts.vector),
                       counts.matrix > 0 ? grouped(counts.matrix) + " matrix, " : "",
                       grouped(counts.dma), grouped(counts.sync));
-  text += grounding_line(run.chip->name, run.chip->grounding) + '\n';
+  text += grounding_line(run.chip->name, grounding_of(*run.chip, run.simulation->timing)) + '\n';
+
   const Verdict reasons = verdict(run);
   if (reasons.remarks.empty()) {
     return text;

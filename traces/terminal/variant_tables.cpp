@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "traces/accuracy.h"
 #include "traces/terminal.h"
 #include "traces/text.h"
 #include "traces/totals.h"
@@ -72,6 +73,18 @@ std::string footer(std::span<const Variant> variants) {
   std::string text = fastest_of(variants) || variants.empty() ? "" : "every point failed\n";
   for (const std::string_view grounding : groundings) {
     text += fmt::format("{}\n", grounding);
+  }
+  if (const auto fastest = fastest_of(variants)) {
+    const Variant& best = variants[*fastest];
+    const auto close = std::ranges::count_if(variants, [&](const Variant& other) {
+      return &other != &best && other.failure.empty() &&
+             other.time_us < best.time_us * (1 + kTrustedDifference);
+    });
+    if (close > 0) {
+      text += fmt::format("{} within {} of the best, a difference too small to trust\n",
+                          close == 1 ? "1 other is" : grouped(close) + " others are",
+                          percent(kTrustedDifference));
+    }
   }
   return text;
 }

@@ -1,4 +1,4 @@
-#include "calibration/fit.h"
+#include "calibration/row_fit.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <map>
 #include <utility>
 
-#include "calibration/kernel_cases.h"
+#include "calibration/knob.h"
 #include "isa/chip/parameters.h"
 #include "isa/chip/timing.h"
 #include "isa/errors.h"
@@ -23,40 +23,13 @@ constexpr double kLeastGain = 1e-5;
 
 using Cases = std::vector<const InstructionCase*>;
 
-struct Knob {
-  std::string name{};
-  double value = 0;
-
-  /// Cycles are whole, except a DMA engine's least; rates keep three digits.
-  [[nodiscard]] bool is_whole() const {
-    return name.find("cycles") != std::string::npos && name != "dma.least_cycles";
-  }
-  [[nodiscard]] double rounded(double exact) const {
-    return is_whole() ? std::round(exact) : std::stod(fmt::format("{:.3g}", exact));
-  }
-  /// By a share of its value, and by at least 1 if it is whole.
-  [[nodiscard]] double moved(double share) const {
-    const double next = rounded(share > 0 ? value * (1 + share) : value / (1 - share));
-    return next == value && is_whole() ? value + std::copysign(1, share) : next;
-  }
-};
-
-Knob knob_of(const Chip& chip, const std::string& name) {
-  const std::vector<ChipParameter> parameters = chip_parameters(chip);
-  return {name, std::stod(std::ranges::find(parameters, name, &ChipParameter::name)->value)};
-}
-
-Chip with_knob(const Chip& chip, const Knob& knob, std::string_view source) {
-  return with_parameter(chip, knob.name, fmt::format("{}", knob.value), Origin::fitted, source);
-}
-
 /// A pattern search over a few parameters that the same rows depend on.
 class Search {
  public:
   Search(const Chip& chip, const std::vector<std::string>& names, Cases cases, const Poll& poll)
       : chip_(chip), cases_(std::move(cases)), poll_(poll) {
     for (const std::string& name : names) {
-      knobs_.push_back(knob_of(chip, name));
+      knobs_.emplace_back(chip, name);
     }
   }
 
@@ -100,7 +73,7 @@ class Search {
     Chip trial = chip_;
     try {
       for (const Knob& knob : knobs) {
-        trial = with_knob(trial, knob, "");
+        trial = with_knob(trial, knob);
       }
     } catch (const InputError&) {
       return kImpossible;
@@ -212,7 +185,10 @@ class RowFit {
     std::vector<std::string> names{path + (has_cache ? "cached_latency_cycles" : "latency_cycles"),
                                    path + "bytes_per_cycle"};
     std::vector<double> guess{shortest->row.time * cycles_per_ns, 2 * gb_per_s / cycles_per_ns};
-    if (cores > 1) {
+    if (cores > 1 && longest->row.shares_range() && chip_.timing->dma.shared_line_slowdown > 1) {
+      names.emplace_back("dma.shared_line_slowdown");
+      guess.push_back(std::max(1.0, chip_.timing->shared.cache_read_gb_per_s / (gb_per_s * cores)));
+    } else if (cores > 1) {
       names.emplace_back(!has_cache ? "dram.gb_per_s"
                          : is_load  ? "cache.read_gb_per_s"
                                     : "cache.write_gb_per_s");
@@ -235,7 +211,9 @@ class RowFit {
 
   /// The vector rows whose cycles this set-up parameter adds to.
   [[nodiscard]] Cases cases_of_class(const std::string& setup) const {
-    const Chip probe = with_knob(chip_, {setup, knob_of(chip_, setup).value == 0 ? 1.0 : 0.0}, "");
+    Knob flipped(chip_, setup);
+    flipped.value = flipped.value == 0 ? 1 : 0;
+    const Chip probe = with_knob(chip_, flipped);
     Cases cases = training([](const Measurement& row) { return !row.is_transfer(); });
     std::erase_if(cases, [&](const InstructionCase* test) {
       const Instruction& first = test->program.instructions.front();
@@ -259,33 +237,6 @@ class RowFit {
   const Poll& poll_;
 };
 
-/// By the secant method, since each figure is close to linear in its parameter or its inverse.
-Knob solve(const KernelCase& test, size_t figure, const Chip& chip, const Poll& poll) {
-  constexpr int kMostSteps = 8;
-  constexpr double kFirstStep = 0.1;
-  std::map<double, double> misses;
-  Knob knob = knob_of(chip, test.figures[figure].fits);
-  const auto miss_at = [&](double value) {
-    if (!misses.contains(value)) {
-      poll();
-      misses[value] = test.simulate(with_knob(chip, {knob.name, value}, ""))[figure] -
-                      test.figures[figure].value;
-    }
-    return misses[value];
-  };
-  double before = knob.moved(kFirstStep);
-  for (int step = 0; step < kMostSteps && miss_at(knob.value) != miss_at(before); ++step) {
-    const double slope = (miss_at(knob.value) - miss_at(before)) / (knob.value - before);
-    const double next =
-        knob.rounded(std::max(knob.value - miss_at(knob.value) / slope, knob.value / 4));
-    before = std::exchange(knob.value, next);
-  }
-  knob.value = std::ranges::min_element(misses, {}, [](const auto& miss) {
-                 return std::abs(miss.second);
-               })->first;
-  return knob;
-}
-
 }  // namespace
 
 Chip fit_to_rows(const Chip& start, const Measurements& measurements, const Poll& poll) {
@@ -298,29 +249,6 @@ Chip fit_to_rows(const Chip& start, const Measurements& measurements, const Poll
   fit.transfers(true);
   fit.transfers(false);
   return fit.chip();
-}
-
-Chip fit_to_kernels(const Chip& start, const Poll& poll) {
-  Chip chip = start;
-  std::vector<KernelCase> cases = kernel_cases();
-  std::erase_if(cases, [&](const KernelCase& test) { return test.chip != start.builtin; });
-  bool has_fitted = false;
-  // A second pass lets the first figures see the later ones' parameters.
-  for (int pass = 0; pass < 2; ++pass) {
-    for (const KernelCase& test : cases) {
-      for (size_t figure = 0; figure < test.figures.size(); ++figure) {
-        if (!test.figures[figure].fits.empty()) {
-          chip = with_knob(chip, solve(test, figure, chip, poll),
-                           fmt::format("{}, {}", test.name, test.figures[figure].quantity));
-          has_fitted = true;
-        }
-      }
-    }
-  }
-  if (!has_fitted) {
-    throw InputError(fmt::format("no published kernel sets a parameter of {}", start.name));
-  }
-  return chip;
 }
 
 }  // namespace npusim::calibration
