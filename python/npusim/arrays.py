@@ -13,7 +13,8 @@ Array: TypeAlias = NDArray[Any]
 
 def to_tensor(name: str, values: ArrayLike) -> _core.Tensor:
     """Copies only an array that is strided, unaligned or in the other byte order."""
-    array = np.asarray(values)
+    is_foreign = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
+    array = np.from_dlpack(values) if is_foreign else np.asarray(values)  # type: ignore[arg-type]
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     try:

@@ -81,3 +81,38 @@ def test_errors_come_through():
         wrap("vadd")(images(1), images(1))
     with pytest.raises(npusim.KernelFault, match="out-of-bounds"):
         wrap(ROOT / "examples/bang/leaky_relu.mlu", outputs="y", n=10**5, slope=0)(images(1))
+
+
+@pytest.mark.parametrize(
+    "prepare", [lambda function: function, tf.function], ids=["eager", "graph"]
+)
+def test_a_gradient_needs_a_backward(prepare):
+    x = tf.constant([[-1.0, 2.0] * 32])
+
+    def gradient(operation):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = prepare(lambda values: operation(values))(x) + x
+        return tape.gradient(y, x).numpy()
+
+    with pytest.raises(LookupError, match="gradient"):
+        gradient(wrap("relu"))
+    relu = wrap("relu", backward=lambda x, gradient: tf.where(x > 0, gradient, 0))
+    assert gradient(relu).tolist() == [[1, 2] * 32]
+
+
+def test_open_dimensions_that_the_kernel_constrains():
+    add, centre = wrap("vadd", ["x", "y"]), wrap("split-sub-concat", means=[1.0, 2.0, 3.0])
+    specs = [tf.TensorSpec((None, 256)), tf.TensorSpec((4, 256))]
+    ones = tf.ones((4, 256))
+    assert (
+        (tf.function(lambda a, b: add(a, b), input_signature=specs)(ones, ones) == 2).numpy().all()
+    )
+    traced = tf.function(lambda a: centre(a), input_signature=[tf.TensorSpec((1, 2, 2, None))])
+    assert traced(tf.zeros((1, 2, 2, 3)))[0, 0, 0].numpy().tolist() == [-1, -2, -3]
+
+
+def test_bool_stays_bool():
+    reverse = wrap("reverse", axes=[0])
+    flipped = tf.function(lambda x: reverse(x))(tf.constant([True, False, False]))
+    assert (flipped.dtype, flipped.numpy().tolist()) == (tf.bool, [False, False, True])

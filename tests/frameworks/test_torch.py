@@ -1,7 +1,10 @@
 """Kernels inside real PyTorch. `make test-frameworks` installs it."""
 
+import copy
+import io
 from pathlib import Path
 
+import pytest
 import torch
 
 import npusim
@@ -39,3 +42,45 @@ def test_an_output_whose_size_the_run_decides():
     assert torch.equal(boxes, anchors[1:])
     assert count.tolist() == [2]
     torch.library.opcheck(rpn.operator, (inputs,), test_utils="test_faketensor")
+
+
+def test_a_gradient_needs_a_backward():
+    x = noise(4, 64).requires_grad_()
+    with pytest.raises(NotImplementedError, match="backward"):
+        wrap("relu")(x).sum().backward()
+    relu = wrap("relu", backward=lambda x, gradient: gradient * (x > 0))
+    (3 * relu(x)).sum().backward()
+    assert torch.equal(x.grad, 3.0 * (x > 0))
+
+
+def test_bool_stays_bool():
+    x = noise(4, 64) > 0
+    reverse = wrap("reverse", axes=[0])
+    assert reverse(x).dtype == torch.bool
+    assert torch.equal(torch.compile(reverse, backend="aot_eager", fullgraph=True)(x), x.flip(0))
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.relu = wrap("relu")
+
+    def forward(self, x):
+        return self.relu(x) + 1
+
+
+def test_a_model_can_be_copied_and_saved():
+    model, x, file = Model(), noise(2, 64), io.BytesIO()
+    torch.save(model, file)
+    for other in (
+        copy.deepcopy(model),
+        torch.load(io.BytesIO(file.getvalue()), weights_only=False),
+    ):
+        assert torch.equal(other(x), x.relu() + 1)
+        assert (other.relu.calls, model.relu.calls) == (1, 0)
+
+
+def test_a_symbolic_batch_stays_symbolic():
+    batch = {0: torch.export.Dim("batch")}
+    exported = torch.export.export(Model(), (noise(4, 64),), dynamic_shapes=(batch,)).module()
+    assert torch.equal(exported(noise(9, 64)), noise(9, 64).relu() + 1)

@@ -146,3 +146,12 @@ def test_the_stub_declares_what_the_module_defines():
     for node in stub:
         if isinstance(node, ast.ClassDef) and public([node.name]):
             assert public(declared(node.body)) == public(vars(getattr(_core, node.name)))
+
+
+def test_an_input_may_offer_dlpack_alone():
+    x = np.arange(-4, 4, dtype="float32")
+
+    class Foreign:
+        __dlpack__, __dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+    assert npusim.run("relu", {"x": Foreign()}).outputs["y"].tolist() == x.clip(0).tolist()
