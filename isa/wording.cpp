@@ -53,6 +53,8 @@ constexpr Phrase kPhrases[] = {
     {"alias", {"Layout::shares", "reuse_list", "ReinterpretCast"}},
     // Settings, by the parameters that give them.
     {"repeat", {"Field::repeat", "repeat_times", "repeatTime"}},
+    {"each", {"Field::each", "mask", "mask"}},
+    {"atomic", {"Field::atomic", "set_atomic_add", "SetAtomicAdd"}},
     {"total", {"Field::total", "mask", "count"}},
     {"bits", {"Field::bits", "mask", "mask"}},
     {"blk", {"Field::blk", "blk_stride", "blkStride"}},

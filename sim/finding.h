@@ -42,6 +42,9 @@ struct Site {
   std::vector<SourceLine> callers{};
   /// The dialect's function that the line calls, if the program says.
   std::string call{};
+
+  /// As messages call it.
+  [[nodiscard]] const std::string& name() const { return call.empty() ? mnemonic : call; }
   /// -1 where it does not apply, here and below.
   int core = -1;
   int64_t instruction = -1;

@@ -94,7 +94,7 @@ Site Reporter::site(uint32_t instruction, int core) const {
 
 std::string Reporter::describe(uint32_t instruction) const {
   const Site where = site(instruction);
-  return fmt::format("{} at {}:{}", where.mnemonic, where.file, where.line);
+  return fmt::format("{} at {}:{}", where.name(), where.file, where.line);
 }
 
 void Reporter::name_bytes(Site& site, BufferId buffer, Range offsets) const {
@@ -104,7 +104,7 @@ void Reporter::name_bytes(Site& site, BufferId buffer, Range offsets) const {
 }
 
 void Reporter::word_overflow(Finding& finding, DType type, const std::string& where) const {
-  finding.message = fmt::format("{} overflows {}{}", finding.site.mnemonic, name_of(type), where);
+  finding.message = fmt::format("{} overflows {}{}", finding.site.name(), name_of(type), where);
   if (type == DType::f16) {
     finding.message +=
         chip_.saturates_float16 ? "; this chip saturates at 65504" : "; the largest value is 65504";

@@ -103,6 +103,8 @@ void Builder::set_location(const std::string& file, uint32_t line,
   trace_->location = program().locate(callers, trace_->location.scope);
 }
 
+void Builder::set_call(const std::string& name) { trace_->location.call = program().intern(name); }
+
 void Builder::set_operator(const std::string& name) {
   trace_->location.scope = program().intern(name);
 }

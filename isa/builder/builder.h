@@ -93,6 +93,8 @@ class Builder {
   /// Replaces the C++ caller's line from now on; an empty file returns to it. `callers` are the
   /// calls that led to the line, innermost first.
   void set_location(const std::string& file, uint32_t line, std::vector<SourceLine> callers = {});
+  /// Names the dialect's function that the line calls, until the next set_location().
+  void set_call(const std::string& name);
   /// Names the graph operator that later instructions belong to.
   void set_operator(const std::string& name);
 

@@ -16,21 +16,15 @@ void declare_tik(ChipBinder& binder) {
       {"conversions", "Patterns of vconv's types and modes, as api_check_support spells them."},
       {"features", "The calls and forms of calls that only some chips have."},
   };
-  constexpr std::pair<std::string_view, std::string_view> kSizes[] = {
-      {"l2_bytes", "Its L2_SIZE, if that is not the size of the modelled cache."},
-      {"l0_bytes", "Its L0A_SIZE and L0B_SIZE."},
-      {"l0c_bytes", "Its L0C_SIZE."},
-  };
   binder.enter("tik");
   for (const auto& [key, summary] : kTexts) {
     if (std::string text; binder.has(key)) {
       binder.declare(key, text, summary);
     }
   }
-  for (const auto& [key, summary] : kSizes) {
-    if (int64_t bytes = 0; binder.has(key)) {
-      binder.declare(key, bytes, {"bytes", 0, 1 << 30}, summary);
-    }
+  if (int64_t bytes = 0; binder.has("l2_bytes")) {
+    binder.declare("l2_bytes", bytes, {"bytes", 0, 1 << 30},
+                   "Its L2_SIZE, if that is not the size of the modelled cache.");
   }
 }
 

@@ -99,6 +99,10 @@ void bind_declarations(nb::class_<Builder>& type) {
            })
       .def("set_dialect",
            [](Builder& builder, const std::string& name) { builder.program().dialect = name; })
+      .def("set_kind",
+           [](Builder& builder, const std::string& kind) {
+             builder.program().grid.kinds = {{.kind = kind}};
+           })
       .def("block_id", [](Builder& builder) { return builder.block_id(); })
       .def("block_count", [](Builder& builder) { return builder.block_count(); })
       .def("tensor", &declare_tensor, "name"_a, "role"_a, "dtype"_a, "shape"_a.none(), "data"_a,
@@ -168,6 +172,7 @@ void bind_builder(nb::module_& module) {
   bind_values(module);
   nb::class_<Builder> type(module, "Builder");
   type.def(nb::init<const std::string&, const Chip&>(), nb::keep_alive<1, 3>())
+      .def("set_call", &Builder::set_call)
       .def("set_location",
            [](Builder& builder, const std::string& file, uint32_t line, const nb::args& callers) {
              std::vector<SourceLine> stack;

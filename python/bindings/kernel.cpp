@@ -75,6 +75,14 @@ int64_t usable_bytes(const Chip& chip, std::string_view name) {
   return memory == chip.memories.end() ? 0 : memory->bytes - memory->reserved_bytes;
 }
 
+bool moves(const Chip& chip, std::string_view from, std::string_view to) {
+  return std::ranges::any_of(chip.units, [&](const Unit& unit) {
+    return std::ranges::any_of(unit.routes, [&](const Route& route) {
+      return chip.memories[route.from].name == from && chip.memories[route.to].name == to;
+    });
+  });
+}
+
 nb::dict stated_parameters(const Chip& chip) {
   nb::dict values;
   for (const ChipEntry& entry : chip.definition->entries) {
@@ -90,6 +98,7 @@ void bind_chip(nb::module_& module) {
       .def_ro("name", &Chip::name)
       .def_ro("cores", &Chip::cores)
       .def("stated_parameters", &stated_parameters)
+      .def("moves", &moves)
       .def("usable_bytes", &usable_bytes)
       .def(
           "has",

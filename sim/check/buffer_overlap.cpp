@@ -85,7 +85,7 @@ void BufferOverlapChecker::report(const LiveBuffer& buffer, Range range) {
   finding->message = fmt::format(
       "{} reads bytes {} to {} of '{}', which {} overwrote through '{}'; the two buffers share "
       "addresses {} to {}",
-      finding->site.mnemonic, finding->site.begin, finding->site.end, finding->site.buffer,
+      finding->site.name(), finding->site.begin, finding->site.end, finding->site.buffer,
       reporter_.describe(writer.instruction), finding->other->buffer, range.begin, range.end);
   finding->hint =
       "move one of the buffers, or finish reading the first before writing the second; if they are "

@@ -230,7 +230,7 @@ void DataCacheChecker::report(Hazard hazard, BufferId buffer, uint32_t instructi
       fmt::format("bytes {} to {} of '{}'", bytes.begin, bytes.end, finding->site.buffer);
   const std::string who = reporter_.describe(writer.instruction) +
                           (writer.core == core_ ? "" : fmt::format(" on core {}", writer.core));
-  const std::string& mnemonic = finding->site.mnemonic;
+  const std::string& mnemonic = finding->site.name();
   switch (hazard) {
     case Hazard::unwritten_store:
       finding->message =

@@ -230,7 +230,7 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
     finding->message = fmt::format(
         "{} makes a value that is not finite{}, and so {} {} of output '{}' {} not finite: element "
         "{} is {}",
-        finding->site.mnemonic,
+        finding->site.name(),
         operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")),
         effect.elements, effect.elements == 1 ? "element" : "elements", buffer.name,
         effect.elements == 1 ? "is" : "are", effect.first.range.begin / size_of(buffer.type),

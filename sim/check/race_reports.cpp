@@ -19,7 +19,7 @@ void RaceChecker::check_conflicting(const Accessor& accessor, const LiveBuffer& 
   const Range offsets = range.shifted(-buffer.position);
   finding->message =
       fmt::format("{} reads bytes {} to {} of '{}', which {} and {} both wrote, in no fixed order",
-                  finding->site.mnemonic, offsets.begin, offsets.end, reporter_.name(buffer.id),
+                  finding->site.name(), offsets.begin, offsets.end, reporter_.name(buffer.id),
                   reporter_.describe(first), reporter_.describe(second));
   finding->hint = "put a barrier on their pipe between the two writes";
   finding->other = reporter_.site(second == accessor.instruction ? first : second);
@@ -55,7 +55,7 @@ void RaceChecker::report(const Accessor& accessor, const LiveBuffer& buffer, Ran
   const Range offsets = range.shifted(-buffer.position);
   finding->message = fmt::format(
       "{} on {} {} bytes {} to {} of '{}' while {} on {} may still be {} them",
-      finding->site.mnemonic, chip_.pipes[accessor.pipe].name, writes ? "writes" : "reads",
+      finding->site.name(), chip_.pipes[accessor.pipe].name, writes ? "writes" : "reads",
       offsets.begin, offsets.end, reporter_.name(buffer.id), reporter_.describe(rival.instruction),
       chip_.pipes[rival_pipe].name, rival_writes ? "writing" : "reading");
   finding->hint = remedy(rival_pipe, accessor.pipe);

@@ -88,14 +88,14 @@ void BufferTable::report_overrun(const LiveBuffer& buffer, int64_t offset, Range
   const bool is_cut_short = declared.is_tensor() && declared.role != Buffer::Role::workspace &&
                             declared.shape &&
                             element_count(*declared.shape) > buffer.size / size_of(declared.type);
-  finding->message = fmt::format("{} {} bytes {} to {} of '{}', which has {}{}: {} B {}, {}",
-                                 finding->site.mnemonic, is_write ? "writes" : "reads", bytes.begin,
-                                 bytes.end, declared.name, buffer.size,
-                                 buffer.lane_bytes != 0 ? " in each lane"
-                                 : is_cut_short ? " as given, though the kernel declares more"
-                                                : "",
-                                 distance, before ? "before its start" : "past its end",
-                                 neighbour(buffer, excess.shifted(buffer.address)));
+  finding->message =
+      fmt::format("{} {} bytes {} to {} of '{}', which has {}{}: {} B {}, {}", finding->site.name(),
+                  is_write ? "writes" : "reads", bytes.begin, bytes.end, declared.name, buffer.size,
+                  buffer.lane_bytes != 0 ? " in each lane"
+                  : is_cut_short         ? " as given, though the kernel declares more"
+                                         : "",
+                  distance, before ? "before its start" : "past its end",
+                  neighbour(buffer, excess.shifted(buffer.address)));
   finding->hint = before || distance - excess.size() > buffer.size
                       ? "check the arithmetic that gives its offset"
                       : "shorten the access or correct its offset, or make the buffer larger";

@@ -263,7 +263,7 @@ void WrapTracker::report(const Wrap& wrap) {
     finding->other = reporter.site(scalar_.pc());
     finding->message = fmt::format(
         "{} wraps in 32 bits, giving {} where the true value is {}; that decides an address of {}",
-        finding->site.mnemonic,
+        finding->site.name(),
         wrap.first_exact == wrap.first_result ? meant_value(wrap.first_result) : wrap.first_result,
         wrap.first_exact, reporter.describe(scalar_.pc()));
     finding->hint = "convert an operand to 64 bits before this operation";

@@ -34,7 +34,7 @@ int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallb
   const int64_t variant = static_cast<int64_t>(field) * 8 + static_cast<int64_t>(item);
   if (Finding* finding = reporter_.report(FindingKind::operand_range, Severity::error, variant)) {
     finding->message = fmt::format("`{}` of {} is {}, but the range is {} to {}", info(field).name,
-                                   finding->site.mnemonic, value, least, most);
+                                   finding->site.name(), value, least, most);
     if (const uint64_t modulus = std::bit_ceil<uint64_t>(most); least >= 0 && most > 8) {
       finding->message += fmt::format("; hardware would wrap it to {}", value & (modulus - 1));
     }
@@ -135,7 +135,7 @@ void Resolver::require_alignment(const View& view, int64_t bytes) {
     const int64_t offset = view.position - view.buffer->position;
     finding->message = fmt::format(
         "{} takes byte {} of '{}', at {} address {}, but the address must be a multiple of {} B",
-        finding->site.mnemonic, offset, reporter_.name(buffer), chip_.memories[view.memory].name,
+        finding->site.name(), offset, reporter_.name(buffer), chip_.memories[view.memory].name,
         view.address, bytes);
     finding->hint = fmt::format("start {} B earlier or {} B later", excess, bytes - excess);
     reporter_.name_bytes(finding->site, buffer, {offset, offset + view.element_bytes});
@@ -148,7 +148,7 @@ void Resolver::require_length_multiple(int64_t bytes, int64_t multiple) {
                          : reporter_.report(FindingKind::misaligned, Severity::error, -1);
   if (finding != nullptr) {
     finding->message = fmt::format("{} has a length of {} B, but it must be a multiple of {} B",
-                                   finding->site.mnemonic, bytes, multiple);
+                                   finding->site.name(), bytes, multiple);
     finding->hint = fmt::format("round it up to {} B, and leave room for the padding",
                                 rounded_up(bytes, multiple));
   }
@@ -192,7 +192,7 @@ void Resolver::require_addresses_in_memory(const Operation& operation) {
       finding->message = fmt::format(
           "{} enables no lane, but its operand at byte {} of '{}' has the address {}, outside the "
           "{} B of {}",
-          finding->site.mnemonic, offset, reporter_.name(buffer.id), buffer.address + offset,
+          finding->site.name(), offset, reporter_.name(buffer.id), buffer.address + offset,
           memory.bytes, memory.name);
       finding->hint = "skip the instruction when its mask is empty";
       reporter_.name_bytes(finding->site, buffer.id, {offset, offset});
@@ -210,7 +210,7 @@ void Resolver::require_same_lane(const Operation& operation) {
     if (Finding* finding = reporter_.report(FindingKind::misaligned, Severity::error, -2)) {
       finding->message =
           fmt::format("{} has operands that start in lanes {} and {}, but all must start in one",
-                      finding->site.mnemonic, destination.address / lane, view.address / lane);
+                      finding->site.name(), destination.address / lane, view.address / lane);
       // A kernel that computes its own addresses most often gets here by outgrowing a lane.
       const int64_t farthest = std::max(view.address, destination.address);
       finding->message +=

@@ -21,6 +21,7 @@ def test_the_call_that_a_bang_hint_names_mends_the_race(kernels):
     run = kernels.bang(KERNEL.format(""), x=X, y=None, exit=1)
     (call,) = re.findall("`(.*?)`", run["findings"][0]["hint"])
     assert call == "__sync_io()"
+    assert re.match("__bang_add on .* while __memcpy_async at ", run["findings"][0]["message"])
     assert (kernels.bang(KERNEL.format(call + ";"), x=X, y=None).y == 2 * X).all()
 
 

@@ -20,7 +20,9 @@ def test_the_code_runs(page):
 
 
 def test_every_call_is_listed_on_the_right_side():
-    _, supported, lacking, _ = re.split(r"^## Wh.*", (DOCS / "tik.md").read_text(), flags=re.M)
+    _, supported, lacking, _ = re.split(
+        r"^## Wh(?!at is refused).*", (DOCS / "tik.md").read_text(), flags=re.M
+    )
     calls = [name for name in dir(Calls) if not name.startswith("_")]
     patterns = re.findall(r"`([\w*]+)`", supported.replace("`vec_*`", ""))
     listed = {call for pattern in patterns for call in matching(calls, pattern)}

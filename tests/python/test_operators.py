@@ -154,7 +154,7 @@ def test_a_script_runs_under_the_module(operator):
         ("first, 1, 8, 8", "frist, 1, 8, 8", "NameError: name 'frist'"),
         ("bias, 1, 8, 8)", "bias 1, 8, 8)", "SyntaxError"),
         ("bias, 1, 8, 8)", "bias, 1, 8)", "TypeError: .*src_rep_stride"),
-        ("inst.vec_adds", "inst.mmad", "npusim lacks the TIK call mmad"),
+        ("inst.vec_adds", "inst.vci", "npusim lacks the TIK call vci"),
         ("inst.vec_adds", "tvm.compute", "npusim lacks te.tvm.compute"),
         (
             "sizes.blocks(data), 0, 0)\n    inst.vec",

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from tik_bench import Bench, random
+from tik_bench import EXACT, Bench, random
 
 from npusim import tik
 
@@ -62,7 +62,7 @@ def test_unary_calls(name):
     source, full, short = bench.ub(x), bench.zeros("float32", 64), bench.zeros("float32", 128)
     getattr(bench.kernel, f"v{name}")(64, full, source, 1, 1, 2, 8, 8)
     getattr(bench.kernel, f"vec_{name}")(64, short, source, 2, 8, 16)
-    full, short = bench.run(full, short)
+    full, short = bench.run(full, short, parameters=EXACT)
     assert_allclose(full, UNARY[name](x[positions("float32", range(64), 1, 2, 8)]), rtol=1e-6)
     assert_allclose(short, UNARY[name](x[positions("float32", range(64), 2, 1, 16)]), rtol=1e-6)
 
@@ -91,9 +91,6 @@ def test_unary_calls(name):
         ("vec_axpy", "float32", ("a", -2.0, 1, 8, 8), lambda d, a, b: d - 2 * a),
         ("vector_dup", "uint32", (2**32 - 1, 1, 1, 8), lambda d, a, b: d | np.uint32(2**32 - 1)),
         ("vec_dup", "float16", (2, 1, 8), lambda d, a, b: d * 0 + 2),
-        ("vec_rec_high_preci", "float32", ("a", "b", 1, 8, 8), lambda d, a, b: 1 / a),
-        ("vec_rsqrt_high_preci", "float32", ("a", "b", 1, 8, 8), lambda d, a, b: a**-0.5),
-        ("vec_ln_high_preci", "float32", ("a", "b", 1, 8, 8), lambda d, a, b: np.log(a)),
     ],
 )
 def test_other_calls(call, dtype, operands, formula):
@@ -138,23 +135,34 @@ def test_stride_units_count_gaps_and_elements(unit, given, blocks):
     assert_array_equal(np.flatnonzero(bench.run(dst)), expected)
 
 
-@pytest.mark.parametrize(
-    ("call", "dtype", "lanes", "instructions"),
-    [
-        ("vec_rec_high_preci", "float32", 64, 9),
-        ("vec_rsqrt_high_preci", "float32", 64, 10),
-        ("vec_rec_high_preci", "float16", 64, 11),
-        ("vec_rec_high_preci", "float16", 128, 22),
-    ],
-)
-def test_a_refined_call_is_a_sequence_in_its_work_tensor(call, dtype, lanes, instructions):
+@pytest.mark.parametrize("mask", [40, 64, 100, [1 << 5, 0xF0], "at run time"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("chip", ["ascend310", "ascend910b"])
+@pytest.mark.parametrize(("name", "power"), [("rec", -1), ("rsqrt", -0.5)])
+def test_high_precision_calls_refine_the_estimate(name, power, chip, dtype, mask):
+    width = 256 // np.dtype(dtype).itemsize
+    bench = Bench(chip)
+    if isinstance(mask, list):
+        mask, enabled = (mask, [4, 5, 6, 7, 69]) if width == 128 else ([0, 0xF0], [4, 5, 6, 7])
+    elif mask == "at run time":
+        mask, enabled = bench.kernel.Scalar(init_value=width - 3), range(width - 3)
+    else:
+        enabled = range(mask := min(mask, width))
+    x = random(dtype, (3, width), 0.01, 50)
+    y, work = bench.zeros(dtype, 3, width), bench.zeros("float32", 6 * 3 * width)
+    getattr(bench.kernel, f"vec_{name}_high_preci")(mask, y, bench.ub(x), work, 3, 8, 8)
+    expected = np.zeros(x.shape)
+    expected[:, enabled] = x[:, enabled].astype("float64") ** power
+    assert_allclose(bench.run(y), expected, rtol=3e-7 if width == 64 else 2.0**-11 + 3e-7)
+    assert bench.result.notes == []
+
+
+def test_a_reciprocal_takes_an_estimate_and_two_steps_of_four_instructions():
     bench = Bench()
-    data, work = bench.ub(np.full(lanes, 4, dtype)), bench.zeros("float32", 512)
-    getattr(bench.kernel, call)(lanes, data, data, work, 1, 8, 8)
-    values, spoilt = bench.run(data, work)
-    assert_array_equal(values, 0.25 if "rec_" in call[4:] else 0.5)
-    assert spoilt[:32].all()
-    assert bench.result.data["instructions"]["vector"] == instructions
+    y, x, work = bench.zeros("float32", 64), bench.ub(np.ones(64, "f")), bench.zeros("float32", 128)
+    bench.kernel.vec_rec_high_preci(64, y, x, work, 1, 8, 8)
+    bench.run(y)
+    assert bench.result.data["instructions"]["vector"] == 1 + 2 * 4
 
 
 @pytest.mark.parametrize(
@@ -193,7 +201,7 @@ def test_conversions_between_widths():
     kernel.vec_conv(64, "", half, bench.ub(x), 2, 4, 8)
     kernel.vec_conv(64, "floor", whole, half, 2, 8, 4)
     kernel.vec_conv(64, "none", scaled, whole, 2, 4, 8, deqscale=0.5)
-    kernel.vcbd(32, long, whole, 1, 1, 1, 8, 4)
+    kernel.vec_conv(32, "", long, whole, 1, 8, 4)
     half, whole, scaled, long = bench.run(half, whole, scaled, long)
     assert_array_equal(half, x.astype("float16"))
     assert_array_equal(whole, np.floor(half))
@@ -201,22 +209,14 @@ def test_conversions_between_widths():
     assert_array_equal(long, whole[:32])
 
 
-def test_a_conversion_that_the_chip_may_lack_gets_a_note():
-    bench = Bench("ascend910b")
-    dst = bench.zeros("float32", 64)
-    bench.kernel.vec_conv(64, "", dst, bench.ub(np.arange(64, dtype="uint8")), 1, 8, 2)
-    assert_array_equal(bench.run(dst), np.arange(64))
-    assert any("from uint8 to float32" in note for note in bench.result.notes)
-
-
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         (lambda k, f, i: k.vec_add(64, f, f, i, 1, 8, 8, 8), "one dtype"),
         (lambda k, f, i: k.vec_add(64, f, f, 1.0, 1, 8, 8, 8), "expected a Tensor"),
-        (lambda k, f, i: k.vec_dup(64, i, 0.5, 1, 8), "no int32"),
+        (lambda k, f, i: k.vec_dup(64, i, 0.5, 1, 8), "must be an int"),
         (lambda k, f, i: k.vec_dup([1, 2, 3], i, 0, 1, 8), "two integers"),
-        (lambda k, f, i: k.vec_dup(64, i, 0, 1.5, 8), "expected an integer"),
+        (lambda k, f, i: k.vec_dup(64, i, 0, 1.5, 8), "must be an int"),
         (lambda k, f, i: k.vec_conv(64, "up", i, f, 1, 8, 4), "round_mode"),
         (lambda k, f, i: k.vec_conv(64, "", f, i, 1, 4, 8), "needs a deqscale"),
         (lambda k, f, i: k.vector_dup(64, i, 0, 1, 1, 8, 2), "strides in elements"),

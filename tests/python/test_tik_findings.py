@@ -1,5 +1,7 @@
 """The usual mistakes of a tiled TIK kernel, and habits of real kernels that are none."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -24,7 +26,7 @@ def copy(x, y, mistake=""):
             kernel.data_move(tile, source[start], 0, 1, blocks, 0, 0)
             lanes = tile[8] if mistake == "alignment" else tile
             repeats = 256 if mistake == "repeats" else 1
-            kernel.vec_abs(min(32, share), lanes, lanes, repeats, 0, 0)  # computes
+            kernel.vec_abs(min(32, share), lanes, lanes, repeats, 2, 2)  # computes
             kernel.data_move(result[start], tile, 0, 1, blocks, 0, 0)  # stores
     return kernel.BuildCCE("copy", [source], [result])
 
@@ -165,12 +167,14 @@ def test_tensors_share_data_only_if_declared_to(declared):
 def test_hints_name_tik_s_calls_and_parameters():
     bench = Bench()
     kernel, tile = bench.kernel, bench.zeros("float16", 128)
+    x = bench.gm(random("float16", 128))
     with kernel.new_stmt_scope(disable_sync=True):
-        kernel.data_move(tile, bench.gm(random("float16", 128)), 0, 1, 8, 0, 0)
+        kernel.data_move(tile, x, 0, 1, 8, 0, 0)
         kernel.vec_abs(128, tile, tile, 1, 8, 8)
     kernel.vec_dup(128, tile, 0, 256, 0)
     with pytest.raises(npusim.KernelFault) as caught:
         bench.run(tile)
     race, too_many = caught.value.findings
     assert '`set_flag("PIPE_MTE2", "PIPE_V", ID)`' in race.hint
-    assert too_many.message.startswith("`repeat_times` of ")
+    assert too_many.message.startswith("`repeat_times` of vec_dup is 256")
+    assert re.match("vec_abs on v reads .* while data_move at ", race.message)

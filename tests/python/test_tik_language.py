@@ -91,7 +91,7 @@ def test_views():
     assert (part.shape, part.offset, tensor[i : i + 2, 0, ::2].shape) == ([3, 2, 4], 36, [2, 1, 4])
     cases = [part[i, 1, -1], tensor[i, i, i], tensor[50], tensor.reshape((12, 8))[7, 1]]
     # A flat index counts from the start of the storage, also on a view.
-    cases += [part[5], tensor.flatten()[10:][i]]
+    cases += [tensor[1:, :, :][5], tensor.flatten()[10:][i]]
     assert bench.values("int32", *cases) == [x[3, 2, 7], x[2, 2, 2], 50, 57, 5, 12]
 
 
@@ -131,7 +131,7 @@ def copy_rows(rows, block_num=1, thread_num=1, elements=4096):
     with kernel.for_range(0, count, block_num=block_num, thread_num=thread_num) as i:
         row = kernel.Tensor("float16", (elements,), tik.scope_ubuf, "row")  # declares the row
         kernel.data_move(row, x[i, 0], 0, 1, elements // 16, 0, 0)
-        kernel.vec_muls(elements, row, row, 2.0, 1, 8, 8, "counter")
+        kernel.h_mul(row, row, 2.0)
         kernel.data_move(y[i, 0], row, 0, 1, elements // 16, 0, 0)
     return kernel.BuildCCE("double", [x], [y], flowtable=arguments)
 
@@ -278,7 +278,7 @@ def test_a_tensor_cannot_outlive_its_scope():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda k: k.matmul(), "lacks the TIK call matmul"),
+        (lambda k: k.call_module(), "lacks the TIK call call_module"),
         (lambda k: k.vec_ad(), "did you mean 'vec_add'"),
         (lambda k: bool(k.Scalar() > 0), "use if_scope"),
         (lambda k: k.else_scope().__enter__(), "must directly follow"),
@@ -316,7 +316,7 @@ def test_platform_queries(version, short, cores, ub, supported):
     tik.set_current_compile_soc_info(version)
     keys = ("SHORT_SOC_VERSION", "FULL_SOC_VERSION", "CORE_NUM", "UB_SIZE")
     assert [tik.get_soc_spec(key) for key in keys] == [short, version, cores, ub]
-    asked = ["vdiv", "vgather", "data_move_pad", "vcopy", "mmad"]
+    asked = ["vdiv", "vgather", "data_move_pad", "vcopy", "call_module"]
     assert [call for call in asked if tik.api_check_support(f"tik.{call}", "float32")] == supported
     assert tik.api_check_support("tik.vconv", "s322f32") == (version != "Ascend310")
 

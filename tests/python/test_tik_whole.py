@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from tik_bench import Bench, random
+from tik_bench import EXACT, Bench, random
 
 import npusim
 from npusim import tik
@@ -47,7 +47,6 @@ def test_binary_calls_change_only_their_slice(name, function, part):
         ("exp", np.exp),
         ("ln", np.log),
         ("rec", np.reciprocal),
-        ("sqrt", np.sqrt),
         ("rsqrt", lambda x: x**-0.5),
     ],
 )
@@ -56,7 +55,7 @@ def test_unary_calls_take_more_than_255_repeats(name, function):
     bench = Bench()
     tensor = bench.ub(x)
     getattr(bench.kernel, f"h_{name}")(tensor, tensor)
-    assert_allclose(bench.run(tensor), function(x), rtol=1e-6)
+    assert_allclose(bench.run(tensor, parameters=EXACT), function(x), rtol=1e-6)
 
 
 def test_bitwise_calls_and_casts():

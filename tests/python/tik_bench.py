@@ -7,6 +7,9 @@ import numpy as np
 import npusim
 from npusim import tik
 
+# The parameters of a run in which vrec and vrsqrt are no estimates.
+EXACT = {"chip.numbers.estimates_reciprocals": False}
+
 
 def line_of(marker):
     """The line of the calling file that ends with this comment."""

@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from npusim import _core
 from npusim.arrays import Array, to_tensor
 from npusim.results import KernelFault, Result, warn_of
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Value
+from npusim.tik.ir.tensor import Tensor
 from npusim.tik.ir.trace import Trace
 
 
 class Debugger:
-    def __init__(self, kernel: _core._Kernel, trace: Trace) -> None:
+    def __init__(self, kernel: _core._Kernel, trace: Trace, printf: Callable[..., None]) -> None:
         self._kernel = kernel
         self._trace = trace
+        self._printf = printf
+
+    def debug_print(self, expr: str) -> None:
+        """Prints, when the kernel runs, Python expressions in the caller's variables."""
+        caller = sys._getframe(1)
+        result = eval(expr, caller.f_globals, caller.f_locals)
+        for value in result if isinstance(result, tuple) else (result,):
+            if isinstance(value, (Value, Tensor)):
+                self._printf("%g" if value.dtype in dtypes.FLOATS else "%d", value)
+            else:
+                self._printf(str(value).replace("%", "%%"))
+            self._printf("\n")
 
     def start_debug(
         self,

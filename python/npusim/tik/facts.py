@@ -27,6 +27,9 @@ class Facts:
     def has(self, feature: str) -> bool:
         return feature in self["features"].split()
 
+    def is_on_cube_cores(self, memory: str) -> bool:
+        return memory in self.stated.get("core.cube.memories", "").split()
+
     def converts(self, code: str) -> bool:
         """Whether it has a conversion such as "f162s32r": source, 2, destination, mode."""
         return any(fnmatchcase(code, pattern) for pattern in self["conversions"].split())

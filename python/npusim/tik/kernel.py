@@ -18,7 +18,18 @@ from npusim.tik.lowering.statements import Product, lower
 Argument: TypeAlias = tensor.Tensor | scalar.InputScalar
 Arguments: TypeAlias = Argument | Sequence[Argument] | None
 
-_CUBE_CALLS = r"matmul|conv2d|fixpipe|mmad\w*|load[23]d\w*|col2img|\w+_conv|load_image"
+# Calls of the real TIK, by why npusim lacks them.
+_LACKING = {
+    "call_module": "it builds the TBE DSL's tensor expressions",
+    r"Vector|vector_\w+|[wp]reg_\w+|load2dv3": "only chips that npusim does not model have it",
+    r"[gs]et_overflow_status|TensorAddrList|load_image|load_smask|mmad_broadcast|set_cond_task_id"
+    r"|scope_attr|v(add|sub)reluconv|vmulconv|vadddeqrelu|vmrgch|vci|vscatter|vpadding"
+    r"|vdp|vnchwtrans|vec_expm1_high_preci|scatter_v\w+|\w+wise_conv|winograd_\w+|data_move_\w+"
+    r"|set_(2d|l0_set_value|small_channel|system_cache|fp2int_mode|ctrl)|instr_preload|assign"
+    r"|mov_\w+_to_scalar|tensor_padding_with_matrix|global_scalar|multi_for_range"
+    r"|block_barrier_all|subblock_group_barrier|set_(fp2fp_mode|printf_params|scalar_to_cmpmask)"
+    r"|StartProfiling|get_left_buffer_size": "it is not written yet",
+}
 
 # Called with each kernel that BuildCCE closes, since an entry function need not return it.
 build_listeners: list[Callable[[Tik], None]] = []
@@ -37,6 +48,7 @@ class Tik(Calls):
         super().__init__()
         if block_size != dtypes.BLOCK_BYTES:
             raise TikError(f"npusim lacks chips with blocks of {block_size} bytes")
+        self._operand_bytes = int(platform.get_soc_spec(platform.L0A_SIZE))
         self.d_profiling = profiling or platform.Dprofile()
         # The chip that it was traced for, and its cores unless it had them all.
         self.default_chip = ""
@@ -45,7 +57,7 @@ class Tik(Calls):
 
     @property
     def tikdb(self) -> Debugger:
-        return Debugger(self, self.trace)
+        return Debugger(self, self.trace, self.printf)
 
     @property
     def name(self) -> str:
@@ -118,10 +130,11 @@ class Tik(Calls):
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_") or name == "trace":
             raise AttributeError(name)
-        if re.fullmatch(_CUBE_CALLS, name):
-            raise MissingCall(f"npusim lacks the TIK call {name}: it has no cube unit")
+        for pattern, reason in _LACKING.items():
+            if re.fullmatch(pattern, name):
+                raise MissingCall(f"npusim lacks the TIK call {name}: {reason}")
         calls = [call for call in dir(Calls) if not call.startswith("_")]
-        raise MissingCall(f"npusim lacks this call: {_core.unknown_name('TIK call', name, calls)}")
+        raise MissingCall(_core.unknown_name("TIK call", name, calls))
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_lowered": {}}

@@ -18,10 +18,10 @@ scope_gm = tensor.SCOPE_GM
 scope_ubuf = tensor.SCOPE_UB
 scope_cbuf = tensor.SCOPE_L1
 scope_reg = tensor.SCOPE_REGISTER
-scope_ca = "local.L0A"
-scope_cb = "local.L0B"
-scope_cc = "local.L0C"
-scope_cbuf_out = "local.L1OUT"
+scope_ca = tensor.SCOPE_L0A
+scope_cb = tensor.SCOPE_L0B
+scope_cc = tensor.SCOPE_L0C
+scope_cbuf_out = tensor.SCOPE_L1OUT
 
 SOC_VERSION = "SOC_VERSION"
 SHORT_SOC_VERSION = "SHORT_SOC_VERSION"
@@ -104,7 +104,9 @@ def set_current_compile_soc_info(
 ) -> None:
     """Selects the chip for the whole process, unless the run names its own."""
     global _choice
-    found = _find(soc_version)
+    # SOC_VERSION is a family's short name, which kernels pass back to keep their chip.
+    is_current = soc_version in (_choice.facts["short_name"], _choice.version)
+    found = _choice if is_current else _find(soc_version)
     if _fixed_chip:
         if found is None or found.chip.name != _choice.chip.name:
             note = f"the kernel selects {soc_version}, but was traced for {_choice.chip.name}"
@@ -138,9 +140,9 @@ def get_soc_spec(key: str) -> int | str:
         UB_BLOCK_SIZE: dtypes.BLOCK_BYTES,
         L1_SIZE: chip.usable_bytes("l1"),
         L2_SIZE: facts.stated.get("tik.l2_bytes") or facts.stated.get("cache.bytes", 0),
-        L0A_SIZE: facts["l0_bytes"],
-        L0B_SIZE: facts["l0_bytes"],
-        L0C_SIZE: facts["l0c_bytes"],
+        L0A_SIZE: chip.usable_bytes("l0a"),
+        L0B_SIZE: chip.usable_bytes("l0b"),
+        L0C_SIZE: chip.usable_bytes("l0c"),
     }
     if key not in specification:
         raise TikError(f"get_soc_spec has no key {key!r}; it has {', '.join(specification)}")

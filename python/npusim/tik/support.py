@@ -8,6 +8,7 @@ from npusim import _core
 from npusim.tik.calls import Calls
 from npusim.tik.facts import Facts
 from npusim.tik.ir import dtypes
+from npusim.tik.ir.statements import FEATURES
 
 # Calls that are not named after their instruction.
 _MNEMONICS = {
@@ -15,15 +16,33 @@ _MNEMONICS = {
     "tensor_mov": "copy",
     "data_move_pad": "copy_pad",
     "vector_dup": "vdup",
-    "vcbd": "vreduce",
+    "vreducev2": "vreduce",
+    "vrpac": "vbox_area",
+    "viou": "vbox_overlap",
+    "vaadd": "vadd_outer",
+    "rpn_cor": "vsuppress",
+    "rpn_cor_diag": "vsuppress_within",
+    "load3dv1": "load3d_v1",
+    "load3dv2": "load3d",
+    "load2dv1": "load2d",
+    "load2dv2": "load2d",
     "v4dtrans": "vtranspose2d",
     "vec_trans": "vtranspose",
-    "vec_trans_scatter": "vnchwconv",
     "vec_reduce_add": "vcadd",
     "vec_reduce_max": "vcmax",
     "vec_reduce_min": "vcmin",
     "mov_tensor_to_cmpmask": "vmove_mask",
     "mov_cmpmask_to_tensor": "vmove_mask",
+}
+# The types of the calls whose queries join two or three of them.
+_PRODUCTS = ("f16f16f32", "s8s8s32")
+_CODES = {
+    "vcbd": ("s322s16",),
+    "scalar_conv": ("s322f32", "f162f32", "f322f16", "f322f16o", *(f"f322s32{m}" for m in "rfcaz")),
+    "matmul": _PRODUCTS,
+    "conv2d": _PRODUCTS,
+    "mmad": (*_PRODUCTS, "u8s8s32"),
+    "fixpipe": ("f32f16", "f32f32", "s32s32", "s32f16"),
 }
 
 
@@ -34,18 +53,24 @@ def has_conversion(facts: Facts, source: str, destination: str, round_mode: str)
 
 def has_call(facts: Facts, call: str, dtype: str) -> bool:
     chip, call = facts.chip, call.replace("vbitsort32", "vsort32")
-    if not hasattr(Calls, call):
+    if route := re.fullmatch(r"data_move_(\w+?)2(\w+)", call):
+        ends = [name.replace("out", "gm") for name in route.groups()]
+        return chip.moves(*ends) and not ("ub" in ends and any(map(facts.is_on_cube_cores, ends)))
+    if not hasattr(Calls, call) or (call in FEATURES and not facts.has(call)):
         return False
-    if call in ("vconv", "vec_conv", "scalar_conv"):
-        return (not dtype or facts.converts(dtype)) and (call != "scalar_conv" or facts.has(call))
+    if call in ("vconv", "vec_conv"):
+        return not dtype or facts.converts(dtype)
+    if call in _CODES:
+        return not dtype or dtype in _CODES[call]
     types = [_long(name) for name in dtype.split(",") if name]
     if any(name not in dtypes.SIZES for name in types):
         return False
     if call == "set_atomic_add":
         return chip.adds_atomically(*types[:1])
     mnemonic = _MNEMONICS.get(call) or _mnemonic_by_rule(call)
-    if call in ("vreducev2", "vcopy"):
-        return facts.has(call) and all(dtypes.SIZES[name] in (2, 4) for name in types)
+    if call in ("vnchwconv", "vec_trans_scatter"):
+        # Where the chip has no 32-bit form, TIK builds one from the 16-bit form.
+        return chip.has("vnchwconv") and all(dtypes.SIZES[name] <= 4 for name in types)
     return chip.has(mnemonic, *types[:1]) if _core.is_mnemonic(mnemonic) else True
 
 

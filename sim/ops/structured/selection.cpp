@@ -69,9 +69,15 @@ void resolve_compare(Setup& setup) {
   setup.operation.overlap = Overlap::in_order;
   if (setup.masked_repeats()) {
     add_bits(setup, 0, Access::write);
-    add_lanes(setup, 1, Access::read);
-    if (!has_scalar(setup.operation)) {
-      add_lanes(setup, 2, Access::read);
+    // With one source, or no repeats, the block stride has a wide field.
+    const OperandLimits& limits = setup.chip.limits;
+    const bool is_binary = !has_scalar(setup.operation);
+    const int64_t most = is_binary && setup.operation.operands.has(Field::repeat)
+                             ? limits.binary_block_stride
+                             : limits.unary_block_stride;
+    setup.lanes(1, Access::read, most, limits.repeat_stride);
+    if (is_binary) {
+      setup.lanes(2, Access::read, most, limits.repeat_stride);
     }
   }
 }

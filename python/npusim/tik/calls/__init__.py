@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from npusim.tik.calls.cube import Cube
+from npusim.tik.calls.detection import Detection
 from npusim.tik.calls.high_level import HighLevel
 from npusim.tik.calls.high_precision import HighPrecision
 from npusim.tik.calls.reduction import Reduction
@@ -15,7 +17,7 @@ from npusim.tik.ir.tensor import Tensor
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z])")
 
 
-class Calls(HighLevel, Reduction, HighPrecision):
+class Calls(Cube, HighLevel, Reduction, HighPrecision, Detection):
     def printf(self, format_string: str, *arg: Operand | Tensor) -> None:
         """Prints by a C format when the kernel runs; a tensor prints each of its elements."""
         pieces = _CONVERSION.split(format_string.replace("%%", "\0"))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from npusim.tik.calls.recorder import Mask, Recorder, lanes, scalar_operand, type_of
-from npusim.tik.calls.strides import Call, dense_blocks, strides, strides_in
+from npusim.tik.calls import rules
+from npusim.tik.calls.control import Control
+from npusim.tik.calls.recorder import Mask, type_of
+from npusim.tik.calls.strides import Call, advancing, dense_blocks, strides, strides_in
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, node
 from npusim.tik.ir.scalar import Assign, Scalar
@@ -18,7 +20,7 @@ _WIDENING = ("vaxpy", "vmla")
 
 
 def _elementwise(
-    tik: Recorder,
+    tik: Control,
     mnemonic: str,
     dst: Tensor,
     sources: Sequence[Tensor],
@@ -28,13 +30,48 @@ def _elementwise(
     source_type = type_of(*sources) if mnemonic in _WIDENING else type_of(dst, *sources)
     operands: list[Tensor | Operand] = [dst, *sources]
     if scalar is not None:
-        operands.append(scalar_operand(scalar, source_type))
-    tik._emit(mnemonic, type_of(dst), tuple(operands), settings, source_type)
+        is_shift = mnemonic in ("vshl", "vshr", "vshr_round")
+        operands.append(scalar if is_shift else rules.scalar_operand(scalar, source_type))
+    _check_accumulation(mnemonic, dst, sources, settings)
+    if _is_constant(settings["blk"][0], 0):
+        _refuse_overwriting(tik, dst, settings)
+    tik._native(mnemonic, type_of(dst), tuple(operands), settings, source_type)
+
+
+def _is_constant(value: Operand, constant: int) -> bool:
+    return isinstance(value, int) and value == constant
+
+
+def _check_accumulation(
+    mnemonic: str, dst: Tensor, sources: Sequence[Tensor], settings: Settings
+) -> None:
+    """Only src1 may carry a result from repeat to repeat."""
+    (repeat_times,), steps = settings.get("repeat", (1,)), settings["rep"]
+    if not (_is_constant(steps[0], 0) and isinstance(repeat_times, int) and repeat_times > 1):
+        return
+    may_carry = mnemonic in rules.ACCUMULATING and dst.dtype in rules.ACCUMULATED_TYPES
+    for position, source in enumerate(sources[: 1 if may_carry else 2]):
+        if _is_constant(steps[1 + position], 0) and rules.same_start(dst, source):
+            advice = "; pass the accumulator as src1" if may_carry else ""
+            raise TikError(f"each repeat would read what the one before wrote to {dst}{advice}")
+
+
+def _refuse_overwriting(tik: Control, dst: Tensor, settings: Settings) -> None:
+    """What a destination block stride of 0 does in the other calls is undefined."""
+    block = dtypes.BLOCK_BYTES // dtypes.SIZES[dst.dtype]
+    if "bits" in settings:
+        low, high = map(as_integer, settings["bits"])
+        is_wider = (low >> block) | high
+    else:
+        is_wider = as_integer(settings.get("mask", settings.get("total", ()))[0]) > block
+    with tik._if(is_wider):
+        message = "a dst_blk_stride of 0 is undefined for a mask of more than one block; pass 1"
+        tik._emit("trap", "int64", ["operand-range", message])
 
 
 def _binary(mnemonic: str) -> tuple[Call, Call]:
     def full(
-        self: Recorder,
+        self: Control,
         mask: Mask,
         dst: Tensor,
         src0: Tensor,
@@ -48,7 +85,7 @@ def _binary(mnemonic: str) -> tuple[Call, Call]:
         src1_rep_stride: Integer,
         stride_unit: int = 0,
     ) -> None:
-        settings = lanes(mask, repeat_times) | strides_in(
+        settings = self._lanes(mask, repeat_times, type_of(dst)) | strides_in(
             self,
             stride_unit,
             (dst, src0),
@@ -62,7 +99,7 @@ def _binary(mnemonic: str) -> tuple[Call, Call]:
 
 def _unary(mnemonic: str) -> tuple[Call, Call]:
     def full(
-        self: Recorder,
+        self: Control,
         mask: Mask,
         dst: Tensor,
         src: Tensor,
@@ -73,11 +110,11 @@ def _unary(mnemonic: str) -> tuple[Call, Call]:
         src_rep_stride: Integer,
         stride_unit: int = 0,
     ) -> None:
-        settings = lanes(mask, repeat_times) | strides_in(
+        settings = self._lanes(mask, repeat_times, type_of(dst)) | strides_in(
             self,
             stride_unit,
             (dst, src),
-            (dst_blk_stride, src_blk_stride),
+            (advancing(dst_blk_stride, stride_unit), src_blk_stride),
             (dst_rep_stride, src_rep_stride),
         )
         _elementwise(self, mnemonic, dst, (src,), settings)
@@ -87,7 +124,7 @@ def _unary(mnemonic: str) -> tuple[Call, Call]:
 
 def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
     def full(
-        self: Recorder,
+        self: Control,
         mask: Mask,
         dst: Tensor,
         src: Tensor,
@@ -100,7 +137,7 @@ def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
         stride_unit: int = 0,
         mask_mode: str = "normal",
     ) -> None:
-        settings = lanes(mask, repeat_times, mask_mode) | strides_in(
+        settings = self._lanes(mask, repeat_times, type_of(dst), mask_mode) | strides_in(
             self,
             stride_unit,
             (dst, src),
@@ -112,14 +149,22 @@ def _with_scalar(mnemonic: str) -> tuple[Call, Call]:
     return full, dense_blocks(full)
 
 
+def _check_scalar_type(tik: Control, call: str, dst: Scalar) -> None:
+    if dst.dtype not in rules.SCALAR_TYPES[call]:
+        raise TikError(f"{call} takes {' or '.join(rules.SCALAR_TYPES[call])}, not {dst.dtype}")
+    if dst.dtype == "float32":
+        tik._require("scalar_float" if call == "scalar_sqrt" else "scalar_float_extremes")
+
+
 def _scalar_binary(mnemonic: str) -> Call:
-    def call(self: Recorder, dst: Scalar, src0: Operand, src1: Operand) -> None:
+    def call(self: Control, dst: Scalar, src0: Operand, src1: Operand) -> None:
+        _check_scalar_type(self, f"scalar_{mnemonic}", dst)
         dst.set_as(node(mnemonic, dst.dtype, src0, src1))
 
     return call
 
 
-class Arithmetic(Recorder):
+class Arithmetic(Control):
     vadd, vec_add = _binary("vadd")
     vsub, vec_sub = _binary("vsub")
     vmul, vec_mul = _binary("vmul")
@@ -130,6 +175,9 @@ class Arithmetic(Recorder):
     vdiv = _binary("vdiv")[0]
     vmla = _binary("vmla")[0]
     vmadd = _binary("vmadd")[0]
+    vaddrelu = _binary("vaddrelu")[0]
+    vsubrelu = _binary("vsubrelu")[0]
+    vmaddrelu = _binary("vmaddrelu")[0]
 
     vabs, vec_abs = _unary("vabs")
     vexp, vec_exp = _unary("vexp")
@@ -146,10 +194,31 @@ class Arithmetic(Recorder):
     vmaxs = _with_scalar("vmaxs")[0]
     vmins = _with_scalar("vmins")[0]
     vshl = _with_scalar("vshl")[0]
-    vshr = _with_scalar("vshr")[0]
+    vlrelu = _with_scalar("vlrelu")[0]
 
     scalar_min = _scalar_binary("min")
     scalar_max = _scalar_binary("max")
+
+    def vshr(
+        self,
+        mask: Mask,
+        dst: Tensor,
+        src: Tensor,
+        scalar: Integer,
+        repeat_times: Integer,
+        dst_blk_stride: Integer,
+        src_blk_stride: Integer,
+        dst_rep_stride: Integer,
+        src_rep_stride: Integer,
+        stride_unit: int = 0,
+        round_en: bool = False,
+        mask_mode: str = "normal",
+    ) -> None:
+        """With `round_en`, a signed result gains the last bit that is shifted out."""
+        steps = dst_blk_stride, src_blk_stride, dst_rep_stride, src_rep_stride
+        rounds = round_en and type_of(dst).startswith("int")
+        shift = _with_scalar("vshr_round" if rounds else "vshr")[0]
+        shift(self, mask, dst, src, scalar, repeat_times, *steps, stride_unit, mask_mode)
 
     def vector_dup(
         self,
@@ -162,8 +231,11 @@ class Arithmetic(Recorder):
         stride_unit: int = 0,
         mask_mode: str = "normal",
     ) -> None:
-        settings = lanes(mask, repeat_times, mask_mode)
-        settings |= strides_in(self, stride_unit, (dst,), (dst_blk_stride,), (dst_rep_stride,))
+        settings = self._lanes(mask, repeat_times, type_of(dst), mask_mode)
+        blk = (advancing(dst_blk_stride, stride_unit),)
+        settings |= strides_in(self, stride_unit, (dst,), blk, (dst_rep_stride,))
+        if isinstance(scalar, float) and dst.dtype not in dtypes.FLOATS:
+            raise TikError(f"the scalar for {dst.dtype} must be an int, not the float {scalar}")
         _elementwise(self, "vdup", dst, (), settings, as_operand(scalar))
 
     vec_dup = dense_blocks(vector_dup)
@@ -180,8 +252,10 @@ class Arithmetic(Recorder):
         src_rep_stride: Integer,
         mask_mode: str = "normal",
     ) -> None:
-        settings = lanes(mask, repeat_times, mask_mode)
-        settings |= strides((dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride))
+        settings = self._lanes(mask, repeat_times, type_of(dst), mask_mode)
+        settings |= strides(
+            (advancing(dst_blk_stride), src_blk_stride), (dst_rep_stride, src_rep_stride)
+        )
         _elementwise(self, "vcopy", dst, (src,), settings)
 
     def vconv(
@@ -201,10 +275,14 @@ class Arithmetic(Recorder):
     ) -> None:
         if stride_unit != 0:
             raise TikError("npusim lacks stride_unit for conversions")
-        settings = lanes(mask, repeat_times)
-        settings |= strides((dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride))
+        settings = self._lanes(mask, repeat_times, max(type_of(dst), type_of(src), key=dtypes.size))
+        settings |= strides(
+            (advancing(dst_blk_stride), src_blk_stride), (dst_rep_stride, src_rep_stride)
+        )
         if (type_of(src), type_of(dst)) == ("int32", "float16") and deqscale is None:
             raise TikError("converting int32 to float16 needs a deqscale, such as 1.0")
+        if deqscale is not None and src.dtype not in ("int32", "int16"):
+            raise TikError(f"converting {src.dtype} to {dst.dtype} takes no deqscale")
         self._convert(dst, src, round_mode, settings, deqscale)
 
     vec_conv = dense_blocks(vconv)
@@ -222,24 +300,38 @@ class Arithmetic(Recorder):
         stride_unit: int = 0,
         mask_mode: str = "normal",
     ) -> None:
-        """Converts between integer widths."""
+        """Narrows int32 to int16."""
+        if (type_of(src), type_of(dst)) != ("int32", "int16"):
+            raise TikError(f"vcbd converts int32 to int16, not {src.dtype} to {dst.dtype}")
+        self._require("vcbd")
         if stride_unit != 0:
             raise TikError("npusim lacks stride_unit for conversions")
-        settings = lanes(mask, repeat_times, mask_mode)
-        settings |= strides((dst_blk_stride, src_blk_stride), (dst_rep_stride, src_rep_stride))
+        settings = self._lanes(mask, repeat_times, type_of(dst), mask_mode)
+        settings |= strides(
+            (advancing(dst_blk_stride), src_blk_stride), (dst_rep_stride, src_rep_stride)
+        )
         self._emit("vconv", type_of(dst), (dst, src), settings, type_of(src))
 
     def scalar_conv(self, round_mode: str, dst: Scalar, src: Operand) -> None:
         value = as_operand(src)
         if not isinstance(value, Value):
-            value = node("mov", "float32" if isinstance(value, float) else "int64", value)
-        self.trace.add(Assign(dst, value, dtypes.rounding_of(round_mode)))
+            value = node("mov", "float32" if isinstance(value, float) else "int32", value)
+        rounding = dtypes.rounding_of(round_mode)
+        if round_mode not in rules.SCALAR_CONVERSIONS.get((value.dtype, dst.dtype), ()):
+            raise TikError(
+                f"scalar_conv has no conversion from {value.dtype} to {dst.dtype} in the mode"
+                f" {round_mode!r}"
+            )
+        self._require("scalar_conv")
+        self.trace.add(Assign(dst, value, rounding))
 
     def scalar_abs(self, dst: Scalar, src: Operand) -> None:
+        _check_scalar_type(self, "scalar_abs", dst)
         dst.set_as(node("abs", dst.dtype, src))
 
     def scalar_sqrt(self, dst: Scalar, src: Operand) -> None:
         """The root of the magnitude."""
+        _check_scalar_type(self, "scalar_sqrt", dst)
         dtype = dst.dtype if dst.dtype in dtypes.FLOATS else "float64"
         dst.set_as(node("sqrt", dtype, node("abs", dst.dtype, src)))
 
@@ -267,7 +359,7 @@ class Arithmetic(Recorder):
         if deqscale is not None and (src.dtype, dst.dtype) == ("int32", "float16"):
             mnemonic = "vconv_scaled"
             operands.append(as_operand(deqscale))
-        elif deqscale is not None and not (isinstance(deqscale, float) and deqscale == 1):
+        elif deqscale is not None:
             raise TikError(f"npusim lacks a deqscale from {src.dtype} to {dst.dtype}")
         elif (src.dtype, dst.dtype) == ("float32", "float16"):
             settings = settings | {"clamp": (1,)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Generic, TypeVar
 
 from npusim.tik.calls.recorder import Recorder, integers
+from npusim.tik.calls.rules import compared_types, is_unreachable
 from npusim.tik.ir import dtypes
 from npusim.tik.ir import statements as ir
 from npusim.tik.ir.block import Statement
@@ -17,6 +18,9 @@ T = TypeVar("T")
 _PIPES = {
     "PIPE_S": "s",
     "PIPE_V": "v",
+    "PIPE_M": "m",
+    "PIPE_FIX": "fix",
+    "PIPE_MTE1": "mte1",
     "PIPE_MTE2": "mte2",
     "PIPE_MTE3": "mte3",
     "PIPE_ALL": "all",
@@ -50,11 +54,15 @@ class Body(Generic[T]):
             self._owner._continue_branch(self._opening)
         else:
             self._owner.trace.add(self._opening)
-        self._owner._open.append(type(self._opening))
+        self._owner._open.append(self._opening)
         self._owner._scopes.append([])
+        condition = self._opening.condition if isinstance(self._opening, ir.If) else 1
+        is_skipped = isinstance(condition, int) and not condition
+        self._reachability = is_unreachable.set(is_skipped or is_unreachable.get())
         return self._result
 
     def __exit__(self, *error: object) -> None:
+        is_unreachable.reset(self._reachability)
         self._owner._open.pop()
         self._owner._scopes.pop()
         end = ir.End(self._opening)
@@ -63,11 +71,6 @@ class Body(Generic[T]):
 
 
 class Control(Recorder):
-    def __init__(self) -> None:
-        super().__init__()
-        # The kinds of the open bodies, outermost first.
-        self._open: list[type[Statement]] = []
-
     def for_range(
         self,
         begint: Integer,
@@ -78,8 +81,13 @@ class Control(Recorder):
         block_num: Integer = 1,
         dtype: str = "int32",
         for_type: str = "serial",
+        subblock_num: int = 0,
+        sub_dtype: str = "int32",
+        enable_subblk: bool = False,
     ) -> Body[Expr]:
         """A loop. `thread_num` multiplies its buffers; `block_num` spreads it over the cores."""
+        if subblock_num or enable_subblk:
+            raise TikError("npusim lacks the sub-blocks of for_range")
         first, stop = integers(begint, endt)
         blocks = simplified(as_integer(block_num))
         if not isinstance(thread_num, int) or not 0 <= thread_num <= _MOST_THREADS:
@@ -92,21 +100,23 @@ class Control(Recorder):
         return Body(self, ir.For(index, first, stop, max(thread_num, 1)), index)
 
     def if_scope(self, cond: Operand) -> Body[None]:
-        return Body(self, ir.If(_condition(cond)), None)
+        return Body(self, ir.If(self._condition(cond)), None)
 
     def elif_scope(self, cond: Operand) -> Body[None]:
         self._continue_branch(ir.Else())
-        return Body(self, ir.If(_condition(cond), is_elif=True), None)
+        return Body(self, ir.If(self._condition(cond), is_elif=True), None)
 
     def else_scope(self) -> Body[None]:
         return Body(self, ir.Else(), None)
 
     def new_stmt_scope(self, disable_sync: bool = False) -> Body[None]:
         """A lifetime for tensors and scalars; with `disable_sync`, nothing in it is ordered."""
-        return Body(self, ir.Scope(not disable_sync), None)
+        if any(isinstance(each, ir.Scope) and not each.synchronised for each in self._open):
+            raise TikError("a scope with disable_sync cannot hold another new_stmt_scope")
+        return self._scope(not disable_sync)
 
     def new_scope(self) -> Body[None]:
-        return self.new_stmt_scope()
+        return self._scope()
 
     def tik_break(self) -> None:
         self._leave_loop(ir.Break())
@@ -133,6 +143,25 @@ class Control(Recorder):
     def wait_flag(self, pipe: str, trigger_pipe: str, event_id: Integer) -> None:
         self._emit("wait_flag", "int64", [_pipe(pipe), _pipe(trigger_pipe), as_integer(event_id)])
 
+    def _scope(self, synchronised: bool = True) -> Body[None]:
+        return Body(self, ir.Scope(synchronised), None)
+
+    def _if(self, condition: Operand) -> Body[None]:
+        """A branch of a call's own expansion, to which TIK's rules do not apply."""
+        return Body(self, ir.If(as_condition(condition)), None)
+
+    def _condition(self, cond: Operand | Tensor) -> Operand:
+        condition = as_condition(cond != 0 if isinstance(cond, Tensor) else cond)
+        types = set(compared_types(condition))
+        if "float16" in types:
+            raise TikError("TIK cannot compare float16 Scalars; convert them with scalar_conv")
+        if "float32" in types:
+            self._require("scalar_float")
+        return condition
+
+    def _is_inside(self, *kinds: type[Statement]) -> bool:
+        return any(isinstance(opening, kinds) for opening in self._open)
+
     def _continue_branch(self, otherwise: ir.Else) -> None:
         """Turns the end of the branch before into an else."""
         statements = self.trace.statements
@@ -147,12 +176,12 @@ class Control(Recorder):
         statements[position - 1] = statements.pop()
 
     def _leave_loop(self, statement: Statement) -> None:
-        if ir.For not in self._open and ir.ForBlocks not in self._open:
+        if not self._is_inside(ir.For, ir.ForBlocks):
             raise TikError("tik_break and tik_continue belong in a for_range")
         self.trace.add(statement)
 
     def _check_blocks(self, first: Integer, stop: Integer, blocks: Integer, threads: int) -> None:
-        if ir.ForBlocks in self._open:
+        if self._is_inside(ir.ForBlocks):
             raise TikError("a loop with block_num cannot be inside another")
         if threads > 1:
             raise TikError("a loop takes block_num or thread_num, not both")
@@ -161,10 +190,6 @@ class Control(Recorder):
         excess = simplified(stop - blocks)
         if any(isinstance(bound, int) and bound != 0 for bound in (simplified(first), excess)):
             raise TikError("a loop with block_num must run from 0 to block_num")
-
-
-def _condition(cond: Operand | Tensor) -> Operand:
-    return as_condition(cond != 0 if isinstance(cond, Tensor) else cond)
 
 
 def _pipe(name: str) -> str:

@@ -6,18 +6,36 @@ aligned blocks goes through a temporary, which the scalar unit fills and empties
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from npusim.tik.calls.arithmetic import Arithmetic
-from npusim.tik.calls.movement import Movement
-from npusim.tik.calls.recorder import integers, scalar_operand, type_of
+from npusim.tik.calls.movement import Movement, bursts
+from npusim.tik.calls.recorder import integers, type_of
+from npusim.tik.calls.rules import scalar_operand
 from npusim.tik.calls.selection import Selection
 from npusim.tik.calls.strides import Call
 from npusim.tik.ir import dtypes
-from npusim.tik.ir.expr import Integer, Operand, Value, binary, is_multiple, minimum, simplified
+from npusim.tik.ir.expr import (
+    Integer,
+    Operand,
+    Value,
+    binary,
+    ceil_div,
+    is_multiple,
+    minimum,
+    simplified,
+)
+from npusim.tik.ir.scalar import Scalar
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import SCOPE_GM, Tensor, dense_strides, product
+
+# Adding and subtracting this rounds a float32 to a whole number.
+_ROUNDING_SHIFT = 1.5 * 2**23
+# 2 pi in so few bits that its multiples are exact.
+_SHORT_TURN = 6.28125
+_TAYLOR_TERMS = 10
 
 
 def _unary(mnemonic: str) -> Call:
@@ -34,7 +52,7 @@ def _binary(mnemonic: str, commutes: bool = True) -> Call:
         if mnemonic in ("vadd", "vmul") and isinstance(src0, Tensor):
             self._apply(mnemonic if isinstance(src1, Tensor) else mnemonic + "s", dst, src0, src1)
             return
-        with self.new_stmt_scope():
+        with self._scope():
             self._apply(mnemonic, dst, self._as_tensor(src0, dst), self._as_tensor(src1, dst))
 
     return call
@@ -45,6 +63,24 @@ def _reduction(mnemonic: str, combine: str) -> Call:
         self: HighLevel, dst: Tensor, src: Tensor, axis: int | Sequence[int] | None = None
     ) -> None:
         self._reduce_axes(mnemonic, combine, dst, src, axis)
+
+    return call
+
+
+def _position_of_extreme(is_max: bool) -> Call:
+    def call(self: HighLevel, dst: Tensor | Scalar, src: Tensor, axis: int | None = None) -> None:
+        """Ties take the first position."""
+        if isinstance(dst, Scalar):
+            dst.set_as(self._first_extreme(is_max, self._dense(src).with_layout([src.size])))
+            return
+        if axis is None or not 0 <= axis < len(src.shape):
+            raise TikError(f"a tensor of results needs one of the axes of {src}, not {axis}")
+        kept = _axes(src, [position for position in range(len(src.shape)) if position != axis])
+        _check_sizes(dst, kept.size)
+        results = dst.with_layout(kept.shape) if _is_contiguous(dst) else _fitted(dst, kept.shape)
+        with self._each_element(results, kept) as (result, start):
+            members = _axes(src, [axis]).moved(start.offset - src.offset)
+            result.set_as(self._first_extreme(is_max, members))
 
     return call
 
@@ -66,11 +102,19 @@ class HighLevel(Arithmetic, Movement, Selection):
     h_rec = _unary("vrec")
     h_relu = _unary("vrelu")
     h_rsqrt = _unary("vrsqrt")
-    h_sqrt = _unary("vsqrt")
 
     h_reduce_sum = _reduction("vcadd", "add")
     h_reduce_max = _reduction("vcmax", "max")
     h_reduce_min = _reduction("vcmin", "min")
+
+    h_reduce_argmax = _position_of_extreme(True)
+    h_reduce_argmin = _position_of_extreme(False)
+
+    def h_sin(self, dst: Tensor, src: Tensor) -> None:
+        self._taylor_series(dst, src, first_power=1)
+
+    def h_cos(self, dst: Tensor, src: Tensor) -> None:
+        self._taylor_series(dst, src, first_power=0)
 
     def h_duplicate(self, dst: Tensor, src: Operand) -> None:
         self._apply("vdup", dst, src)
@@ -93,7 +137,7 @@ class HighLevel(Arithmetic, Movement, Selection):
         like = src0 if isinstance(src0, Tensor) else src1
         if not isinstance(like, Tensor) or cmp_mode not in ("LT", "LE", "GT", "GE", "EQ", "NE"):
             raise TikError("h_cmpv takes a tensor, and one of LT, LE, GT, GE, EQ and NE")
-        with self.new_stmt_scope():
+        with self._scope():
             left, right = (self._dense(self._as_tensor(side, like)) for side in (src0, src1))
             operands = (self._whole_mask(mask_tensor), left, right)
             settings = {"total": integers(like.size)}
@@ -102,13 +146,13 @@ class HighLevel(Arithmetic, Movement, Selection):
     def h_sel(
         self, dst: Tensor, src0: Tensor | Operand, src1: Tensor | Operand, mask_tensor: Tensor
     ) -> None:
-        with self.new_stmt_scope():
+        with self._scope():
             left, right = (self._dense(self._as_tensor(side, dst)) for side in (src0, src1))
             result = dst if _is_dense(dst) else self._temporary(dst.dtype, dst.shape)
             bits = self._whole_mask(mask_tensor)
             lanes = dtypes.REPEAT_BYTES // dtypes.SIZES[type_of(dst, left, right)]
             # One repeat at a time, since the oldest chips select only by the compare mask.
-            with self.for_range(0, _ceil_div(dst.size, lanes)) as repeat:
+            with self.for_range(0, ceil_div(dst.size, lanes)) as repeat:
                 register = self._compare_mask()
                 words = bits.reinterpret_cast_to("uint64").moved(repeat * (lanes // 64))
                 for word in range(lanes // 64):
@@ -127,14 +171,49 @@ class HighLevel(Arithmetic, Movement, Selection):
         with self._aligned_rows(dst, src) as (count, (to, source)):
             self._move_row(to, source, count)
 
+    def _taylor_series(self, dst: Tensor, src: Tensor, first_power: int) -> None:
+        """The sine's or the cosine's, in float32, after whole turns are taken away."""
+        is_narrow = type_of(dst, src) != "float32"
+        with self._scope():
+            x, square, total = (self._temporary("float32", dst.shape) for _ in range(3))
+            if is_narrow:
+                self.h_cast(x, src, "")
+            else:
+                self.h_add(x, src, 0.0)
+            turns = square
+            self.h_mul(turns, x, 1 / math.tau)
+            for shift in (_ROUNDING_SHIFT, -_ROUNDING_SHIFT):
+                self.h_add(turns, turns, shift)
+            for part in (_SHORT_TURN, math.tau - _SHORT_TURN):
+                self._apply("vaxpy", x, turns, -part)
+            self.h_mul(square, x, x)
+            self.h_duplicate(total, 0.0)
+            for term in reversed(range(_TAYLOR_TERMS)):
+                self.h_mul(total, total, square)
+                self.h_add(total, total, (-1) ** term / math.factorial(2 * term + first_power))
+            if first_power:
+                self.h_mul(total, total, x)
+            if is_narrow:
+                self.h_cast(dst, total, "")
+            else:
+                self.h_add(dst, total, 0.0)
+
+    def _first_extreme(self, is_max: bool, row: Tensor) -> Value:
+        best = self.Scalar("int32", init_value=0)
+        with self.for_range(1, row.size) as position:
+            new, old = (row.moved(each * row.strides[0]) for each in (position, best))
+            with self._if(new > old if is_max else new < old):
+                best.set_as(position)
+        return best
+
     def _move_row(self, dst: Tensor, src: Tensor, count: Integer) -> None:
         block = dtypes.BLOCK_BYTES // dtypes.SIZES[dst.dtype]
         blocks, rest = count // block, count % block
-        with self.if_scope(blocks):
-            self.data_move(dst, src, 0, 1, blocks, 0, 0)
+        with self._if(blocks):
+            self._copy("copy", dst, src, bursts(1, blocks, 0, 0))
         if is_multiple(count, block):
             return
-        with self.if_scope(rest):
+        with self._if(rest):
             to, source = dst.moved(blocks * block), src.moved(blocks * block)
             tail = self._temporary(dst.dtype, (block,))
             self.data_move(tail, to if dst.scope == SCOPE_GM else source, 0, 1, 1, 0, 0)
@@ -151,7 +230,7 @@ class HighLevel(Arithmetic, Movement, Selection):
         dtype = type_of(dst, *tensors)
         scalars = [scalar_operand(s, dtype) for s in sources if not isinstance(s, Tensor)]
         with self._aligned_rows(dst, *tensors) as (count, rows):
-            self._emit(mnemonic, dtype, (*rows, *scalars), {"total": (count,)})
+            self._emit(mnemonic, dtype, (*rows, *scalars), {"total": (count,)}, dtype)
 
     def _reduce_axes(
         self,
@@ -166,9 +245,11 @@ class HighLevel(Arithmetic, Movement, Selection):
         reduced = sorted({position % len(shape) for position in given})
         kept = [position for position in range(len(shape)) if position not in reduced]
         _check_sizes(dst, product([shape[position] for position in kept]))
-        with self.new_stmt_scope():
+        with self._scope():
             results = dst if _is_dense(dst) else self._temporary(dtype, dst.shape)
-            each = _axes(results.reshape([shape[position] for position in kept]), range(len(kept)))
+            each = _axes(
+                results.with_layout([shape[position] for position in kept]), range(len(kept))
+            )
             with self._each_element(each, _axes(src, kept)) as (result, start):
                 members = _axes(src, reduced).moved(start.offset - src.offset)
                 result.set_as(self._reduce_all(mnemonic, combine, self._dense(members)))
@@ -182,7 +263,7 @@ class HighLevel(Arithmetic, Movement, Selection):
         identity = {"add": 0.0, "max": float("-inf"), "min": float("inf")}[combine]
         total = self.Scalar("float32", init_value=identity)
         for mask, count, start in ((lanes, repeats, 0), (rest, 1, repeats * lanes)):
-            with self.if_scope(mask * count):
+            with self._if(mask * count):
                 settings = {"mask": integers(mask), "repeat": integers(count), "whole": (1,)}
                 self._emit(mnemonic, src.dtype, (partial, src.moved(start)), dict(settings))
                 total.set_as(binary(combine, total, partial.load(src.dtype)))
@@ -195,7 +276,7 @@ class HighLevel(Arithmetic, Movement, Selection):
         for tensor in tensors[1:]:
             _check_sizes(tensor, dst.size)
         shape = next((t.shape for t in tensors if not _is_contiguous(t)), [dst.size])
-        views = [t.reshape(shape) if _is_contiguous(t) else _fitted(t, shape) for t in tensors]
+        views = [t.with_layout(shape) if _is_contiguous(t) else _fitted(t, shape) for t in tensors]
         with self._each_element(*(_axes(view, range(len(shape) - 1)) for view in views)) as starts:
             rows = [
                 _axes(view, [len(shape) - 1]).moved(start.offset - view.offset)
@@ -214,7 +295,7 @@ class HighLevel(Arithmetic, Movement, Selection):
     def _each_element(self, *tensors: Tensor) -> Iterator[list[Tensor]]:
         """Nested loops over the first tensor's shape, in a scope of their own."""
         with ExitStack() as loops:
-            loops.enter_context(self.new_stmt_scope())
+            loops.enter_context(self._scope())
             elements = list(tensors)
             for axis, dim in enumerate(tensors[0].shape):
                 if not isinstance(dim, int) or dim != 1:
@@ -245,10 +326,6 @@ class HighLevel(Arithmetic, Movement, Selection):
         if not _is_dense(mask):
             raise TikError("npusim lacks masks that are strided or unaligned slices")
         return mask
-
-
-def _ceil_div(value: Integer, divisor: int) -> Integer:
-    return (value + (divisor - 1)) // divisor
 
 
 def _axes(tensor: Tensor, axes: Sequence[int]) -> Tensor:

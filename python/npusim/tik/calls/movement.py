@@ -5,19 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from npusim.tik.calls.control import Control
-from npusim.tik.calls.recorder import integers, scalar_operand, type_of
-from npusim.tik.ir.expr import Integer, Operand, as_integer
+from npusim.tik.calls.recorder import integers, repeats, type_of
+from npusim.tik.calls.rules import ATOMIC_TYPES, count, scalar_operand
+from npusim.tik.ir import dtypes
+from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer
 from npusim.tik.ir.scalar import Scalar, ScalarArray
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.statements import CopyOut, Emit, Settings
-from npusim.tik.ir.tensor import SCOPE_GM, Tensor
+from npusim.tik.ir.tensor import SCOPE_GM, SCOPE_L0C, SCOPE_L1OUT, Tensor
 
-ATOMIC_TYPES = ("float32", "float16", "int16", "int32", "int8", "bfloat16")
 _TILE_ELEMENTS = 16 * 16
-_LISTS_OF_VALID_BIT = {3: 2, 7: 3, 15: 4}
+_LISTS_OF_VALID_BIT = {1: 1, 3: 2, 7: 3, 15: 4}
 
 
 class Movement(Control):
+    def __init__(self) -> None:
+        super().__init__()
+        # What the last set_atomic_add chose, if that is known as the kernel is traced.
+        self._atomic_type: str | None = None
+
     def data_move(
         self,
         dst: Tensor,
@@ -31,7 +37,9 @@ class Movement(Control):
         **argv: object,
     ) -> None:
         """Copies `nburst` runs of `burst` blocks. The strides are the gaps between runs."""
-        self._copy("copy", dst, src, _bursts(nburst, burst, dst_stride, src_stride))
+        count("sid", sid)
+        block_mode = "m" if _is_accumulator(dst) or _is_accumulator(src) else ""
+        self.tensor_mov(dst, src, block_mode, nburst, burst, dst_stride, src_stride)
 
     def tensor_mov(
         self,
@@ -42,12 +50,37 @@ class Movement(Control):
         burst_len: Integer,
         dst_stride: Integer,
         src_stride: Integer,
-        *args: object,
-        **argv: object,
+        deqscale: Operand | None = None,
+        sid_store_mode: int = 0,
+        relu: bool = False,
+        pad_mode: int | None = None,
+        pad_value: Operand | None = None,
+        onthefly_mode: int = 0,
+        src_onthefly: Tensor | None = None,
+        src_onthefly_stride: Integer = 0,
     ) -> None:
-        if block_mode != "" or any(args) or any(argv.values()):
-            raise TikError("npusim lacks the matrix modes of tensor_mov")
-        self.data_move(dst, src, 0, nburst, burst_len, src_stride, dst_stride)
+        """In L0C, the mode "m" counts tiles of 16 x 16, and "v" the first rows of tiles."""
+        if pad_mode or onthefly_mode or block_mode not in ("", "m", "v"):
+            raise TikError("npusim lacks tensor_mov's padding, on-the-fly and small-channel modes")
+        nburst, length = count("nburst", nburst), count("burst", burst_len)
+        if _is_accumulator(src):
+            rows, strips = (1, nburst * length) if block_mode == "v" else (16 * length, nburst)
+            blocks = rows * 16 * dtypes.SIZES[type_of(dst)] // dtypes.BLOCK_BYTES
+            if block_mode == "v" and not (isinstance(nburst, int) and nburst == 1):
+                raise TikError("npusim lacks tensor_mov's mode 'v' with several bursts")
+            pitches = (
+                (blocks, 16) if block_mode == "v" else (blocks + dst_stride, rows + 16 * src_stride)
+            )
+            self._drain(dst, src, (rows, 16 * strips), pitches, deqscale, relu)
+        elif _is_accumulator(dst):
+            if block_mode != "m" or type_of(dst) != type_of(src):
+                raise TikError("npusim lacks copies into L0C other than of tiles, in their type")
+            tile = _TILE_ELEMENTS * dtypes.SIZES[dst.dtype] // dtypes.BLOCK_BYTES
+            self._copy(
+                "copy", dst, src, bursts(nburst, length * tile, dst_stride * tile, src_stride)
+            )
+        else:
+            self._copy("copy", dst, src, bursts(nburst, length, dst_stride, src_stride))
 
     def data_move_pad(
         self,
@@ -62,12 +95,17 @@ class Movement(Control):
         padding_value: Operand | None = None,
     ) -> None:
         """Copies `nburst` runs of `burst` bytes. A gap counts bytes in GM and blocks in UB."""
-        settings = _bursts(nburst, burst, dst_gap, src_gap)
+        settings = bursts(count("nburst", nburst), count("burst", burst), dst_gap, src_gap)
         pad = integers(left_padding, right_padding)
         if any(not isinstance(side, int) or side for side in pad):
             settings["pad"] = pad
+        is_padded = any(isinstance(side, int) and side for side in pad)
+        if is_padded if padding_value is None else "pad" not in settings:
+            raise TikError("give a padding_value if, and only if, there is padding")
         if padding_value is not None:
             settings["pad_value"] = (scalar_operand(padding_value, type_of(dst)),)
+        if dst.scope != SCOPE_GM:
+            settings["filler"] = (1,)
         self._copy("copy_pad", dst, src, settings)
 
     def set_atomic_add(self, mode: Integer | str) -> None:
@@ -76,6 +114,9 @@ class Movement(Control):
             if mode not in ATOMIC_TYPES:
                 raise TikError(f"atomic adds take {', '.join(ATOMIC_TYPES)}, not {mode!r}")
             mode = ATOMIC_TYPES.index(mode) + 1
+        if isinstance(mode, int) and not 0 <= mode <= len(ATOMIC_TYPES):
+            raise TikError(f"the atomic mode is from 0 to {len(ATOMIC_TYPES)}, not {mode}")
+        self._atomic_type = (None, *ATOMIC_TYPES)[mode] if isinstance(mode, int) else None
         if self.trace.atomic_mode is None:
             self.trace.atomic_mode = Scalar(self.trace, "int64", "atomic_mode")
         self.trace.atomic_mode.set_as(as_integer(mode) != 0)
@@ -113,10 +154,7 @@ class Movement(Control):
             raise TikError("dst_list and src_list must hold 16 tensors each")
         operands = (*dst_list, *src_list)
         dtype = type_of(*operands)
-        settings: Settings = {
-            "repeat": integers(repeat_times),
-            "step": integers(dst_rep_stride, src_rep_stride),
-        }
+        settings = repeats(repeat_times) | {"step": integers(dst_rep_stride, src_rep_stride)}
         if dtype in ("int8", "uint8"):
             settings["halves"] = integers(dst_high_half, src_high_half)
         self._emit("vnchwconv", dtype, operands, settings)
@@ -138,6 +176,8 @@ class Movement(Control):
     def vextract(
         self, dst: Tensor, src: Tensor, repeat_times: Integer, mode_number: Integer
     ) -> None:
+        if isinstance(mode_number, int) and mode_number >= 4:
+            self._require("extract_scores")
         self._proposals("vextract", dst, src, repeat_times, {"part": integers(mode_number)})
 
     def vrpsort16(self, dst: Tensor, src: Tensor, repeat_times: Integer) -> None:
@@ -147,7 +187,7 @@ class Movement(Control):
         self,
         dst: Tensor,
         src_list: Sequence[Tensor],
-        element_lengths: Sequence[Integer],
+        element_lengths: Sequence[Integer] | Integer,
         if_exhausted_suspension: bool,
         valid_bit: int | str,
         repeat_times: Integer = 1,
@@ -155,19 +195,22 @@ class Movement(Control):
     ) -> Tensor:
         """Returns the register that holds how many proposals each list gave."""
         bits = int(valid_bit, 2) if isinstance(valid_bit, str) else as_integer(valid_bit)
+        if not isinstance(element_lengths, Sequence):
+            element_lengths = [element_lengths] * 4
         lengths: list[Integer]
         if not isinstance(bits, int):
             lengths = [((bits >> k) & 1) * length for k, length in enumerate(element_lengths)]
         elif bits in _LISTS_OF_VALID_BIT:
             lengths = list(element_lengths)[: _LISTS_OF_VALID_BIT[bits]]
+            if bits == 1:
+                self._require("single_list")
         else:
-            raise TikError(f"valid_bit must be 3, 7 or 15, not {valid_bit}")
+            raise TikError(f"valid_bit must be 1, 3, 7 or 15, not {valid_bit}")
         options = if_exhausted_suspension, repeat_times, vms4_sr_scalar_array
         return self._merge("vmrgsort4", dst, src_list, lengths, *options)
 
     def vsort32(self, dst: Tensor, src0: Tensor, src1: Tensor, repeat_times: Integer) -> None:
-        settings: Settings = {"repeat": integers(repeat_times)}
-        self._emit("vsort32", type_of(dst, src0), (dst, src0, src1), settings)
+        self._emit("vsort32", type_of(dst, src0), (dst, src0, src1), repeats(repeat_times))
 
     def vmrgsort(
         self,
@@ -212,19 +255,42 @@ class Movement(Control):
     def _proposals(
         self, mnemonic: str, dst: Tensor, src: Tensor, repeat_times: Integer, settings: Settings
     ) -> None:
-        settings["repeat"] = integers(repeat_times)
-        self._emit(mnemonic, type_of(dst, src), (dst, src), settings)
+        self._native(mnemonic, type_of(dst, src), (dst, src), settings | repeats(repeat_times))
+
+    def _drain(
+        self,
+        dst: Tensor,
+        src: Tensor,
+        size: tuple[Integer, Integer],
+        pitches: tuple[Integer, Integer],
+        scale: Operand | None,
+        relu: bool,
+    ) -> None:
+        """Moves strips of 16 columns out of L0C. They lie (blocks, rows) apart."""
+        settings: Settings = {"size": size, "strip_stride": pitches, "relu": (int(relu),)}
+        if isinstance(scale, Tensor):
+            raise TikError("npusim lacks a tensor of scales for what leaves L0C")
+        if scale is not None:
+            settings["scale"] = (Expr(scale, "float32").reinterpret_cast_to("uint32") & ~0x1FFF,)
+        statement = CopyOut if dst.scope == SCOPE_GM else Emit
+        self.trace.add(statement("fixpipe", type_of(dst), (dst, src, 0), settings, type_of(src)))
 
     def _copy(self, mnemonic: str, dst: Tensor, src: Tensor, settings: Settings) -> None:
         dtype = "int64" if type_of(dst) == "float64" else dst.dtype
         type_of(src)
+        if dst.scope == SCOPE_GM and self._atomic_type not in (None, dst.dtype):
+            raise TikError(f"set_atomic_add chose {self._atomic_type}, but {dst} is {dst.dtype}")
         statement = CopyOut if dst.scope == SCOPE_GM else Emit
         self.trace.add(statement(mnemonic, dtype, (dst, src), settings))
 
 
-def _bursts(count: Integer, length: Integer, dst_gap: Integer, src_gap: Integer) -> Settings:
+def _is_accumulator(tensor: Tensor) -> bool:
+    return isinstance(tensor, Tensor) and tensor.scope in (SCOPE_L0C, SCOPE_L1OUT)
+
+
+def bursts(number: Integer, length: Integer, dst_gap: Integer, src_gap: Integer) -> Settings:
     return {
-        "bursts": integers(count),
+        "bursts": integers(number),
         "length": integers(length),
         "gap": integers(dst_gap, src_gap),
     }

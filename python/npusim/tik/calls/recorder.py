@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FunctionType
 from typing import Any, TypeAlias
 
+from npusim.tik.calls.rules import count
 from npusim.tik.ir import dtypes, scalar, tensor
-from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, simplified
+from npusim.tik.ir.block import Require, Statement
+from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, simplified
 from npusim.tik.ir.source import TikError, here
-from npusim.tik.ir.statements import Declare, Emit, Settings
+from npusim.tik.ir.statements import Declare, Emit, Native, OnChips, Settings
 from npusim.tik.ir.tensor import SCOPE_GM, SCOPE_REGISTER, SCOPE_UB, Storage
 from npusim.tik.ir.trace import Trace
 
@@ -17,10 +22,19 @@ Mask: TypeAlias = "Integer | Sequence[Integer]"
 
 
 class Recorder:
+    def __init_subclass__(cls) -> None:
+        """Names the calls that factories make, for findings and for Python's own errors."""
+        for name, call in vars(cls).items():
+            if isinstance(call, FunctionType) and "<locals>" in call.__qualname__:
+                call.__code__ = call.__code__.replace(co_name=name)
+                call.__name__ = call.__qualname__ = name
+
     def __init__(self) -> None:
         self.trace = Trace()
         # For each open scope, the local tensors that it has declared.
         self._scopes: list[list[Storage]] = [[]]
+        # The statements that began the open bodies, outermost first.
+        self._open: list[Statement] = []
 
     def Tensor(
         self,
@@ -39,6 +53,10 @@ class Recorder:
         start_addr: int | None = None,
     ) -> tensor.Tensor:
         """Declares a tensor. One in local memory lives to the end of the enclosing scope."""
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise TikError(f"a tensor's name has only letters, digits and _, unlike {name!r}")
+        if scope == SCOPE_GM and self._open:
+            raise TikError(f"{name} is in global memory, so declare it outside every scope")
         if isinstance(shape, (int, Value)):
             raise TikError(f"the shape of {name} must be a list or a tuple")
         dims = tuple(simplified(as_integer(dim)) for dim in shape)
@@ -100,6 +118,56 @@ class Recorder:
     def _special_register(self, name: str, dtype: str, length: int) -> tensor.Tensor:
         return self.Tensor(dtype, (length,), SCOPE_REGISTER, name)
 
+    def _core_register(self, name: str, dtype: str, length: int) -> tensor.Tensor:
+        """A special register that keeps its value from call to call."""
+        if name not in self.trace.registers:
+            self.trace.registers[name] = Storage(name, dtype, (length,), SCOPE_REGISTER, here())
+        return self._view(self.trace.registers[name])
+
+    def _require(self, feature: str) -> None:
+        self.trace.add(Require(feature))
+
+    @contextmanager
+    def _on_chips(self, mnemonic: str, has_it: bool = True) -> Iterator[None]:
+        outer, inner = self.trace.statements, OnChips(mnemonic, has_it, [])
+        self.trace.add(inner)
+        self.trace.statements = inner.statements
+        try:
+            yield
+        finally:
+            self.trace.statements = outer
+
+    def _lanes(
+        self, mask: Mask, repeat_times: Integer, widest: str, mask_mode: str = "normal"
+    ) -> Settings:
+        """The settings that choose a vector instruction's lanes, of the type `widest`."""
+        if mask_mode == "counter":
+            self._require("counter_mask")
+            return {"total": (count("mask", mask),)}
+        if mask_mode != "normal":
+            raise TikError(f"mask_mode must be 'normal' or 'counter', not {mask_mode!r}")
+        words = mask if isinstance(mask, (list, tuple)) else (mask,)
+        if len(words) == 1:
+            return {"mask": (count("mask", words[0]),)} | repeats(repeat_times)
+        if len(words) != 2:
+            raise TikError("a mask of bits is a list of two integers: [high 64, low 64]")
+        high, low = integers(*words)
+        if isinstance(high, int) and high and dtypes.SIZES[widest] == 4:
+            raise TikError(f"{widest} has 64 lanes, so the mask's high word must be 0")
+        if isinstance(high, int) and isinstance(low, int) and not (high or low):
+            raise TikError("the mask [0, 0] enables no lane")
+        return {"bits": (low, high)} | repeats(repeat_times)
+
+    def _native(
+        self,
+        mnemonic: str,
+        dtype: str,
+        operands: Sequence[tensor.Tensor | Operand],
+        settings: Settings,
+        source_type: str = "int64",
+    ) -> None:
+        self.trace.add(Native(mnemonic, dtype, operands, settings, source_type))
+
     def _emit(
         self,
         mnemonic: str,
@@ -116,17 +184,8 @@ def integers(*values: object) -> tuple[Integer, ...]:
     return tuple(map(as_integer, values))
 
 
-def lanes(mask: Mask, repeat_times: Integer, mask_mode: str = "normal") -> Settings:
-    """The settings that choose a vector instruction's lanes and repeats."""
-    if mask_mode == "counter":
-        return {"total": integers(mask)}
-    if mask_mode != "normal":
-        raise TikError(f"mask_mode must be 'normal' or 'counter', not {mask_mode!r}")
-    if not isinstance(mask, (list, tuple)):
-        return {"mask": integers(mask), "repeat": integers(repeat_times)}
-    if len(mask) != 2:
-        raise TikError("a mask of bits is a list of two integers: [high 64, low 64]")
-    return {"bits": integers(mask[1], mask[0]), "repeat": integers(repeat_times)}
+def repeats(repeat_times: Integer) -> Settings:
+    return {"repeat": (count("repeat_times", repeat_times),)}
 
 
 def type_of(*operands: object) -> str:
@@ -139,11 +198,3 @@ def type_of(*operands: object) -> str:
     if len(set(found)) > 1:
         raise TikError(f"the tensors must have one dtype, but have {', '.join(found)}")
     return found[0]
-
-
-def scalar_operand(value: object, dtype: str) -> Operand:
-    """The scalar of a vector instruction on `dtype`."""
-    operand = as_operand(value)
-    if dtype not in dtypes.FLOATS and isinstance(operand, float) and not operand.is_integer():
-        raise TikError(f"the scalar {operand} is no {dtype}")
-    return operand

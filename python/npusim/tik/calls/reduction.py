@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from npusim.tik.calls import rules
 from npusim.tik.calls.control import Control
-from npusim.tik.calls.recorder import Mask, Recorder, lanes, type_of
+from npusim.tik.calls.recorder import Mask, Recorder, type_of
 from npusim.tik.calls.strides import Call, dense_blocks, strides
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer
@@ -27,7 +28,7 @@ def _reduce(
         raise TikError("npusim lacks stride_unit for reductions")
     dst_rep, src_blk, src_rep = steps
     settings = settings | strides((1, src_blk), (dst_rep, src_rep))
-    tik._emit(mnemonic, type_of(*operands), operands, settings)
+    tik._native(mnemonic, type_of(*operands), operands, settings)
 
 
 def _each_repeat(mnemonic: str) -> Call:
@@ -43,7 +44,14 @@ def _each_repeat(mnemonic: str) -> Call:
         stride_unit: int = 0,
     ) -> None:
         steps = dst_rep_stride, src_blk_stride, src_rep_stride
-        _reduce(self, mnemonic, (dst, src), lanes(mask, repeat_times), steps, stride_unit)
+        _reduce(
+            self,
+            mnemonic,
+            (dst, src),
+            self._lanes(mask, repeat_times, type_of(src)),
+            steps,
+            stride_unit,
+        )
 
     return call
 
@@ -63,14 +71,19 @@ def _extreme_of_each_repeat(mnemonic: str) -> Call:
         max_cnt_index: Sequence[Scalar] | None = None,
         min_cnt_index: Sequence[Scalar] | None = None,
     ) -> None:
-        settings = lanes(mask, repeat_times) | {"index": (2 if index_low else 1,)}
+        settings = self._lanes(mask, repeat_times, type_of(src)) | {
+            "index": (2 if index_low else 1,)
+        }
+        if index_low:
+            self._require("index_low")
         steps = dst_rep_stride, src_blk_stride, src_rep_stride
         _reduce(self, mnemonic, (dst, src), settings, steps, stride_unit)
         if results := max_cnt_index or min_cnt_index:
+            self._require("cnt_index")
             self.trace.note(
                 f"the cnt_index of {mnemonic} is timed as a scalar loop over its results"
             )
-            with self.new_stmt_scope():
+            with self._scope():
                 pairs = dst.with_layout((repeat_times, 2), (2 * dst_rep_stride, 1))
                 _pick_extreme(self, mnemonic == "vcmax", pairs, int(index_low), results)
 
@@ -86,7 +99,7 @@ def _pick_extreme(
     best = tik.Scalar("int32", init_value=0)
     with tik.for_range(1, pairs.shape[0]) as repeat:
         new, old = pairs[repeat, value_column], pairs[best, value_column]
-        with tik.if_scope(new > old if is_max else new < old):
+        with tik._if(new > old if is_max else new < old):
             best.set_as(repeat)
     results[0].set_as(pairs[best, value_column])
     if len(results) > 1:
@@ -105,7 +118,11 @@ def _extreme_of_all(mnemonic: str) -> Call:
         src_rep_stride: Integer,
         cal_index: bool = False,
     ) -> None:
-        settings = lanes(mask, repeat_times) | {"whole": (1,), "index": (int(cal_index),)}
+        rules.check_work_tensor(work_tensor, 2 * repeat_times)
+        settings = self._lanes(mask, repeat_times, type_of(src)) | {
+            "whole": (1,),
+            "index": (int(cal_index),),
+        }
         _reduce(self, mnemonic, (dst, src), settings, (1, 1, src_rep_stride))
 
     return call
@@ -132,5 +149,6 @@ class Reduction(Control):
         repeat_times: Integer,
         src_rep_stride: Integer,
     ) -> None:
-        settings = lanes(mask, repeat_times) | {"whole": (1,)}
+        rules.check_work_tensor(work_tensor, repeat_times)
+        settings = self._lanes(mask, repeat_times, type_of(src)) | {"whole": (1,)}
         _reduce(self, "vcadd", (dst, src), settings, (1, 1, src_rep_stride))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from npusim.tik.calls.recorder import Mask, Recorder, integers, lanes, scalar_operand, type_of
+from npusim.tik.calls.recorder import Mask, Recorder, integers, repeats, type_of
+from npusim.tik.calls.rules import check_bits, count, scalar_operand
 from npusim.tik.calls.strides import Call, dense_blocks, strides, strides_in
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, as_integer
 from npusim.tik.ir.scalar import Scalar
-from npusim.tik.ir.source import TikError, here
-from npusim.tik.ir.statements import Require
-from npusim.tik.ir.tensor import SCOPE_REGISTER, Storage, Tensor
+from npusim.tik.ir.source import TikError
+from npusim.tik.ir.statements import Settings
+from npusim.tik.ir.tensor import SCOPE_REGISTER, Tensor
 
 
 def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]]:
@@ -31,8 +32,9 @@ def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]
         settings = strides(
             (1, src0_blk_stride, src1_blk_stride), (1, src0_rep_stride, src1_rep_stride)
         )
-        settings["repeat"] = integers(repeat_times)
-        self._emit(f"vcmp_{relation}", type_of(src0, src1), (dst, src0, src1), settings)
+        settings |= repeats(repeat_times)
+        check_bits(dst)
+        self._native(f"vcmp_{relation}", type_of(src0, src1), (dst, src0, src1), settings)
 
     def with_scalar(
         self: Selection,
@@ -44,9 +46,12 @@ def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]
         src_rep_stride: Integer,
     ) -> None:
         settings = strides((1, src_blk_stride), (1, src_rep_stride))
-        settings["repeat"] = integers(repeat_times)
+        settings |= repeats(repeat_times)
         dtype = type_of(src)
-        self._emit(f"vcmps_{relation}", dtype, (dst, src, scalar_operand(scalar, dtype)), settings)
+        check_bits(dst)
+        self._native(
+            f"vcmps_{relation}", dtype, (dst, src, scalar_operand(scalar, dtype)), settings
+        )
 
     def into_mask(
         self: Selection,
@@ -56,9 +61,12 @@ def _comparisons(relation: str) -> tuple[Call, Call, Call, Callable[..., Tensor]
         src0_stride: Integer,
         src1_stride: Integer,
     ) -> Tensor:
-        settings = lanes(mask, 1) | {"blk": integers(1, src0_stride, src1_stride)}
+        settings = self._lanes(mask, 1, type_of(src0)) | {
+            "blk": integers(1, src0_stride, src1_stride)
+        }
+        del settings["repeat"]
         register = self._compare_mask()
-        self._emit(f"vcmp_{relation}", type_of(src0, src1), (register, src0, src1), settings)
+        self._native(f"vcmp_{relation}", type_of(src0, src1), (register, src0, src1), settings)
         return register
 
     return full, dense_blocks(full), with_scalar, into_mask
@@ -100,21 +108,29 @@ class Selection(Recorder):
         if mode not in (0, 1, 2):
             raise TikError(f"the mode must be 0, 1 or 2, not {mode}")
         if mode != 0:
-            self.trace.add(Require("select_modes"))
+            self._require("select_modes")
         elif sel.scope != SCOPE_REGISTER:
-            sel = self.mov_tensor_to_cmpmask(sel)
+            raise TikError("mode 0 selects by the result of vcmp_* or mov_tensor_to_cmpmask")
         blk = [dst_blk_stride, 1, src0_blk_stride, src1_blk_stride]
         rep = [dst_rep_stride, min(mode, 1), src0_rep_stride, src1_rep_stride]
-        settings = lanes(mask, repeat_times)
+        settings = self._lanes(mask, repeat_times, type_of(dst))
         if mode == 1:
             dtype = type_of(dst, src0)
             operands = (dst, sel, src0, scalar_operand(src1, dtype))
-            self._emit("vsels", dtype, operands, settings | strides(blk[:3], rep[:3]))
+            self._native("vsels", dtype, operands, settings | strides(blk[:3], rep[:3]))
         else:
             dtype = type_of(dst, src0, src1)
-            self._emit("vsel", dtype, (dst, sel, src0, src1), settings | strides(blk, rep))
+            self._native("vsel", dtype, (dst, sel, src0, src1), settings | strides(blk, rep))
 
-    vec_sel = dense_blocks(vsel)
+    def vec_sel(
+        self, mask: Mask, mode: int, dst: Tensor, sel: Tensor, *args: object, **kwargs: object
+    ) -> None:
+        """As vsel, but mode 0 loads the compare mask from `sel`."""
+        if mode == 0 and sel.scope != SCOPE_REGISTER:
+            sel = self.mov_tensor_to_cmpmask(sel)
+        self._select_dense(mask, mode, dst, sel, *args, **kwargs)
+
+    _select_dense = dense_blocks(vsel)
 
     def vreduce(
         self,
@@ -134,21 +150,13 @@ class Selection(Recorder):
         if stride_unit != 0:
             raise TikError("npusim lacks stride_unit for vreduce")
         counted = mask_mode == "counter"
-        settings = {"repeat": integers(repeat_times)} if not counted else lanes(mask, 1, mask_mode)
+        settings = (
+            self._lanes(mask, 1, type_of(dst), mask_mode) if counted else repeats(repeat_times)
+        )
         settings = settings | strides(
             (1, 1, src0_blk_stride, 1), (1, 1, src0_rep_stride, src1_rep_stride)
         )
-        bits: Tensor | int = 0
-        if isinstance(src1_pattern, Tensor):
-            bits = src1_pattern
-        else:
-            settings["pattern"] = integers(src1_pattern)
-        if rsvd_scalar is None:
-            self._emit("vreduce", type_of(dst, src0), (dst, 0, src0, bits), settings)
-        else:
-            kept = self._special_register("RSVD_CNT", "uint32", 1)
-            self._emit("vreduce", type_of(dst, src0), (dst, kept, src0, bits), settings)
-            rsvd_scalar.set_as(kept)
+        self._pack(dst, src0, src1_pattern, settings, rsvd_scalar)
 
     def vreducev2(
         self,
@@ -163,14 +171,14 @@ class Selection(Recorder):
         rsvd_scalar: Scalar | None = None,
         mask_mode: str = "normal",
     ) -> None:
-        if mask_mode == "counter" and (not isinstance(repeat_times, int) or repeat_times > 1):
-            raise TikError("npusim lacks vreducev2 with a counter mask and several repeats")
+        """As vreduce, but a counter mask is the number of elements in each repeat."""
+        self._require("vreducev2")
+        settings = repeats(repeat_times) | strides(
+            (1, 1, src0_blk_stride, 1), (1, 1, src0_rep_stride, src1_rep_stride)
+        )
         if mask_mode == "counter":
-            # Its one repeat is as long as the count.
-            src0_rep_stride = 8 * src0_blk_stride
-        steps = src0_blk_stride, src0_rep_stride, src1_rep_stride
-        mask = 0 if mask is None else mask
-        self.vreduce(mask, dst, src0, src1_pattern, repeat_times, *steps, 0, rsvd_scalar, mask_mode)
+            settings["each"] = (count("mask", mask),)
+        self._pack(dst, src0, src1_pattern, settings, rsvd_scalar)
 
     def vgather(
         self,
@@ -189,7 +197,7 @@ class Selection(Recorder):
             raise TikError("npusim lacks stride_unit 2 and 3 for vgather")
         dtype = type_of(dst, src)
         offset_blocks = 8 * 4 // dtypes.SIZES[dtype]
-        settings = lanes(mask, repeat_times, mask_mode)
+        settings = self._lanes(mask, repeat_times, dtype, mask_mode)
         settings |= strides_in(
             self, stride_unit, (dst,), (1, 1, 1), (dst_rep_stride, 0, offset_blocks)
         )
@@ -206,10 +214,28 @@ class Selection(Recorder):
     ) -> None:
         """Each of 8 elements fills a block."""
         settings = strides((dst_blk_stride, 1), (dst_rep_stride, 1))
-        settings["repeat"] = integers(repeat_times)
+        settings |= repeats(repeat_times)
         self._emit("vbcb", type_of(dst, src), (dst, src), settings)
 
+    def _pack(
+        self,
+        dst: Tensor,
+        src0: Tensor,
+        src1_pattern: Tensor | Integer,
+        settings: Settings,
+        rsvd_scalar: Scalar | None,
+    ) -> None:
+        bits: Tensor | int = 0
+        if isinstance(src1_pattern, Tensor):
+            bits = src1_pattern
+        else:
+            settings["pattern"] = integers(src1_pattern)
+        if rsvd_scalar is None:
+            self._emit("vreduce", type_of(dst, src0), (dst, 0, src0, bits), settings)
+        else:
+            kept = self._special_register("RSVD_CNT", "uint32", 1)
+            self._emit("vreduce", type_of(dst, src0), (dst, kept, src0, bits), settings)
+            rsvd_scalar.set_as(kept)
+
     def _compare_mask(self) -> Tensor:
-        if self.trace.compare_mask is None:
-            self.trace.compare_mask = Storage("CMPMASK", "uint64", (2,), SCOPE_REGISTER, here())
-        return self._view(self.trace.compare_mask)
+        return self._core_register("CMPMASK", "uint64", 2)

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 from npusim.tik.calls.recorder import Recorder, integers, type_of
 from npusim.tik.ir import dtypes
-from npusim.tik.ir.expr import Integer
+from npusim.tik.ir.expr import Integer, as_integer
 from npusim.tik.ir.source import TikError
-from npusim.tik.ir.statements import Require, Settings
+from npusim.tik.ir.statements import Settings
 from npusim.tik.ir.tensor import Tensor
 
 Call: TypeAlias = Callable[..., None]
@@ -34,6 +34,12 @@ def strides(blk: Sequence[Integer], rep: Sequence[Integer]) -> Settings:
     return {"blk": integers(*blk), "rep": integers(*rep)}
 
 
+def advancing(dst_blk_stride: Integer, stride_unit: int = 0) -> Integer:
+    """Fills, copies, conversions and calls of one source take a block stride of 0 as 1."""
+    stride = as_integer(dst_blk_stride)
+    return stride if stride_unit > 1 else stride + (stride == 0)
+
+
 def strides_in(
     tik: Recorder,
     stride_unit: int,
@@ -46,7 +52,7 @@ def strides_in(
         return strides(blk, rep)
     if stride_unit not in (1, 2, 3):
         raise TikError(f"stride_unit must be from 0 to 3, not {stride_unit}")
-    tik.trace.add(Require("stride_unit"))
+    tik._require("stride_unit")
     blk, rep = integers(*blk), integers(*rep)
     if stride_unit >= 2:
         dtype = type_of(*operands)

@@ -14,6 +14,13 @@ class Statement:
     place: Place = field(init=False)
 
 
+@dataclass(eq=False, slots=True)
+class Require(Statement):
+    """What follows needs one of the `features` that chip files list."""
+
+    feature: str
+
+
 @dataclass(eq=False)
 class Block:
     statements: list[Statement] = field(default_factory=list)

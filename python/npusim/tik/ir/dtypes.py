@@ -31,6 +31,7 @@ _ROUNDINGS = {
 }
 
 BLOCK_BYTES = 32
+FRACTAL_BYTES = 512
 REPEAT_BYTES = 256
 MOST_REPEATS = 255
 
@@ -49,6 +50,10 @@ def rounding_of(round_mode: str) -> str:
         known = ", ".join(map(repr, _ROUNDINGS))
         raise TikError(f"unknown round_mode {round_mode!r}; the modes are {known}")
     return _ROUNDINGS[round_mode]
+
+
+def size(dtype: str) -> int:
+    return SIZES[dtype]
 
 
 def promote(left: str, right: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import TypeAlias, TypeGuard
+from typing import NoReturn, TypeAlias, TypeGuard
 
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.source import TikError
@@ -46,8 +46,7 @@ class Value:
     __truediv__ = __floordiv__ = _operator("div")
     __rtruediv__ = __rfloordiv__ = _reflected("div")
     __mod__, __rmod__ = _operator("rem"), _reflected("rem")
-    __lshift__, __rlshift__ = _on_bits("shl"), _reflected("shl")
-    __rshift__, __rrshift__ = _on_bits("shr"), _reflected("shr")
+    __lshift__, __rshift__ = _on_bits("shl"), _on_bits("shr")
     __and__ = __rand__ = _on_bits("and")
     __or__ = __ror__ = _on_bits("or")
     __xor__ = __rxor__ = _on_bits("xor")
@@ -56,10 +55,17 @@ class Value:
     __le__, __ge__ = _operator("setle"), _reflected("setle")
     __hash__ = object.__hash__
 
+    def __rlshift__(self, other: int) -> NoReturn:
+        raise TikError("TIK cannot shift a Python number by a Scalar; put it in a Scalar first")
+
+    __rrshift__ = __rlshift__
+
     def __invert__(self) -> Expr:
         return negate(self) if is_condition(self) else node("not", self.dtype, self)
 
     def __neg__(self) -> Expr:
+        if self.dtype.startswith("uint"):
+            raise TikError(f"TIK cannot negate a {self.dtype}; convert it with astype first")
         return node("neg", self.dtype, self)
 
     def __bool__(self) -> bool:
@@ -179,6 +185,10 @@ def minimum(left: Integer, right: Integer) -> Integer:
     if isinstance(left, int) and isinstance(right, int):
         return min(left, right)
     return binary("min", left, right)
+
+
+def ceil_div(value: Integer, divisor: Integer) -> Integer:
+    return (value + (divisor - 1)) // divisor
 
 
 def simplified(value: Integer) -> Integer:

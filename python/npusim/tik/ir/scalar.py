@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from npusim.tik.ir import dtypes
-from npusim.tik.ir.block import Block, Statement
+from npusim.tik.ir.block import Block, Require, Statement
 from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, as_operand, simplified
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import Tensor
@@ -37,6 +37,8 @@ class Scalar(Value):
         """Takes a value as a C cast does, or loads a tensor's first element."""
         if isinstance(value, Tensor):
             value = value.moved(src_offset).load(self.dtype)
+        elif isinstance(value, Scalar) and dtypes.FLOATS & ({value.dtype} ^ {self.dtype}):
+            self._block.add(Require("scalar_casts"))
         self._block.add(Assign(self, as_operand(value)))
 
     def __repr__(self) -> str:

@@ -20,6 +20,8 @@ class Place(NamedTuple):
     line: int
     # The files and lines of the calls that led here, innermost first.
     callers: tuple[tuple[str, int], ...] = ()
+    # The TIK call that the line makes, if it has a name.
+    call: str = ""
 
 
 def open_frames() -> set[FrameType]:
@@ -33,8 +35,9 @@ def open_frames() -> set[FrameType]:
 def here(outermost: Container[FrameType] = ()) -> Place:
     """The innermost line outside npusim, with its callers as far as one of these frames."""
     frame: FrameType = sys._getframe(1)
+    call = ""
     while frame.f_code.co_filename.startswith(OWN_FILES) and frame.f_back:
-        frame = frame.f_back
+        call, frame = frame.f_code.co_name, frame.f_back
     file, line, callers = frame.f_code.co_filename, frame.f_lineno, []
     while outermost and frame not in outermost and frame.f_back:
         frame = frame.f_back
@@ -42,7 +45,7 @@ def here(outermost: Container[FrameType] = ()) -> Place:
             break
         if not frame.f_code.co_filename.startswith(OWN_FILES):
             callers.append((frame.f_code.co_filename, frame.f_lineno))
-    return Place(file, line, tuple(callers))
+    return Place(file, line, tuple(callers), "" if call.startswith("_") else call)
 
 
 class TikError(InputError, RuntimeError):

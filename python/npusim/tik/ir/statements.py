@@ -15,8 +15,26 @@ Settings: TypeAlias = "dict[str, Sequence[Operand]]"
 
 # Forms of a call that only some chips have, by the names of the chip files.
 FEATURES = {
+    "bias_table": "a bias in the cube unit",
+    "cnt_index": "max_cnt_index and min_cnt_index",
+    "col2img": "col2img",
+    "counter_mask": "mask_mode='counter'",
+    "extract_scores": "vextract of the fields from 4 on",
+    "index_low": "index_low",
+    "load2dv1": "load2dv1",
+    "load2dv2": "load2dv2",
+    "rpn_offset": "set_rpn_offset",
+    "scalar_casts": "set_as between an integer and a float Scalar, or floats of two widths",
+    "scalar_conv": "scalar_conv",
+    "scalar_float": "comparisons and roots of float32 Scalars",
+    "scalar_float_extremes": "scalar_min, scalar_max and scalar_abs of float32",
     "select_modes": "modes 1 and 2 of vsel",
+    "single_list": "vmrgsort4 of one list",
     "stride_unit": "a stride_unit other than 0",
+    "vbi": "vbi",
+    "vcbd": "vcbd",
+    "vgatherb": "vgatherb",
+    "vreducev2": "vreducev2",
 }
 
 
@@ -37,6 +55,12 @@ class Emit(Statement):
     rounding: str = "even"
 
 
+class Native(Emit):
+    """An instruction that the kernel asks for by name, so the real chip must have it."""
+
+    __slots__ = ()
+
+
 class CopyOut(Emit):
     """A copy into global memory, which follows the atomic mode."""
 
@@ -44,8 +68,12 @@ class CopyOut(Emit):
 
 
 @dataclass(eq=False, slots=True)
-class Require(Statement):
-    feature: str
+class OnChips(Statement):
+    """Statements for only the chips that have an instruction, or only those that lack it."""
+
+    mnemonic: str
+    has_it: bool
+    statements: list[Statement]
 
 
 @dataclass(eq=False, slots=True)

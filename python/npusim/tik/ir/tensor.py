@@ -25,6 +25,12 @@ from npusim.tik.ir.source import Place, TikError
 SCOPE_GM = "global"
 SCOPE_UB = "local.UB"
 SCOPE_L1 = "local.L1"
+SCOPE_L0A = "local.L0A"
+SCOPE_L0B = "local.L0B"
+SCOPE_L0C = "local.L0C"
+# The results of matmul and conv2d, which lie in L0C.
+SCOPE_L1OUT = "local.L1OUT"
+SCOPE_BIAS = "local.BT"
 # Special registers, such as the compare mask, lie on the stack.
 SCOPE_REGISTER = "local.REG"
 
@@ -69,11 +75,11 @@ class Store(Statement):
 
 
 def _comparison(relation: Callable[[Any, Any], Any]) -> Callable[[Tensor, Operand | Tensor], Expr]:
-    def compare(self: Tensor, other: Operand | Tensor) -> Any:
+    def _compare(self: Tensor, other: Operand | Tensor) -> Any:
         right = other._first() if isinstance(other, Tensor) else other
         return relation(self._first(), right) if is_operand(right) else NotImplemented
 
-    return compare
+    return _compare
 
 
 class Tensor:
@@ -124,6 +130,8 @@ class Tensor:
         items = index_in if isinstance(index_in, (tuple, list)) else (index_in,)
         offset, dims, strides = self.offset, self._dims, self.strides
         if len(items) == 1 and len(dims) > 1:
+            if _has_gaps(self.shape, strides):
+                raise TikError(f"this slice of {self.name} has gaps, so it takes no flat index")
             # As in TIK, a flat index counts from the start of the storage, not of this view.
             elements = self.buffer_size // dtypes.SIZES[self.dtype]
             offset, dims, strides = 0, (elements,), (1,)
@@ -140,6 +148,8 @@ class Tensor:
             new_strides.append(_times(step, stride))
         return Tensor(self._block, self.storage, self.dtype, offset, new_dims, new_strides)
 
+    __call__ = __getitem__
+
     def __setitem__(self, index: Any, value: Operand | Tensor) -> None:
         self[index].set_as(value)
 
@@ -149,6 +159,9 @@ class Tensor:
     def reshape(self, new_shape: Sequence[Integer]) -> Tensor:
         dims = [as_integer(dim) for dim in new_shape]
         before, after = self.size, simplified(product(dims))
+        whole = simplified(self.buffer_size // dtypes.SIZES[self.dtype])
+        if isinstance(before, int) and isinstance(whole, int) and before < whole:
+            raise TikError(f"TIK cannot reshape a slice of {self.name}; reshape it, then slice it")
         if isinstance(before, int) and isinstance(after, int) and before != after:
             raise TikError(f"cannot reshape the {before} elements of {self.name} to {dims}")
         return self.with_layout(dims, dense_strides(dims))
@@ -188,7 +201,9 @@ class Tensor:
         offset = _sum(self.offset, as_integer(elements))
         return Tensor(self._block, self.storage, self.dtype, offset, self._dims, self.strides)
 
-    def with_layout(self, dims: Sequence[Integer], strides: Sequence[Integer]) -> Tensor:
+    def with_layout(
+        self, dims: Sequence[Integer], strides: Sequence[Integer] | None = None
+    ) -> Tensor:
         return Tensor(self._block, self.storage, self.dtype, self.offset, dims, strides)
 
     def load(self, into: str) -> Load:
@@ -222,6 +237,14 @@ def dense_strides(dims: Sequence[Integer]) -> list[Integer]:
     return [product(dims[axis + 1 :]) for axis in range(len(dims))]
 
 
+def _has_gaps(dims: Sequence[Integer], strides: Sequence[Integer]) -> bool:
+    is_constant = all(isinstance(each, int) for each in (*dims, *strides))
+    return is_constant and any(
+        stride * dim != outer
+        for outer, stride, dim in zip(strides, strides[1:], dims[1:], strict=False)
+    )
+
+
 def _select(item: Any, dim: Integer) -> tuple[Integer, Integer, int]:
     """The start, length and step that an index or a slice picks along a dimension."""
     if not isinstance(item, slice):
@@ -229,6 +252,8 @@ def _select(item: Any, dim: Integer) -> tuple[Integer, Integer, int]:
         return (dim - 1 if type(index) is int and index == -1 else index), 1, 1
     start = 0 if item.start is None else _bound(item.start, dim)
     stop = dim if item.stop is None else _bound(item.stop, dim)
+    if isinstance(stop, int) and isinstance(dim, int) and item.stop is not None and stop > dim:
+        raise TikError(f"the slice ends at {stop}, past the {dim} elements of its dimension")
     step = 1 if item.step is None else item.step
     if not isinstance(step, int) or step < 1:
         raise TikError("a slice's step must be a positive Python int")

@@ -19,8 +19,9 @@ class Trace(Block):
     notes: list[str] = field(default_factory=list)
 
     # State of the core that exists only if the kernel uses it.
-    compare_mask: Storage | None = None
+    registers: dict[str, Storage] = field(default_factory=dict)
     atomic_mode: Scalar | None = None
+    rpn_offset: Scalar | None = None
 
     # Set by BuildCCE.
     inputs: list[Storage] = field(default_factory=list)

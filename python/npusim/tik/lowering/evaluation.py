@@ -8,7 +8,7 @@ from npusim import _core
 from npusim.tik.ir.expr import Expr, Operand, Value
 from npusim.tik.ir.scalar import Element
 from npusim.tik.ir.source import Place, TikError
-from npusim.tik.ir.tensor import Load, Storage, Tensor
+from npusim.tik.ir.tensor import Load, Tensor
 
 Lowered: TypeAlias = _core.Value | int | float
 
@@ -27,6 +27,7 @@ class Evaluator:
         if place != self.place:
             self.place = place
             self.builder.set_location(place.file, place.line, *place.callers)
+            self.builder.set_call(place.call)
 
     def value(self, operand: Operand) -> Lowered:
         if not isinstance(operand, Value):
@@ -52,10 +53,7 @@ class Evaluator:
         if declared not in self.live:
             owner = declared[0] if isinstance(declared, tuple) else declared
             name = getattr(owner, "name", "this value")
-            if isinstance(owner, Storage) and owner.scope.startswith(("local.L0", "local.L1OUT")):
-                reason = f"npusim lacks the cube unit's memory {owner.scope}, which holds {name}"
-            else:
-                reason = f"{name} is used outside the scope, or the kernel, that declares it"
+            reason = f"{name} is used outside the scope, or the kernel, that declares it"
             raise TikError(reason, self.place)
         return self.live[declared]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,15 +13,13 @@ from npusim.tik import support
 from npusim.tik.facts import Facts
 from npusim.tik.ir import dtypes
 from npusim.tik.ir import statements as ir
-from npusim.tik.ir.block import Statement
+from npusim.tik.ir import tensor as tensors
+from npusim.tik.ir.block import Require, Statement
 from npusim.tik.ir.expr import Expr, Integer, Operand
 from npusim.tik.ir.scalar import Assign, Element, InputScalar, Scalar, ScalarArray
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import (
     SCOPE_GM,
-    SCOPE_L1,
-    SCOPE_REGISTER,
-    SCOPE_UB,
     Capture,
     Load,
     Storage,
@@ -31,7 +30,17 @@ from npusim.tik.ir.tensor import product as product_of
 from npusim.tik.ir.trace import Trace
 from npusim.tik.lowering.evaluation import Evaluator, Lowered
 
-_MEMORIES = {SCOPE_UB: "ub", SCOPE_L1: "l1", SCOPE_REGISTER: "stack"}
+# Each scope's memory, and the bytes in which it is moved and computed on.
+_MEMORIES = {
+    tensors.SCOPE_UB: ("ub", dtypes.BLOCK_BYTES),
+    tensors.SCOPE_L1: ("l1", dtypes.BLOCK_BYTES),
+    tensors.SCOPE_L0A: ("l0a", dtypes.FRACTAL_BYTES),
+    tensors.SCOPE_L0B: ("l0b", dtypes.FRACTAL_BYTES),
+    tensors.SCOPE_L0C: ("l0c", dtypes.FRACTAL_BYTES),
+    tensors.SCOPE_L1OUT: ("l0c", dtypes.FRACTAL_BYTES),
+    tensors.SCOPE_BIAS: ("bt", 2 * dtypes.BLOCK_BYTES),
+    tensors.SCOPE_REGISTER: ("stack", dtypes.BLOCK_BYTES),
+}
 # Kernels for any shape declare tensors of up to 2**63 elements, and touch few.
 _UNBOUNDED_BYTES = 1 << 36
 
@@ -70,7 +79,10 @@ class Lowering(Evaluator):
         self._trace = trace
         self._chip = chip
         self._facts = Facts(chip)
+        # TIK builds its int64 calls from other instructions.
+        self._has = functools.cache(lambda name, dtype: dtype == "int64" or chip.has(name, dtype))
         self._bodies = [_Body()]
+        self._on_cube_cores: bool | None = None
         fixed = [count for count in trace.block_counts if isinstance(count, int)]
         # A count that only the running kernel knows is dealt over one block for each core.
         self._blocks = max(fixed, default=1) if len(fixed) == len(trace.block_counts) else 0
@@ -78,9 +90,11 @@ class Lowering(Evaluator):
         self.builder.set_dialect("tik")
         for storage in dict.fromkeys([*trace.inputs, *trace.outputs, *trace.tensors]):
             self._declare_tensor(storage)
-        if trace.compare_mask is not None:
-            self.start_statement(trace.compare_mask.place)
-            self._allocate(trace.compare_mask)
+        for register in trace.registers.values():
+            self.start_statement(register.place)
+            self._allocate(register)
+        if trace.rpn_offset is not None:
+            self.live[trace.rpn_offset] = self.builder.variable("float32", 1.0)
         if trace.atomic_mode is not None:
             self.live[trace.atomic_mode] = self.builder.variable("int64", 0)
 
@@ -110,9 +124,12 @@ class Lowering(Evaluator):
                 self._bind(scalar, self.builder.variable(scalar.dtype))
             case ir.Declare(ScalarArray() as array):
                 self._declare_array(array)
-            case ir.Require(feature):
+            case Require(feature):
                 if not self._facts.has(feature):
                     self._refuse(ir.FEATURES[feature])
+            case ir.OnChips(mnemonic, has_it, statements):
+                for each in statements if self._chip.has(mnemonic) == has_it else ():
+                    self.lower(each)
             case ir.RequireConversion(source, destination, round_mode):
                 self._check_conversion(source, destination, round_mode)
             case _:
@@ -155,16 +172,32 @@ class Lowering(Evaluator):
                 raise NotImplementedError(statement)
 
     def _allocate(self, storage: Storage) -> None:
-        memory = _MEMORIES.get(storage.scope)
-        if memory is not None:
-            # Whole blocks, since even one element is moved and computed on as a block.
-            block = dtypes.BLOCK_BYTES // dtypes.SIZES[storage.dtype]
-            elements = self.value((product_of(storage.shape) + (block - 1)) & -block)
-            shares = self.find(storage.shares) if storage.shares else None
-            buffer = self.builder.buffer(
-                storage.name, storage.dtype, elements, memory, storage.address, shares
+        if storage.scope not in _MEMORIES:
+            raise TikError(f"npusim lacks the scope {storage.scope} of {storage.name}", self.place)
+        memory, granule = _MEMORIES[storage.scope]
+        self._choose_kind_of_core(memory)
+        block = granule // dtypes.SIZES[storage.dtype]
+        elements = self.value((product_of(storage.shape) + (block - 1)) & -block)
+        shares = self.find(storage.shares) if storage.shares else None
+        buffer = self.builder.buffer(
+            storage.name, storage.dtype, elements, memory, storage.address, shares
+        )
+        self._bind(storage, buffer)
+
+    def _choose_kind_of_core(self, memory: str) -> None:
+        """Where the cube unit has cores of its own, a kernel's memories say which it runs on."""
+        if memory == "stack":
+            return
+        on_cube_cores = self._facts.is_on_cube_cores(memory)
+        if self._on_cube_cores not in (None, on_cube_cores):
+            message = (
+                f"UB is on other cores than L1 and L0 on {self._chip.name}, with no path between"
+                " them; npusim lacks TIK kernels that use both kinds of core"
             )
-            self._bind(storage, buffer)
+            raise TikError(message, self.place)
+        self._on_cube_cores = on_cube_cores
+        if on_cube_cores:
+            self.builder.set_kind("cube")
 
     def _declare_array(self, array: ScalarArray) -> None:
         if array.has_run_time_index:
@@ -186,6 +219,8 @@ class Lowering(Evaluator):
 
     def _emit(self, emit: ir.Emit) -> None:
         settings = emit.settings
+        if isinstance(emit, ir.Native) and not self._has(emit.mnemonic, emit.dtype):
+            self._refuse_instruction(emit.mnemonic, emit.dtype)
         if isinstance(emit, ir.CopyOut) and self._trace.atomic_mode is not None:
             settings = settings | {"atomic": (self._trace.atomic_mode,)}
         values = [self._operand(operand) for operand in emit.operands]
@@ -195,11 +230,7 @@ class Lowering(Evaluator):
 
     def _check_conversion(self, source: str, destination: str, round_mode: str) -> None:
         if not support.has_conversion(self._facts, source, destination, round_mode):
-            what = f"a conversion from {source} to {destination} in the mode {round_mode!r}"
-            if not self._facts.has("unlisted_conversions"):
-                self._refuse(what)
-            else:
-                self._note_extension(what)
+            self._refuse(f"a conversion from {source} to {destination} in the mode {round_mode!r}")
 
     def _begin_blocks(self, index: Expr, count: Integer) -> None:
         block, stop = self.builder.block_id(), self.value(count)
@@ -252,8 +283,16 @@ class Lowering(Evaluator):
         if tensor.scope == SCOPE_GM and not self._facts.has(feature):
             self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
 
+    def _refuse_instruction(self, mnemonic: str, dtype: str) -> None:
+        types = ", ".join(each for each in dtypes.SIZES if self._chip.has(mnemonic, each))
+        self._refuse(f"{mnemonic} for {dtype}; it takes {types}" if types else mnemonic)
+
     def _refuse(self, what: str) -> None:
-        self._emit(ir.Emit("trap", "int64", ["unsupported", f"{self._chip.name} lacks {what}"], {}))
+        self._emit(
+            ir.Emit(
+                "trap", "int64", ["unsupported", f"the chip {self._chip.name} lacks {what}"], {}
+            )
+        )
 
     def _note_extension(self, what: str) -> None:
         file, line = self.place[:2]
