@@ -5,6 +5,7 @@ Usage: python bench/c_kernels.py [path/to/npusim]
 
 import ctypes
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -69,12 +70,19 @@ def time_loop(npusim: Path, folder: Path, name: str, body: str) -> None:
     print(f"{name:16} {native / shortest(simulate):.2f}x native")
 
 
-def time_compile(npusim: Path, source: Path) -> None:
-    command = [npusim.with_name("npusim-cc"), source]
-    seconds = shortest(
-        lambda: wall_seconds(lambda: subprocess.run(command, check=True, capture_output=True))
-    )
-    print(f"{source.name:16} compiles in {seconds:.2f} s")
+def time_compile(npusim: Path, source: Path, options: str = "") -> None:
+    def lower(cache: str) -> float:
+        command = [str(npusim), "lower", str(source), *options.split()]
+        environment = {**os.environ, "XDG_CACHE_HOME": cache}
+        return wall_seconds(
+            lambda: subprocess.run(command, env=environment, check=True, capture_output=True)
+        )
+
+    # No cache can be made in a device.
+    first = shortest(lambda: lower(os.devnull))
+    with tempfile.TemporaryDirectory() as cache:
+        again = shortest(lambda: lower(cache))
+    print(f"{source.name:16} compiles in {first:.2f} s, and again in {again * 1000:.0f} ms")
 
 
 def main() -> None:
@@ -83,7 +91,8 @@ def main() -> None:
         for name, body in LOOPS.items():
             time_loop(npusim, Path(folder), name, body)
     time_compile(npusim, ROOT / "examples/bang/leaky_relu.mlu")
-    time_compile(npusim, ROOT / "examples/tpu-kernel/clip.c")
+    time_compile(npusim, ROOT / "examples/tpu-kernel/clip.c", "--shape 64 -p param=float32:0,1")
+    time_compile(npusim, ROOT / "examples/ascend-c/add.cpp")
 
 
 if __name__ == "__main__":

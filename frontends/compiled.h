@@ -58,11 +58,18 @@ struct CompiledFunction {
   std::map<std::string, int64_t> overlaid{};
 };
 
+/// The cores of each block of an Ascend C kernel.
+struct Cores {
+  int cube = 0;
+  int vector = 0;
+  /// Whether they may signal to each other.
+  bool is_mixed = false;
+};
+
 /// What an Ascend C kernel's source says of its launch.
 struct BlockLaunch {
-  /// Of each block; both are 0 if it does not say.
-  int cube_cores = 0;
-  int vector_cores = 0;
+  /// None if it does not say.
+  Cores cores{};
   bool may_use_cube = false;
   /// As TILING_KEY_IS spells them.
   std::vector<std::string> tiling_keys{};

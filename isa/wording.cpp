@@ -24,6 +24,10 @@ struct Phrase {
 // The first row that fits wins.
 // clang-format off
 constexpr Phrase kPhrases[] = {
+    {"set_flag mte2 v ID", {"", "", "EnQue` (VECIN) or `SetFlag<HardEvent::MTE2_V>(ID)"}},
+    {"wait_flag mte2 v ID", {"", "", "DeQue` or `WaitFlag<HardEvent::MTE2_V>(ID)"}},
+    {"set_flag v mte3 ID", {"", "", "EnQue` (VECOUT) or `SetFlag<HardEvent::V_MTE3>(ID)"}},
+    {"wait_flag v mte3 ID", {"", "", "DeQue` or `WaitFlag<HardEvent::V_MTE3>(ID)"}},
     {"set_flag * * *", {R"(emit(Opcode::set_flag, {{}}, {{text("{a}"), text("{b}"), {c}}}))",
                         R"(set_flag("PIPE_{A}", "PIPE_{B}", {c}))",
                         "SetFlag<HardEvent::{A}_{B}>({c})"}},

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "frontends/driver/clang.h"
 #include "frontends/driver/source_text.h"
+#include "frontends/ir/source_files.h"
 
 namespace npusim::frontends {
 namespace {
@@ -37,7 +37,7 @@ void prepare_ascend_source(std::string& gathered, const std::vector<std::string>
   }
   const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
   launch.may_use_cube = std::ranges::any_of(
-      std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf", "::A1", "::B1"},
+      std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf", "::A1", "::B1", "_IS_AIC", "_CUBE__", "L0A"},
       mentions);
   launch.tiling_keys = arguments_of("TILING_KEY_IS", "([^)]+)\\)", text);
 

@@ -3,17 +3,19 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
 
 #include <fstream>
 
 #include "frontends/driver/source_text.h"
+#include "frontends/ir/source_files.h"
 #include "isa/errors.h"
 
 namespace npusim::frontends {
 namespace {
 
+/// Holds empty headers. It is deep, so that a name that starts with ../ stays in the folder.
+constexpr const char* kMissing = "1/2/3/4/5/6/missing";
 /// Removing one piece of host code may break another.
 constexpr int kMostHostCodeRounds = 3;
 
@@ -35,25 +37,8 @@ using Words = std::vector<std::string>;
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path) {
-  const auto file = llvm::MemoryBuffer::getFile(path.string());
-  return file ? (*file)->getBuffer().str() : "";
-}
-
-const std::filesystem::path& header_folder() {
-  static const auto kFolder =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("headers");
-  return kFolder;
-}
-
-bool is_users_file(std::string_view path) {
-  const llvm::StringRef file = path;
-  return !file.starts_with(header_folder().native()) && !file.starts_with("/usr/include/") &&
-         !file.contains("/lib/gcc/") && !file.contains("/lib/clang/");
-}
-
-Clang::Clang(const Dialect& dialect, std::vector<std::string> options)
-    : dialect_(dialect), options_(std::move(options)) {
+Clang::Clang(const Dialect& dialect, const std::vector<std::string>& options)
+    : dialect_(dialect) {
   const auto program = llvm::sys::findProgramByName("clang-19");
   if (!program) {
     throw InputError("C kernels need clang-19 on the PATH: apt install clang-19");
@@ -67,6 +52,19 @@ Clang::Clang(const Dialect& dialect, std::vector<std::string> options)
   for (const auto& [name, ours] : dialect.headers) {
     write_file(folder_ / "vendor" / name, "#include <" + std::string(ours) + ">\n");
   }
+  // A macro such as T must not reach into our headers, so it is defined after them.
+  std::string late_macros;
+  for (const std::string& option : options) {
+    llvm::StringRef macro = option;
+    if (!dialect.prelude.empty() && macro.consume_front("-D") && !macro.starts_with("__") &&
+        !macro.starts_with("NDEBUG")) {
+      const auto [name, value] = macro.split('\n').first.split('=');
+      late_macros += ("#define " + name + " " + (macro.contains('=') ? value : "1") + "\n").str();
+    } else {
+      options_.push_back(option);
+    }
+  }
+  write_file(folder_ / "macros.h", "#line 1 \"-D\"\n" + late_macros);
   for (const std::string_view macro : dialect.macros) {
     options_.push_back("-D" + std::string(macro));
   }
@@ -91,7 +89,7 @@ bool Clang::run(std::vector<std::string> arguments) {
                     "-I",
                     folder_ / "vendor",
                     "-idirafter",
-                    folder_ / "missing",
+                    folder_ / kMissing,
                     "-O2",
                     "-fsigned-char",
                     "-U_FORTIFY_SOURCE",
@@ -158,15 +156,18 @@ std::vector<std::string> Clang::options_for(const std::string& source) {
   return options;
 }
 
-bool Clang::add_missing_vendor_headers(std::vector<std::string> arguments) {
+bool Clang::add_missing_headers(const std::vector<std::string>& arguments, bool any_name) {
   const std::string messages = messages_;
   run(Words{"-M", "-MG", "-o", folder_ / "wanted"} + arguments);
   messages_ = messages;
   bool has_added = false;
   for (const std::string& name : find_all("[ ]([^ ]+)", read_file(folder_ / "wanted"))) {
-    if (name.find("..") == std::string::npos && !llvm::sys::fs::exists(name) &&
-        llvm::any_of(dialect_.other_headers, [&](auto start) { return name.starts_with(start); })) {
-      write_file(folder_ / "missing" / name, "");
+    const auto path = (folder_ / kMissing / name).lexically_normal();
+    if (path.native().starts_with(folder_.native() + '/') && path.has_extension() && !llvm::sys::fs::exists(name) &&
+        (any_name ||
+         llvm::any_of(dialect_.other_headers, [&](auto start) { return name.starts_with(start); }))) {
+      std::filesystem::create_directories(folder_ / kMissing);
+      write_file(path, "");
       has_added = true;
     }
   }
@@ -174,14 +175,18 @@ bool Clang::add_missing_vendor_headers(std::vector<std::string> arguments) {
 }
 
 std::string Clang::gather(const std::string& source, const std::vector<std::string>& headers) {
-  Words arguments = options_for(source) + Words{"-include", header_folder() / dialect_.prelude};
+  Words arguments = options_for(source) + Words{"-include", header_folder() / dialect_.prelude, "-include", folder_ / "macros.h"};
   for (const std::string& header : headers) {
     arguments.insert(arguments.end(), {"-include", header});
+  }
+  // They are the host's, and may include any of its libraries.
+  if (!headers.empty()) {
+    add_missing_headers(arguments + Words{"/dev/null"}, true);
   }
   arguments.insert(arguments.end(), {"--", source});
   const Words gathering =
       Words{"-E", "-frewrite-includes", "-o", folder_ / "gathered.cpp"} + arguments;
-  if (!run(gathering) && !(add_missing_vendor_headers(arguments) && run(gathering))) {
+  if (!run(gathering) && !(add_missing_headers(arguments, false) && run(gathering))) {
     throw InputError(messages_);
   }
   return read_file(folder_ / "gathered.cpp");

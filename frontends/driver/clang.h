@@ -11,15 +11,10 @@
 
 namespace npusim::frontends {
 
-/// Where the dialects' headers are.
-const std::filesystem::path& header_folder();
-/// Whether it is neither one of those nor a system header.
-bool is_users_file(std::string_view path);
-
 class Clang {
  public:
   /// `options` are the user's -I and -D. Throws InputError if clang is not installed.
-  Clang(const Dialect& dialect, std::vector<std::string> options);
+  Clang(const Dialect& dialect, const std::vector<std::string>& options);
   ~Clang();
   Clang(const Clang&) = delete;
   Clang& operator=(const Clang&) = delete;
@@ -42,19 +37,18 @@ class Clang {
   /// Returns whether it succeeded, and leaves what it said in `messages_`.
   bool run(std::vector<std::string> arguments);
   bool to_bitcode(std::vector<std::string> arguments);
-  /// Returns whether there were any.
-  bool add_missing_vendor_headers(std::vector<std::string> arguments);
+  /// Makes an empty file for each of the vendor's headers that is missing, or with `any_name` for
+  /// every one. Returns whether there were any.
+  bool add_missing_headers(const std::vector<std::string>& arguments, bool any_name);
   [[nodiscard]] std::vector<std::string> options_for(const std::string& source);
   std::string bitcode_or_throw(bool succeeded);
 
   const Dialect& dialect_;
-  std::vector<std::string> options_;
+  std::vector<std::string> options_{};
   std::string program_{};
   /// Temporary; it holds clang's output, and a file by each vendor's name that includes ours.
   std::filesystem::path folder_{};
   std::string messages_{};
 };
-
-std::string read_file(const std::filesystem::path& path);
 
 }  // namespace npusim::frontends

@@ -2,6 +2,7 @@
 // Compiles a kernel in one of the C dialects and prints a CompiledKernel. npusim starts it.
 
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -109,9 +110,15 @@ void compile(const Options& options, CompiledKernel& kernel) {
     }
   }
 
-  Unit unit{.dialect = dialect, .header_folder = header_folder(), .module = &module};
+  Unit unit{.dialect = dialect, .module = &module};
   read_annotations(unit);
-  choose_entries(unit, options.entry, options.with_local, kernel);
+  try {
+    choose_entries(unit, options.entry, options.with_local, kernel);
+  } catch (const InputError& error) {
+    // Host code that was left out may have held the only use of a template.
+    clang.warnings.insert(clang.warnings.begin(), error.what());
+    throw InputError(llvm::join(clang.warnings, "\n"));
+  }
   keep_reachable(unit);
   read_cores(unit, kernel.launch);
   name_variables(unit);

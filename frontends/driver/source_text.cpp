@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "frontends/ir/source_files.h"
+
 namespace npusim::frontends {
 namespace {
 
@@ -63,6 +65,7 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   std::string code;
   std::vector<size_t> places;
   bool is_faulty = false;
+  bool is_users = true;
   int depth = 0;
   size_t line = 1;
   for (size_t at = 0; at < text.size();) {
@@ -71,6 +74,9 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
         for (size_t inside = at; inside < end; ++inside) {
           places.push_back(inside);
         }
+      }
+      if (text.compare(at, 2, "# ") == 0 && std::isdigit(text[at + 2]) != 0) {
+        is_users = is_users_file(llvm::StringRef(text).slice(at, end).split('"').second);
       }
       line += std::count(&text[at], &text[end], '\n');
       at = end;

@@ -5,9 +5,9 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Regex.h>
 
+#include "frontends/ir/source_files.h"
 #include "frontends/ir/unit.h"
 
 namespace npusim::frontends {
@@ -17,15 +17,15 @@ constexpr llvm::StringLiteral kKernel = "npusim.kernel";
 constexpr llvm::StringLiteral kInstance = "npusim.instance";
 /// Followed by the memory's name.
 constexpr llvm::StringLiteral kMemory = "npusim.in.";
-/// Followed by two digits with a dot between them.
+/// Followed by a digit for each member of Cores.
 constexpr llvm::StringLiteral kCores = "npusim.cores.";
 /// Followed by the name of a built-in variable.
 constexpr llvm::StringLiteral kGetter = "__npusim_variable_";
 
 /// LLVM gives a variable with no initialiser the same zeros as `= {0}`; only the source differs.
 bool is_written_with_initializer(const llvm::DIVariable& variable) {
-  const auto source = llvm::MemoryBuffer::getFile(variable.getFilename());
-  llvm::StringRef rest = source ? (*source)->getBuffer() : "";
+  const std::string source = read_file(variable.getFilename().str());
+  llvm::StringRef rest = source;
   for (unsigned line = 1; line < variable.getLine(); ++line) {
     rest = rest.split('\n').second;
   }
@@ -109,7 +109,7 @@ void read_global_annotations(Unit& unit) {
         unit.instance = function;
       }
     } else if (function != nullptr && text.consume_front(kCores)) {
-      unit.cores[function] = {text.front() - '0', text.back() - '0'};
+      unit.cores[function] = {text[0] - '0', text[1] - '0', text[2] == '1'};
     } else if (global != nullptr && global->hasInitializer() && text.consume_front(kMemory)) {
       llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
       global->getDebugInfo(described);
@@ -173,7 +173,7 @@ llvm::StringRef text_of(const llvm::Value* value) {
 }
 
 void read_cores(Unit& unit, BlockLaunch& launch) {
-  std::tie(launch.cube_cores, launch.vector_cores) = unit.entries.at("main").cores;
+  launch.cores = unit.entries.at("main").cores;
   llvm::Function* statement = unit.module->getFunction("__npusim_cores");
   int highest_rank = 0;
   while (statement != nullptr && !statement->user_empty()) {
@@ -182,10 +182,9 @@ void read_cores(Unit& unit, BlockLaunch& launch) {
       return static_cast<int>(
           llvm::cast<llvm::ConstantInt>(call->getArgOperand(at))->getSExtValue());
     };
-    if (argument(2) > highest_rank) {
-      launch.cube_cores = argument(0);
-      launch.vector_cores = argument(1);
-      highest_rank = argument(2);
+    if (argument(3) > highest_rank) {
+      launch.cores = {argument(0), argument(1), argument(2) != 0};
+      highest_rank = argument(3);
     }
     call->eraseFromParent();
   }

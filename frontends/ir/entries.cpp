@@ -129,6 +129,19 @@ const llvm::DIType* struct_cast_from(llvm::Value& parameter, int calls_left = 4)
   return nullptr;
 }
 
+/// The struct that a function declares for its tiling, which it then copies word by word; or null.
+const llvm::DIType* tiling_variable(llvm::Function& function) {
+  for (llvm::Instruction& instruction : function.front()) {
+    for (const auto* record : llvm::findDVRDeclares(&instruction)) {
+      const llvm::DIType* type = underlying(record->getVariable()->getType());
+      if (is_record(type) && type->getName().contains_insensitive("tiling")) {
+        return type;
+      }
+    }
+  }
+  return nullptr;
+}
+
 Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage,
                    Convention convention) {
   Parameter parameter{.name = variable.getName().empty() ? fmt::format("arg{}", variable.getArg())
@@ -147,6 +160,9 @@ Parameter describe(const llvm::DILocalVariable& variable, llvm::Value& storage,
     } else if (parameter.is_global && (type == nullptr || number_type(type) == "uint8")) {
       // GM_ADDR says nothing of the data.
       type = struct_cast_from(storage);
+      if (type == nullptr && variable.getName().contains_insensitive("tiling")) {
+        type = tiling_variable(*llvm::cast<llvm::Instruction>(storage).getFunction());
+      }
     }
   } else if (is_spelled(variable.getType(), [](const llvm::DIType& spelling) {
                return spelling.getName() == "__npusim_address";

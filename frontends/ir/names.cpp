@@ -8,6 +8,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "frontends/ir/source_files.h"
 #include "frontends/ir/unit.h"
 
 namespace npusim::frontends {
@@ -97,7 +98,7 @@ void name_calls(Unit& unit) {
       // The callee's code takes the call's location, so that gets a frame with the callee's name.
       llvm::DISubprogram*& frame = frames[callee];
       if (frame == nullptr) {
-        llvm::DIFile* file = llvm::DIFile::get(context, unit.header_folder, "");
+        llvm::DIFile* file = llvm::DIFile::get(context, header_folder().native(), "");
         frame = llvm::DISubprogram::getDistinct(context, file, function_name(*callee), "", file, 1,
                                                 nullptr, 1, nullptr, 0, 0, llvm::DINode::FlagZero,
                                                 llvm::DISubprogram::SPFlagDefinition,

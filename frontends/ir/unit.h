@@ -60,21 +60,19 @@ struct Entry {
   /// It reads its parameters as launch arguments.
   llvm::Function* function = nullptr;
   CompiledFunction compiled{};
-  /// The cube and vector cores of a block, if its qualifier gives them.
-  std::pair<int, int> cores{};
+  /// If its qualifier gives them.
+  Cores cores{};
 };
 
 struct Unit {
   const Dialect& dialect;
-  /// Of the dialects' headers, whose lines no finding names.
-  std::string header_folder{};
   llvm::Module* module = nullptr;
   /// The functions that the source marks as kernels.
   std::vector<llvm::Function*> kernels{};
   /// The template's instance that `--entry` names, if it names one.
   llvm::Function* instance = nullptr;
-  /// The cube and vector cores of a block, for each kernel whose qualifier gives them.
-  std::map<const llvm::Function*, std::pair<int, int>> cores{};
+  /// For each kernel whose qualifier gives them.
+  std::map<const llvm::Function*, Cores> cores{};
   /// By symbol.
   std::map<std::string, Placed, std::less<>> placed{};
   /// By role.

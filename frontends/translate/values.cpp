@@ -4,7 +4,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/KnownBits.h>
 
-#include "frontends/driver/clang.h"
+#include "frontends/ir/source_files.h"
 #include "frontends/translate/translator.h"
 #include "isa/errors.h"
 
@@ -26,7 +26,7 @@ void Translator::locate(const llvm::Instruction& instruction) {
        place = place->getInlinedAt()) {
     if (place->getLine() != 0 && is_users_file(place->getFilename())) {
       stack.push_back({place->getFilename().str(), place->getLine()});
-    } else if (stack.empty() && place->getFilename() == unit_.header_folder) {
+    } else if (stack.empty() && place->getFilename() == header_folder().native()) {
       call = place->getScope()->getName();
     }
   }

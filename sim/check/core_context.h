@@ -46,7 +46,7 @@ struct CoreContext {
   }
   void close_buffer(BufferId id) {
     if (buffers[id].live) {
-      buffers.close(id);
+      buffers.close(id, reporter.instruction());
       overlaps.close(buffers[id]);
     }
   }

@@ -51,9 +51,11 @@ void BufferTable::report_no_buffer(uint64_t address) {
   }
   const uint64_t index = tag_of(address) - 1;
   if (index < buffers_.size()) {
+    const std::optional<uint32_t> end = buffers_[index].closed_by;
     reporter_.stop(FindingKind::out_of_bounds,
-                   fmt::format("'{}' is used outside its lifetime", reporter_.name(index)),
-                   "use it only in the scope that declares it, before it is freed");
+                   fmt::format("'{}' is used outside its lifetime{}", reporter_.name(index),
+                               end ? ", which ended with " + reporter_.describe(*end) : ""),
+                   "use it only before it is freed or its scope ends");
   }
   reporter_.stop(FindingKind::out_of_bounds,
                  fmt::format("address {:#x} comes from no tensor or buffer", address),

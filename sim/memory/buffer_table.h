@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Reporter;
 struct LiveBuffer {
   BufferId id = 0;
   bool live = false;
+  /// The instruction that last ended its lifetime, if any has.
+  std::optional<uint32_t> closed_by{};
   MemoryId memory = 0;
   Region* region = nullptr;
   /// See BufferHome.
@@ -53,8 +56,9 @@ class BufferTable {
   /// Frees the core's memories, once it has run its last block.
   void release() { memories_.clear(); }
   void open(BufferId id, int64_t address, int64_t bytes);
-  void close(BufferId id) {
+  void close(BufferId id, uint32_t instruction) {
     buffers_[id].live = false;
+    buffers_[id].closed_by = instruction;
     ++generation_;
   }
   /// Puts back an earlier state of a buffer, and returns the one that it replaces.

@@ -11,7 +11,9 @@
 
 #include "isa/errors.h"
 #include "isa/literals.h"
+#include "isa/teams.h"
 #include "sources/c/binder.h"
+#include "sources/c/teams.h"
 
 namespace npusim::sources {
 namespace {
@@ -56,9 +58,7 @@ std::optional<uint64_t> take_number(const Target& target, Lowered& lowered, cons
 
 /// The macros that an operator's build defines for each tensor.
 std::vector<std::string> tensor_macros(const Target& target) {
-  const auto model = std::ranges::find(target.tensors, true, &TensorInfo::given);
-  const TensorHint usual =
-      model == target.tensors.end() ? target.defaults : target.defaults.or_else(*model);
+  const TensorHint usual = c::usual_form(target);
   std::vector<std::string> macros;
   for (const TensorInfo& tensor : target.tensors) {
     const auto& [name, number] =
@@ -128,22 +128,26 @@ class AscendKernel final : public LoadedKernel {
     const auto key = take_number(target, lowered, "tiling_key", 0, UINT64_MAX);
     set_parameter(lowered.parameters, "auto_sync", auto_sync ? "1" : "0");
 
-    const c::Compilation& compilation =
-        compiled(target, target.chip.kinds[0], key.value_or(0), auto_sync);
+    const std::vector<c::Share> shares =
+        c::choose_cores(target.chip, [&](const CoreKind& kind) -> const c::Compilation& {
+          // A cube core's compiler adds nothing.
+          return compiled(target, kind, key.value_or(0), auto_sync && &kind == target.chip.kinds.data());
+        });
+    const c::Compilation& compilation = *(shares[0].cores != 0 ? shares[0] : shares[1]).compilation;
     lowered.notes = compilation.kernel.warnings;
     if (const auto& keys = compilation.kernel.launch.tiling_keys; !key && !keys.empty()) {
       lowered.notes.push_back(
           fmt::format("the tiling key is 0, and the kernel tests for {}; -p tiling_key= sets it",
                       fmt::join(keys, ", ")));
     }
-    Program program = bind(compilation, target, lowered);
-
+    Program program = c::join_shares(shares, target, [&](const c::Compilation& part) { return bind(part, target, lowered); });
+    program.dialect = compilation.dialect.name;
     program.chip = default_chip();
     program.grid.blocks = blocks.value_or(1);
     if (!blocks && reads_special(program, "block_id")) {
       // A kernel that never asks how many blocks there are has its own idea of that.
       if (reads_special(program, "block_count") || target.cores != 0) {
-        program.grid.blocks = target.cores != 0 ? target.cores : target.chip.cores;
+        program.grid.blocks = target.cores != 0 ? target.cores : Team(program, target.chip).most;
       }
       lowered.notes.push_back(fmt::format("the launch has {} block{}; -p blocks= sets the number",
                                           program.grid.blocks,

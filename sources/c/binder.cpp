@@ -48,6 +48,14 @@ DType listed_type(const std::string& name) {
 
 }  // namespace
 
+TensorHint usual_form(const Target& target) {
+  const auto first = std::ranges::find_if(target.tensors, [](const TensorInfo& tensor) {
+    return tensor.given && !boost::icontains(tensor.name, "tiling") &&
+           !boost::icontains(tensor.name, "workspace");
+  });
+  return first == target.tensors.end() ? target.defaults : target.defaults.or_else(*first);
+}
+
 std::string_view vendor_name(DType type) {
   constexpr std::array<std::string_view, kDTypeCount> kNames{
       "DT_INT8", "DT_UINT8", "DT_INT16", "DT_UINT16", "DT_INT32", "DT_UINT32",
@@ -112,14 +120,11 @@ Operand ParameterBinder::tensor(const std::string& name, std::optional<DType> ty
   const bool is_loose = !type || size_of(*type) == 1 ||
                         (info.type && !is_float(*type) && size_of(*info.type) == size_of(*type) &&
                          (!is_float(*info.type) || *info.type == DType::bf16));
-  const auto model = std::ranges::find(target_.tensors, true, &TensorInfo::given);
-  const bool has_model = model != target_.tensors.end();
-  buffer.type = is_loose && info.type ? *info.type
-                : type                ? *type
-                       : target_.defaults.type.value_or(has_model ? *model->type : DType::f32);
-  if (!info.shape && !target_.defaults.shape && has_model && buffer.role != Buffer::Role::input &&
+  const TensorHint usual = usual_form(target_);
+  buffer.type = is_loose && info.type ? *info.type : type.value_or(usual.type.value_or(DType::f32));
+  if (!info.shape && !target_.defaults.shape && usual.shape && buffer.role != Buffer::Role::input &&
       (info.wanted || buffer.role == Buffer::Role::output)) {
-    lowered_.shapes.emplace_back(name, *model->shape);
+    lowered_.shapes.emplace_back(name, *usual.shape);
   }
   return call.add(std::move(buffer));
 }
@@ -269,7 +274,6 @@ Operand ParameterBinder::workspace(const std::string& name) {
 }
 
 Operand ParameterBinder::tensor_list(const std::string& name, const std::string& text) {
-  const auto model = std::ranges::find(target_.tensors, true, &TensorInfo::given);
   std::vector<Shape> shapes;
   std::vector<Operand> addresses;
   size_t rank = 1;
@@ -278,9 +282,7 @@ Operand ParameterBinder::tensor_list(const std::string& name, const std::string&
     if (named == nullptr) {
       refuse(name, fmt::format("'{}' is no tensor of this run", word));
     }
-    const TensorHint known = named->or_else(target_.defaults);
-    shapes.push_back(
-        (model != target_.tensors.end() ? known.or_else(*model) : known).shape.value_or(Shape{}));
+    shapes.push_back(named->or_else(usual_form(target_)).shape.value_or(Shape{}));
     addresses.push_back(tensor(named->name, std::nullopt, {.escapes = !named->given}));
     rank = std::max(rank, shapes.back().size());
   }
@@ -325,10 +327,11 @@ void ParameterBinder::bind(const Parameter& parameter) {
     } else if (text) {
       call.pass(name, value(name, *type, *text));
     }
-  } else if (text && parameter.is_global && !type && text->starts_with('[')) {
-    call.pass(name, tensor_list(name, *text));
   } else if (text && parameter.is_global && !type && text->find(':') != std::string::npos) {
     call.pass(name, pack(parameter, false).first);
+  } else if (text && parameter.is_global && !type && !boost::iequals(*text, "null") &&
+             (!text->starts_with('@') || text->find(',') != std::string::npos)) {
+    call.pass(name, tensor_list(name, *text));
   } else if (text && (boost::iequals(*text, "null") || !type || text->starts_with('@'))) {
     call.pass(name, value(name, DType::u64, *text));
   } else if (text) {

@@ -46,6 +46,8 @@ class ParameterBinder {
   Lowered& lowered_;
 };
 
+/// Of a tensor that has no type or shape of its own: as the options say, or else the first input's.
+TensorHint usual_form(const Target& target);
 /// tpu-kernel's name of a data type; empty if it has none.
 std::string_view vendor_name(DType type);
 

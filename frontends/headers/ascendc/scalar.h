@@ -9,8 +9,12 @@ extern "C" uint8_t* __npusim_argument___system_workspace() __attribute__((nothro
 __NPUSIM_CALL int64_t get_block_idx() { return __npusim_compute("special.i32 block_id"); }
 __NPUSIM_CALL int64_t get_block_num() { return __npusim_compute("special.i32 block_count"); }
 __NPUSIM_CALL int64_t get_coreid() { return __npusim_compute("special.i32 core_id"); }
-__NPUSIM_CALL int64_t get_subblockdim() { return 1; }
-__NPUSIM_CALL int64_t get_subblockid() { return 0; }
+__NPUSIM_CALL int64_t get_subblockdim() {
+  return g_coreType == AscendC::AIV ? __npusim_compute("special.i32 sub_block_count") : 1;
+}
+__NPUSIM_CALL int64_t get_subblockid() {
+  return g_coreType == AscendC::AIV ? __npusim_compute("special.i32 sub_block_id") : 0;
+}
 
 /// The compiler replaces each use of the variable by a call to the function.
 #define __NPUSIM_VARIABLE(name)                                                       \

@@ -1,0 +1,17 @@
+#pragma once
+
+// Tells a kernel's own files from npusim's headers and the system's.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace npusim::frontends {
+
+/// Where the dialects' headers are: beside npusim-cc.
+const std::filesystem::path& header_folder();
+bool is_users_file(std::string_view path);
+/// Empty if it cannot be read.
+std::string read_file(const std::filesystem::path& path);
+
+}  // namespace npusim::frontends

@@ -1,0 +1,83 @@
+#include "sources/c/teams.h"
+
+#include <algorithm>
+
+#include "isa/edit/entries.h"
+
+namespace npusim::sources::c {
+namespace {
+
+template <class Test>
+bool has_instruction(const Compilation& compilation, Test test) {
+  return std::ranges::any_of(compilation.entry().program.instructions,
+                             [&](const Instruction& one) { return test(info(one.opcode)); });
+}
+
+/// The calls of the other kind compile to nothing.
+bool has_work(const Compilation& compilation) {
+  return has_instruction(compilation, [](const InstructionInfo& row) { return row.is_operation(); });
+}
+
+bool signals(const Compilation& compilation) {
+  return has_instruction(compilation, [](const InstructionInfo& row) {
+    return row.opcode == Opcode::set_core_flag || row.opcode == Opcode::wait_core_flag;
+  });
+}
+
+}  // namespace
+
+std::vector<Share> choose_cores(const Chip& chip,
+                                const std::function<const Compilation&(const CoreKind&)>& compile) {
+  const CoreKind& vector = chip.kinds[0];
+  const Compilation& on_vector = compile(vector);
+  if (chip.kinds.size() == 1) {
+    return {{vector, 1, &on_vector}};
+  }
+  const CoreKind& cube = chip.kinds[1];
+  const frontends::BlockLaunch& launch = on_vector.kernel.launch;
+  frontends::Cores cores = launch.cores;
+  if (cores.cube + cores.vector == 0) {
+    const bool uses_cube = launch.may_use_cube && has_work(compile(cube));
+    const bool uses_vector = !uses_cube || has_work(on_vector);
+    cores = {.cube = uses_cube ? 1 : 0,
+             .vector = !uses_vector ? 0 : uses_cube ? cube.serves : 1,
+             .is_mixed = (uses_cube && uses_vector) || signals(uses_cube ? compile(cube) : on_vector)};
+  }
+  std::vector<Share> shares;
+  if (cores.is_mixed || cores.vector != 0) {
+    shares.push_back({vector, cores.vector, cores.vector != 0 ? &on_vector : nullptr});
+  }
+  if (cores.is_mixed || cores.cube != 0) {
+    shares.push_back({cube, cores.cube, cores.cube != 0 ? &compile(cube) : nullptr});
+  }
+  return shares;
+}
+
+Program join_shares(const std::vector<Share>& shares, const Target& target,
+                    const std::function<Program(const Compilation&)>& bind) {
+  std::vector<KindProgram> parts;
+  std::vector<KindShare> kinds;
+  for (const auto& [kind, cores, compilation] : shares) {
+    kinds.push_back({kind.name, cores});
+    if (compilation != nullptr) {
+      parts.push_back({kind.name, cores, bind(*compilation)});
+    }
+  }
+  for (const Buffer& second : parts.back().program.buffers) {
+    const auto id = parts[0].program.find_buffer(second.name);
+    if (id && second.role <= Buffer::Role::inout && parts[0].program.buffers[*id].role != second.role) {
+      const auto named = std::ranges::find(target.tensors, second.name, &TensorInfo::name);
+      const bool is_given = named != target.tensors.end() && named->given;
+      const bool is_new = second.role == Buffer::Role::output ||
+                          parts[0].program.buffers[*id].role == Buffer::Role::output;
+      parts[0].program.buffers[*id].role = is_new && !is_given ? Buffer::Role::output : Buffer::Role::inout;
+    }
+  }
+  Program program = parts.size() == 1 ? std::move(parts[0].program) : join_entries(parts);
+  if (kinds.size() > 1 || kinds[0].kind != target.chip.kinds[0].name) {
+    program.grid.kinds = std::move(kinds);
+  }
+  return program;
+}
+
+}  // namespace npusim::sources::c

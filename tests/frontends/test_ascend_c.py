@@ -1,0 +1,310 @@
+"""Ascend C's language, launches, tiling and cache."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import npusim
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "ascend-c"
+START = """#include "kernel_operator.h"
+using namespace AscendC;
+template <class T> __aicore__ inline GlobalTensor<T> At(GM_ADDR address) {
+  GlobalTensor<T> tensor; tensor.SetGlobalBuffer((__gm__ T*)address); return tensor; }
+"""
+
+
+def run(kernels, text, *options, **values):
+    return kernels.run(kernels.write("k.cpp", START + text), *options, **values)
+
+
+@pytest.mark.parametrize(("n", "blocks"), [(1, 1), (4096, 2), (50_003, 3), (20_001, 100)])
+def test_the_add_example(kernels, rng, n, blocks):
+    x, y = rng.standard_normal((2, n), np.float32)
+    done = kernels.run(EXAMPLES / "add.cpp", x=x, y=y, z=None, n=n, blocks=blocks)
+    np.testing.assert_array_equal(done.z, x + y)
+
+
+@pytest.mark.parametrize("chip", ["ascend910b", "ascend310p"])
+def test_the_rms_norm_example(kernels, rng, chip):
+    x, gamma = rng.standard_normal((21, 520), np.float32), rng.standard_normal(520, np.float32)
+    done = kernels.run(
+        EXAMPLES / "rms_norm.cpp", "--chip", chip, x=x, gamma=gamma, y=None,
+        rows=21, width=520, epsilon=0.5, blocks=4,
+    )  # fmt: skip
+    expected = x / np.sqrt((x * x).mean(1, keepdims=True) + 0.5) * gamma
+    np.testing.assert_allclose(done.y, expected, rtol=1e-5)
+
+
+def test_the_softmax_example(kernels, rng):
+    x = rng.standard_normal((5, 1001)).astype(np.float16)
+    done = kernels.run(EXAMPLES / "softmax.cpp", x=x, y=None, rows=5, width=1001, blocks=2)
+    powers = np.exp(x.astype(np.float64))
+    np.testing.assert_allclose(done.y, powers / powers.sum(1, keepdims=True), rtol=1e-3, atol=1e-7)
+
+
+@pytest.mark.usefixtures("kernels")
+def test_python_sweeps_and_graphs(rng):
+    x, y = rng.standard_normal((2, 40_001), np.float32)
+    add, inputs = EXAMPLES / "add.cpp", {"x": x, "y": y}
+    single, double = npusim.sweep(
+        add, {"define.BUFFERS": [1, 2]}, inputs, expect={"z": x + y}, n=x.size, blocks=1
+    )
+    assert (single.status, double.status) == ("ok", "ok")
+    assert double.cycles < single.cycles
+
+    graph = npusim.Graph()
+    graph.add("relu", graph.add(add, graph.input("x"), graph.input("y"), n=x.size), out="out")
+    np.testing.assert_array_equal(npusim.run(graph, inputs).outputs["out"], (x + y).clip(0))
+
+
+def test_its_assembly_runs_alike(kernels, rng):
+    x, y = rng.standard_normal((2, 9000), np.float32)
+    compiled = kernels.run(EXAMPLES / "add.cpp", x=x, y=y, z=None, n=9000, blocks=1)
+    options = ["--shape", "9000", "-p", "n=9000", "-p", "blocks=1"]
+    text = kernels.cli("lower", EXAMPLES / "add.cpp", *options).stdout
+    assert "\n  ld" not in text, "the queues' state is in registers"
+    listed = kernels.run(kernels.write("add.s", text), x=x, y=y, z=("float32", 9000))
+    np.testing.assert_array_equal(listed.z, x + y)
+    assert listed["cycles"] == compiled["cycles"]
+
+
+def test_macros_follow_the_chip_and_the_tensors(kernels):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR x, GM_ADDR y) {
+          auto out = At<int32_t>(y);
+          out.SetValue(0, __CCE_AICORE__); out.SetValue(1, TOTAL_UB_SIZE); out.SetValue(2, g_coreType);
+          out.SetValue(3, 100 * sizeof(DTYPE_X) + ORIG_DTYPE_X + At<DTYPE_X>(x).GetValue(0));
+        }"""
+    x = np.zeros(1, np.int16)
+    assert [*run(kernels, source, x=x, y=("int32", 4)).y] == [220, 192 << 10, 2, 206]
+    done = run(kernels, source, "--chip", "ascend310p", x=x.astype(np.int64), y=("int32", 4))
+    assert [*done.y] == [200, 256 << 10, 0, 809]
+    assert "910B family" in kernels.refusal("k.cpp", "--chip", "mlu270")
+
+
+def test_a_macro_of_any_name_leaves_the_headers_alone(kernels):
+    source = "__global__ void k(GM_ADDR y) { At<int>(y).SetValue(0, B + count); }"
+    assert run(kernels, source, "-D", "B", "-D", "count=41", y=("int32", 1)).y == 42
+
+
+def test_small_types(kernels):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR x, GM_ADDR packed, GM_ADDR y, half h) {
+          auto out = At<float>(y);
+          out.SetValue(0, ToFloat(ToBfloat16(At<float>(x).GetValue(0))));
+          out.SetValue(1, static_cast<float>(h));
+          out.SetValue(2, static_cast<int>(At<int4b_t>(packed)[2].GetValue(1)));
+          out.SetValue(3, ScalarCast<float, int32_t, RoundMode::CAST_FLOOR>(-At<float>(x)(0)));
+        }"""
+    x, packed = np.float32([1.01]), np.uint8([0, 0xD1])
+    done = run(kernels, source, x=x, packed=packed, y=("float32", 4), h=0.25)
+    assert [*done.y] == [1 + 1 / 128, 0.25, -3, -2]
+
+
+def test_templates_macros_and_spelled_qualifiers(kernels):
+    source = """
+        #undef __aicore__
+        #define __aicore__ [aicore]
+        inline [ host, aicore ] int Twice(int n) { return 2 * n; }
+        template <class T, int n> __global__ __aicore__ void fill(GM_ADDR y) {
+          At<T>(y).SetValue(0, Twice(n));
+        }
+        #define ENTRY(T) extern "C" __global__ __aicore__ void fill_##T(GM_ADDR y) { fill<T, 4>(y); }
+        ENTRY(float)
+    """
+    assert run(kernels, source, "--entry", "fill_float", y=("float32", 1)).y == 8
+    assert run(kernels, source, "--entry", "fill<int16_t, 21>", y=("int16", 1)).y == 42
+
+
+HOST = """
+    #include <vector>
+    #include "acl/acl.h"
+    #include "torch/extension.h"
+    template <int n> __global__ __vector__ void k(GM_ADDR y) { At<int>(y).SetValue(0, n); }
+    int main() {
+      std::vector<uint8_t> y(4);
+      aclInit(nullptr);
+      k<7><<<1, nullptr, nullptr>>>(y.data());
+    }
+"""
+
+
+def test_host_code_gives_up_its_kernels(kernels):
+    file = kernels.write("k.asc", START + HOST)
+    assert kernels.run(file, y=("int32", 1)).y == 7
+    foreign = 'namespace ops { at::Tensor f() { return at::empty("}"); } }\nTORCH_LIBRARY(a, m) { m.def(f); }'
+    done = kernels.run(kernels.write("k.asc", START + HOST + foreign), y=("int32", 1))
+    assert done.y == 7
+    assert "host code that does not compile" in done["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("__global__ __aicore__ void k() { nonsense(); }", "k.cpp:5:34: error"),
+        ('#include "mine.h"\n__global__ __aicore__ void k() {}', "'mine.h' file not found"),
+        (
+            "#define MAKE(T) __global__ void k##T() { T(1).x; }\nMAKE(int);\n__global__ void j() {}",
+            "k.cpp:6:",
+        ),
+        ("__global__ void k(GM_ADDR t) { GET_TILING_DATA(data, t); }", "needs the tiling struct"),
+    ],
+)
+def test_faulty_device_code_is_refused(kernels, source, message):
+    assert message in kernels.refusal(kernels.write("k.cpp", START + source))
+
+
+@pytest.mark.parametrize("parameter", ["blocks=0", "blocks=65536", "auto_sync=2", "tiling_key=x"])
+def test_a_bad_launch_is_refused(kernels, parameter):
+    refusal = kernels.refusal(EXAMPLES / "add.cpp", "-p", parameter)
+    assert f"parameter '{parameter.split('=')[0]}'" in refusal
+
+
+STRUCT = "struct Part { int16_t a; }; struct Tiling { int32_t n; float f[2]; Part parts[2]; };\n"
+USE = "At<float>(y).SetValue(0, t.n + t.f[1] + t.parts[1].a);"
+TILINGS = {
+    "by value": f"__global__ void k(GM_ADDR y, Tiling tiling) {{ Tiling& t = tiling; {USE} }}",
+    "registered": f"""__global__ void k(GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {{
+        REGISTER_TILING_DEFAULT(Tiling); GET_TILING_DATA(t, tiling); {USE} }}""",
+    "cast in a callee": f"""
+        void use(GM_ADDR y, GM_ADDR raw) {{ auto* p = (__gm__ Tiling*)raw; auto& t = *p; {USE} }}
+        __global__ void k(GM_ADDR y, GM_ADDR tiling) {{ use(y, tiling); }}""",
+    "copied": f"""__global__ void k(GM_ADDR y, GM_ADDR tiling) {{
+        Tiling t;
+        for (int i = 0; i < 4; ++i) ((uint32_t*)&t)[i] = ((__gm__ uint32_t*)tiling)[i];
+        {USE} }}""",
+}
+
+
+@pytest.mark.parametrize("source", TILINGS.values(), ids=TILINGS)
+def test_tiling_by_member_and_from_a_file(kernels, source):
+    members = {"n": 100, "tiling.f": "1,20", "parts[0].a": 0, "parts[1].a": 3}
+    assert run(kernels, STRUCT + source, y=("float32", 1), **members).y == 123
+    raw = np.int32(200).tobytes() + np.float32([1, 30]).tobytes() + np.int16([0, 4]).tobytes()
+    Path("tiling.bin").write_bytes(raw)
+    assert kernels.run("k.cpp", "--in", "tiling=tiling.bin", y=("float32", 1)).y == 234
+    assert "lacks float32 f[2]" in kernels.refusal("k.cpp", "--shape", "1", "-p", "n=1")
+
+
+def test_a_host_s_tiling_header_keys_and_the_workspace(kernels):
+    kernels.write(
+        "k_tiling.h",
+        """
+        #include "register/tilingdata_base.h"
+        #include "../some/library.h"
+        namespace optiling {
+        BEGIN_TILING_DATA_DEF(Inner) TILING_DATA_FIELD_DEF(uint8_t, b); END_TILING_DATA_DEF;
+        BEGIN_TILING_DATA_DEF(Data)
+          TILING_DATA_FIELD_DEF(uint8_t, a);
+          TILING_DATA_FIELD_DEF_STRUCT(Inner, inner);
+        END_TILING_DATA_DEF;
+        REGISTER_TILING_DATA_CLASS(K, Data)
+        template <class T> T* Info(gert::Context* context) { return context->Get<T>(); }
+        struct CompileInfo { platform::Version version; };
+        }""",
+    )
+    source = """
+        __global__ __aicore__ void k(GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+          GET_TILING_DATA(t, tiling);
+          static_assert(sizeof(Data) == 16);
+          auto scratch = At<int>(GetUserWorkspace(workspace));
+          scratch.SetValue(99, t.a);
+          if (TILING_KEY_IS(10)) At<int>(y).SetValue(0, t.a + t.inner.b);
+          if (TILING_KEY_IS(20)) At<int>(y).SetValue(0, t.a * t.inner.b);
+        }"""
+    given = {"y": ("int32", 1), "a": 6, "inner.b": 7}
+    assert run(kernels, source, "k_tiling.h", tiling_key=20, **given).y == 42
+    unkeyed = kernels.run("k.cpp", "k_tiling.h", exit=1, **given)
+    assert any("tests for 10, 20" in note for note in unkeyed["notes"])
+    short = kernels.run("k.cpp", "k_tiling.h", tiling_key=20, workspace=256, exit=1, **given)
+    assert short.faults[0] == ("out-of-bounds", 10)
+
+
+def test_a_list_of_tensors(kernels):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR xs, GM_ADDR y) {
+          ListTensorDesc list(xs);
+          for (uint32_t i = 0; i < list.GetSize(); ++i) {
+            uint64_t shape[2]; TensorDesc<int> one; one.SetShapeAddr(shape);
+            list.GetDesc(one, i);
+            At<int>(y).SetValue(i, one.GetDataPtr()[shape[0] * shape[1] - 1]);
+          }
+        }"""
+    a, b = np.arange(6, dtype=np.int32).reshape(2, 3), np.arange(20, dtype=np.int32).reshape(4, 5)
+    assert [*run(kernels, source, a=a, b=b, xs="a,b", y=("int32", 2)).y] == [5, 19]
+
+
+# Each core stores its kind, index and ratio in a cache line of its own.
+INDICES = """
+    __global__ {} void k(GM_ADDR y) {{
+      {}
+      auto line = At<int>(y)[16 * (GetBlockIdx() + (g_coreType == AIC ? 6 : 0))];
+      line.SetValue(0, 1000 * g_coreType + 100 * GetBlockNum() + 10 * GetTaskRation() + GetSubBlockIdx());
+    }}"""
+ONE_TO_TWO = [2320, 2321] * 3 + [1310] * 3
+LAUNCHES = {
+    "unmarked": ("__aicore__", "", [2310] * 3 + [0] * 6),
+    "cube": ("__cube__", "", [0] * 6 + [1310] * 3),
+    "1:1": ("__mix__(1, 1)", "", [2310] * 3 + [0] * 3 + [1310] * 3),
+    "1:2": ("__mix__(1, 2)", "", ONE_TO_TWO),
+    "by key": (
+        "__aicore__",
+        "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); KERNEL_TASK_TYPE(1, KERNEL_TYPE_AIC_ONLY);"
+        " KERNEL_TASK_TYPE(0, KERNEL_TYPE_MIX_AIC_1_2);",
+        ONE_TO_TWO,
+    ),
+    "inferred cube": (
+        "__aicore__",
+        "DataCopy(LocalTensor<int>(TPosition::A1, 0, 8), At<int>(y)[16 * 9], 8);",
+        [0] * 6 + [1310] * 3,
+    ),
+    "inferred mixed": (
+        "__aicore__",
+        "DataCopy(LocalTensor<int>(TPosition::A1, 0, 8), At<int>(y)[16 * 9], 8);"
+        " Duplicate(LocalTensor<int>(TPosition::VECCALC, 0, 8), 0, 8);",
+        ONE_TO_TWO,
+    ),
+    "inferred signals": ("__aicore__", "SyncAll();", [2310] * 3 + [0] * 6),
+}
+
+
+@pytest.mark.parametrize(("qualifier", "statement", "expected"), LAUNCHES.values(), ids=LAUNCHES)
+def test_the_cores_of_a_block(kernels, qualifier, statement, expected):
+    np.save("y.npy", np.zeros((10, 16), np.int32))
+    done = run(kernels, INDICES.format(qualifier, statement), "--in", "y=y.npy", y=None, blocks=3)
+    assert [*done.y[:9, 0]] == expected
+
+
+def test_printing(kernels):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR x) {
+          AscendC::printf("%s %d %.2f 100%%\\n", "text", GetBlockIdx(), At<half>(x).GetValue(1));
+          DumpTensor(At<half>(x), 5, 3);
+        }"""
+    np.save("x.npy", np.float16([1, 2.5, 3]))
+    file = kernels.write("k.cpp", START + source)
+    printed = kernels.cli("run", file, "--in", "x=x.npy", "-p", "blocks=2").stdout
+    assert "[AIV Block 1/2] text 1 2.50 100%\n" in printed
+    assert "desc=5, dump_size=3\n 1 2.5 3\n" in printed
+
+
+def test_the_cache_follows_the_contents_of_every_file(kernels, monkeypatch):
+    def write_long_ago(name, text):
+        os.utime(kernels.write(name, text), (0, 0))
+
+    write_long_ago("value.h", "constexpr int kValue = 1;")
+    source = '#include "value.h"\n__global__ void k(GM_ADDR y) { At<int>(y)(0) = kValue; }'
+    write_long_ago("k.cpp", START + source)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("cache"))
+    assert kernels.run("k.cpp", y=("int32", 1)).y == 1
+    with monkeypatch.context() as without_clang:
+        without_clang.setenv("PATH", "")
+        assert kernels.run("k.cpp", y=("int32", 1)).y == 1
+    write_long_ago("value.h", "constexpr int kValue = 2;")
+    assert kernels.run("k.cpp", y=("int32", 1)).y == 2
+    (entry,) = Path("cache/npusim").iterdir()
+    entry.write_bytes(entry.read_bytes().replace(b"st.i32", b"st.i16"))
+    assert kernels.run("k.cpp", y=("int32", 1)).y == 2
