@@ -42,7 +42,7 @@ void BufferTable::report_other_kind(std::string_view lacks,
                                    other->name));
 }
 
-void BufferTable::report_no_buffer(uint64_t address) {
+LiveBuffer& BufferTable::report_no_buffer(uint64_t address) {
   if (const uint64_t id = tag_of(address) - 1; id < buffers_.size() && lacks(buffers_[id].memory)) {
     const MemoryId memory = buffers_[id].memory;
     report_other_kind(
@@ -51,11 +51,20 @@ void BufferTable::report_no_buffer(uint64_t address) {
   }
   const uint64_t index = tag_of(address) - 1;
   if (index < buffers_.size()) {
-    const std::optional<uint32_t> end = buffers_[index].closed_by;
-    reporter_.stop(FindingKind::out_of_bounds,
-                   fmt::format("'{}' is used outside its lifetime{}", reporter_.name(index),
-                               end ? ", which ended with " + reporter_.describe(*end) : ""),
-                   "use it only before it is freed or its scope ends");
+    LiveBuffer& buffer = buffers_[index];
+    if (Finding* finding = reporter_.report(FindingKind::out_of_bounds, Severity::error, ~buffer.id)) {
+      finding->message = fmt::format(
+          "'{}' is used outside its lifetime{}", reporter_.name(index),
+          buffer.closed_by ? ", which ended with " + reporter_.describe(*buffer.closed_by) : "");
+      finding->hint = "use it only before it is freed or its scope ends";
+      finding->site.buffer = reporter_.name(index);
+    }
+    if (!buffer.closed_by) {
+      reporter_.stop();
+    }
+    ++generation_;
+    buffer.live = true;
+    return buffer;
   }
   reporter_.stop(FindingKind::out_of_bounds,
                  fmt::format("address {:#x} comes from no tensor or buffer", address),

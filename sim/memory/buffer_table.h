@@ -74,13 +74,10 @@ class BufferTable {
     const uint64_t index = tag_of(address) - 1;
     return index < buffers_.size() && buffers_[index].live ? &buffers_[index] : nullptr;
   }
-  /// The same, but a finding stops the run if there is none.
+  /// The same, with a finding if there is none. That stops the run unless the buffer was freed.
   LiveBuffer& at(uint64_t address) {
     LiveBuffer* buffer = find(address);
-    if (buffer == nullptr) {
-      report_no_buffer(address);
-    }
-    return *buffer;
+    return buffer != nullptr ? *buffer : report_no_buffer(address);
   }
   /// The scoped buffer that starts at this address, live or not; a finding if there is none.
   BufferId scoped(uint64_t address);
@@ -102,7 +99,8 @@ class BufferTable {
     return !kind_.has_memory(memory) && !kind_.is_helper;
   }
   Region& region_of(MemoryId memory);
-  [[noreturn]] void report_no_buffer(uint64_t address);
+  /// Brings a freed buffer back, as its bytes are still there.
+  LiveBuffer& report_no_buffer(uint64_t address);
   void report_overflow(const LiveBuffer& buffer, int64_t capacity);
   [[nodiscard]] std::string neighbour(const LiveBuffer& buffer, Range addresses) const;
 

@@ -196,6 +196,14 @@ def test_a_correct_kernel_is_silent(kernels, body):
     np.testing.assert_array_equal(run(kernels, body).y, X + 1)
 
 
+def test_a_freed_tensor_keeps_its_bytes(kernels):
+    body = QUEUED.replace("DataCopy(yGm[i], b, 64);\n    outQueue.FreeTensor(b);",
+        "outQueue.FreeTensor(b); DataCopy(yGm[i], b, 64); PipeBarrier<PIPE_ALL>();")
+    done = run(kernels, body, "--allow", "out-of-bounds", clean=False)
+    np.testing.assert_array_equal(done.y, X + 1)
+    assert {finding["severity"] for finding in done["findings"]} == {"warning"}
+
+
 def test_static_tensors_have_bounds_and_names(kernels):
     body = """LocalMemAllocator<Hardware::UB> ub;
         LocalTensor<float> first = ub.Alloc<float, 32>(), second;
