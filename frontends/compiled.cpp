@@ -9,7 +9,7 @@ namespace npusim::frontends {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, name, type, offset, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, type, is_const, members, size, is_global)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cores, cube, vector, is_mixed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cores, cube, vector, mixed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockLaunch, cores, may_use_cube, tiling_keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledFunction, assembly, parameters, overlaid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, format_version, name, convention, functions,

@@ -60,10 +60,11 @@ struct CompiledFunction {
 
 /// The cores of each block of an Ascend C kernel.
 struct Cores {
+  /// Only in a mixed launch may they signal to each other.
+  enum class Mixed : uint8_t { if_they_signal, no, yes };
   int cube = 0;
   int vector = 0;
-  /// Whether they may signal to each other.
-  bool is_mixed = false;
+  Mixed mixed = Mixed::if_they_signal;
 };
 
 /// What an Ascend C kernel's source says of its launch.

@@ -1,9 +1,10 @@
 #include "frontends/driver/ascend_source.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
-#include <set>
+#include <array>
 
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
@@ -48,8 +49,13 @@ void prepare_ascend_source(std::string& gathered, const std::vector<std::string>
   }
   auto registered = arguments_of("REGISTER_TILING_DEFAULT", "([^)]+)\\)", text);
   if (registered.empty()) {
-    registered = arguments_of("REGISTER_TILING_DATA_CLASS", "[^,]+,[[:space:]]*([^)]+)\\)", text);
-    registered.resize(std::min<size_t>(registered.size(), 1));
+    // A nested struct is registered under a name that ends in Op, and one for a key in its number.
+    const auto pairs = arguments_of("REGISTER_TILING_DATA_CLASS", "([^)]+)\\)", text);
+    for (const std::string& pair : llvm::reverse(pairs)) {
+      if (registered.empty() || find_all("(Op|_[0-9]+)[[:space:]]*,", pair).empty()) {
+        registered = {pair.substr(pair.find(',') + 1)};
+      }
+    }
   }
   // Among several, a function's own REGISTER_TILING_DEFAULT decides.
   start += fmt::format("#define __NPUSIM_TILING {}\n#define __NPUSIM_HAS_SHAPES {}\n",

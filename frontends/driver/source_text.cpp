@@ -57,7 +57,7 @@ void blank_core_qualifiers(std::string& text) {
 
 bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   const llvm::Regex opens_scope("(^|[^[:alnum:]_])(namespace[^(]*|extern[[:space:]]*)$");
-  const llvm::Regex is_device("__aicore__|__global__|__NPUSIM|npusim|template");
+  const llvm::Regex is_device("__aicore__|__global__|__NPUSIM");
   // With no body after it, it is a declaration by itself, and may make a kernel.
   const llvm::Regex is_macro("^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
   // Of the declaration so far: its code, and where each character of that is.
@@ -94,7 +94,7 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
       continue;
     }
     if (is_faulty && !is_scope) {
-      if (is_device.match(code) || is_macro.match(code)) {
+      if (!is_users || is_device.match(code) || is_macro.match(code)) {
         return false;
       }
       std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });

@@ -109,7 +109,7 @@ void read_global_annotations(Unit& unit) {
         unit.instance = function;
       }
     } else if (function != nullptr && text.consume_front(kCores)) {
-      unit.cores[function] = {text[0] - '0', text[1] - '0', text[2] == '1'};
+      unit.cores[function] = {text[0] - '0', text[1] - '0', static_cast<Cores::Mixed>(text[2] - '0')};
     } else if (global != nullptr && global->hasInitializer() && text.consume_front(kMemory)) {
       llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
       global->getDebugInfo(described);
@@ -183,7 +183,7 @@ void read_cores(Unit& unit, BlockLaunch& launch) {
           llvm::cast<llvm::ConstantInt>(call->getArgOperand(at))->getSExtValue());
     };
     if (argument(3) > highest_rank) {
-      launch.cores = {argument(0), argument(1), argument(2) != 0};
+      launch.cores = {argument(0), argument(1), static_cast<Cores::Mixed>(argument(2))};
       highest_rank = argument(3);
     }
     call->eraseFromParent();

@@ -39,15 +39,18 @@ std::vector<Share> choose_cores(const Chip& chip,
   if (cores.cube + cores.vector == 0) {
     const bool uses_cube = launch.may_use_cube && has_work(compile(cube));
     const bool uses_vector = !uses_cube || has_work(on_vector);
-    cores = {.cube = uses_cube ? 1 : 0,
-             .vector = !uses_vector ? 0 : uses_cube ? cube.serves : 1,
-             .is_mixed = (uses_cube && uses_vector) || signals(uses_cube ? compile(cube) : on_vector)};
+    cores.cube = uses_cube ? 1 : 0;
+    cores.vector = !uses_vector ? 0 : uses_cube ? cube.serves : 1;
   }
+  using Mixed = frontends::Cores::Mixed;
+  const bool is_mixed = cores.mixed == Mixed::yes || (cores.cube != 0 && cores.vector != 0) ||
+                        (cores.mixed == Mixed::if_they_signal &&
+                         signals(cores.cube != 0 ? compile(cube) : on_vector));
   std::vector<Share> shares;
-  if (cores.is_mixed || cores.vector != 0) {
+  if (is_mixed || cores.vector != 0) {
     shares.push_back({vector, cores.vector, cores.vector != 0 ? &on_vector : nullptr});
   }
-  if (cores.is_mixed || cores.cube != 0) {
+  if (is_mixed || cores.cube != 0) {
     shares.push_back({cube, cores.cube, cores.cube != 0 ? &compile(cube) : nullptr});
   }
   return shares;

@@ -201,6 +201,7 @@ def test_a_host_s_tiling_header_keys_and_the_workspace(kernels):
           TILING_DATA_FIELD_DEF(uint8_t, a);
           TILING_DATA_FIELD_DEF_STRUCT(Inner, inner);
         END_TILING_DATA_DEF;
+        REGISTER_TILING_DATA_CLASS(InnerOp, Inner)
         REGISTER_TILING_DATA_CLASS(K, Data)
         template <class T> T* Info(gert::Context* context) { return context->Get<T>(); }
         struct CompileInfo { platform::Version version; };
@@ -267,6 +268,7 @@ LAUNCHES = {
         " Duplicate(LocalTensor<int>(TPosition::VECCALC, 0, 8), 0, 8);",
         ONE_TO_TWO,
     ),
+    "vector that signals": ("__vector__", "SyncAll();", [2310] * 3 + [0] * 6),
     "inferred signals": ("__aicore__", "SyncAll();", [2310] * 3 + [0] * 6),
 }
 

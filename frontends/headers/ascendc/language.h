@@ -56,9 +56,9 @@
 #define __fbuf__
 #define GM_ADDR __gm__ uint8_t*
 
-/// The cores of a block.
-#define __NPUSIM_ON(cubes, vectors, is_mixed) __attribute__((annotate("npusim.cores." #cubes #vectors #is_mixed)))
-#define __mix__(cubes, vectors) __NPUSIM_ON(cubes, vectors, 1)
+/// The cores of a block, as frontends::Cores has them.
+#define __NPUSIM_ON(cubes, vectors, mixed) __attribute__((annotate("npusim.cores." #cubes #vectors #mixed)))
+#define __mix__(cubes, vectors) __NPUSIM_ON(cubes, vectors, 2)
 #define __vector__ __NPUSIM_ON(0, 1, 0)
 #define __cube__ __NPUSIM_ON(1, 0, 0)
 enum KernelMetaType : uint8_t {
@@ -74,7 +74,7 @@ enum KernelMetaType : uint8_t {
   KERNEL_TYPE_MIX_VECTOR_CORE,
 };
 /// Of several calls in a kernel, the one with the highest rank holds.
-extern "C" void __npusim_cores(int cubes, int vectors, int is_mixed, int rank) noexcept;
+extern "C" void __npusim_cores(int cubes, int vectors, int mixed, int rank) noexcept;
 template <KernelMetaType type>
 constexpr int __npusim_cubes = type == KERNEL_TYPE_AIC_ONLY ||
                                (type >= KERNEL_TYPE_MIX_AIC_1_0 && type <= KERNEL_TYPE_MIX_AIC_1_2);
@@ -84,7 +84,7 @@ constexpr int __npusim_vectors =
         ? 2
         : type != KERNEL_TYPE_AIC_ONLY && type != KERNEL_TYPE_MIX_AIC_1_0;
 #define __NPUSIM_CORES(type, rank)                             \
-  __npusim_cores(__npusim_cubes<type>, __npusim_vectors<type>, std::integral_constant<int, (type > KERNEL_TYPE_AIC_ONLY)>::value, \
+  __npusim_cores(__npusim_cubes<type>, __npusim_vectors<type>, std::integral_constant<int, 1 + (type > KERNEL_TYPE_AIC_ONLY)>::value, \
                  std::integral_constant<int, rank>::value)
 #define KERNEL_TASK_TYPE_DEFAULT(type) __NPUSIM_CORES(type, 1)
 #define KERNEL_TASK_TYPE(key, type) __NPUSIM_CORES(type, (key) == TILING_KEY_VAR ? 2 : 0)
