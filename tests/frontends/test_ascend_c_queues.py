@@ -163,6 +163,9 @@ CORRECT = {
         for (auto& part : all.parts) { Adds(part, part, -all.after, n); Adds(part, part, 2.0f * all.before, n); }
         PipeBarrier<PIPE_ALL>();
         for (int i = 0; i < 256 / n; ++i) DataCopy(yGm[i * n], all.parts[i], n);""",
+    "an array of queues": QUEUED.replace("1> inQueue;", "1> all[2];")
+    .replace("pipe.InitBuffer(inQueue, 2, 256);", "for (auto& one : all) pipe.InitBuffer(one, 1, 256);")
+    .replace("inQueue", "all[i / n % 2]"),
     "phases that reset": QUEUED.replace("  for (int i = 0; i < 256; i += 64) {", "")
     .replace("pipe.InitBuffer(in", "for (int i = 0; i < 256; i += 64) { pipe.InitBuffer(in")
     .replace("2, 256", "1, 90000")
@@ -191,9 +194,10 @@ CORRECT = {
 }
 
 
+@pytest.mark.parametrize("chip", ["ascend910b", "ascend310p"])
 @pytest.mark.parametrize("body", CORRECT.values(), ids=CORRECT)
-def test_a_correct_kernel_is_silent(kernels, body):
-    np.testing.assert_array_equal(run(kernels, body).y, X + 1)
+def test_a_correct_kernel_is_silent(kernels, body, chip):
+    np.testing.assert_array_equal(run(kernels, body, "--chip", chip).y, X + 1)
 
 
 def test_a_freed_tensor_keeps_its_bytes(kernels):

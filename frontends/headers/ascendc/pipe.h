@@ -60,7 +60,10 @@ class Allocator {
   static __NPUSIM_CALL void AwaitFreedBuffers(EventIds& freed) {
     using E = HardEvent;
     AwaitFreed<E::V_MTE2, E::MTE3_V, E::MTE3_MTE2, E::MTE1_MTE2, E::MTE1_MTE3, E::M_MTE1, E::M_MTE2,
-               E::V_MTE1, E::FIX_MTE1, E::FIX_M, E::V_M>(freed);
+               E::V_MTE1, E::V_M>(freed);
+    if ASCEND_IS_AIC {
+      AwaitFreed<E::FIX_MTE1, E::FIX_M>(freed);
+    }
   }
 
  private:
