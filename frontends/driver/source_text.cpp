@@ -1,8 +1,11 @@
 #include "frontends/driver/source_text.h"
 
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Regex.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "frontends/ir/source_files.h"
 

@@ -195,7 +195,8 @@ void Accesses::trace_call(const llvm::CallInst& call, Origins& found, Visited& v
   } else if (callee.starts_with(kArgumentPrefix) && call.getType()->isPointerTy()) {
     found.ranges.push_back(whole(call.getCalledOperand(), true));
   } else if (callee == kBuffers || callee == kView) {
-    found.is_in_other_memory |= text_of(call.getArgOperand(1)) != "ub";
+    found.may_be_in_ub |= text_of(call.getArgOperand(1)) == "ub";
+    found.is_in_other_memory = !found.may_be_in_ub;
     const auto* address = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(2));
     const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(3));
     if (callee == kBuffers) {

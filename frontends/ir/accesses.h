@@ -43,6 +43,7 @@ class Accesses {
     std::vector<lowering::Use> ranges{};
     bool is_tensor = false;
     bool is_global = false;
+    bool may_be_in_ub = false;
     bool is_in_other_memory = false;
     /// A variable that stands for one of the core's registers.
     const llvm::Value* variable = nullptr;
