@@ -37,9 +37,10 @@ void prepare_ascend_source(std::string& gathered, const std::vector<std::string>
     text += is_users_file(file) ? read_file(file) + '\n' : "";
   }
   const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
-  launch.may_use_cube = std::ranges::any_of(
-      std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf", "::A1", "::B1", "_IS_AIC", "_CUBE__", "L0A"},
-      mentions);
+  launch.may_use_cube =
+      std::ranges::any_of(std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf",
+                                     "::A1", "::B1", "_IS_AIC", "_CUBE__", "L0A"},
+                          mentions);
   launch.tiling_keys = arguments_of("TILING_KEY_IS", "([^)]+)\\)", text);
 
   // A host's header defines its structs in a namespace, and the kernel knows them without it.

@@ -37,8 +37,7 @@ using Words = std::vector<std::string>;
 
 }  // namespace
 
-Clang::Clang(const Dialect& dialect, const std::vector<std::string>& options)
-    : dialect_(dialect) {
+Clang::Clang(const Dialect& dialect, const std::vector<std::string>& options) : dialect_(dialect) {
   const auto program = llvm::sys::findProgramByName("clang-19");
   if (!program) {
     throw InputError("C kernels need clang-19 on the PATH: apt install clang-19");
@@ -163,9 +162,10 @@ bool Clang::add_missing_headers(const std::vector<std::string>& arguments, bool 
   bool has_added = false;
   for (const std::string& name : find_all("[ ]([^ ]+)", read_file(folder_ / "wanted"))) {
     const auto path = (folder_ / kMissing / name).lexically_normal();
-    if (path.native().starts_with(folder_.native() + '/') && path.has_extension() && !llvm::sys::fs::exists(name) &&
-        (any_name ||
-         llvm::any_of(dialect_.other_headers, [&](auto start) { return name.starts_with(start); }))) {
+    if (path.native().starts_with(folder_.native() + '/') && path.has_extension() &&
+        !llvm::sys::fs::exists(name) &&
+        (any_name || llvm::any_of(dialect_.other_headers,
+                                  [&](auto start) { return name.starts_with(start); }))) {
       std::filesystem::create_directories(folder_ / kMissing);
       write_file(path, "");
       has_added = true;
@@ -175,7 +175,8 @@ bool Clang::add_missing_headers(const std::vector<std::string>& arguments, bool 
 }
 
 std::string Clang::gather(const std::string& source, const std::vector<std::string>& headers) {
-  Words arguments = options_for(source) + Words{"-include", header_folder() / dialect_.prelude, "-include", folder_ / "macros.h"};
+  Words arguments = options_for(source) + Words{"-include", header_folder() / dialect_.prelude,
+                                                "-include", folder_ / "macros.h"};
   for (const std::string& header : headers) {
     arguments.insert(arguments.end(), {"-include", header});
   }

@@ -62,7 +62,8 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   const llvm::Regex opens_scope("(^|[^[:alnum:]_])(namespace[^(]*|extern[[:space:]]*)$");
   const llvm::Regex is_device("__aicore__|__global__|__NPUSIM");
   // With no body after it, it is a declaration by itself, and may make a kernel.
-  const llvm::Regex is_macro("^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
+  const llvm::Regex is_macro(
+      "^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
   // Of the declaration so far: its code, and where each character of that is.
   std::string code;
   std::vector<size_t> places;
@@ -91,8 +92,9 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
     code += c;
     places.push_back(at++);
     depth += is_scope ? 0 : c == '{' ? 1 : c == '}' ? -1 : 0;
-    const bool ends_macro = depth == 0 && c == '\n' && is_macro.match(code) &&
-                            text[std::min(text.find_first_not_of(" \t\r\n", at), text.size())] != '{';
+    const bool ends_macro =
+        depth == 0 && c == '\n' && is_macro.match(code) &&
+        text[std::min(text.find_first_not_of(" \t\r\n", at), text.size())] != '{';
     if (depth != 0 || (c != ';' && c != '}' && !is_scope && !ends_macro)) {
       continue;
     }

@@ -109,7 +109,8 @@ void read_global_annotations(Unit& unit) {
         unit.instance = function;
       }
     } else if (function != nullptr && text.consume_front(kCores)) {
-      unit.cores[function] = {text[0] - '0', text[1] - '0', static_cast<Cores::Mixed>(text[2] - '0')};
+      unit.cores[function] = {text[0] - '0', text[1] - '0',
+                              static_cast<Cores::Mixed>(text[2] - '0')};
     } else if (global != nullptr && global->hasInitializer() && text.consume_front(kMemory)) {
       llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
       global->getDebugInfo(described);

@@ -52,7 +52,8 @@ LiveBuffer& BufferTable::report_no_buffer(uint64_t address) {
   const uint64_t index = tag_of(address) - 1;
   if (index < buffers_.size()) {
     LiveBuffer& buffer = buffers_[index];
-    if (Finding* finding = reporter_.report(FindingKind::out_of_bounds, Severity::error, ~buffer.id)) {
+    if (Finding* finding =
+            reporter_.report(FindingKind::out_of_bounds, Severity::error, ~buffer.id)) {
       finding->message = fmt::format(
           "'{}' is used outside its lifetime{}", reporter_.name(index),
           buffer.closed_by ? ", which ended with " + reporter_.describe(*buffer.closed_by) : "");

@@ -131,7 +131,8 @@ class AscendKernel final : public LoadedKernel {
     const std::vector<c::Share> shares =
         c::choose_cores(target.chip, [&](const CoreKind& kind) -> const c::Compilation& {
           // A cube core's compiler adds nothing.
-          return compiled(target, kind, key.value_or(0), auto_sync && &kind == target.chip.kinds.data());
+          return compiled(target, kind, key.value_or(0),
+                          auto_sync && &kind == target.chip.kinds.data());
         });
     const c::Compilation& compilation = *(shares[0].cores != 0 ? shares[0] : shares[1]).compilation;
     lowered.notes = compilation.kernel.warnings;
@@ -140,7 +141,8 @@ class AscendKernel final : public LoadedKernel {
           fmt::format("the tiling key is 0, and the kernel tests for {}; -p tiling_key= sets it",
                       fmt::join(keys, ", ")));
     }
-    Program program = c::join_shares(shares, target, [&](const c::Compilation& part) { return bind(part, target, lowered); });
+    Program program = c::join_shares(
+        shares, target, [&](const c::Compilation& part) { return bind(part, target, lowered); });
     program.dialect = compilation.dialect.name;
     program.chip = default_chip();
     program.grid.blocks = blocks.value_or(1);

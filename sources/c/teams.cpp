@@ -15,7 +15,8 @@ bool has_instruction(const Compilation& compilation, Test test) {
 
 /// The calls of the other kind compile to nothing.
 bool has_work(const Compilation& compilation) {
-  return has_instruction(compilation, [](const InstructionInfo& row) { return row.is_operation(); });
+  return has_instruction(compilation,
+                         [](const InstructionInfo& row) { return row.is_operation(); });
 }
 
 bool signals(const Compilation& compilation) {
@@ -68,12 +69,14 @@ Program join_shares(const std::vector<Share>& shares, const Target& target,
   }
   for (const Buffer& second : parts.back().program.buffers) {
     const auto id = parts[0].program.find_buffer(second.name);
-    if (id && second.role <= Buffer::Role::inout && parts[0].program.buffers[*id].role != second.role) {
+    if (id && second.role <= Buffer::Role::inout &&
+        parts[0].program.buffers[*id].role != second.role) {
       const auto named = std::ranges::find(target.tensors, second.name, &TensorInfo::name);
       const bool is_given = named != target.tensors.end() && named->given;
       const bool is_new = second.role == Buffer::Role::output ||
                           parts[0].program.buffers[*id].role == Buffer::Role::output;
-      parts[0].program.buffers[*id].role = is_new && !is_given ? Buffer::Role::output : Buffer::Role::inout;
+      parts[0].program.buffers[*id].role =
+          is_new && !is_given ? Buffer::Role::output : Buffer::Role::inout;
     }
   }
   Program program = parts.size() == 1 ? std::move(parts[0].program) : join_entries(parts);

@@ -75,7 +75,8 @@ def test_macros_follow_the_chip_and_the_tensors(kernels):
     source = """
         __global__ __aicore__ void k(GM_ADDR x, GM_ADDR y) {
           auto out = At<int32_t>(y);
-          out.SetValue(0, __CCE_AICORE__); out.SetValue(1, TOTAL_UB_SIZE); out.SetValue(2, g_coreType);
+          out.SetValue(0, __CCE_AICORE__); out.SetValue(1, TOTAL_UB_SIZE);
+          out.SetValue(2, g_coreType);
           out.SetValue(3, 100 * sizeof(DTYPE_X) + ORIG_DTYPE_X + At<DTYPE_X>(x).GetValue(0));
         }"""
     x = np.zeros(1, np.int16)
@@ -112,7 +113,7 @@ def test_templates_macros_and_spelled_qualifiers(kernels):
         template <class T, int n> __global__ __aicore__ void fill(GM_ADDR y) {
           At<T>(y).SetValue(0, Twice(n));
         }
-        #define ENTRY(T) extern "C" __global__ __aicore__ void fill_##T(GM_ADDR y) { fill<T, 4>(y); }
+        #define ENTRY(T) extern "C" __global__ void fill_##T(GM_ADDR y) { fill<T, 4>(y); }
         ENTRY(float)
     """
     assert run(kernels, source, "--entry", "fill_float", y=("float32", 1)).y == 8
@@ -135,7 +136,8 @@ HOST = """
 def test_host_code_gives_up_its_kernels(kernels):
     file = kernels.write("k.asc", START + HOST)
     assert kernels.run(file, y=("int32", 1)).y == 7
-    foreign = 'namespace ops { at::Tensor f() { return at::empty("}"); } }\nTORCH_LIBRARY(a, m) { m.def(f); }'
+    foreign = """namespace ops { at::Tensor f() { return at::empty("}"); } }
+        TORCH_LIBRARY(a, m) { m.def(f); }"""
     done = kernels.run(kernels.write("k.asc", START + HOST + foreign), y=("int32", 1))
     assert done.y == 7
     assert "host code that does not compile" in done["notes"][0]
@@ -147,7 +149,7 @@ def test_host_code_gives_up_its_kernels(kernels):
         ("__global__ __aicore__ void k() { nonsense(); }", "k.cpp:5:34: error"),
         ('#include "mine.h"\n__global__ __aicore__ void k() {}', "'mine.h' file not found"),
         (
-            "#define MAKE(T) __global__ void k##T() { T(1).x; }\nMAKE(int);\n__global__ void j() {}",
+            "#define NEW(T) __global__ void k##T() { T(1).x; }\nNEW(int);\n__global__ void j() {}",
             "k.cpp:6:",
         ),
         ("__global__ void k(GM_ADDR t) { GET_TILING_DATA(data, t); }", "needs the tiling struct"),
@@ -243,7 +245,8 @@ INDICES = """
     __global__ {} void k(GM_ADDR y) {{
       {}
       auto line = At<int>(y)[16 * (GetBlockIdx() + (g_coreType == AIC ? 6 : 0))];
-      line.SetValue(0, 1000 * g_coreType + 100 * GetBlockNum() + 10 * GetTaskRation() + GetSubBlockIdx());
+      line.SetValue(0, 1000 * g_coreType + 100 * GetBlockNum() +
+                           10 * GetTaskRation() + GetSubBlockIdx());
     }}"""
 ONE_TO_TWO = [2320, 2321] * 3 + [1310] * 3
 LAUNCHES = {

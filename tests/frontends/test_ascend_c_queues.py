@@ -35,7 +35,9 @@ QUEUED = """TQue<TPosition::VECIN, 1> inQueue;
 
 
 def run(kernels, body, *options, n=64, **values):
-    return kernels.run(kernels.write("k.cpp", KERNEL.format(body)), *options, x=X, y=None, n=n, **values)
+    return kernels.run(
+        kernels.write("k.cpp", KERNEL.format(body)), *options, x=X, y=None, n=n, **values
+    )
 
 
 def line_of(body, text):
@@ -48,8 +50,14 @@ MISTAKES = {
         {"inQueue.EnQue(a);": "", "a = inQueue.DeQue<float>();": ""},
         "race", "Adds(", "'inQueue[0]'", "EnQue",
     ),
-    "no DeQue": ({"b = outQueue.DeQue<float>();": ""}, "race", "DataCopy(yGm", "'outQueue[0]'", "DeQue"),
-    "no EnQue": ({"inQueue.EnQue(a);": ""}, "deadlock", "inQueue.DeQue", "'inQueue', which is empty", "EnQue"),
+    "no DeQue": (
+        {"b = outQueue.DeQue<float>();": ""},
+        "race", "DataCopy(yGm", "'outQueue[0]'", "DeQue",
+    ),
+    "no EnQue": (
+        {"inQueue.EnQue(a);": ""},
+        "deadlock", "inQueue.DeQue", "'inQueue', which is empty", "EnQue",
+    ),
     "no FreeTensor": (
         {"inQueue.FreeTensor(a);": ""},
         "deadlock", "inQueue.AllocTensor", "all 2 buffers of 'inQueue'", "FreeTensor",
@@ -74,13 +82,16 @@ MISTAKES = {
         {"inQueue.EnQue(a);": "inQueue.EnQue(a); inQueue.EnQue(inQueue.AllocTensor<float>());"},
         "flag-misuse", "inQueue.EnQue", "'inQueue', which already holds 1", "depth",
     ),
-    "past its buffer": ({"xGm[i], n": "xGm, n + 8"}, "out-of-bounds", "DataCopy(a", "into 'inQueue[1]'", "larger"),
+    "past its buffer": (
+        {"xGm[i], n": "xGm, n + 8"},
+        "out-of-bounds", "DataCopy(a", "into 'inQueue[1]'", "larger",
+    ),
     "past UB": (
         {"outQueue, 2, 256": "outQueue, 2, n * 1536"},
         "memory-overflow", "InitBuffer(outQueue", "'outQueue[1]' 98304 B", "smaller tiles",
     ),
     "no event id left": (
-        {"auto a =": "for (int j = 0; j < n / 16; ++j) pipe.AllocEventID<HardEvent::MTE2_V>(); auto a ="},
+        {"auto a =": "for (int j = 4; j--;) pipe.AllocEventID<HardEvent::MTE2_V>(); auto a ="},
         "flag-misuse", "inQueue.EnQue", "event ids of MTE2_V", "ReleaseEventID",
     ),
     "stale contents": (
@@ -96,13 +107,15 @@ MISTAKES = {
         "assertion", "assert(", "'i < n' failed. i is 64", "",
     ),
     "a call that is lacking": (
-        {"auto a =": "if (n < 0) pipe.InitSpmBuffer(1);\nif (i == n) pipe.InitSpmBuffer(2); auto a ="},
+        {"auto a =": "if (!n) pipe.InitSpmBuffer(1);\nif (i) pipe.InitSpmBuffer(2); auto a ="},
         "unsupported", "InitSpmBuffer(2)", "npusim does not support InitSpmBuffer", "",
     ),
 }  # fmt: skip
 
 
-@pytest.mark.parametrize(("edits", "kind", "at", "message", "hint"), MISTAKES.values(), ids=MISTAKES)
+@pytest.mark.parametrize(
+    ("edits", "kind", "at", "message", "hint"), MISTAKES.values(), ids=MISTAKES
+)
 def test_a_mistake_is_found_in_the_user_s_terms(kernels, edits, kind, at, message, hint):
     body = QUEUED
     for old, new in edits.items():
@@ -152,7 +165,8 @@ CORRECT = {
           DataCopy(yGm[i], a, n); both.FreeTensor(a);
         }""",
     "arrays of buffers and tensors": """
-        struct { int before = 1; TBuf<> buffers[4]; LocalTensor<float> parts[4]; float after = 1; } all;
+        struct { int before = 1; TBuf<> buffers[4]; LocalTensor<float> parts[4];
+                 float after = 1; } all;
         for (int i = 0; i < 256 / n; ++i) {
           pipe.InitBuffer(all.buffers[i], 4 * n);
           all.parts[i] = all.buffers[i].Get<float>();
@@ -160,11 +174,15 @@ CORRECT = {
         }
         const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::MTE2_V);
         SetFlag<HardEvent::MTE2_V>(id); WaitFlag<HardEvent::MTE2_V>(id);
-        for (auto& part : all.parts) { Adds(part, part, -all.after, n); Adds(part, part, 2.0f * all.before, n); }
+        for (auto& part : all.parts) {
+          Adds(part, part, -all.after, n); Adds(part, part, 2.0f * all.before, n);
+        }
         PipeBarrier<PIPE_ALL>();
         for (int i = 0; i < 256 / n; ++i) DataCopy(yGm[i * n], all.parts[i], n);""",
     "an array of queues": QUEUED.replace("1> inQueue;", "1> all[2];")
-    .replace("pipe.InitBuffer(inQueue, 2, 256);", "for (auto& one : all) pipe.InitBuffer(one, 1, 256);")
+    .replace(
+        "pipe.InitBuffer(inQueue, 2, 256);", "for (auto& one : all) pipe.InitBuffer(one, 1, 256);"
+    )
     .replace("inQueue", "all[i / n % 2]"),
     "phases that reset": QUEUED.replace("  for (int i = 0; i < 256; i += 64) {", "")
     .replace("pipe.InitBuffer(in", "for (int i = 0; i < 256; i += 64) { pipe.InitBuffer(in")
@@ -201,8 +219,10 @@ def test_a_correct_kernel_is_silent(kernels, body, chip):
 
 
 def test_a_freed_tensor_keeps_its_bytes(kernels):
-    body = QUEUED.replace("DataCopy(yGm[i], b, 64);\n    outQueue.FreeTensor(b);",
-        "outQueue.FreeTensor(b); DataCopy(yGm[i], b, 64); PipeBarrier<PIPE_ALL>();")
+    body = QUEUED.replace(
+        "DataCopy(yGm[i], b, 64);\n    outQueue.FreeTensor(b);",
+        "outQueue.FreeTensor(b); DataCopy(yGm[i], b, 64); PipeBarrier<PIPE_ALL>();",
+    )
     done = run(kernels, body, "--allow", "out-of-bounds", clean=False)
     np.testing.assert_array_equal(done.y, X + 1)
     assert {finding["severity"] for finding in done["findings"]} == {"warning"}
@@ -227,8 +247,14 @@ SYNCHRONISED = {
     "dependent": ("Duplicate(a, 1.0f, n); Abs(b, a, n);", "vdup, barrier v, vabs"),
     "independent": ("Duplicate(a, 1.0f, n); Duplicate(b, 1.0f, n);", "vdup, vdup"),
     "both read": ("Abs(a, b, n); DataCopy(yGm, b, n);", "vabs, copy"),
-    "its own barrier": ("Abs(a, a, n); PipeBarrier<PIPE_V>(); Abs(a, a, n);", "vabs, barrier v, vabs"),
-    "none with DMA": ("DataCopy(a, xGm, n); Abs(a, a, n); DataCopy(yGm, a, n);", "copy, vabs, copy"),
+    "its own barrier": (
+        "Abs(a, a, n); PipeBarrier<PIPE_V>(); Abs(a, a, n);",
+        "vabs, barrier v, vabs",
+    ),
+    "none with DMA": (
+        "DataCopy(a, xGm, n); Abs(a, a, n); DataCopy(yGm, a, n);",
+        "copy, vabs, copy",
+    ),
     "scalar": (
         "DataCopy(a, xGm, n); b(0) = a.GetValue(0); DataCopy(yGm, b, n);",
         "copy, wait_flag mte2 s, ld, st, wait_flag s mte3, copy",
@@ -243,14 +269,18 @@ SYNCHRONISED = {
         "vabs, wait_flag v s, loop, st",
     ),
     "around a loop": ("do Abs(a, a, 64); while (--n != 0);", "loop, barrier v, vabs"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("statements", "expected"), SYNCHRONISED.values(), ids=SYNCHRONISED)
 def test_what_is_synchronised(kernels, statements, expected):
     file = kernels.write("k.cpp", KERNEL.format(TWO.format(statements)))
     text = kernels.cli("lower", file, "--no-locations").stdout
-    loops = [label for label in re.findall(r"^(L\d+):", text, re.M) if re.search(rf"{label}:.* {label}\n", text, re.S)]
+    loops = [
+        label
+        for label in re.findall(r"^(L\d+):", text, re.M)
+        if re.search(rf"{label}:.* {label}\n", text, re.S)
+    ]
     for label in loops:
         text = text.replace(f"{label}:", "  loop")
     steps = re.findall(r"^  (barrier v|wait_flag \w+, \w+|vdup|vabs|copy|ld|st|loop)\b", text, re.M)

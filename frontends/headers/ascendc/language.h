@@ -57,7 +57,8 @@
 #define GM_ADDR __gm__ uint8_t*
 
 /// The cores of a block, as frontends::Cores has them.
-#define __NPUSIM_ON(cubes, vectors, mixed) __attribute__((annotate("npusim.cores." #cubes #vectors #mixed)))
+#define __NPUSIM_ON(cubes, vectors, mixed) \
+  __attribute__((annotate("npusim.cores." #cubes #vectors #mixed)))
 #define __mix__(cubes, vectors) __NPUSIM_ON(cubes, vectors, 2)
 #define __vector__ __NPUSIM_ON(0, 1, 0)
 #define __cube__ __NPUSIM_ON(1, 0, 0)
@@ -83,8 +84,9 @@ constexpr int __npusim_vectors =
     type == KERNEL_TYPE_MIX_AIC_1_2
         ? 2
         : type != KERNEL_TYPE_AIC_ONLY && type != KERNEL_TYPE_MIX_AIC_1_0;
-#define __NPUSIM_CORES(type, rank)                             \
-  __npusim_cores(__npusim_cubes<type>, __npusim_vectors<type>, std::integral_constant<int, 1 + (type > KERNEL_TYPE_AIC_ONLY)>::value, \
+#define __NPUSIM_CORES(type, rank)                                                      \
+  __npusim_cores(__npusim_cubes<type>, __npusim_vectors<type>,                          \
+                 std::integral_constant<int, 1 + (type > KERNEL_TYPE_AIC_ONLY)>::value, \
                  std::integral_constant<int, rank>::value)
 #define KERNEL_TASK_TYPE_DEFAULT(type) __NPUSIM_CORES(type, 1)
 #define KERNEL_TASK_TYPE(key, type) __NPUSIM_CORES(type, (key) == TILING_KEY_VAR ? 2 : 0)
