@@ -1,0 +1,241 @@
+"""Ascend C's cube calls and its calls across cores, against NumPy."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "ascend-c"
+
+
+def whole(rng, *shape, dtype=np.float16):
+    """Small integers, whose products are exact in any order."""
+    return rng.integers(-4, 5, shape).astype(dtype)
+
+
+@pytest.mark.parametrize(("m", "n", "k"), [(129, 150, 200), (40, 8, 16)])
+def test_the_tiled_product(kernels, rng, m, n, k):
+    a, w = whole(rng, m, k), whole(rng, n, k)
+    run = kernels.run(
+        EXAMPLES / "matmul.cpp", a=a, w=w, c=("float32", m * n), m=m, n=n, k=k, blocks=2
+    )
+    np.testing.assert_array_equal(run.c.reshape(m, n), a.astype(np.float32) @ w.T)
+
+
+def test_the_mixed_kernel(kernels, rng):
+    m, n, k = 300, 260, 24
+    a, w = whole(rng, m, k), whole(rng, n, k) / 16
+    tensors = {
+        "a": a,
+        "w": w,
+        "y": ("float16", m * n),
+        "scratch": np.zeros(4 * 128 * 128, np.float32),
+    }
+    run = kernels.run(EXAMPLES / "matmul_silu.cpp", **tensors, m=m, n=n, k=k, blocks=2)
+    x = a.astype(np.float32) @ w.T
+    np.testing.assert_allclose(run.y.reshape(m, n), x / (1 + np.exp(-x)), rtol=1e-3, atol=1e-6)
+
+    hasty = (EXAMPLES / "matmul_silu.cpp").read_text().replace("PIPE_FIX", "PIPE_MTE2")
+    file = kernels.write("hasty.cpp", hasty)
+    run = kernels.run(file, "-I", EXAMPLES, exit=1, **tensors, m=m, n=n, k=k, blocks=2)
+    assert "core-overlap" in dict(run.faults)
+
+
+PRODUCTS = """
+    #include "kernel_operator.h"
+    using namespace AscendC;
+    template <class T> __aicore__ GlobalTensor<T> In(GM_ADDR address) {
+      GlobalTensor<T> tensor;
+      tensor.SetGlobalBuffer((T*)address);
+      return tensor;
+    }
+    template <class T> __aicore__ LocalTensor<T> At(TPosition position, int kib = 0) {
+      return {position, kib * 1024u, uint32_t(position == TPosition::C2 ? 32 : 8192 / sizeof(T))};
+    }
+    #define THEN PipeBarrier<PIPE_ALL>();
+    __global__ __cube__ void products(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR p, GM_ADDR q,
+                                      GM_ADDR scales, GM_ADDR image, GM_ADDR f32, GM_ADDR f16) {
+      using P = TPosition;
+      auto a1 = At<half>(P::A1), b1 = At<half>(P::B1, 8);
+      auto a2 = At<half>(P::A2), b2 = At<half>(P::B2);
+      auto bias1 = At<float>(P::C1, 16), table = At<float>(P::C2), c = At<float>(P::CO1);
+      auto wide = In<float>(f32);
+      auto narrow = In<half>(f16);
+      DataCopy(a1, In<half>(a), Nd2NzParams{1, 32, 32, 0, 32, 32, 1, 0});
+      DataCopy(b1, In<half>(b), Nd2NzParams{1, 32, 32, 0, 32, 32, 1, 0});
+      DataCopy(bias1, In<float>(bias), 32); THEN
+      for (uint16_t i = 0; i < 2; ++i) {
+        LoadData(a2[512 * i], a1, LoadData2DParams{i, 2, 2, 0, 0, false, 0});
+        LoadData(b2[512 * i], b1, LoadData2DParams{i, 2, 2, 0, 0, true, 0});
+      }
+      DataCopy(table, bias1, 32); THEN
+      Mmad(c, a2, b2, table, MmadParams{32, 32, 32, 0, false, false}); THEN
+      Fixpipe(wide, c, FixpipeParamsV220{32, 32, 32, 32, false});
+      Fixpipe<half, float, CFG_NZ>(narrow, c, FixpipeParamsV220{32, 32, 32, 32, true, F322F16});
+      THEN
+      SetAtomicAdd<float>();
+      Fixpipe(wide, c, FixpipeParamsV220{32, 5, 32, 32, false});
+      SetAtomicNone(); THEN
+
+      // A 3x3 convolution of a padded 4x4 image of 16 channels, with weights that are all 2.
+      const uint8_t pads[4] = {1, 1, 1, 1};
+      DataCopy(a1, In<half>(image), 256);
+      InitConstValue(b2, InitConstValueParams<half>{1, 9, 0, 2}); THEN
+      LoadData(a2, a1, LoadData3DParamsV2<half>{pads, 4, 4, 16, 144, 16, 0, 0,
+                                                1, 1, 3, 3, 1, 1, false, false, 1}); THEN
+      Mmad(c, a2, b2, MmadParams{16, 16, 144, 0, false, true}); THEN
+      SetFixpipeNz2ndFlag(1, 1, 1);
+      DataCopy(wide[1024], c, DataCopyCO12DstParams{16, 16, 16, 16, NoQuant, 0, false, true}); THEN
+
+      auto p1 = At<int8_t>(P::A1), q1 = At<int8_t>(P::B1, 8);
+      auto p2 = At<int8_t>(P::A2), q2 = At<int8_t>(P::B2);
+      auto words = At<uint64_t>(P::C1, 16);
+      auto sums = At<int32_t>(P::CO1);
+      DataCopy(p1, In<int8_t>(p), 1024);
+      DataCopy(q1, In<int8_t>(q), 1024);
+      DataCopy(words, In<uint64_t>(scales), 32); THEN
+      load_cbuf_to_ca((int8_t*)p2.GetPhyAddr(), (int8_t*)p1.GetPhyAddr(),
+                      0, 2, 1, 0, 0, false, inc);
+      LoadDataWithTranspose(q2, q1, LoadData2dTransposeParams{0, 1, 1, 0, 0}); THEN
+      mad((int32_t*)sums.GetPhyAddr(), (int8_t*)0, (int8_t*)0, 32, 32, 32, 0, false, false, true);
+      THEN
+      Fixpipe(narrow[1024], sums, FixpipeParamsV220{32, 32, 32, 32, false, DEQF16, 0x3e800000});
+      Fixpipe(narrow[2048], sums, words, FixpipeParamsV220{32, 32, 32, 32, false, VDEQF16});
+    }"""
+
+
+def test_bias_layouts_convolution_and_scales(kernels, rng):
+    a, b, bias = whole(rng, 32, 32), whole(rng, 32, 32), whole(rng, 32, dtype=np.float32)
+    p, q = (whole(rng, 32, 32, dtype=np.int8) for _ in range(2))
+    scales = np.float32(2.0 ** rng.integers(-2, 2, 32))
+    image = whole(rng, 4, 4, 16)
+    run = kernels.run(
+        kernels.write("products.cpp", PRODUCTS),
+        **{"a": a, "b": b, "bias": bias, "p": p, "q": q, "image": image},
+        scales=scales.view(np.uint32).astype(np.uint64),
+        f32=("float32", 1280),
+        f16=("float16", 3072),
+        blocks=1,
+    )
+    c = a.astype(np.float32) @ b + bias
+    np.testing.assert_array_equal(run.f32[:1024].reshape(32, 32), np.vstack([2 * c[:5], c[5:]]))
+    padded = np.pad(image, [(1, 1), (1, 1), (0, 0)], constant_values=1).sum(2)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).sum((2, 3))
+    np.testing.assert_array_equal(run.f32[1024:], np.repeat(2 * windows, 16))
+    strips, scaled, by_column = run.f16.reshape(3, 32, 32)
+    np.testing.assert_array_equal(np.hstack(strips.reshape(2, 32, 16)), np.maximum(c, 0))
+    np.testing.assert_array_equal(scaled, p.astype(int) @ q / 4)
+    np.testing.assert_array_equal(by_column, p.astype(int) @ q * scales)
+
+
+def test_an_unset_tensor_in_l0c_starts_at_0_with_a_warning(kernels):
+    source = PRODUCTS.replace("auto sums = At<int32_t>(P::CO1)", "LocalTensor<int32_t> sums")
+    source = source.replace("(int32_t*)sums.GetPhyAddr()", "(int32_t*)0")
+    ones = np.ones(1024, np.int8)
+    run = kernels.run(
+        kernels.write("products.cpp", source),
+        clean=False,
+        **dict.fromkeys(["a", "b", "bias", "scales", "image"], np.zeros(1024, np.float16)),
+        p=ones,
+        q=ones,
+        f32=("float32", 1280),
+        f16=("float16", 3072),
+        blocks=1,
+    )
+    assert set(dict(run.faults)) == {"uninitialized"}
+    np.testing.assert_array_equal(run.f16[1024:2048], 32 / 4)
+
+
+def test_the_310p_takes_its_product_through_ub(kernels, rng):
+    source = """
+        #include "kernel_operator.h"
+        using namespace AscendC;
+        __global__ __aicore__ void product(GM_ADDR a, GM_ADDR w, GM_ADDR c) {
+          GlobalTensor<half> left, right, result;
+          left.SetGlobalBuffer((half*)a);
+          right.SetGlobalBuffer((half*)w);
+          result.SetGlobalBuffer((half*)c);
+          LocalTensor<half> a1(TPosition::A1, 0, 512), b1(TPosition::B1, 1024, 1024);
+          LocalTensor<half> a2(TPosition::A2, 0, 512), b2(TPosition::B2, 0, 1024);
+          LocalTensor<float> sums(TPosition::CO1, 0, 512);
+          LocalTensor<half> strips(TPosition::CO2, 0, 512);
+          DataCopy(a1, left, Nd2NzParams{1, 16, 32, 0, 32, 16, 1, 0});
+          DataCopy(b1, right, Nd2NzParams{1, 32, 32, 0, 32, 32, 1, 0});
+          PipeBarrier<PIPE_ALL>();
+          LoadData(a2, a1, LoadData2DParams{0, 2, 1, 0, 0, false, 0});
+          LoadData(b2, b1, LoadData2DParams{0, 4, 1, 0, 0, false, 0});
+          PipeBarrier<PIPE_ALL>();
+          Mmad(sums, a2, b2, MmadParams{16, 32, 32, false, 0, false, false, false});
+          PipeBarrier<PIPE_ALL>();
+          DataCopyEnhancedParams tiles;
+          tiles.blockMode = BlockMode::BLOCK_MODE_MATRIX;
+          DataCopy(strips, sums, DataCopyParams{2, 1, 0, 0}, tiles);
+          PipeBarrier<PIPE_ALL>();
+          DataCopy(result, strips, Nz2NdParamsFull{1, 16, 32, 1, 16, 32, 1});
+        }"""
+    a, w = whole(rng, 16, 32), whole(rng, 32, 32)
+    file = kernels.write("product.cpp", source)
+    run = kernels.run(file, "--chip", "ascend310p", a=a, w=w, c=("float16", 512), blocks=1)
+    np.testing.assert_array_equal(run.c.reshape(16, 32), a @ w.T)
+
+
+EXCHANGE = """
+    #include "kernel_operator.h"
+    using namespace AscendC;
+    __global__ __aicore__ void exchange(GM_ADDR x, GM_ADDR y, GM_ADDR counts, int how) {
+      KERNEL_TASK_TYPE_DEFAULT(TYPE);
+      TPipe pipe;
+      TBuf<> buffer;
+      pipe.InitBuffer(buffer, 1024);
+      GlobalTensor<int32_t> shared, result, arrivals;
+      shared.SetGlobalBuffer((int32_t*)x);
+      result.SetGlobalBuffer((int32_t*)y);
+      arrivals.SetGlobalBuffer((int32_t*)counts);
+      const int own = GetBlockIdx(), next = (own + 1) % (GetBlockNum() * GetTaskRation());
+      auto local = buffer.Get<int32_t>();
+      if (how == 3) {
+        for (int i = 0; i < 16; ++i) shared.SetValue(16 * own + i, own);
+      } else {
+        InitOutput<int32_t>(shared[16 * own], 16, own);
+      }
+      if (how == 1) SyncAll(arrivals, local);
+      else if (how != 2) SyncAll<TYPE != KERNEL_TYPE_MIX_AIC_1_2>();
+      DataCopy(local, shared[16 * next], 16);
+      PipeBarrier<PIPE_ALL>();
+      DataCopy(result[16 * own], local, 16);
+    }"""
+
+
+def exchange(kernels, kind, how, cores, *options, exit=0):
+    file = kernels.write(
+        "exchange.cpp", EXCHANGE.replace("(TYPE", f"({kind}").replace("<TYPE", f"<{kind}")
+    )
+    zeros = np.zeros(16 * cores, np.int32)
+    return kernels.run(
+        file, *options, exit=exit, x=zeros, counts=zeros, y=("int32", zeros.size), how=how, blocks=3
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "how", "cores", "chip"),
+    [
+        ("KERNEL_TYPE_MIX_AIV_1_0", 0, 3, "ascend910b"),
+        ("KERNEL_TYPE_AIV_ONLY", 1, 3, "ascend910b"),
+        ("KERNEL_TYPE_MIX_AIC_1_2", 0, 6, "ascend910b"),
+        ("KERNEL_TYPE_MIX_AIC_1_2", 1, 6, "ascend910b"),
+        ("KERNEL_TYPE_AICORE", 1, 3, "ascend310p"),
+    ],
+)
+def test_sync_all_orders_the_cores(kernels, kind, how, cores, chip):
+    run = exchange(kernels, kind, how, cores, "--chip", chip)
+    np.testing.assert_array_equal(run.y, np.repeat(np.roll(np.arange(cores), -1), 16))
+
+
+def test_an_exchange_without_sync_all_is_an_overlap(kernels):
+    assert "core-overlap" in dict(exchange(kernels, "KERNEL_TYPE_AIV_ONLY", 2, 3, exit=1).faults)
+
+
+def test_set_value_must_be_flushed_before_a_copy_reads_it(kernels):
+    run = exchange(kernels, "KERNEL_TYPE_MIX_AIV_1_0", 3, 3, exit=1)
+    [finding] = [finding for finding in run["findings"] if finding["kind"] == "stale-cache"]
+    assert "DataCacheCleanAndInvalid" in finding["hint"]
