@@ -276,7 +276,7 @@ void report(const View& destination, Range bytes, std::string_view how, std::str
   if (Finding* finding = reporter.report(FindingKind::race, Severity::error, -2)) {
     const Range offsets = bytes.shifted(-destination.buffer->position);
     reporter.name_bytes(finding->site, destination.buffer->id, offsets);
-    finding->message = fmt::format("{} writes bytes {} to {} of '{}' {}", finding->site.mnemonic,
+    finding->message = fmt::format("{} writes bytes {} to {} of '{}' {}", finding->site.name(),
                                    offsets.begin, offsets.end, finding->site.buffer, how);
     finding->hint = hint;
   }

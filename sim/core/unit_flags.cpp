@@ -69,7 +69,7 @@ void UnitFlags::end_block() {
           "the next kernel",
           std::ranges::count_if(
               tiles_, [&](const Tile& tile) { return tile.is_full && tile.turn == full->turn; }),
-          finding->site.mnemonic, (full - tiles_.begin()) * kTileBytes);
+          finding->site.name(), (full - tiles_.begin()) * kTileBytes);
       finding->hint = "store all that it computed, with `unit_flag` 3";
     }
   }

@@ -145,7 +145,7 @@ void check_vector(const Mmad& plan, const View& left, Reporter& reporter) {
     finding->message = fmt::format(
         "with m = 1, {} reads its left factor as k elements in a row, but '{}' holds one row of "
         "each fractal",
-        finding->site.mnemonic, reporter.name(left.buffer->id));
+        finding->site.name(), reporter.name(left.buffer->id));
     finding->hint = "load the row as consecutive elements, or multiply with m = 2";
   }
 }

@@ -74,7 +74,7 @@ void Setup::require_distinct(const View& view) {
     finding->message = fmt::format(
         "{} writes {} B to only {} different bytes of '{}', and the order of its writes is not "
         "fixed",
-        finding->site.mnemonic, bytes, distinct, reporter.name(view.buffer->id));
+        finding->site.name(), bytes, distinct, reporter.name(view.buffer->id));
     finding->hint = "widen the destination's strides until its parts no longer overlap";
     reporter.name_bytes(finding->site, view.buffer->id,
                         positions_of(view).shifted(-view.buffer->position));
