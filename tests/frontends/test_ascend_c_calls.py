@@ -303,6 +303,7 @@ def test_reductions(kernels, rng, chip):
         calls.check(f"WholeReduceMax(d, a, 64, 4, 1, 1, 8, ReduceOrder::ORDER_{order})", expected)
     calls.check(
         "WholeReduceMin(work, u, 64, 5, 1, 1, 8); float v, at; GetReduceMaxMinCount(v, at); "
+        "DataSyncBarrier<MemDsbT::ALL>();"
         "d.SetValue(0, v); d.SetValue(1, *reinterpret_cast<uint32_t*>(&at))",
         np.float32([u[:320].min(), u[:320].argmin()]),
     )

@@ -82,9 +82,7 @@ __NPUSIM_CALL void WaitFlag(int32_t id) {
 }
 /// Waits for the scalar unit's own accesses, which npusim completes in order.
 template <MemDsbT>
-__NPUSIM_CALL void DataSyncBarrier() {
-  pipe_barrier(PIPE_S);
-}
+__NPUSIM_CALL void DataSyncBarrier() {}
 
 template <pipe_t from, pipe_t to>
 class TQueSync {
