@@ -31,7 +31,7 @@ using UnitSet = uint32_t;
 
 constexpr MemoryId kGlobalMemory = 0;
 constexpr PipeId kScalarPipe = 0;
-constexpr int kMostPipes = 8;
+constexpr int kMostPipes = 11;
 constexpr int kMostFlags = 16;
 constexpr int kMostCores = 1024;
 /// The host holds a copy of each on-chip memory for each core.

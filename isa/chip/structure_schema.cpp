@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-constexpr size_t kMostMemories = 16;
+constexpr size_t kMostMemories = 24;
 constexpr int64_t kMostLanesInRepeat = 256;
 constexpr int64_t kLargestLocalTotal = int64_t{16} << 30;
 

@@ -194,11 +194,15 @@ void declare_kinds(ChipBinder& binder, Chip& chip) {
     declare_kind(binder, chip, name);
   }
   // What no kind lists is the first kind's, so that a file can add it to a built-in chip.
+  // Such a unit brings its memories along.
   UnitSet units = 0;
   MemorySet memories = 0;
   for (const CoreKind& kind : chip.kinds) {
     units |= kind.is_helper ? 0 : kind.units;
     memories |= kind.is_helper ? 0 : kind.memories;
+  }
+  for (size_t id = 0; id < chip.units.size(); ++id) {
+    memories &= (units >> id & 1) == 0 ? ~chip.units[id].memories : ~0U;
   }
   chip.kinds.front().units |= ~units | 1;
   chip.kinds.front().memories |= ~memories | 1U << chip.vector_memory;

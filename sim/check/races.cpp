@@ -7,10 +7,15 @@ namespace {
 
 using Kind = SharedAccess::Kind;
 
-constexpr uint32_t logs_of(Kind kind) { return 0xffU << (kMostPipes * static_cast<int>(kind)); }
-constexpr uint32_t logs_of(PipeId pipe) { return 0x010101U << pipe; }
-constexpr uint32_t conflicting_logs(Kind kind) {
-  return kind == Kind::write ? ~0U : ~logs_of(kind);
+constexpr uint64_t kAllLogs = ~uint64_t{0};
+constexpr uint64_t kNextKind = uint64_t{1} << kMostPipes;
+
+constexpr uint64_t logs_of(Kind kind) {
+  return (kNextKind - 1) << (kMostPipes * static_cast<int>(kind));
+}
+constexpr uint64_t logs_of(PipeId pipe) { return (1 + kNextKind + kNextKind * kNextKind) << pipe; }
+constexpr uint64_t conflicting_logs(Kind kind) {
+  return kind == Kind::write ? kAllLogs : ~logs_of(kind);
 }
 
 Kind kind_of(Access access) {
@@ -52,7 +57,7 @@ void RaceChecker::set_locked(bool locked) {
     return;
   }
   for (AliasSet* set : shared_sets_) {
-    for (uint32_t logs = set->used & ~logs_of(kScalarPipe); logs != 0; logs &= logs - 1) {
+    for (uint64_t logs = set->used & ~logs_of(kScalarPipe); logs != 0; logs &= logs - 1) {
       const unsigned index = std::countr_zero(logs);
       set->logs[index].unlock(clocks_.known(kScalarPipe)[index % kMostPipes]);
     }
@@ -72,8 +77,8 @@ void RaceChecker::for_each_unordered(const Accessor& accessor, const LiveBuffer&
     return;
   }
   const Range bounds = span.bounds();
-  const uint32_t in_order = logs_of(accessor.pipe) & (region.is_stack ? ~0U : ordered_logs_);
-  uint32_t candidates = logs->used & conflicting_logs(kind) & ~in_order;
+  const uint64_t in_order = logs_of(accessor.pipe) & (region.is_stack ? kAllLogs : ordered_logs_);
+  uint64_t candidates = logs->used & conflicting_logs(kind) & ~in_order;
   for (; candidates != 0; candidates &= candidates - 1) {
     const unsigned index = std::countr_zero(candidates);
     const auto pipe = static_cast<PipeId>(index % kMostPipes);
@@ -184,7 +189,7 @@ std::vector<AccessRecord> RaceChecker::writes_in_flight(const LiveBuffer& buffer
     (region.is_shared() ? shared_sets_ : private_sets_).push_back(logs.get());
   }
   const int index = static_cast<int>(kind_of(access)) * kMostPipes + accessor.pipe;
-  logs->used |= 1U << index;
+  logs->used |= uint64_t{1} << index;
   logs->newest[index] = clocks_.now(accessor.pipe);
   AccessLog& log = logs->logs[index];
   if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
@@ -274,7 +279,7 @@ std::vector<SharedAccess> RaceChecker::accesses_since(const VectorClock& since, 
                                                       int64_t block) const {
   std::vector<SharedAccess> accesses;
   for (const AliasSet* logs : shared_sets_) {
-    for (uint32_t used = logs->used; used != 0; used &= used - 1) {
+    for (uint64_t used = logs->used; used != 0; used &= used - 1) {
       const int index = std::countr_zero(used);
       const auto pipe = static_cast<PipeId>(index % kMostPipes);
       const std::vector<AccessRecord>& records = logs->logs[index].records();
@@ -302,7 +307,7 @@ std::vector<SharedAccess> RaceChecker::accesses_since(const VectorClock& since, 
 
 std::vector<SharedAccess> RaceChecker::take_accesses(int core, int64_t block) {
   for (AliasSet* logs : shared_sets_) {
-    for (uint32_t used = logs->used; used != 0; used &= used - 1) {
+    for (uint64_t used = logs->used; used != 0; used &= used - 1) {
       logs->logs[std::countr_zero(used)].compact({});
     }
   }

@@ -108,7 +108,7 @@ class RaceChecker {
   struct AliasSet {
     Region* region = nullptr;
     /// A bit for each log that holds anything.
-    uint32_t used = 0;
+    uint64_t used = 0;
     /// By SharedAccess::Kind, then pipe.
     std::array<AccessLog, size_t{kLogKinds} * kMostPipes> logs;
     /// No record of the log is later.
@@ -139,9 +139,9 @@ class RaceChecker {
         (view.access != Access::read && has_history(*view.buffer->region))) {
       return false;
     }
-    constexpr uint32_t kReadLogs = 0xff;
-    uint32_t rivals =
-        set == nullptr ? 0 : set->used & (view.access == Access::read ? ~kReadLogs : ~0U);
+    constexpr uint64_t kReadLogs = (uint64_t{1} << kMostPipes) - 1;
+    uint64_t rivals =
+        set == nullptr ? 0 : set->used & (view.access == Access::read ? ~kReadLogs : ~uint64_t{0});
     for (; rivals != 0; rivals &= rivals - 1) {
       const unsigned index = std::countr_zero(rivals);
       const int64_t known = clocks_.known(pipe)[index % kMostPipes];
@@ -172,7 +172,7 @@ class RaceChecker {
   bool locked_ = false;
   bool deferring_ = false;
   /// A bit for each log of a pipe that needs no barrier.
-  uint32_t ordered_logs_ = 0;
+  uint64_t ordered_logs_ = 0;
   std::vector<std::unique_ptr<AliasSet>> sets_;
   /// The alias sets that hold anything, in this core's memories and in shared ones.
   std::vector<AliasSet*> private_sets_;

@@ -206,7 +206,7 @@ TEST_CASE("values that the simulator cannot work with are refused") {
     CAPTURE(line);
     CHECK_REFUSED(extended(line), "mine.toml:2: ");
   }
-  CHECK_REFUSED(extended("pipe.'a b c d e'.queue_depth = 1"), "at most 8 pipes");
+  CHECK_REFUSED(extended("pipe.'a b c d e'.queue_depth = 1"), "at most 11 pipes");
   CHECK_REFUSED(extended("a" + times(100'000, ".a") + " = 1"), "dots");
 }
 
