@@ -117,7 +117,7 @@ TEST_CASE("compacting a log keeps each instruction's bytes on their side of each
     for (int64_t clock = 1; clock <= 100; ++clock) {
       const Span span =
           step % 2 == 0 ? dice.span(200) : pattern.shifted(dice(20) * (1 + step % 13));
-      log.add({span, clock, static_cast<uint32_t>(dice(2)), 0, 0});
+      log.add(AccessRecord{span, clock, static_cast<uint32_t>(dice(2)), 0, 0});
     }
     const auto before = contents(log);
     log.compact(horizons);
@@ -129,7 +129,7 @@ TEST_CASE("compacting a log keeps each instruction's bytes on their side of each
 TEST_CASE("a stream of tiles compacts to one record") {
   AccessLog log;
   for (int64_t tile = 0; tile < 1000; ++tile) {
-    log.add({{512 * tile, 256}, tile + 1, 0, 0, 0});
+    log.add(AccessRecord{{512 * tile, 256}, tile + 1, 0, 0, 0});
   }
   log.compact({});
   REQUIRE(log.records().size() == 1);
