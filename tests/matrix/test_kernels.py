@@ -137,3 +137,9 @@ def test_attention_is_a_layer(tmp_path):
     x = np.random.default_rng(0).standard_normal((2, 40, 16)).astype("float16")
     alone = run("attention", dict.fromkeys("qkv", x)).outputs["o"]
     assert (run(graph, {"x": x}, chip="ascend910b").outputs["y"] == np.maximum(alone, 0)).all()
+
+
+def test_a_large_matmul_keeps_the_matrix_pipe_busy():
+    result = run("matmul", chip="ascend910b", shape=4096, timing_only=True)
+    slowest = max(result.data["cores"], key=lambda core: core["cycles"])
+    assert slowest["pipes"]["m"]["busy"] >= 0.8 * slowest["cycles"]

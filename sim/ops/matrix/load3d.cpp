@@ -76,6 +76,22 @@ struct Load {
     }
   }
 
+  /// The (plane, pixel) of a fractal that is 16 consecutive pixels, as any of a plain matrix is.
+  [[nodiscard]] std::optional<Pixel> run_of(const std::array<Pixel, kSide>& corners, int64_t height,
+                                            int64_t column) const {
+    const int64_t tap = taps.items_of(column).begin;
+    if (pixel_bytes != kBlockBytes || height != kSide || tap >= last_tap ||
+        corners.back() != Pixel{corners[0][0], corners[0][1] + kSide - 1}) {
+      return std::nullopt;
+    }
+    const Pixel offset = windows.offset_of(tap % windows.taps());
+    const int64_t first = windows.pixel_at(corners[0], offset);
+    if (first < 0 || windows.pixel_at(corners.back(), offset) < 0) {
+      return std::nullopt;
+    }
+    return Pixel{tap / windows.taps() - planes.begin, first - pixels.begin};
+  }
+
   /// Calls `visit(band, corners, height)` for each 16 rows.
   template <class Visit>
   void for_each_band(Visit visit) const {
@@ -96,6 +112,9 @@ struct Load {
     structured::fill_elements(blank.data(), ElementCount(std::ssize(blank) / element_bytes),
                               ByteCount(element_bytes), pad);
     const int64_t parts = bits == 0 ? 1 : square_fractals(bits);
+    const auto address_of = [&](int64_t plane, int64_t pixel) {
+      return image + (plane * plane_pitch + pixel) * pixel_bytes;
+    };
     for_each_band([&](int64_t band, const auto& corners, int64_t height) {
       for (int64_t column = 0; column < taps.all_fractals(); column += parts) {
         std::byte* const place =
@@ -104,11 +123,15 @@ struct Load {
         std::byte* const written = bits == 0 ? place : square.data();
         for (int64_t part = 0; part < parts; ++part) {
           std::byte* const fractal = written + part * kFractalBytes;
+          const int64_t present = column + part < taps.all_fractals() ? height : 0;
+          if (const auto start = run_of(corners, present, column + part)) {
+            std::memcpy(fractal, address_of((*start)[0], (*start)[1]), kFractalBytes);
+            continue;
+          }
           std::memcpy(fractal, blank.data(), kFractalBytes);
           for_each_pixel(
-              corners, column + part < taps.all_fractals() ? height : 0, column + part,
-              [&](int64_t at, int64_t plane, int64_t pixel) {
-                const std::byte* from = image + (plane * plane_pitch + pixel) * pixel_bytes;
+              corners, present, column + part, [&](int64_t at, int64_t plane, int64_t pixel) {
+                const std::byte* from = address_of(plane, pixel);
                 // A constant size is a move or two.
                 pixel_bytes == kBlockBytes ? std::memcpy(fractal + at, from, kBlockBytes)
                                            : std::memcpy(fractal + at, from, pixel_bytes);
