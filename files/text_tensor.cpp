@@ -47,7 +47,7 @@ std::string_view content_of(std::string_view line) {
 
 /// Only what surely is no value: it starts with a letter, and stands for no number or gap.
 bool is_name(std::string_view cell) {
-  constexpr std::array<std::string_view, 6> kGaps{"na", "n/a", "null", "none", "true", "false"};
+  constexpr std::array<std::string_view, 11> kGaps{"na", "n/a", "null", "none", "missing", "true", "false", "nanq", "nans", "qnan", "snan"};
   const bool is_error_mark = cell.starts_with('#') && cell.find_first_of(" aeiou") == kNowhere;
   cell = trimmed(cell, " ,;|\"#%/*_(");
   const auto first = static_cast<unsigned char>(cell.empty() ? 0 : cell.front());
@@ -55,6 +55,18 @@ bool is_name(std::string_view cell) {
   const bool is_foreign = (first >= 0xc3 && first <= 0xe1) || (first >= 0xe4 && first <= 0xed);
   return cell.empty() || ((is_letter(cell.front()) || is_foreign) && !is_error_mark &&
                           !is_number(cell) && std::ranges::count(kGaps, lower_case(cell)) == 0);
+}
+
+/// As "x = 1", "f(1)" and "first row 1 2" do, but not "run 3" or "at 12:30".
+bool ends_in_values(std::string_view line) {
+  const size_t mark = line.find_last_of("=:([{");
+  const bool is_given = mark != kNowhere && mark > 0 && (line[mark] != ':' || !is_digit(line[mark - 1]));
+  const Cells given = is_given ? cells_of(trimmed(line.substr(mark + 1), " )}"), ' ') : Cells{};
+  const Cells words = cells_of(line, ' ');
+  const auto numbers = std::find_if_not(words.rbegin(), words.rend(), is_number) - words.rbegin();
+  return numbers > 1 || (numbers == 1 && words.size() == 2) ||
+         (!given.empty() && std::ranges::all_of(given, is_number) &&
+          line.find_first_of(kSeparators) == kNowhere);
 }
 
 /// A title, a rule or a row of column names. A row with one bad cell must not pass for one.
@@ -67,7 +79,7 @@ bool is_heading(std::string_view line) {
   return (line.size() > 3 && line.find_first_not_of("-=|: ") == kNowhere) ||
          (!words.empty() && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
           std::ranges::adjacent_find(line, starts_decimals) == line.end() &&
-          (words.size() == 1 || !std::all_of(words.begin() + 1, words.end(), is_number)));
+          !ends_in_values(line));
 }
 
 /// Whether the mark could group thousands, as in 1,234.
@@ -191,9 +203,11 @@ class TableReader {
 
   /// Where the columns have names, each must have one.
   void check_names() const {
-    const Cells names = separator_ == ' ' ? Cells{} : cells_of(heading_, separator_);
+    const Cells names = cells_of(heading_, separator_);
     const int64_t count = std::ssize(names);
-    if (count > 1 && (count != margin_ + columns_ || names[margin_].empty())) {
+    // Unlike a title's words, the names that pandas and R print are indented or quoted.
+    const bool lacks_one = count + 1 == columns_ && heading_.find_first_of(" \"") == 0;
+    if (lacks_one || (separator_ != ' ' && count > 1 && (count != margin_ + columns_ || names[margin_].empty()))) {
       throw InputError(fmt::format(
           "column {} has numbers but no name, or a name but no numbers; remove any index column, "
           "as index=False does",
@@ -211,21 +225,23 @@ class TableReader {
       for (int64_t row = 0; row < down; ++row) {
         const Cells cells = cells_of(rows_[row].second, separator_);
         for (int64_t column = 0; column < across; ++column) {
-          if (cells[margin_ + column] != std::to_string(from + row + column)) {
+          if (cells[margin_ + column] != std::to_string(from + row * across + column)) {
             return false;
           }
         }
       }
       return true;
     };
-    const bool is_labelled = !heading_.empty() || marked_cells_ > 0;
+    // A data frame of whole numbers has its labels between commas, semicolons or tabs.
+    const bool is_labelled = !heading_.empty() || marked_cells_ > 0 ||
+                             (separator_ != ' ' && columns_ > 1 && !counts(0, rows, columns_));
     if (rows > 1 && columns_ > 1 && is_labelled &&
         (counts(0, rows, 1) || (!heading_.empty() && rows > 2 && counts(1, rows, 1)))) {
       throw InputError(fmt::format(
           "column {} counts the rows; remove this index column, or give the tensor's shape",
           margin_ + 1));
     }
-    if (rows > 1 && heading_.empty() && marked_cells_ > 0 && counts(0, 1, columns_) &&
+    if (rows > 1 && heading_.empty() && is_labelled && counts(0, 1, columns_) &&
         (columns_ > 1 || marked_cells_ == rows - 1)) {
       throw InputError(
           "this row counts the columns; remove this header, or give the tensor's shape");
@@ -288,14 +304,19 @@ void print_text_tensor(std::ostream& out, const Tensor& tensor, char separator) 
   std::vector<std::string> halves(is_half ? 1 << 16 : 0);
   // Two columns of whole numbers must not look like one with a comma in it.
   const std::string between = separator == ',' && columns == 2 ? ", " : std::string(1, separator);
+  // Nor must a first 0 look like the start of an index.
+  const bool is_whole = !is_float(tensor.type());
+  if (is_whole && separator != ' ' && columns > 1 && tensor.elements() > columns &&
+      tensor.bits_at(0) == 0 && (tensor.bits_at(1) == 1 || tensor.bits_at(columns) == 1)) {
+    out << '+';
+  }
   for (int64_t index = 0; index < tensor.elements(); ++index) {
     const uint64_t bits = tensor.bits_at(index);
     if (is_half && halves[bits].empty()) {
       halves[bits] = format_value(tensor.type(), bits);
     }
-    // Nor must a first 0 look like the start of an index.
     out << (is_half ? halves[bits] : format_value(tensor.type(), bits))
-        << (index == 0 && bits == 0 && is_float(tensor.type()) ? ".0" : "")
+        << (index == 0 && bits == 0 && !is_whole ? ".0" : "")
         << ((index + 1) % columns == 0 ? std::string_view("\n") : between);
   }
 }
