@@ -86,8 +86,10 @@ Step group_step(const Network& network, const Group& group, const GroupOptions& 
 /// Whether it waits for a pipe or opens a parallel region, so that it cannot run inside one.
 bool orders_pipes(const Program& routine, const Memory& memory);
 
-/// Emits a call of the layer's routine, which can touch only the buffers that the call names.
-void call_routine(const Layer& layer, const LocalCall& call);
+/// Emits a call of the layer's routine, which can touch only the buffers that the call names, and
+/// cannot write the inputs that `is_needed_again` marks.
+void call_routine(const Layer& layer, const LocalCall& call,
+                  const std::vector<bool>& is_needed_again);
 
 /// One program that runs the layers in order; with `fusion`, as layer groups where they can be.
 Lowered lower_network(const std::string& name, const Network& network, bool fusion,

@@ -72,6 +72,22 @@ class GroupBuilder {
     kernel_.set_location("", 0);
   }
 
+  /// For each, whether the group stores its slice, or gives it to another input from here on.
+  [[nodiscard]] std::vector<bool> inputs_needed_again(const Layer& layer) const {
+    std::vector<bool> needed;
+    for (const TensorId id : layer.inputs) {
+      const bool is_replaced = std::ranges::any_of(layer.outputs, [&](TensorId output) {
+        return group_.store_of.at(output) == group_.store_of.at(id);
+      });
+      int64_t uses = std::ranges::count(group_.stored, id);
+      for (const Layer& reader : layers_.subspan(&layer - layers_.data())) {
+        uses += std::ranges::count(reader.inputs, id);
+      }
+      needed.push_back(uses > 1 && !is_replaced);
+    }
+    return needed;
+  }
+
   void compute(const std::function<Slice(TensorId)>& slice_of) {
     for (const Layer& layer : layers_) {
       kernel_.set_operator(layer.name);
@@ -82,7 +98,7 @@ class GroupBuilder {
         call.scratch = scratch_;
       }
       if (layer.routine) {
-        call_routine(layer, call);
+        call_routine(layer, call, inputs_needed_again(layer));
       } else {
         layer.registered->local(layer.problem, call);
       }

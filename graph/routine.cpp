@@ -26,10 +26,14 @@ Extent extent_of(const Program& program, BufferId id) {
 
 /// `shapes` has the c, h and w of each slice, and `buffers` their buffers, then any scratch buffer.
 edit::Code call_code(Program& host, const Memory& memory, const Layer& layer,
-                     const std::vector<BufferId>& buffers, std::span<const Operand> shapes) {
+                     const std::vector<BufferId>& buffers, std::span<const Operand> shapes,
+                     const std::vector<bool>& is_needed_again) {
   std::vector<Extent> extents;
   std::ranges::transform(buffers, back_inserter(extents),
                          [&](BufferId id) { return extent_of(host, id); });
+  for (size_t at = 0; at < is_needed_again.size(); ++at) {
+    extents[at].is_read_only = is_needed_again[at];
+  }
   Program routine = *layer.routine;
   edit::Addresses addresses;
   if (const auto whole = whole_memory(routine, memory)) {
@@ -67,7 +71,8 @@ bool orders_pipes(const Program& routine, const Memory& memory) {
   });
 }
 
-void call_routine(const Layer& layer, const LocalCall& call) {
+void call_routine(const Layer& layer, const LocalCall& call,
+ const std::vector<bool>& is_needed_again) {
   std::vector<BufferId> buffers;
   std::vector<Value> shapes;
   for (const auto* slices : {&call.inputs, &call.outputs}) {
@@ -85,8 +90,8 @@ void call_routine(const Layer& layer, const LocalCall& call) {
     call.kernel.emit(Opcode::barrier, {}, {call.kernel.text("all")});
   }
   call.kernel.splice(shapes,
-                     [&layer, &memory, buffers](Program& host, std::span<const Operand> operands) {
-                       return call_code(host, memory, layer, buffers, operands);
+                     [&layer, &memory, buffers, is_needed_again](Program& host, std::span<const Operand> operands) {
+                       return call_code(host, memory, layer, buffers, operands, is_needed_again);
                      });
 }
 

@@ -31,13 +31,14 @@ class Confinement {
       Instruction confined = instruction;
       std::vector<Operand>& operands = confined.operands;
       if (const auto first = origins_.scalar_access(instruction)) {
-        operands[*first] = confine(compute(Opcode::add, {operands[*first], operands[*first + 1]}));
+        operands[*first] = confine(compute(Opcode::add, {operands[*first], operands[*first + 1]}),
+                                   info(instruction.opcode).has(Trait::stores));
         operands[*first + 1] = Operand::immediate(0);
       }
       const std::string_view letters = info(instruction.opcode).operands;
       for (size_t at = 0; at < std::min(letters.size(), operands.size()); ++at) {
         if (is_memory_operand(letters[at]) && operands[at].kind == Operand::Kind::reg) {
-          operands[at] = confine(operands[at]);
+          operands[at] = confine(operands[at], letters[at] == 'W' || letters[at] == 'M');
         }
       }
       if (code_.empty()) {
@@ -56,18 +57,21 @@ class Confinement {
     return code_.back().operands[0];
   }
 
-  Operand confine(const Operand& address) {
+  Operand confine(const Operand& address, bool writes) {
     const Operand lane = compute(
         Opcode::bit_and, {address, Operand::immediate((memory_.lanes - 1) * memory_.bytes)});
     const Operand in_first_lane = compute(Opcode::sub, {address, lane});
     Operand result = in_first_lane;
-    auto id = static_cast<BufferId>(routine_.buffers.size());
+    const auto first = static_cast<BufferId>(routine_.buffers.size());
+    BufferId id = first;
     for (const Extent& extent : extents_) {
       const Operand offset =
           compute(Opcode::sub, {in_first_lane, Operand::address(whole_, extent.address)});
       const Operand is_inside =
           compute(Opcode::setlt, {offset, Operand::immediate(extent.bytes)}, DType::u64);
-      const Operand inside = compute(Opcode::add, {Operand::address(id++), offset});
+      const BufferId buffer = writes && extent.is_read_only ? first - 1 : id;
+      ++id;
+      const Operand inside = compute(Opcode::add, {Operand::address(buffer), offset});
       result = compute(Opcode::select, {is_inside, inside, result});
     }
     return compute(Opcode::add, {result, lane});
@@ -138,9 +142,15 @@ Usage usage_of(const Program& program, Operand origin) {
 
 BufferId confine(Program& program, BufferId whole, const Memory& memory,
                  std::span<const Extent> extents) {
-  Confinement(program, whole, memory, extents).apply();
   program.buffers[whole].name = memory.name + " that it was not given";
   program.buffers[whole].size = 0;
+  // Forbidden writes go to one more buffer of no bytes, just before those of the extents.
+  if (std::ranges::any_of(extents, &Extent::is_read_only)) {
+    Buffer forbidden = program.buffers[whole];
+    forbidden.name = "input that is needed again";
+    program.buffers.push_back(std::move(forbidden));
+  }
+  Confinement(program, whole, memory, extents).apply();
   const auto first = static_cast<BufferId>(program.buffers.size());
   program.buffers.resize(first + extents.size());
   return first;

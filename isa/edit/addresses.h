@@ -40,11 +40,13 @@ Usage usage_of(const Program& program, Operand origin);
 struct Extent {
   int64_t address = 0;
   int64_t bytes = 0;
+  bool is_read_only = false;
 };
 
 /// For a program that computes its addresses within `whole`, the buffer of all `memory`. Appends a
 /// buffer for each extent and returns the first, and makes each address one in the extent that
-/// holds it. `whole` keeps no bytes, so any other address is out of bounds.
+/// holds it. `whole` keeps no bytes, so any other address is out of bounds, as is a write to a
+/// read-only extent.
 BufferId confine(Program& program, BufferId whole, const Memory& memory,
                  std::span<const Extent> extents);
 

@@ -57,6 +57,28 @@ def test_a_local_layer_may_touch_only_what_it_was_given(place, traits):
         npusim.run(graph, inputs, fusion=0)
 
 
+@pytest.mark.parametrize("elementwise", [False, True])
+@pytest.mark.parametrize("use", ["none", "a later layer's input", "an output"])
+def test_a_local_layer_may_overwrite_only_an_input_that_nothing_else_needs(use, elementwise):
+    x = noise(1, 18, 14, 14)
+    graph = npusim.Graph()
+    a = graph.add("absadd", graph.input("x"), b=-1)
+    y = graph.add(LAYERS, a, entry="shift", b=2, place=3, traits={"elementwise": elementwise})
+    expected = {y: np.abs(np.abs(x) - 1) + 2}
+    if use == "a later layer's input":
+        graph.add("vadd", y, a)
+    graph.output(y, [a] if use == "an output" else [])
+    apart, fused = npusim.sweep(graph, {"fusion": [0, 1]}, {"x": x}, expect=expected)
+    assert apart.status == "ok"
+    if use == "none":
+        assert (fused.status, fused.findings) == ("ok", [])
+    else:
+        finding = fused.findings[0]
+        assert (fused.status, finding.kind) == ("fault", "out-of-bounds")
+        assert "input that is needed again" in finding.message
+        assert "tpu_bdc_abs(magnitude" in LAYERS.read_text().splitlines()[finding.line - 1]
+
+
 @pytest.mark.parametrize("height", [7, 60, 61])
 def test_a_window_gets_the_rows_that_it_needs(height):
     x = noise(2, 5, height, 20)

@@ -5,7 +5,8 @@
 
 typedef struct {
   float b;
-  /// Where |x| goes: 0 for the scratch buffer, 1 for bank 12, 2 for just past the output.
+  /// Where |x| goes: 0 for the scratch buffer, 1 for bank 12, 2 for just past the output,
+  /// 3 for the input.
   int place;
 } shift_t;
 
@@ -29,7 +30,8 @@ int shift_local(ARGUMENTS) {
   const dim4* shape = (const dim4*)in->slice_shape;
   const local_addr_t magnitude = shift->place == 0   ? scratch
                                  : shift->place == 1 ? BANK_SIZE * 12
-                                                     : out->addr + 64;
+                                 : shift->place == 2 ? out->addr + 64
+                                                     : in->addr;
   tpu_bdc_abs(magnitude, in->addr, shape, NULL, NULL, DT_FP32);
   tpu_bdc_fp_add_C(out->addr, magnitude, (scalar_t){.f32 = shift->b}, shape, NULL, NULL, DT_FP32);
   return 0;
