@@ -47,7 +47,8 @@ std::string_view content_of(std::string_view line) {
 
 /// Only what surely is no value: it starts with a letter, and stands for no number or gap.
 bool is_name(std::string_view cell) {
-  constexpr std::array<std::string_view, 11> kGaps{"na", "n/a", "null", "none", "missing", "true", "false", "nanq", "nans", "qnan", "snan"};
+  constexpr std::array<std::string_view, 11> kGaps{
+      "na", "n/a", "null", "none", "missing", "true", "false", "nanq", "nans", "qnan", "snan"};
   const bool is_error_mark = cell.starts_with('#') && cell.find_first_of(" aeiou") == kNowhere;
   cell = trimmed(cell, " ,;|\"#%/*_(");
   const auto first = static_cast<unsigned char>(cell.empty() ? 0 : cell.front());
@@ -60,7 +61,8 @@ bool is_name(std::string_view cell) {
 /// As "x = 1", "f(1)" and "first row 1 2" do, but not "run 3" or "at 12:30".
 bool ends_in_values(std::string_view line) {
   const size_t mark = line.find_last_of("=:([{");
-  const bool is_given = mark != kNowhere && mark > 0 && (line[mark] != ':' || !is_digit(line[mark - 1]));
+  const bool is_given =
+      mark != kNowhere && mark > 0 && (line[mark] != ':' || !is_digit(line[mark - 1]));
   const Cells given = is_given ? cells_of(trimmed(line.substr(mark + 1), " )}"), ' ') : Cells{};
   const Cells words = cells_of(line, ' ');
   const auto numbers = std::find_if_not(words.rbegin(), words.rend(), is_number) - words.rbegin();
@@ -78,8 +80,7 @@ bool is_heading(std::string_view line) {
   const auto starts_decimals = [](char a, char b) { return a == '.' && is_digit(b); };
   return (line.size() > 3 && line.find_first_not_of("-=|: ") == kNowhere) ||
          (!words.empty() && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
-          std::ranges::adjacent_find(line, starts_decimals) == line.end() &&
-          !ends_in_values(line));
+          std::ranges::adjacent_find(line, starts_decimals) == line.end() && !ends_in_values(line));
 }
 
 /// Whether the mark could group thousands, as in 1,234.
@@ -207,7 +208,8 @@ class TableReader {
     const int64_t count = std::ssize(names);
     // Unlike a title's words, the names that pandas and R print are indented or quoted.
     const bool lacks_one = count + 1 == columns_ && heading_.find_first_of(" \"") == 0;
-    if (lacks_one || (separator_ != ' ' && count > 1 && (count != margin_ + columns_ || names[margin_].empty()))) {
+    if (lacks_one || (separator_ != ' ' && count > 1 &&
+                      (count != margin_ + columns_ || names[margin_].empty()))) {
       throw InputError(fmt::format(
           "column {} has numbers but no name, or a name but no numbers; remove any index column, "
           "as index=False does",

@@ -72,7 +72,7 @@ bool orders_pipes(const Program& routine, const Memory& memory) {
 }
 
 void call_routine(const Layer& layer, const LocalCall& call,
- const std::vector<bool>& is_needed_again) {
+                  const std::vector<bool>& is_needed_again) {
   std::vector<BufferId> buffers;
   std::vector<Value> shapes;
   for (const auto* slices : {&call.inputs, &call.outputs}) {
@@ -89,10 +89,10 @@ void call_routine(const Layer& layer, const LocalCall& call,
   if (orders_pipes(*layer.routine, memory)) {
     call.kernel.emit(Opcode::barrier, {}, {call.kernel.text("all")});
   }
-  call.kernel.splice(shapes,
-                     [&layer, &memory, buffers, is_needed_again](Program& host, std::span<const Operand> operands) {
-                       return call_code(host, memory, layer, buffers, operands, is_needed_again);
-                     });
+  call.kernel.splice(shapes, [&layer, &memory, buffers, is_needed_again](
+                                 Program& host, std::span<const Operand> operands) {
+    return call_code(host, memory, layer, buffers, operands, is_needed_again);
+  });
 }
 
 }  // namespace npusim::graph

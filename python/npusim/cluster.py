@@ -19,7 +19,7 @@ from npusim.vendor import impl_folder
 
 # Enough for a large cluster to stay busy, and few enough to bound what is sent.
 _MOST_TASKS = 1024
-# Past this many names, the subfolders beside a kernel are not listed.
+# Past this many names, the subfolders beside a kernel are listed only on request.
 _MOST_NAMES = 2000
 
 
@@ -77,9 +77,17 @@ class _Files:
         whole = len(folders)
         for position, folder in enumerate(folders):
             if position < whole or len(self.sent.names) < _MOST_NAMES:
-                _, subfolders, names = next(os.walk(folder), ("", [], []))
-                self.sent.names |= {str(folder / name) for name in names}
-                folders += [folder / name for name in subfolders if name[0] not in "._"]
+                folders += [each for each in self._list(folder) if each.name[0] not in "._"]
+
+    def _list(self, folder: Path) -> list[Path]:
+        """Returns its subfolders."""
+        self.sent.listed.add(str(folder))
+        for _, names_of_folders, names in os.walk(folder):
+            subfolders = [folder / name for name in names_of_folders]
+            self.sent.names |= {str(folder / name) for name in names}
+            self.sent.folders |= set(map(str, [folder, *subfolders]))
+            return subfolders
+        return []
 
     def keep_modules(self) -> None:
         """A module that is edited during the sweep is still sent as it was at the start."""
@@ -88,6 +96,8 @@ class _Files:
                 self._modules[path] = Path(path).read_bytes()
 
     def take(self, outcome: remote.Outcome) -> None:
+        for folder in set(outcome.unlisted) - self.sent.listed:
+            self._list(Path(folder))
         self.add(outcome.wanted)
         self.sent.contents |= {
             path: self._modules[path] for path in self._modules.keys() & outcome.wanted

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import os
 import pickle
 import platform
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -16,6 +18,7 @@ from typing import Any, TypeAlias
 
 from npusim import _core
 from npusim.job import Job
+from npusim.reading import paths_sought
 from npusim.results import Result
 
 Point: TypeAlias = list[tuple[str, str]]
@@ -31,17 +34,21 @@ class Files:
     working_folder: str
     process: tuple[str, int]
     contents: dict[str, bytes] = field(default_factory=dict)
-    # Others that a kernel may look for. Each is an empty file here until a point opens it.
+    # Others that a kernel may look for. Each is an empty file here until a point asks about it.
     names: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+    # The folders whose entries are all among these, and those that the caller lacks.
+    listed: set[str] = field(default_factory=set)
 
 
 @dataclass
 class Outcome:
-    # None if the point must run again, with the files that it wants.
-    result: Result | None
-    wanted: list[str]
+    # None if the point must run again, with the files that it wants and the folders' entries.
+    result: Result | None = None
+    wanted: list[str] = field(default_factory=list)
+    unlisted: list[str] = field(default_factory=list)
     # The digests of what it read from the worker's own file system.
-    own_files: dict[str, bytes]
+    own_files: dict[str, bytes] = field(default_factory=dict)
 
 
 def without_system_files(paths: Sequence[str]) -> list[str]:
@@ -65,17 +72,23 @@ def run_points(
         copies = _Copies(files, os.path.join(os.path.realpath(folder), "root"))
         job: Job = pickle.loads(packed_job).with_paths(copies.path)
         # A kernel's Python may open a file by a relative path.
-        moves = job.is_operator and files.process != this_process()
+        has_python = not job.files or any(path.lower().endswith(".py") for path in files.contents)
+        moves = has_python and files.process != this_process()
         with copies.as_working_folder() if moves else nullcontext():
-            return [_run_point(job, point, copies, keep_outputs) for point in points]
+            try:
+                return [_run_point(job, point, copies, keep_outputs) for point in points]
+            finally:
+                copies.forget_modules()
 
 
 def _run_point(job: Job, point: Point, copies: _Copies, keep_outputs: bool) -> Outcome:
     axes = [(name, [copies.path(value) if name == "chip" else value]) for name, value in point]
-    outcome = Outcome(None, [], {})
+    outcome = Outcome()
     try:
-        outcome = copies.account_for(_core.files_read(job.request(), axes))
-        if outcome.wanted:
+        with paths_sought() as sought:
+            read = _core.files_read(job.request(), axes)
+        outcome = copies.account_for(read, sought)
+        if outcome.wanted or outcome.unlisted:
             return outcome
         (native,) = _core.sweep(job.request(), axes, keep_outputs, False)
     except _core.InputError as error:
@@ -92,7 +105,8 @@ class _Copies:
         self._root = root
         # A link, so that a path shows whether the caller gave it as relative or as absolute.
         self._base = root + ".cwd" + os.sep
-        os.makedirs(root + files.working_folder, exist_ok=True)
+        for folder in files.folders | {files.working_folder}:
+            os.makedirs(root + folder, exist_ok=True)
         os.symlink(root + files.working_folder, root + ".cwd")
         for path in files.names | files.contents.keys():
             copy = Path(root + path)
@@ -117,15 +131,31 @@ class _Copies:
             finally:
                 os.fchdir(before)
                 os.close(before)
+                importlib.invalidate_caches()
 
-    def account_for(self, read: Sequence[str]) -> Outcome:
-        outcome = Outcome(None, [], {})
-        for path in map(os.path.realpath, without_system_files(read)):
-            original = path.removeprefix(self._root)
+    def forget_modules(self) -> None:
+        """One may have come from an empty file, and the next task has other copies."""
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(self._root):
+                del sys.modules[name]
+        for folder in [each for each in sys.path if str(each).startswith(self._root)]:
+            sys.path.remove(folder)
+
+    def account_for(self, read: Sequence[str], sought: set[str]) -> Outcome:
+        outcome = Outcome()
+        for name in {*without_system_files(read), *sought}:
+            path = os.path.realpath(name)
+            original = path.removeprefix(self._root) or os.sep
+            folder = original if name.endswith(os.sep) else os.path.dirname(original)
             if original == path:
-                outcome.own_files[path] = digest_of(path)
+                if name in read:
+                    outcome.own_files[path] = digest_of(path)
             elif original in self._files.names and original not in self._files.contents:
                 outcome.wanted.append(original)
+            elif folder not in self._files.listed and (
+                folder == original or not os.path.exists(path)
+            ):
+                outcome.unlisted.append(folder)
         return outcome
 
     def restored(self, result: Result) -> Result:

@@ -187,18 +187,22 @@ TEST_CASE("text as people and spreadsheets save it gives the clean result") {
 }
 
 TEST_CASE("no label becomes a value, and no value a title or a comment") {
-  for (const char* text : {",a,b\n0,1.5,2.5\n", "\"\",\"a\"\n\"1\",5\n", "a;b\n7;1;2\n9;3;4\n", "  a b\n7 5 6\n3 7 8\n", "\"a\" \"b\"\n\"1\" 5 6\n", "\"x\"\n\"1\",1.5\n"}) {
+  for (const char* text :
+       {",a,b\n0,1.5,2.5\n", "\"\",\"a\"\n\"1\",5\n", "a;b\n7;1;2\n9;3;4\n",
+        "  a b\n7 5 6\n3 7 8\n", "\"a\" \"b\"\n\"1\" 5 6\n", "\"x\"\n\"1\",1.5\n"}) {
     CHECK_REFUSED(from_text(text), "t.csv:2: column 1 has numbers but no name");
   }
   CHECK_REFUSED(from_text(",a\n0,5\n1,6\n", Shape{4}), "column 1 has numbers but no name");
   CHECK_REFUSED(from_text("a,b,c\n1,2,\n4,5,\n"), "column 3 has numbers but no name, or a name");
-  for (const char* text : {"0,1.5,2\n1,3,4\n", "id,a\n1,7\n2,8\n3,9\n", "a b\n0 5 6\n1 7 8\n", "0,5,6\n1,7,8\n"}) {
+  for (const char* text :
+       {"0,1.5,2\n1,3,4\n", "id,a\n1,7\n2,8\n3,9\n", "a b\n0 5 6\n1 7 8\n", "0,5,6\n1,7,8\n"}) {
     CHECK_REFUSED(from_text(text), "column 1 counts the rows");
   }
   CHECK(from_text("0,1.5,2\n1,3,4\n", Shape{2, 3}).elements() == 6);
   CHECK(from_text("0 1 2\n3 4 5\n").elements() == 6);
   CHECK(from_text("0,1,2\n3,4,5\n").elements() == 6);
-  for (const char* text : {"x = [1 2 3\n4 5 6]\n", "x=1\n2\n", "np.float32(1)\n2\n", "Err:502\n2\n", "first row 1 2\n3 4\n", "NaNQ\n2\n"}) {
+  for (const char* text : {"x = [1 2 3\n4 5 6]\n", "x=1\n2\n", "np.float32(1)\n2\n", "Err:502\n2\n",
+                           "first row 1 2\n3 4\n", "NaNQ\n2\n"}) {
     INFO(text);
     CHECK_REFUSED(from_text(text), "t.csv:1: column 1:");
   }
@@ -219,7 +223,9 @@ TEST_CASE("no label becomes a value, and no value a title or a comment") {
 }
 
 TEST_CASE_FIXTURE(ScratchFolder, "written text never looks as if it had an index") {
-  for (const Tensor& tensor : {from_text("0 0.5\n1 1.5\n", Shape{2, 2}), from_text("0 5\n1 7\n", Shape{2, 2}, DType::i32), from_text("0 1\n5 7\n", Shape{2, 2}, DType::i32)}) {
+  for (const Tensor& tensor :
+       {from_text("0 0.5\n1 1.5\n", Shape{2, 2}), from_text("0 5\n1 7\n", Shape{2, 2}, DType::i32),
+        from_text("0 1\n5 7\n", Shape{2, 2}, DType::i32)}) {
     write_tensor(path("t.csv"), tensor);
     CHECK(as_text(read_tensor(path("t.csv"), {tensor.type()})) == as_text(tensor));
   }

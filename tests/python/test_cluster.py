@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -183,6 +184,42 @@ def test_each_point_gets_the_files_that_its_python_opens(client, job, vary):
     """The workers were started in another folder."""
     rows = npusim.sweep(job / "kernel.py", vary, executor=client, shape=8)
     assert values(rows) == [-1, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("os.path.getsize('job/tables/1.txt')", 2),
+        ("len(os.listdir('../far'))", 2),
+        ("int(open(path).read()) if os.path.exists(path := '../far/.hidden/n') else -1", 7),
+        ("sys.path.append(os.path.dirname(__file__) + '/../../far') or __import__('far').N", 9),
+    ],
+)
+@pytest.mark.parametrize("is_layer", [False, True])
+def test_python_finds_what_it_finds_on_the_caller(
+    client, job, value, expected, is_layer, monkeypatch
+):
+    Path("far/.hidden").mkdir(parents=True)
+    Path("far/.hidden/n").write_text("7")
+    Path("far/far.py").write_text("N = 9")
+    Path("work").mkdir()
+    job.rename("work/job")
+    monkeypatch.chdir("work")
+    monkeypatch.setattr("sys.path", list(sys.path))
+    kernel = job / "kernel.py"
+    kernel.write_text(
+        "import os, sys\nfrom tbe import tik\ndef kernel(x, y):\n    inst = tik.Tik()\n"
+        "    x, y = (inst.Tensor('int32', (8,), tik.scope_gm, name) for name in 'xy')\n"
+        "    row = inst.Tensor('int32', (8,), tik.scope_ubuf, 'row')\n"
+        f"    value = {value}\n    inst.vec_dup(8, row, value, 1, 1)\n"
+        "    inst.data_move(y, row, 0, 1, 1, 0, 0)\n    inst.BuildCCE('kernel', [x], [y])\n"
+    )
+    graph = npusim.Graph()
+    graph.add(kernel, graph.input("x"), out="y")
+    inputs = {"x": np.zeros(8, np.int32)}
+    rows = npusim.sweep(graph if is_layer else kernel, {"seed": [1]}, inputs, executor=client)
+    sys.modules.pop("far", None)
+    assert values(rows) == [expected]
 
 
 def test_a_worker_s_other_file_of_the_same_name_is_refused(job):
