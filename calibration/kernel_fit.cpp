@@ -82,7 +82,7 @@ class Solver {
       if (selected(index)) {
         const Observation run = cases_[index].observe(trial);
         Prediction& prediction = point.predictions[index];
-        prediction = {.bound = traces::busiest_role(run.chip, run.timing)};
+        prediction = {.bound = traces::accuracy_class(run.chip, run.timing)};
         for (const Figure& figure : cases_[index].figures) {
           prediction.values.push_back(figure.read(run));
         }
@@ -129,8 +129,12 @@ class Solver {
     constexpr int kMostSteps = 2;
     const VectorXd step = newton_step(start_, selected);
     const bool is_linear = step.lpNorm<Eigen::Infinity>() < kLinearRange;
-    Point point = stepped(start_, step, is_linear ? Selection(std::not_fn(everything)) : selected)
-                      .value_or(start_);
+    const std::optional<Point> first =
+        stepped(start_, step, is_linear ? Selection(std::not_fn(everything)) : selected);
+    if (!first) {
+      throw InputError("a refit leaves the range of a parameter; give --quick to skip it");
+    }
+    Point point = *first;
     for (int steps = 0; !is_linear && steps < kMostSteps &&
                         newton_step(point, selected).lpNorm<Eigen::Infinity>() > kLinearRange / 3 &&
                         improve(point, selected);

@@ -2,6 +2,7 @@
 
 // Fitting a chip's parameters to whole kernels, and finding how well that predicts other kernels.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +16,8 @@ namespace npusim::calibration {
 struct Prediction {
   /// One for each of the case's figures.
   std::vector<double> values{};
-  UnitRole bound = UnitRole::scalar;
+  /// See traces::accuracy_class().
+  std::optional<UnitRole> bound{};
   /// From a fit without the case's family: a parameter that decides its total, and that the other
   /// families leave open. Empty if there is none.
   std::string own_parameter{};

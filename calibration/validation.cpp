@@ -57,8 +57,8 @@ void summarize_kernels(std::span<const KernelResult> results,
   left_out("main pipes' busy time", [&](const KernelResult& result) {
     return is_main_pipe(result) && result.group != Group::library;
   });
-  for (size_t role = 0; role < kBoundNames.size(); ++role) {
-    left_out(fmt::format("{}-bound kernels", kBoundNames[role]), [&](const KernelResult& result) {
+  for (size_t role = 0; role < kAccuracyClasses.size(); ++role) {
+    left_out(std::string(kAccuracyClasses[role].kernels), [&](const KernelResult& result) {
       return result.is_total() && result.group != Group::library &&
              result.bound == static_cast<UnitRole>(role);
     });

@@ -30,7 +30,7 @@ struct KernelResult {
   KernelCase::Group group{};
   std::string work{};
   std::string source{};
-  UnitRole bound{};
+  std::optional<UnitRole> bound{};
   Figure published{};
   double simulated = 0;
   /// By a fit without its family; nothing if there was none, or if the figure counts for nothing.

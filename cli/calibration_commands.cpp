@@ -7,6 +7,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "api/run.h"
 #include "api/sweep.h"
@@ -57,18 +58,24 @@ void add_profiled_kernel(const Call& call, const calibration::Profile& profile,
         fmt::format("--kernel {}: pair its quotes, and use them in place of backslashes", name));
   }
   Call run = parse_call(with_request({}), boost::program_options::split_unix(command));
-  for (const char* option : {"chip", "out", "dump", "trace", "report", "expect"}) {
+  for (const char* option : {"chip", "dump", "trace", "report", "expect"}) {
     if (run.has(option)) {
       throw InputError(fmt::format("--kernel {}: --{} has no place here", name, option));
     }
   }
   run.open_python = call.open_python;
   api::Request request = read_request(run);
+  if (!std::ranges::all_of(request.tensors, &std::string::empty,
+                           &api::TensorArgument::output_file)) {
+    throw InputError(fmt::format("--kernel {}: --out has no place here with a file", name));
+  }
   request.launch.timing_only = true;
   request.launch.poll = nullptr;
   request.loaded_chip = std::make_shared<Chip>(evidence.chip);
-  request.kernel = request.kernel ? request.kernel : api::open_kernel(request.source);
   std::ranges::copy(api::files_read(request, {}), std::back_inserter(evidence.files_read));
+  if (!request.kernel) {
+    request.kernel = api::open_kernel(std::exchange(request.source, {}));
+  }
   test.observe = [request, name = name](const Chip& chip) {
     api::Request on_chip = request;
     on_chip.loaded_chip = std::make_shared<Chip>(chip);
@@ -182,8 +189,12 @@ int fit(const Call& call) {
   }
   calibration::Validation validation;
   if (!evidence.kernels.empty()) {
+    // The published kernels ran on cards whose peak is stated.
+    std::vector<std::string> parameters = calibration::fitted_by_kernels(chip);
+    parameters.emplace_back("dram.peak_gb_per_s");
+    validation.notes.emplace_back("The chip is fitted to these kernels, so validate it on others.");
     chip = calibration::fit_to_kernels(
-        chip, evidence.kernels, calibration::fitted_by_kernels(chip),
+        chip, evidence.kernels, parameters,
         std::filesystem::path(call.operands.front()).filename().string(), check_interrupt);
     validation.add_kernels(chip, evidence.kernels, {}, check_interrupt);
   } else if (evidence.rows) {

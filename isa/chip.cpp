@@ -95,7 +95,7 @@ Chip build_chip(ChipDefinition definition, std::vector<ChipParameter>* listing) 
   auto timing = std::make_shared<ChipTiming>();
   declare_timing(binder, chip, *timing);
   if (count_changes(*chip.definition) > 0) {
-    timing->shortest_validated_us = 0;
+    timing->accuracy = {};
   }
   chip.timing = std::move(timing);
   declare_tik(binder);

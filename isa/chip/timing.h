@@ -138,13 +138,24 @@ struct SharedTiming : Section {
 
 /// What validation found on kernels that the chip was not fitted to.
 struct Accuracy : Section {
-  double mean_percent =
-      real("mean_percent", 0, {"%", 0, 1e4}, "The error of a total; 0 if unknown.");
+  int64_t kernels =
+      whole("kernels", 0, {"", 0, 1e6}, "That were validated; 0 once the chip is changed.");
+  double mean_percent = real("mean_percent", 0, {"%", 0, 1e4}, "The error of their total times.");
   double worst_percent = real("worst_percent", 0, {"%", 0, 1e4}, "The largest such error.");
+  double shortest_us =
+      real("shortest_us", 0, {"us", 0, 1e9}, "They say nothing of a shorter kernel.");
 };
 
-/// What bounds a kernel, by the UnitRole of its busiest pipe.
-constexpr std::array<std::string_view, 4> kBoundNames{"scalar", "vector", "matrix", "memory"};
+struct AccuracyClass {
+  std::string_view key;
+  std::string_view kernels;
+};
+
+/// By UnitRole.
+constexpr std::array<AccuracyClass, 4> kAccuracyClasses{{{"scalar", "scalar-bound kernels"},
+                                                         {"vector", "vector-bound kernels"},
+                                                         {"matrix", "cube-only kernels"},
+                                                         {"memory", "memory-bound kernels"}}};
 
 struct ChipTiming : Section {
   int64_t launch_cycles =
@@ -160,10 +171,7 @@ struct ChipTiming : Section {
             "From the last set of a cross-core flag to the end of its wait.");
   int64_t core_barrier_cycles = whole("sync.core_barrier_cycles", 1, kSomeCycles,
                                       "From the last core's arrival to the release of all.");
-  double shortest_validated_us =
-      real("accuracy.shortest_us", 0, {"us", 0, 1e9},
-           "Validation says nothing of a shorter kernel, nor of a changed chip.");
-  std::array<Accuracy, kBoundNames.size()> accuracy{};
+  std::array<Accuracy, kAccuracyClasses.size()> accuracy{};
   ScalarTiming scalar{};
   /// In the chip's order.
   std::vector<MemoryTiming> memories{};

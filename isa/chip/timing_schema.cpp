@@ -104,8 +104,8 @@ void declare_unit_rates(ChipBinder& binder, const Unit& unit, ChipTiming& timing
 
 void declare_timing(ChipBinder& binder, const Chip& chip, ChipTiming& timing) {
   timing = {{binder, ""}};
-  for (size_t bound = 0; bound < kBoundNames.size(); ++bound) {
-    timing.accuracy[bound] = {{binder, "accuracy." + std::string(kBoundNames[bound])}};
+  for (size_t bound = 0; bound < kAccuracyClasses.size(); ++bound) {
+    timing.accuracy[bound] = {{binder, "accuracy." + std::string(kAccuracyClasses[bound].key)}};
   }
   timing.scalar = {{binder, "scalar"}};
   for (const Memory& memory : chip.memories) {

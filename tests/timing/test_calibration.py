@@ -46,7 +46,9 @@ def test_kernels_that_are_left_out_of_the_fit_are_predicted(cli):
     # What results say of their error is what this finds, rounded up.
     chip = parameters(cli, "ascend910b")
     for bound in "scalar", "vector", "matrix", "memory":
-        summary = found.get(("ascend910b", f"left out: {bound}-bound kernels"), {})
+        name = "cube-only" if bound == "matrix" else f"{bound}-bound"
+        summary = found.get(("ascend910b", f"left out: {name} kernels"), {})
+        assert int(chip[f"accuracy.{bound}.kernels"]["value"]) == summary.get("count", 0)
         for figure in "mean", "worst":
             stated = float(chip[f"accuracy.{bound}.{figure}_percent"]["value"])
             assert stated == math.ceil(100 * summary.get(figure, 0))
@@ -55,8 +57,8 @@ def test_kernels_that_are_left_out_of_the_fit_are_predicted(cli):
 @pytest.mark.parametrize(
     "options, words",
     [
-        (("--shape", 1 << 24), "on memory-bound kernels left out of its fit"),
-        (("--shape", 1024), "error unknown for kernels under"),
+        (("--shape", 1 << 26), "memory-bound kernels left out of its fit"),
+        (("--shape", 1024), "error unknown for memory-bound kernels under"),
         (("--shape", 1 << 16, "--cores", 1, "-p", "tiling=scalar"), "unknown for scalar-bound"),
         (("--shape", 1 << 24, "-p", "chip.cache.bytes=0"), "1 parameter changed; error unknown"),
     ],
@@ -65,6 +67,11 @@ def test_a_result_states_the_error_that_validation_supports(cli, options, words)
     arguments = ("run", "vadd", "--chip", "ascend910b", "--timing-only", *options)
     assert words in cli.json(*arguments)["grounding"]
     assert words in cli(*arguments).stdout
+
+
+def test_no_error_is_stated_for_a_mixed_kernel(cli):
+    result = cli.json("run", "attention", "--shape", "2x200x64", "--chip", "ascend910b")
+    assert result["grounding"].endswith("error unknown for mixed kernels")
 
 
 def test_a_comparison_says_when_a_difference_is_too_small_to_trust(cli):

@@ -67,6 +67,13 @@ def test_a_bad_call_is_named_and_the_chip_file_stays(cli, text, options, message
     assert Path("card.toml").read_text() == "earlier"
 
 
+def test_a_c_kernel_takes_its_macros(cli):
+    Path("op_summary.csv").write_text("Op Name,Task Duration(us)\nAdd,5\n")
+    Path("k.mlu").write_text("__mlu_global__ void k(float* y) { y[0] = VALUE; }\n")
+    kernel = "Add=k.mlu -D VALUE=1 --tensor y=float32:1 --out y --cores 1"
+    assert figures(cli, "--chip", "mlu270", "--kernel", kernel)["total"]["simulated"] > 0
+
+
 def test_the_chip_file_replaces_no_kernel(cli):
     Path("op_summary.csv").write_text(PROFILE)
     Path("k.s").write_text("exit\n")
