@@ -106,7 +106,9 @@ void load_plugin(const std::string& path) try {
   // A bare name would make the loader search its own folders.
   const std::string file = std::filesystem::absolute(path);
   // Never closed: the registry keeps its functions.
-  void* library = blaming("it", [&] { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); });
+  // The plugin's initialisers may throw, though dlopen is declared not to.
+  void* (*volatile const open_library)(const char*, int) = dlopen;
+  void* library = blaming("it", [&] { return open_library(file.c_str(), RTLD_NOW | RTLD_LOCAL); });
   if (library == nullptr) {
     throw InputError(dlerror());
   }

@@ -5,8 +5,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC npusim doctest::doctest fmt::fmt hwy::hwy ${RAPIDCHECK})
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-# Tests take far longer to optimise than to run.
+# Tests take far longer to optimise than to run, apart from the per-byte model.
 target_compile_options(test_support PUBLIC -O0)
+set_source_files_properties(findings/naive_model.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Each folder of C++ tests is one program, run from the project's root.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

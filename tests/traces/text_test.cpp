@@ -63,8 +63,8 @@ TEST_CASE("a sweep marks the fastest valid point, and gives a failed one's reaso
         "256                        failed: too large, by 1 B\n"
         "\nbest of 3: tile=128, 2,000 cycles, 2.00 us\n");
   CHECK(sweep_csv(points) ==
-        "tile,cycles,time_us,best,failure\n64,3000,3.0000,0,\n128,2000,2.0000,1,\n"
-        "256,,,0,\"too large, by 1 B\"\n");
+        "tile,cycles,time_us,best,failure,findings\n64,3000,3.0000,0,,\n128,2000,2.0000,1,,\n"
+        "256,,,0,\"too large, by 1 B\",\n");
 }
 
 }  // namespace
