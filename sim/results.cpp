@@ -71,10 +71,12 @@ void note_estimates(const Program& program, Simulation& simulation) {
         (refined != nullptr && refined->values[0] != Operand::immediate(0))) {
       continue;
     }
+    const std::string_view call = program.strings[instruction.location.call];
     const std::string note = fmt::format(
         "{}: `{}` is only an estimate on this chip, with a relative error of up to about 3e-3; "
         "refine it, or divide, where that is too much",
-        program.describe(instruction.location), info(instruction.opcode).mnemonic);
+        program.describe(instruction.location),
+        call.empty() ? info(instruction.opcode).mnemonic : call);
     if (std::ranges::count(simulation.notes, note) == 0) {
       simulation.notes.push_back(note);
     }

@@ -24,7 +24,9 @@ void BufferOverlapChecker::begin_block() {
 }
 
 void BufferOverlapChecker::open(const LiveBuffer& buffer) {
-  if (program_.buffers[buffer.id].is_alias) {
+  const Buffer& declared = program_.buffers[buffer.id];
+  if (declared.is_view ? buffer.region == nullptr || buffer.size >= buffer.region->extent().end
+                       : declared.is_alias) {
     return;
   }
   std::vector<Live>& live = live_[buffer.alias_set];
@@ -58,6 +60,11 @@ AttributedBytes& BufferOverlapChecker::overwritten(const LiveBuffer& buffer) {
                                      : overwritten_)[buffer.id];
 }
 
+bool BufferOverlapChecker::share_data(const LiveBuffer& a, const LiveBuffer& b) const {
+  return (program_.buffers[a.id].is_view || program_.buffers[b.id].is_view) &&
+         (extent_of(a) & extent_of(b)).size() == std::min(a.size, b.size);
+}
+
 void BufferOverlapChecker::check(const LiveBuffer& buffer, const Span& span, Access access) {
   AttributedBytes& own = overwritten(buffer);
   if (const Range range = own.bytes().first_within(span);
@@ -67,7 +74,12 @@ void BufferOverlapChecker::check(const LiveBuffer& buffer, const Span& span, Acc
   if (access != Access::read) {
     own.remove(span);
     for (const BufferId rival : rivals_.at(buffer.id)) {
-      overwritten(buffers_[rival]).add(span, {reporter_.instruction(), buffer.id, core_});
+      AttributedBytes& theirs = overwritten(buffers_[rival]);
+      if (share_data(buffer, buffers_[rival])) {
+        theirs.remove(span);
+      } else {
+        theirs.add(span, {reporter_.instruction(), buffer.id, core_});
+      }
     }
   }
 }

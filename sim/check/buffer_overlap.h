@@ -40,6 +40,8 @@ class BufferOverlapChecker {
 
   /// The buffer's bytes that were last written through another.
   AttributedBytes& overwritten(const LiveBuffer& buffer);
+  /// A view that lies within another buffer, or covers it, is another name for its bytes.
+  [[nodiscard]] bool share_data(const LiveBuffer& a, const LiveBuffer& b) const;
   void report(const LiveBuffer& buffer, Range range);
 
   const Program& program_;
@@ -47,7 +49,7 @@ class BufferOverlapChecker {
   Reporter& reporter_;
   WriteHistories& shared_;
   int core_;
-  /// By alias set, without the declared aliases.
+  /// By alias set, without the declared aliases and the views of a whole memory.
   std::vector<std::vector<Live>> live_;
   /// For each live buffer that another has lain over, those that still do.
   std::map<BufferId, std::vector<BufferId>> rivals_;

@@ -276,7 +276,7 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
                                  finding->site.begin, finding->site.end, finding->site.buffer);
   if (by_line) {
     finding->message += fmt::format(
-        ", in the {} B line that {} stores to by {}; a scalar store writes back its whole line",
+        ", in the {} B line that {} also writes by {}; a scalar store writes back its whole line",
         line, who(other), reporter_.describe(other.instruction));
     finding->hint = fmt::format(
         "keep each core's scalar stores to {} B lines that no other core writes, or store by DMA",
@@ -306,7 +306,9 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   finding->hint =
       access.kind == other.kind
           ? "give each core whole blocks of its own; step a ragged tail back, or use atomic adds"
-          : "put `core_barrier all` between the write and the read";
+      : access.kind == Kind::read || other.kind == Kind::read
+          ? "put `core_barrier all` between the write and the read"
+          : "put `core_barrier all` between them";
 }
 
 }  // namespace npusim

@@ -35,7 +35,11 @@ std::string name_origin(const Reporter& reporter, const TaintOrigin& origin) {
 
 void add_first_use(Finding& finding, const Reporter& reporter, const TaintOrigin& origin) {
   if (origin.kind == TaintOrigin::Kind::unset_register) {
-    finding.hint = "write it before it is read";
+    finding.hint = "set it before it is read";
+    if (origin.instruction != kNotYetUsed) {
+      finding.message += fmt::format("; {} first used it", reporter.describe(origin.instruction));
+      finding.other = reporter.site(origin.instruction);
+    }
     return;
   }
   const Buffer& buffer = reporter.program().buffers[origin.buffer];

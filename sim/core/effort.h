@@ -10,7 +10,7 @@
 namespace npusim::effort {
 
 /// On top of an instruction's own.
-constexpr int64_t kCarefulPath = 40;
+constexpr int64_t kCarefulPath = 80;
 constexpr int64_t kResolve = 300;
 constexpr int64_t kFinding = 300;
 /// A core on the careful path pauses after this much, so that the watchdog sees it.

@@ -16,7 +16,7 @@ struct TaintOrigin {
     unwritten,         ///< `bytes` of `buffer`, when `instruction` read them.
     unwritten_output,  ///< The same, of an output.
     racy,              ///< The same, where another core's write decides their value.
-    unset_register,
+    unset_register,    ///< `instruction` first used it, or is kNotYetUsed.
     // Only the replay that looks for the cause of a NaN or an infinity has these.
     not_finite,  ///< `instruction` made it from `operands`.
     overflow,    ///< The same, from numbers that were too large.
@@ -68,7 +68,9 @@ struct Taint {
   explicit operator bool() const { return bits != 0; }
 };
 
-constexpr Taint kUnsetRegister{~uint64_t{0}, {.kind = TaintOrigin::Kind::unset_register}};
+constexpr uint32_t kNotYetUsed = UINT32_MAX;
+constexpr Taint kUnsetRegister{
+    ~uint64_t{0}, {.kind = TaintOrigin::Kind::unset_register, .instruction = kNotYetUsed}};
 
 /// Disjoint ranges of tainted bytes.
 class TaintMap {

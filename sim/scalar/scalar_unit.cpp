@@ -67,6 +67,15 @@ void ScalarUnit::set(Register reg, uint64_t value, const Taint& taint) {
   }
 }
 
+Taint ScalarUnit::as_used(Taint taint) const {
+  const std::vector<Instruction>& instructions = core_.program.instructions;
+  if (taint.origin.instruction == kNotYetUsed && pc_ < instructions.size() &&
+      instructions[pc_].opcode != Opcode::mov) {
+    taint.origin.instruction = pc_;
+  }
+  return taint;
+}
+
 Taint ScalarUnit::taint_of(const Instruction& instruction, Opcode opcode) const {
   const ThreadedOp& op = decoded_.ops[pc_];
   return has_taint()

@@ -49,7 +49,9 @@ class ScalarUnit {
   [[nodiscard]] const uint64_t* registers() const { return registers_.data(); }
   [[nodiscard]] const std::vector<uint32_t>& returns() const { return returns_; }
   void set(Register reg, uint64_t value, const Taint& taint = {});
-  [[nodiscard]] Taint taint(Register reg) const { return tainted_ == 0 ? Taint{} : taints_[reg]; }
+  [[nodiscard]] Taint taint(Register reg) const {
+    return tainted_ == 0 ? Taint{} : as_used(taints_[reg]);
+  }
   [[nodiscard]] bool has_taint() const { return tainted_ != 0; }
   /// Reports an undefined register, which stops the run by default; `role` is what it would decide.
   void require_defined(Register reg, std::string_view role) { require_defined(taint(reg), role); }
@@ -67,6 +69,9 @@ class ScalarUnit {
     pc_ = target;
   }
   void require_defined(const Taint& taint, std::string_view role);
+  /// Makes this instruction the first use of a register that was never set, unless it only moves
+  /// it.
+  [[nodiscard]] Taint as_used(Taint taint) const;
   [[nodiscard]] Taint taint_of(const Instruction& instruction, Opcode opcode) const;
   void set_result(const Instruction& instruction, uint64_t result);
   void jump_uncounted(uint32_t target);

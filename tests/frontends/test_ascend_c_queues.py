@@ -238,6 +238,20 @@ def test_static_tensors_have_bounds_and_names(kernels):
     assert re.search("of 'first', which has 128: 128 B past its end, into 'second'", message)
 
 
+def test_static_tensors_that_straddle_each_other_overlap(kernels):
+    body = """LocalTensor<float> a(TPosition::VECCALC, 0, 256), b(TPosition::VECCALC, {}, 128);
+        LocalTensor<int> again(TPosition::VECCALC, 0, 256);
+        Duplicate(a, 0.0f, 256);
+        Duplicate(b, 1.0f, 128);
+        {}
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(yGm, a, 256);"""
+    assert run(kernels, body.format(768, ""), exit=1).faults[0][0] == "buffer-overlap"
+    # One within the other is a second name, and so is a tensor of another type at one address.
+    assert run(kernels, body.format(512, "")).y.sum() == 128
+    assert run(kernels, body.format(768, "Duplicate(again, 0, 256);")).y.sum() == 0
+
+
 TWO = """TBuf<> p, q; pipe.InitBuffer(p, 1024); pipe.InitBuffer(q, 1024);
     auto a = p.Get<float>(), b = q.Get<float>();
     {}

@@ -145,6 +145,30 @@ def test_vec_reduce_add_takes_more_than_255_repeats():
     assert bench.run(dst)[0] == x.sum()
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda k, dst, src, work: k.vec_reduce_add(128, dst, src, work, 2, 8),
+        lambda k, dst, src, work: k.vec_reduce_max(128, dst, src, work, 2, 8),
+        lambda k, dst, src, work: k.vec_ln_high_preci(128, dst, src, work, 1, 8, 8),
+    ],
+)
+def test_a_work_tensor_does_not_keep_its_contents(call):
+    bench = Bench()
+    work = bench.zeros("float16", 1280)
+    call(bench.kernel, bench.zeros("float16", 128), bench.ub(np.ones(256, "float16")), work)
+    with pytest.raises(npusim.KernelFault, match="uninitialized"):
+        bench.run(work)
+
+
+def test_atomic_mode_left_on_is_a_warning():
+    bench = Bench()
+    bench.kernel.set_atomic_add(1)
+    bench.kernel.BuildCCE("test", [], [])
+    with pytest.warns(Warning, match="atomic mode is still on"):
+        npusim.run(bench.kernel, {})
+
+
 def test_transposes_of_tiles():
     x = random("float16", (2, 16, 16))
     bench = Bench()

@@ -162,4 +162,5 @@ class HighPrecision(Arithmetic):
         size = _part_size(self._lanes(mask, repeat_times, "float16"), src_rep_stride, "float16")
         rules.check_work_tensor(work_tensor, _LN_PARTS * size)
         self.vec_ln(mask, dst, src, repeat_times, dst_rep_stride, src_rep_stride)
-        self.trace.note("vec_ln_high_preci is timed as one vec_ln; a card takes more")
+        self._use_up(work_tensor, _LN_PARTS * size, dst)
+        self.trace.note("vec_ln_high_preci is timed as one vec_ln and a fill; a card takes more")

@@ -120,6 +120,7 @@ class Movement(Control):
         if self.trace.atomic_mode is None:
             self.trace.atomic_mode = Scalar(self.trace, "int64", "atomic_mode")
         self.trace.atomic_mode.set_as(as_integer(mode) != 0)
+        self._emit("set_control", "int64", ("atomic", self.trace.atomic_mode))
 
     def vtranspose(self, dst: Tensor, src: Tensor) -> None:
         self._emit("vtranspose", type_of(dst, src), (dst, src))

@@ -124,6 +124,12 @@ class Recorder:
             self.trace.registers[name] = Storage(name, dtype, (length,), SCOPE_REGISTER, here())
         return self._view(self.trace.registers[name])
 
+    def _use_up(self, work: tensor.Tensor, elements: Integer, *operands: tensor.Tensor) -> None:
+        """Leaves the start of a call's work area undefined, unless an operand may lie there."""
+        if all(operand.storage is not work.storage for operand in operands):
+            settings: Settings = {"total": integers(elements), "scratch": (1,)}
+            self._emit("vdup", work.dtype, (work, 0), settings)
+
     def _require(self, feature: str) -> None:
         self.trace.add(Require(feature))
 

@@ -109,7 +109,7 @@ def _pick_extreme(
 
 def _extreme_of_all(mnemonic: str) -> Call:
     def call(
-        self: Recorder,
+        self: Control,
         mask: Mask,
         dst: Tensor,
         src: Tensor,
@@ -124,6 +124,8 @@ def _extreme_of_all(mnemonic: str) -> Call:
             "index": (int(cal_index),),
         }
         _reduce(self, mnemonic, (dst, src), settings, (1, 1, src_rep_stride))
+        with self._if(repeat_times > 1):
+            self._use_up(work_tensor, 2 * repeat_times, dst)
 
     return call
 
@@ -152,3 +154,5 @@ class Reduction(Control):
         rules.check_work_tensor(work_tensor, repeat_times)
         settings = self._lanes(mask, repeat_times, type_of(src)) | {"whole": (1,)}
         _reduce(self, "vcadd", (dst, src), settings, (1, 1, src_rep_stride))
+        with self._if(repeat_times > 1):
+            self._use_up(work_tensor, repeat_times, dst)

@@ -1,0 +1,72 @@
+"""A variable, member or result that a C kernel never sets is undefined, and is no zero."""
+
+import numpy as np
+import pytest
+
+X = np.arange(64, dtype=np.float32)
+
+# A declaration, the statement that the faulty kernel leaves out, and an expression that gives 2.
+VARIABLES = {
+    "padded": ("struct { bool on; float f; } v; v.on = true;", "v.f = 2;", "v.on ? v.f : 0"),
+    "union": ("union { short s; int i; } v;", "v.s = 2;", "v.s"),
+    "array": ("float v[64]; v[0] = 1;", "v[40] = 1;", "v[0] + v[40]"),
+    "large": ("struct { char c; long l[20]; int i; } v; v.c = 1;", "v.i = 1;", "v.c + v.i"),
+    "in memory": (
+        "struct { char c; int i[200]; } v; v.i[taskId + 1] = 1;",
+        "v.i[taskId] = 1;",
+        "v.i[0] + v.i[1]",
+    ),
+    "result": ("int n = 0;", "n = 1;", "two_if(n + taskId)"),
+}
+
+
+@pytest.mark.parametrize(("declared", "setting", "two"), VARIABLES.values(), ids=VARIABLES)
+def test_an_unset_value_is_found(kernels, declared, setting, two):
+    source = """
+        __mlu_func__ float two_if(int n) {{ if (n > 0) return 2; }}
+        __mlu_entry__ void Kernel(float *x, float *y) {{
+          __nram__ float a[64];
+          {} {}
+          __memcpy(a, x, 256, GDRAM2NRAM);
+          __bang_mul_const(a, a, (float)({}), 64);
+          __memcpy(y, a, 256, NRAM2GDRAM);
+        }}
+    """
+    run = kernels.bang(source.format(declared, setting, two), x=X, y=None)
+    np.testing.assert_array_equal(run.y, 2 * X)
+    run = kernels.bang(source.format(declared, "", two), x=X, y=None, exit=1)
+    assert run.faults == [("uninitialized", 7)]
+
+
+def test_a_member_that_init_forgets_is_found_at_its_first_use(kernels):
+    source = """
+        using namespace AscendC;
+        class Shift {
+         public:
+          __aicore__ Shift() {}
+          __aicore__ void Init(GM_ADDR address) {
+            gm.SetGlobalBuffer((__gm__ float*)address);
+            pipe.InitBuffer(queue, 1, 256);
+            SET;
+          }
+          __aicore__ void Process() {
+            auto tile = queue.AllocTensor<float>();
+            Duplicate(tile, value, 64);
+            queue.EnQue(tile);
+            tile = queue.DeQue<float>();
+            DataCopy(gm, tile, 64);
+            queue.FreeTensor(tile);
+          }
+          TPipe pipe;
+          TQue<TPosition::VECOUT, 1> queue;
+          GlobalTensor<float> gm;
+          bool unused;
+          float value, spare[40];
+        };
+        extern "C" __global__ __aicore__ void k(GM_ADDR y) { Shift op; op.Init(y); op.Process(); }
+    """
+    file = kernels.write("k.cpp", source)
+    assert (kernels.run(file, "-D", "SET=value=3", y=("float32", 64)).y == 3).all()
+    run = kernels.run(file, "-D", "SET=", y=("float32", 64), exit=1)
+    assert run.faults == [("uninitialized", 15)]
+    assert "Duplicate at k.cpp:12 first used it" in run["findings"][0]["message"]
