@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "isa/errors.h"
 #include "isa/text.h"
@@ -10,13 +11,17 @@
 namespace npusim {
 namespace {
 
+bool is_same_word(const std::string& a, const std::string& b) {
+  return a.size() == b.size() && lower_case(a) == lower_case(b);
+}
+
 int kind_named(const Chip& chip, const std::string& name) {
   std::vector<std::string> names;
   for (const CoreKind& kind : chip.kinds) {
     if (kind.is_helper) {
       continue;
     }
-    if (lower_case(kind.name) == lower_case(name)) {
+    if (is_same_word(kind.name, name)) {
       return static_cast<int>(&kind - chip.kinds.data());
     }
     names.push_back(kind.name);
@@ -37,20 +42,23 @@ PipeSet pipes_in_use(const Program& program, const Chip& chip) {
   for (const Instruction& instruction : program.instructions) {
     opcodes.set(static_cast<size_t>(instruction.opcode));
   }
-  const auto is_declared = [&](MemoryId memory) {
-    return memory == kGlobalMemory ||
-           std::ranges::any_of(program.buffers, [&](const Buffer& buffer) {
-             return lower_case(buffer.memory) == lower_case(chip.memories[memory].name);
-           });
-  };
+  MemorySet declared = 1U << kGlobalMemory;
+  for (const Buffer& buffer : program.buffers) {
+    for (size_t id = 0; id < chip.memories.size() && !buffer.is_tensor(); ++id) {
+      declared |= is_same_word(buffer.memory, chip.memories[id].name) ? 1U << id : 0;
+    }
+  }
+  for (const std::string& word : program.strings) {
+    for (size_t id = 0; id < chip.pipes.size(); ++id) {
+      pipes |= is_same_word(word, chip.pipes[id].name) ? 1U << id : 0;
+    }
+  }
   const auto is_open = [&](const Route& route) {
-    return is_declared(route.to) && is_declared(route.from);
+    return (declared >> route.to & declared >> route.from & 1) != 0;
   };
   for (const Unit& unit : chip.units) {
-    if ((pipes >> unit.pipe & 1) == 0 &&
-        (program.string_ids.contains(chip.pipes[unit.pipe].name) ||
-         ((unit.instructions & opcodes).any() &&
-          (unit.role != UnitRole::dma || std::ranges::any_of(unit.routes, is_open))))) {
+    if ((pipes >> unit.pipe & 1) == 0 && (unit.instructions & opcodes).any() &&
+        (unit.role != UnitRole::dma || std::ranges::any_of(unit.routes, is_open))) {
       pipes |= 1U << unit.pipe;
     }
   }
@@ -117,17 +125,20 @@ std::vector<CorePlace> place_cores(const Program& program, const Chip& chip, int
                                    int helpers) {
   const Team shape(program, chip);
   const PipeSet used = pipes_in_use(program, chip);
+  const auto pipe_count = static_cast<int>(std::bit_width(used));
   std::vector<CorePlace> places;
   for (int kind = 0; kind < std::ssize(chip.kinds); ++kind) {
     const int each = shape.cores[kind];
     for (int core = 0; core < teams * each; ++core) {
-      places.push_back({kind, core / each, core % each, each, chip.kinds[kind].pipes & used});
+      places.push_back(
+          {kind, core / each, core % each, each, chip.kinds[kind].pipes & used, pipe_count});
     }
   }
   for (int cluster = 0; cluster < helpers; ++cluster) {
     places.push_back({.kind = static_cast<int>(chip.helper_kind() - chip.kinds.data()),
                       .team = cluster * chip.cluster_cores,
-                      .pipes = used});
+                      .pipes = used,
+                      .pipe_count = pipe_count});
   }
   return places;
 }

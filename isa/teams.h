@@ -35,6 +35,8 @@ struct CorePlace {
   int sub_blocks = 1;
   /// Those of its kind, less the matrix unit's and others that the program has no use for.
   PipeSet pipes = ~0U;
+  /// No core uses or names a later pipe, so those need no state.
+  int pipe_count = 0;
 
   [[nodiscard]] bool uses(size_t pipe) const { return (pipes >> pipe & 1) != 0; }
 };

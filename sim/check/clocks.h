@@ -20,6 +20,7 @@ class Clocks {
 
   explicit Clocks(size_t pipes) : pipes_(pipes) {}
 
+  [[nodiscard]] size_t pipes() const { return pipes_; }
   void tick(PipeId pipe) { ++now_[pipe]; }
   [[nodiscard]] int64_t now(PipeId pipe) const { return now_[pipe]; }
   [[nodiscard]] const VectorClock& now() const { return now_; }

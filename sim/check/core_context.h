@@ -21,7 +21,7 @@ struct CoreContext {
         is_helper(kind.is_helper),
         reporter(program, chip, core),
         buffers(program, chip, shared, reporter, place),
-        clocks(std::bit_width(kind.pipes | chip.kinds.front().pipes)),
+        clocks(place.pipe_count),
         races(program, chip, clocks, buffers, reporter, writes),
         overlaps(program, buffers, reporter, writes, core),
         cache(chip, races, reporter, core),

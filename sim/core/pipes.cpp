@@ -102,7 +102,7 @@ void Pipes::issue_effect(const DecodedInstruction& instruction, PipeId pipe,
 }
 
 [[gnu::noinline]] void Pipes::order_after_all(uint32_t instruction) {
-  const auto pipes = static_cast<PipeId>(core_.chip.pipes.size());
+  const auto pipes = static_cast<PipeId>(core_.clocks.pipes());
   for (PipeId earlier = 1; earlier < pipes; ++earlier) {
     for (PipeId later = 1; later < pipes; ++later) {
       core_.clocks.complete(earlier, later);
@@ -128,7 +128,7 @@ void Pipes::drain_all() {
 }
 
 void Pipes::before_scalar_access(MemoryId memory) {
-  for (PipeId pipe = 1; pipe < static_cast<PipeId>(core_.chip.pipes.size()); ++pipe) {
+  for (PipeId pipe = 1; pipe < static_cast<PipeId>(core_.clocks.pipes()); ++pipe) {
     if ((core_.chip.pipes[pipe].holds_scalar_access >> memory & 1) != 0 &&
         core_.clocks.known(kScalarPipe)[pipe] < core_.clocks.now(pipe)) {
       drain(pipe);

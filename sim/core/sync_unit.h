@@ -16,7 +16,7 @@ class SyncUnit {
         scalar_(scalar),
         timeline_(timeline),
         pipes_(pipes),
-        flags_(core.chip.pipes.size() * core.chip.pipes.size() * core.chip.flags) {}
+        flags_(core.clocks.pipes() * core.clocks.pipes() * core.chip.flags) {}
 
   /// Any but `core_barrier`.
   void issue(const DecodedInstruction& instruction);

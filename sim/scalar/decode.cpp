@@ -208,7 +208,9 @@ class Decoder {
 
 int flag_number(const Chip& chip, PipeId from, PipeId to, int64_t id) {
   const bool exists = id >= 0 && id < chip.flags && from != to;
-  return exists ? static_cast<int>((from * chip.pipes.size() + to) * chip.flags + id) : -1;
+  // The pairs of the first n pipes take the first n * n numbers.
+  const int pair = from > to ? from * from + to : to * to + to + from;
+  return exists ? static_cast<int>(pair * chip.flags + id) : -1;
 }
 
 DecodedProgram::DecodedProgram(const Program& program, const Chip& chip)

@@ -76,7 +76,10 @@ void Flags::clear() {
 }
 
 CoreState::CoreState(RunState& shared, int core_index)
-    : run(shared), index(core_index), pipes(run.chip.pipes.size()), flags(run.chip) {
+    : run(shared),
+      index(core_index),
+      pipes(run.places[index].pipe_count),
+      flags(pipes.size(), run.chip.flags) {
   for (size_t id = 1; id < pipes.size(); ++id) {
     PipeState& pipe = pipes[id];
     pipe.id = static_cast<PipeId>(id);
@@ -139,9 +142,10 @@ void CoreState::merge_busy_spans() {
 CoreTiming CoreState::finish() {
   merge_before(*this, kNever);
   CoreTiming totals{now, overlap.dma_cycles(), overlap.overlap_cycles(), {}, run.places[index]};
+  totals.pipes.resize(run.chip.pipes.size());
   for (const PipeState& pipe : pipes) {
     totals.cycles = std::max(totals.cycles, pipe.done);
-    totals.pipes.push_back(pipe.totals);
+    totals.pipes[pipe.id] = pipe.totals;
   }
   PipeTiming& scalar = totals.pipes.front();
   scalar.busy = now - std::reduce(scalar.stalled.begin(), scalar.stalled.end());

@@ -100,8 +100,7 @@ class Flags {
     uint32_t count = 0;
   };
 
-  explicit Flags(const Chip& chip)
-      : pipes_(chip.pipes.size()), first_(pipes_ * pipes_ * chip.flags) {}
+  Flags(size_t pipes, int ids) : pipes_(pipes), first_(pipes * pipes * ids) {}
 
   Set& first(PipeId from, PipeId to, uint8_t id) {
     return first_[(id * pipes_ + from) * pipes_ + to];

@@ -18,13 +18,18 @@ MemorySystem::MemorySystem(const Chip& chip)
       dram_cycles_per_byte_(
           cycles_per_byte(chip, shared_.dram_gb_per_s * chip.timing->dram_overhead())),
       sustained_cycles_per_byte_(cycles_per_byte(chip, shared_.dram_gb_per_s)),
+      cycles_per_page_(static_cast<double>(shared_.dram_page_overhead_bytes) *
+                       dram_cycles_per_byte_),
+      has_overheads_(chip.timing->dram_overhead() > 1 || shared_.dram_write_overhead_bytes > 0 ||
+                     shared_.dram_loaded_latency_cycles > 0),
       cache_cycles_per_byte_{cycles_per_byte(chip, chip.timing->shared.cache_read_gb_per_s),
                              cycles_per_byte(chip, chip.timing->shared.cache_write_gb_per_s)},
       cache_(chip.timing->shared.cache_bytes, dma_.line_bytes) {
   for (const PathTiming& path : dma_.paths) {
     const double share = 1 / static_cast<double>(path.outstanding_requests);
-    ports_.push_back(
-        {1 / path.bytes_per_cycle, share, share / static_cast<double>(dma_.line_bytes)});
+    ports_.push_back({1 / path.bytes_per_cycle, share, share / static_cast<double>(dma_.line_bytes),
+                      static_cast<double>(path.cached_latency_cycles),
+                      static_cast<double>(path.latency_cycles)});
   }
 }
 

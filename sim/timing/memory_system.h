@@ -61,16 +61,10 @@ class MemorySystem {
     /// Of an engine's window.
     double share_of_request;
     double share_of_byte;
+    double hit_latency;
+    double miss_latency;
   };
 
-  /// What a transfer asks of DRAM.
-  struct DramWork {
-    int64_t reads = 0;
-    int64_t writes = 0;
-    int64_t bytes = 0;
-    /// Of the transfer's own requests.
-    double missed_share = 1;
-  };
   /// The load that last started at an address.
   struct Reader {
     int64_t address = 0;
@@ -81,8 +75,9 @@ class MemorySystem {
   /// DRAM's load is a moving mean over about this many cycles.
   static constexpr double kLoadCycles = 4096;
 
-  [[nodiscard]] int64_t pages(const Cost& cost) const;
-  DramWork look_up(const Cost& cost, int64_t requests, int64_t traffic);
+  /// Sets the transfer's latency, and its time in the cache and DRAM.
+  void look_up(DmaEngine& engine, const Cost& cost, int64_t requests, int64_t traffic);
+  [[nodiscard]] double page_cycles(const Cost& cost) const;
   /// Adds work at `now`, and returns the share of recent time for which DRAM had work.
   double load_dram(double now, double cycles);
   /// The aligned granules that the runs touch; a mean over alignments if they start unevenly.
@@ -95,6 +90,9 @@ class MemorySystem {
   int page_shift_;
   double dram_cycles_per_byte_;
   double sustained_cycles_per_byte_;
+  double cycles_per_page_;
+  /// Whether DRAM takes any more than its bytes and its least latency.
+  bool has_overheads_;
   /// For reads, then writes.
   std::array<double, 2> cache_cycles_per_byte_;
   /// For each of DmaTiming::paths.
@@ -126,26 +124,51 @@ inline int64_t MemorySystem::granules(int64_t address, const Runs& runs, int shi
   return (runs.count * (steps + last + 1 - step) + last) >> shift;
 }
 
-inline int64_t MemorySystem::pages(const Cost& cost) const {
+inline double MemorySystem::page_cycles(const Cost& cost) const {
   const Runs& runs = cost.runs;
   const Runs span{(runs.count - 1) * runs.stride + runs.length, 0, 1};
-  return granules(cost.address, runs.stride < dma_.channel_bytes ? span : runs, page_shift_);
+  return cycles_per_page_ *
+         static_cast<double>(
+             granules(cost.address, runs.stride < dma_.channel_bytes ? span : runs, page_shift_));
 }
 
-inline MemorySystem::DramWork MemorySystem::look_up(const Cost& cost, int64_t requests,
-                                                    int64_t traffic) {
+inline void MemorySystem::look_up(DmaEngine& engine, const Cost& cost, int64_t requests,
+                                  int64_t traffic) {
+  const Port& port = ports_[cost.rates];
   const bool loads = static_cast<Path>(cost.path) != Path::store;
   const bool stores = static_cast<Path>(cost.path) != Path::load;
-  if (!cost.is_cached) {
-    return {loads ? requests : 0, stores ? requests : 0, loads && stores ? 2 * traffic : traffic};
+  int64_t reads = loads ? requests : 0;
+  int64_t writes = stores ? requests : 0;
+  int64_t dram_bytes = loads && stores ? 2 * traffic : traffic;
+  double missed_share = 1;
+  engine.latency = port.miss_latency;
+  engine.cache_cycles = 0;
+  if (cost.is_cached) {
+    const Cache::Outcome outcome = cache_.access(cost.address, cost.runs, stores);
+    reads = loads || cost.is_atomic ? outcome.missed_lines + outcome.refetched_lines : 0;
+    writes = outcome.lines_written_back;
+    dram_bytes = (reads + writes) << line_shift_;
+    if (outcome.missed_lines < requests) {
+      missed_share = static_cast<double>(outcome.missed_lines) / static_cast<double>(requests);
+      engine.latency = port.hit_latency + (port.miss_latency - port.hit_latency) * missed_share;
+    }
+    engine.cache_cycles = static_cast<double>(traffic) * cache_cycles_per_byte_[stores];
+    cache_floor_ += static_cast<double>(cost.bytes) * cache_cycles_per_byte_[stores];
   }
-  const Cache::Outcome outcome = cache_.access(cost.address, cost.runs, stores);
-  const int64_t reads =
-      loads || cost.is_atomic ? outcome.missed_lines + outcome.refetched_lines : 0;
-  return {reads, outcome.lines_written_back, (reads + outcome.lines_written_back) << line_shift_,
-          outcome.missed_lines < requests
-              ? static_cast<double>(outcome.missed_lines) / static_cast<double>(requests)
-              : 1};
+  dram_bytes_ += dram_bytes;
+  engine.dram_cycles = static_cast<double>(dram_bytes) * dram_cycles_per_byte_;
+  engine.loaded_latency = 0;
+  if (has_overheads_ && dram_bytes > 0) {
+    engine.dram_cycles +=
+        static_cast<double>((reads + writes) * shared_.dram_request_overhead_bytes +
+                            writes * shared_.dram_write_overhead_bytes) *
+        dram_cycles_per_byte_;
+    if (reads > 0) {
+      engine.dram_cycles += missed_share * page_cycles(cost);
+      engine.loaded_latency =
+          missed_share * static_cast<double>(shared_.dram_loaded_latency_cycles);
+    }
+  }
 }
 
 inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost) {
@@ -156,27 +179,8 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
   const int64_t traffic = granules(cost.address, cost.runs, request_shift_) << request_shift_;
   const auto payload = static_cast<double>(cost.bytes);
 
-  const DramWork dram = look_up(cost, requests, traffic);
-  engine.latency =
-      static_cast<double>(path.cached_latency_cycles) +
-      static_cast<double>(path.latency_cycles - path.cached_latency_cycles) * dram.missed_share;
-  engine.loaded_latency =
-      dram.reads > 0 ? static_cast<double>(shared_.dram_loaded_latency_cycles) * dram.missed_share
-                     : 0;
-  auto dram_bytes = static_cast<double>(
-      dram.bytes + (dram.reads + dram.writes) * shared_.dram_request_overhead_bytes +
-      dram.writes * shared_.dram_write_overhead_bytes);
-  if (dram.reads > 0) {
-    dram_bytes +=
-        dram.missed_share * static_cast<double>(pages(cost) * shared_.dram_page_overhead_bytes);
-  }
-  engine.dram_cycles = dram_bytes * dram_cycles_per_byte_;
+  look_up(engine, cost, requests, traffic);
   engine.is_store = is_write;
-  engine.cache_cycles = 0;
-  if (cost.is_cached) {
-    engine.cache_cycles = static_cast<double>(traffic) * cache_cycles_per_byte_[is_write];
-    cache_floor_ += payload * cache_cycles_per_byte_[is_write];
-  }
   Reader* reader = nullptr;
   if (!is_write && dma_.shared_line_slowdown > 1) {
     reader = &readers_[hash_slot<kReaderBits>(cost.address)];
@@ -214,7 +218,6 @@ inline void MemorySystem::begin(DmaEngine& engine, PipeId pipe, const Cost& cost
 
   bytes_read_ += cost.reads_global ? cost.bytes : 0;
   bytes_written_ += cost.writes_global ? cost.bytes : 0;
-  dram_bytes_ += dram.bytes;
   engine_floor_[pipe] +=
       payload * std::max(port.cycles_per_byte, engine.latency * port.share_of_byte);
 }
@@ -239,15 +242,15 @@ inline void MemorySystem::send_round(DmaEngine& engine) {
   };
   queue_at(cache_free_, engine.cache_cycles);
   queue_at(dram_free_, engine.dram_cycles);
+  double latency = engine.latency;
   // A miss waits inside the cache, but a load that bypasses it waits in the stores' way.
-  if (engine.is_store) {
+  if (engine.cache_cycles == 0) {
+    bypass_free_ = engine.is_store ? bypass_free_ : dram_free_;
+  } else if (bypass_free_ > now && engine.is_store) {
     wait = std::max(wait, bypass_free_ - now);
     sent = std::max(sent, bypass_free_);
-  } else if (engine.cache_cycles == 0) {
-    bypass_free_ = dram_free_;
   }
-  double latency = engine.latency;
-  if (engine.dram_cycles > 0 && shared_.dram_loaded_latency_cycles > 0) {
+  if (has_overheads_ && engine.dram_cycles > 0) {
     const double load = load_dram(now, engine.dram_cycles);
     latency += engine.loaded_latency * load * load;
   }
