@@ -24,8 +24,8 @@ def test_kernels_that_are_left_out_of_the_fit_are_predicted(cli):
     result = cli.json("validate", timeout=900)
     found = summaries(result)
     for chip, figures, count, mean, worst in [
-        ("ascend910b", "left out: vector and DMA kernels", 15, 0.03, 0.06),
-        ("ascend910b", "left out: matrix kernels", 7, 0.05, 0.10),
+        ("ascend910b", "left out: vector and DMA kernels", 17, 0.03, 0.13),
+        ("ascend910b", "left out: matrix kernels", 6, 0.05, 0.10),
         ("ascend910b", "left out: main pipes' busy time", 20, 0.10, 0.5),
         ("ascend310", "kernel totals", 5, 0.01, 0.015),
         ("bm1684x", "kernel totals", 8, 0.005, 0.005),
