@@ -562,3 +562,56 @@ def test_a_type_that_the_chip_lacks_is_refused_even_if_never_reached(kernels):
     message = kernels.refusal(kernels.write("faults.cpp", source))
     assert "faults.cpp:22" in message
     assert "does not take that element type" in message
+
+
+BITS = "b.ReinterpretCast<uint8_t>()"
+BOTH = "SELMODE::VSEL_TENSOR_TENSOR_MODE"
+
+
+def run_fault(kernels, call, fault=11, exit=1):
+    file = kernels.write("faults.cpp", FAULTS.replace("Sigmoid(b, a)", call))
+    x = np.ones(128, np.float16)
+    return kernels.run(file, exit=exit, clean=False, x=x, y=("float16", 128), fault=fault, blocks=1)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "words"),
+    [
+        (f"Compare({BITS}, wide, wide, CMPMODE::LT, 64)", "unsupported", "CMPMODE::EQ"),
+        (f"CompareScalar({BITS}, wide, 1, CMPMODE::NE, 64)", "unsupported", "CMPMODE::EQ"),
+        (f"Select(wide, {BITS}, wide, wide, {BOTH}, 64)", "unsupported", "ReinterpretCast"),
+        ("SetPadValue<int64_t>(-5)", "operand-range", "64-bit"),
+        ("Ceil(b, a, 128)", "unsupported", "Ceil"),
+        ("Sum(b, a, {2, 64, 64})", "unsupported", "Sum"),
+        (
+            "{ uint32_t s[] = {2, 64}; ReduceSum<half, Pattern::Reduce::AR>(b, a, s, true); }",
+            "unsupported",
+            "Pattern",
+        ),
+    ],
+)
+def test_a_form_that_the_chip_or_npusim_lacks_is_an_error_only_if_reached(
+    kernels, call, kind, words
+):
+    run = run_fault(kernels, call)
+    assert set(run.faults) == {(kind, 22)}
+    assert any(words in finding["message"] + finding["hint"] for finding in run["findings"])
+    assert run_fault(kernels, call, fault=0, exit=0)["findings"] == []
+
+
+def test_select_warns_that_it_takes_a_placeholder_as_its_mask(kernels):
+    call = f"Select<half, uint8_t, false>(a, {BITS}, a, a, {BOTH}, MASK_PLACEHOLDER, 1, {{}})"
+    assert set(run_fault(kernels, call, exit=0).faults) == {("state-misuse", 22)}
+
+
+def test_the_marks_of_a_super_kernel_change_nothing(kernels):
+    run = run_fault(kernels, "WaitPreTaskEnd(); SetNextTaskStart()", exit=0)
+    assert run["findings"] == []
+    np.testing.assert_array_equal(run.y, np.ones(128))
+
+
+@pytest.mark.parametrize("c_type", ["int8_t", "int64_t"])
+def test_duplicate_refuses_elements_of_8_and_64_bits(kernels, c_type):
+    call = f"Duplicate<{c_type}>(b.ReinterpretCast<{c_type}>(), 1, 4)"
+    message = kernels.refusal(kernels.write("faults.cpp", FAULTS.replace("Sigmoid(b, a)", call)))
+    assert "does not take that element type" in message

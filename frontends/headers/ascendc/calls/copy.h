@@ -179,6 +179,16 @@ __NPUSIM_CALL void SetPadBits(uint64_t bits) {
   hasPadValue = true;
 }
 
+template <class T>
+__NPUSIM_CALL void SetPadBitsOf(uint64_t bits) {
+  if (sizeof(T) == 8 && bits != 0) {
+    __NPUSIM_STOP("operand-range",
+                  "the padding value of a 64-bit type must be 0\nhint: pad with 0, and store the "
+                  "value with SetValue");
+  }
+  SetPadBits(bits);
+}
+
 /// A 64-bit element is padded as two of 32 bits.
 template <class T>
 __NPUSIM_CALL void LoadBytes(T* dst, const T* src, Bursts bursts, int64_t left = 0,
@@ -408,7 +418,7 @@ __NPUSIM_CALL void DataCopy(const LocalTensor<T>&, const LocalTensor<T>&, const 
 
 template <class T, TPosition position = TPosition::MAX>
 __NPUSIM_CALL void SetPadValue(T paddingValue) {
-  detail::SetPadBits(detail::Bits(paddingValue));
+  detail::SetPadBitsOf<T>(detail::Bits(paddingValue));
 }
 
 template <class T>
@@ -425,7 +435,7 @@ template <class T>
 __NPUSIM_CALL void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                                const DataCopyParams& params, const DataCopyPadParams& pad) {
   if (pad.isPad) {
-    detail::SetPadBits(pad.paddingValue);
+    detail::SetPadBitsOf<T>(pad.paddingValue);
   }
   detail::LoadBytes(dst.Pointer(), src.Pointer(), params, pad.leftPadding, pad.rightPadding,
                     detail::Bypasses(src));

@@ -44,6 +44,11 @@ __NPUSIM_CALL void WaitEvent(uint16_t flagId) {
   CrossCoreWaitFlag(flagId);
 }
 
+/// These let the parts of a fused SuperKernel overlap, and do nothing in a kernel on its own.
+template <pipe_t vectorPipe = PIPE_MTE3, pipe_t cubePipe = PIPE_FIX>
+__NPUSIM_CALL void SetNextTaskStart() {}
+__NPUSIM_CALL void WaitPreTaskEnd() {}
+
 namespace detail {
 
 __NPUSIM_CALL void RequireAllBlocksAtOnce() {

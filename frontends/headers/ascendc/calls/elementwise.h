@@ -111,6 +111,9 @@ template <class T>
 using Words = typename Takes<T, int16_t, uint16_t>::Type;
 template <class T>
 using Integers = typename Takes<T, int16_t, uint16_t, int32_t, uint32_t>::Type;
+template <class T>
+using Fillable =
+    typename Takes<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>::Type;
 /// The vendor's counted And and Or take any tensor, and count its 16-bit words.
 template <class T>
 using AnyWords = int16_t;
@@ -269,18 +272,18 @@ __NPUSIM_CALL void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& sr
 template <class T, bool isSetMask = true>
 __NPUSIM_CALL void Duplicate(const LocalTensor<T>& dst, const T& scalar, detail::Mask mask,
                              int64_t repeatTime, int64_t dstBlockStride, int64_t dstRepeatStride) {
-  detail::Fill(detail::Masked<T, T, isSetMask>(mask, repeatTime), dst.Pointer(), scalar,
-               dstBlockStride, dstRepeatStride);
+  detail::Fill<detail::Fillable<T>>(detail::Masked<T, T, isSetMask>(mask, repeatTime),
+                                    dst.Pointer(), scalar, dstBlockStride, dstRepeatStride);
 }
 template <class T>
 __NPUSIM_CALL void Duplicate(const LocalTensor<T>& dst, const T& scalar, const int32_t& count) {
-  detail::Fill(detail::Counted(count), dst.Pointer(), scalar);
+  detail::Fill<detail::Fillable<T>>(detail::Counted(count), dst.Pointer(), scalar);
 }
 
 /// The vendor's own layer under Duplicate, which some kernels call.
 template <class T>
 __NPUSIM_CALL void DuplicateImpl(T* dst, const T& scalar, const int32_t& count) {
-  detail::Fill(detail::Counted(count), detail::Raw(dst, Hardware::UB), scalar);
+  detail::Fill<detail::Fillable<T>>(detail::Counted(count), detail::Raw(dst, Hardware::UB), scalar);
 }
 
 }  // namespace AscendC

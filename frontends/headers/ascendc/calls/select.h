@@ -25,14 +25,43 @@ namespace detail {
   }
 
 template <class T>
+__NPUSIM_CALL void RequireComparable(CMPMODE mode) {
+  if (g_coreType != AIC && !kIsVectorFloat<T> && !(kIsAny<T, int32_t> && mode == CMPMODE::EQ)) {
+    __NPUSIM_STOP("unsupported",
+                  "the chip compares half and float, and int32_t only by CMPMODE::EQ\nhint: Cast "
+                  "to float first");
+  }
+}
+
+template <class T>
+__NPUSIM_CALL void RequireSelectable() {
+  if (g_coreType != AIC && !kIsVectorFloat<T>) {
+    __NPUSIM_STOP("unsupported",
+                  "the chip selects only half and float\nhint: ReinterpretCast the tensors to the "
+                  "one of the same size");
+  }
+}
+
+/// Select takes its mask argument whatever isSetMask says.
+template <class T, bool isSetMask>
+__NPUSIM_CALL Extent SelectMasked(Mask mask, int64_t repeat) {
+  __NPUSIM_WARN_IF(!isSetMask && g_coreType != AIC && (mask.low | mask.high) == 0, "state-misuse",
+                   "pass the mask, or call the Select that has no mask argument",
+                   "Select ignores isSetMask, so with a mask of %d it writes nothing", 0);
+  return Masked<T>(mask, repeat);
+}
+
+template <class T>
 __NPUSIM_CALL void CompareWith(const Extent& extent, void* bits, T* src0, T* src1, CMPMODE mode,
                                const BinaryRepeatParams& p) {
+  RequireComparable<T>(mode);
   __NPUSIM_COMPARE(mode, "vcmp_", " type blk:3 rep:3", extent, bits, src0, src1, kType<T>, 1,
                    p.src0BlkStride, p.src1BlkStride, 1, p.src0RepStride, p.src1RepStride)
 }
 template <class T>
 __NPUSIM_CALL void CompareWith(const Extent& extent, void* bits, T* src, T scalar, CMPMODE mode,
                                const UnaryRepeatParams& p) {
+  RequireComparable<T>(mode);
   __NPUSIM_COMPARE(mode, "vcmps_", " type blk:2 rep:2", extent, bits, src, Bits(scalar), kType<T>,
                    1, p.srcBlkStride, 1, p.srcRepStride)
 }
@@ -92,6 +121,7 @@ __NPUSIM_CALL void SelectTensors(const Extent& extent, T* dst, const void* bits,
     __NPUSIM_STOP("operand-range",
                   "a Select between two tensors takes VSEL_TENSOR_TENSOR_MODE or VSEL_CMPMASK_SPR");
   }
+  RequireSelectable<T>();
   Vector("vsel type blk:4 rep:4" __NPUSIM_EXTENT, extent, dst, bits, src0, src1, kType<T>,
          p.dstBlkStride, 1, p.src0BlkStride, p.src1BlkStride, p.dstRepStride,
          mode == SELMODE::VSEL_CMPMASK_SPR ? 0 : 1, p.src0RepStride, p.src1RepStride);
@@ -103,6 +133,7 @@ __NPUSIM_CALL void SelectScalar(const Extent& extent, T* dst, const void* bits, 
   if (mode != SELMODE::VSEL_TENSOR_SCALAR_MODE) {
     __NPUSIM_STOP("operand-range", "a Select with a scalar takes VSEL_TENSOR_SCALAR_MODE");
   }
+  RequireSelectable<T>();
   Vector("vsels type blk:3 rep:3" __NPUSIM_EXTENT, extent, dst, bits, src, Bits(scalar), kType<T>,
          p.dstBlkStride, 1, p.src0BlkStride, p.dstRepStride, 1, p.src0RepStride);
 }
@@ -180,8 +211,8 @@ __NPUSIM_CALL void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMa
                           const LocalTensor<T>& src0, const LocalTensor<T>& src1, SELMODE mode,
                           detail::Mask mask, int64_t repeatTime, const BinaryRepeatParams& params) {
   detail::PrepareSelect(selMask.Pointer(), mode, 0U);
-  detail::SelectTensors(detail::Masked<T>(mask, repeatTime), dst.Pointer(), selMask.Pointer(),
-                        src0.Pointer(), src1.Pointer(), mode, params);
+  detail::SelectTensors(detail::SelectMasked<T, isSetMask>(mask, repeatTime), dst.Pointer(),
+                        selMask.Pointer(), src0.Pointer(), src1.Pointer(), mode, params);
 }
 template <class T, class U>
 __NPUSIM_CALL void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask,
@@ -197,8 +228,8 @@ __NPUSIM_CALL void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMa
                           const LocalTensor<T>& src0, T src1, SELMODE mode, detail::Mask mask,
                           int64_t repeatTime, const BinaryRepeatParams& params) {
   detail::PrepareSelect(nullptr, SELMODE::VSEL_TENSOR_SCALAR_MODE, src1);
-  detail::SelectScalar(detail::Masked<T>(mask, repeatTime), dst.Pointer(), selMask.Pointer(),
-                       src0.Pointer(), src1, mode, params);
+  detail::SelectScalar(detail::SelectMasked<T, isSetMask>(mask, repeatTime), dst.Pointer(),
+                       selMask.Pointer(), src0.Pointer(), src1, mode, params);
 }
 template <class T, class U>
 __NPUSIM_CALL void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask,

@@ -24,7 +24,7 @@ __NPUSIM_CALL void FillGlobal(const GlobalTensor<T>& dst, uint64_t size, T value
   if (each == 0) {
     __NPUSIM_STOP("memory-overflow", "the buffers leave no UB for this call's scratch");
   }
-  Duplicate(scratch, value, each);
+  Fill(Counted(each), scratch.Pointer(), value);
   Await<HardEvent::V_MTE3>();
   for (uint64_t done = 0; done < size; done += each) {
     CopyRows<false>(dst.Pointer() + done, scratch.Pointer(), 1,
