@@ -19,6 +19,10 @@ constexpr size_t kNowhere = std::string_view::npos;
 /// In the order of preference, as a comma may also be part of a number.
 constexpr std::string_view kSeparators = ";|\t,";
 
+bool consists_of(std::string_view text, std::string_view letters) {
+  return text.find_first_not_of(letters) == kNowhere;
+}
+
 /// Without the brackets around cells, or empty cells at the end.
 Cells cells_of(std::string_view line, char separator) {
   Cells cells = split_cells(line, separator);
@@ -42,7 +46,7 @@ std::string_view content_of(std::string_view line) {
     }
   }
   // A data frame of one column writes "" where a number is missing.
-  return line != "\"\"" && line.find_first_not_of(" \t,;|\"[]\x1a") == kNowhere ? "" : line;
+  return line != "\"\"" && consists_of(line, " \t,;|\"[]\x1a") ? "" : line;
 }
 
 /// Only what surely is no value: it starts with a letter, and stands for no number or gap.
@@ -78,8 +82,12 @@ bool is_heading(std::string_view line) {
     return std::ranges::all_of(cells_of(line, separator), is_name);
   };
   const auto starts_decimals = [](char a, char b) { return a == '.' && is_digit(b); };
-  return (line.size() > 3 && line.find_first_not_of("-=|: ") == kNowhere) ||
-         (!words.empty() && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
+  // As in "c000" and "ff fe", but not the names "a b" or "c0,c1".
+  const bool is_hex = consists_of(line, "0123456789abcdefABCDEF ,;|\t") &&
+                      trimmed(line).find_first_of(" ,;|\t") > (line.find(',') == 2 ? 2U : 1U) &&
+                      trimmed(line).size() > 1;
+  return (line.size() > 3 && consists_of(line, "-=|: ")) ||
+         (!words.empty() && !is_hex && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
           std::ranges::adjacent_find(line, starts_decimals) == line.end() && !ends_in_values(line));
 }
 
@@ -243,10 +251,13 @@ class TableReader {
           "column {} counts the rows; remove this index column, or give the tensor's shape",
           margin_ + 1));
     }
-    if (rows > 1 && heading_.empty() && is_labelled && counts(0, 1, columns_) &&
-        (columns_ > 1 || marked_cells_ == rows - 1)) {
-      throw InputError(
-          "this row counts the columns; remove this header, or give the tensor's shape");
+    const bool only_first_is_whole = marked_cells_ == (rows - 1) * columns_ &&
+                                     consists_of(rows_[0].second, "0123456789 \t,;|\"") &&
+                                     rows_[0].second.find(mark_) == kNowhere;
+    if (rows > 1 && heading_.empty() && is_labelled &&
+        (columns_ > 1 ? counts(0, 1, columns_) || only_first_is_whole
+                      : counts(0, 1, 1) && only_first_is_whole)) {
+      throw InputError("this row may label the columns; remove it, or give the tensor's shape");
     }
     const auto is_one_number = [&](const Line& line) {
       std::string number(trimmed(line.second));
@@ -296,30 +307,6 @@ Tensor parse_text_tensor(std::string_view text, const std::string& path, DType t
     return TableReader(type, shape, line).read(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}:{}: {}", path, line, error.what()));
-  }
-}
-
-void print_text_tensor(std::ostream& out, const Tensor& tensor, char separator) {
-  const int64_t columns = tensor.shape().size() < 2 ? 1 : tensor.shape().back();
-  // The shortest text of a 16-bit float takes a search, so each is found once.
-  const bool is_half = is_float(tensor.type()) && size_of(tensor.type()) == 2;
-  std::vector<std::string> halves(is_half ? 1 << 16 : 0);
-  // Two columns of whole numbers must not look like one with a comma in it.
-  const std::string between = separator == ',' && columns == 2 ? ", " : std::string(1, separator);
-  // Nor must a first 0 look like the start of an index.
-  const bool is_whole = !is_float(tensor.type());
-  if (is_whole && separator != ' ' && columns > 1 && tensor.elements() > columns &&
-      tensor.bits_at(0) == 0 && (tensor.bits_at(1) == 1 || tensor.bits_at(columns) == 1)) {
-    out << '+';
-  }
-  for (int64_t index = 0; index < tensor.elements(); ++index) {
-    const uint64_t bits = tensor.bits_at(index);
-    if (is_half && halves[bits].empty()) {
-      halves[bits] = format_value(tensor.type(), bits);
-    }
-    out << (is_half ? halves[bits] : format_value(tensor.type(), bits))
-        << (index == 0 && bits == 0 && !is_whole ? ".0" : "")
-        << ((index + 1) % columns == 0 ? std::string_view("\n") : between);
   }
 }
 

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <new>
 
 #include "api/run/execute.h"
 #include "api/run/parallel.h"
 #include "api/sweep/journal.h"
+#include "files/files_read.h"
 #include "sources/unknown_name.h"
 #include "traces/report.h"
 #include "traces/terminal.h"
@@ -58,6 +60,11 @@ class Sweeper {
     title_ = varies_source ? fmt::to_string(fmt::join(request.source.files, " "))
                            : kernel_of(request, shared_)->name();
     if (!plan.journal.empty()) {
+      // Any other file that is no journal is refused for its first line.
+      if (std::error_code is_no_file; std::filesystem::file_size(plan.journal, is_no_file) == 0) {
+        refuse_replacing(plan.journal, files_read_by(request, shared_));
+        refuse_replacing(plan.journal, files_read(request, plan.axes));
+      }
       journal_.emplace(plan.journal, request, shared_, plan.resume);
     }
   }

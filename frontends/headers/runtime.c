@@ -149,19 +149,21 @@ DEFINE int gettimeofday(long* seconds_and_microseconds, void* zone) {
   return 0;
 }
 
-// A heap that never reuses memory.
+// A heap that never reuses memory. The translator defines it, so that LLVM assumes no contents.
 
-static __attribute__((aligned(16))) char heap[256 * 1024];
+extern __attribute__((aligned(16))) char __npusim_heap[256 * 1024];
 static size_t heap_used;
 DEFINE void* malloc(size_t bytes) {
-  if (bytes > sizeof heap - heap_used) {
+  if (bytes > sizeof __npusim_heap - heap_used) {
     __NPUSIM_STOP("unsupported", "npusim's malloc gives a kernel 256 KB in all");
   }
-  void* start = heap + heap_used;
+  void* start = __npusim_heap + heap_used;
   heap_used += (bytes + 15) & -16;
   return start;
 }
-DEFINE void* calloc(size_t count, size_t bytes) { return malloc(count * bytes); }
+DEFINE void* calloc(size_t count, size_t bytes) {
+  return memset(malloc(count * bytes), 0, count * bytes);
+}
 DEFINE void free(void* start) {}
 
 // Ways to stop.

@@ -69,11 +69,12 @@ Operand Translator::global_address(const llvm::GlobalVariable& global) {
          .location = is_ours ? out_.location : Location{program_.intern(placed.file), placed.line}},
         placed.name, kPlacedAlignment);
     contents = placed.has_data ? unit_.module->getNamedGlobal(found->first + ".data") : nullptr;
-  } else if (global.hasInitializer()) {
+  } else if (global.hasInitializer() || global.getName() == "__npusim_heap") {
+    contents = global.hasInitializer() ? &global : nullptr;
     buffer =
         add_buffer({.memory = std::string(kStackMemory),
                     .size = static_cast<int64_t>(layout_.getTypeAllocSize(global.getValueType())),
-                    .zeroed = true,
+                    .zeroed = contents != nullptr,
                     .location = out_.location},
                    source_name(global), 8);
   } else {

@@ -23,7 +23,7 @@ struct AccessRecord {
   int64_t clock;
   uint32_t instruction;
   BufferId buffer : 24;
-  /// Which of the instruction's operands.
+  /// Which of the instruction's operands; for an atomic, its Guard::atomic_mode.
   uint32_t slot : 6;
   LockState lock : 2 = LockState::none;
 };

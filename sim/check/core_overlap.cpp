@@ -34,10 +34,11 @@ Range first_in_both(const Span& span, const ByteSet& first, const ByteSet& secon
   return found;
 }
 
-std::string_view verb(Kind kind) {
-  return kind == Kind::read    ? "reads"
-         : kind == Kind::write ? "writes"
-                               : "accesses, atomically or under the lock,";
+std::string_view verb(const SharedAccess& access) {
+  return access.kind == Kind::read    ? "reads"
+         : access.kind == Kind::write ? "writes"
+         : access.guard.is_locked     ? "accesses, under the lock,"
+                                      : "atomically updates";
 }
 
 /// Calls `visit(own, earlier)` with the accesses of each segment in turn, and those before them.
@@ -163,6 +164,11 @@ void CoreOverlapChecker::check_region(std::span<const SharedAccess* const> acces
   // The lines that anything writes to, and those that a scalar unit does.
   ByteSet written_lines;
   ByteSet stored_lines;
+  const auto atomic = std::ranges::find(accesses, Kind::atomic, &SharedAccess::kind);
+  const bool mixes_guards = std::any_of(atomic, accesses.end(), [&](const SharedAccess* access) {
+    return access->kind == Kind::atomic && access->guard != (*atomic)->guard;
+  });
+  std::map<Guard, ByteSet> guarded;
   const int64_t reports_before = maybe_benign_.reports();
   for_each_segment(accesses, [&](auto segment, auto earlier) {
     for (const SharedAccess* access : segment) {
@@ -180,6 +186,14 @@ void CoreOverlapChecker::check_region(std::span<const SharedAccess* const> acces
           report(*access, bytes, earlier, kind, false);
         }
       }
+      for (const auto& [guard, others] : guarded) {
+        if (bytes.empty() && access->kind == Kind::atomic && !guard.protects_from(access->guard)) {
+          bytes = region.extent() & others.first_within(access->span);
+          if (!bytes.empty()) {
+            report(*access, bytes, earlier, Kind::atomic, false);
+          }
+        }
+      }
       if (bytes.empty() && has_line_stores && access->kind != Kind::read) {
         bytes = region.extent() &
                 (stores_lines(*access) ? written_lines : stored_lines).first_within(access->span);
@@ -191,6 +205,9 @@ void CoreOverlapChecker::check_region(std::span<const SharedAccess* const> acces
     for (const SharedAccess* access :
          segment.back() == accesses.back() ? segment.first(0) : segment) {
       touched[static_cast<size_t>(access->kind)].add(access->span);
+      if (mixes_guards && access->kind == Kind::atomic) {
+        guarded[access->guard].add(access->span);
+      }
       if (has_line_stores && access->kind != Kind::read) {
         for_each_run(access->span, [&](Range run) {
           if (run = run & region.extent(); !run.empty()) {
@@ -263,7 +280,7 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   const SharedAccess& other = **std::ranges::find_if(earlier, [&](const SharedAccess* candidate) {
     const bool conflicts = by_line ? candidate->kind != Kind::read &&
                                          (stores_lines(access) || stores_lines(*candidate))
-                                   : candidate->kind == rival;
+                                   : candidate->kind == rival && !candidate->guard.protects_from(access.guard);
     return conflicts && !first_overlap(candidate->span, sought).empty();
   });
   const Range theirs = first_overlap(other.span, sought);
@@ -272,7 +289,7 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   reporter_.name_bytes(finding->site, access.buffer,
                        (by_line ? bytes : theirs).shifted(-access.buffer_position));
   reporter_.name_bytes(*finding->other, other.buffer, theirs.shifted(-other.buffer_position));
-  finding->message = fmt::format("{} {} bytes {} to {} of '{}'", who(access), verb(access.kind),
+  finding->message = fmt::format("{} {} bytes {} to {} of '{}'", who(access), verb(access),
                                  finding->site.begin, finding->site.end, finding->site.buffer);
   if (by_line) {
     finding->message += fmt::format(
@@ -284,13 +301,20 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
     return;
   }
   finding->message += fmt::format(", which {} {} by {}, with no {} between them", who(other),
-                                  verb(other.kind), reporter_.describe(other.instruction),
+                                  verb(other), reporter_.describe(other.instruction),
                                   can_signal_ ? "cross-core flag" : "barrier");
   if (access.outlives_lock || other.outlives_lock) {
     finding->message +=
         fmt::format("; {} may still be in flight when the lock is released",
                     reporter_.describe((access.outlives_lock ? access : other).instruction));
     finding->hint = "wait for it with `barrier all` before `unlock`";
+    return;
+  }
+  if (access.kind == Kind::atomic && other.kind == Kind::atomic) {
+    finding->hint =
+        access.guard.is_locked || other.guard.is_locked
+            ? "an atomic does not wait for the lock: take the lock for both, or make both atomic"
+            : "only atomics of one operation and type commute: put `core_barrier all` between them";
     return;
   }
   if (can_signal_ && access.kind != other.kind) {

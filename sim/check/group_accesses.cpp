@@ -38,8 +38,8 @@ void GroupAccesses::check(size_t member, const SharedAccess& access, const Logs&
     return;
   }
   for (const auto& [key, log] : logs.logs) {
-    const auto [owner, pipe, kind] = key;
-    if (owner == member || (kind == access.kind && kind != Kind::write) ||
+    const auto [owner, pipe, kind, guard] = key;
+    if (owner == member || (kind == Kind::read && access.kind == Kind::read) || guard.protects_from(access.guard) ||
         !log.bounds.meets(reach.bounds())) {
       continue;
     }
@@ -60,7 +60,7 @@ void GroupAccesses::add(size_t member, std::span<const SharedAccess> accesses,
   }
   for (const SharedAccess& access : accesses) {
     Logs& logs = regions_[access.region->index];
-    Log& log = logs.logs[{member, access.pipe, access.kind}];
+    Log& log = logs.logs[{member, access.pipe, access.kind, access.guard}];
     const Span reach = reach_of(access);
     log.accesses.push_back(access);
     log.bounds = {std::min(log.bounds.begin, reach.start), std::max(log.bounds.end, reach.end())};
@@ -72,7 +72,7 @@ void GroupAccesses::add(size_t member, std::span<const SharedAccess> accesses,
 
 void GroupAccesses::forget(size_t member, const VectorClock& known_to_all) {
   for (auto& [region, logs] : regions_) {
-    for (auto entry = logs.logs.lower_bound({member, 0, Kind{}});
+    for (auto entry = logs.logs.lower_bound({member, 0, Kind{}, Guard{}});
          entry != logs.logs.end() && std::get<0>(entry->first) == member; ++entry) {
       std::deque<SharedAccess>& accesses = entry->second.accesses;
       while (!accesses.empty() && accesses.front().clock <= known_to_all[accesses.front().pipe]) {

@@ -47,8 +47,8 @@ class GroupAccesses {
     Range bounds{INT64_MAX, INT64_MIN};
   };
   struct Logs {
-    /// By member, pipe and kind.
-    std::map<std::tuple<size_t, PipeId, SharedAccess::Kind>, Log> logs{};
+    /// By member, pipe, kind and guard.
+    std::map<std::tuple<size_t, PipeId, SharedAccess::Kind, Guard>, Log> logs{};
     /// In a large group, all bytes read and all lines written: most accesses meet neither.
     ByteSet read{};
     ByteSet written{};

@@ -282,14 +282,16 @@ std::vector<SharedAccess> RaceChecker::accesses_since(const VectorClock& since, 
     for (uint64_t used = logs->used; used != 0; used &= used - 1) {
       const int index = std::countr_zero(used);
       const auto pipe = static_cast<PipeId>(index % kMostPipes);
+      const auto kind = static_cast<Kind>(index / kMostPipes);
       const std::vector<AccessRecord>& records = logs->logs[index].records();
       const auto first = std::ranges::upper_bound(records, since[pipe], {}, &AccessRecord::clock);
       for (const AccessRecord& record : std::span(first, records.end())) {
+        const Guard guard{record.lock == LockState::held,
+                          static_cast<uint8_t>(kind == Kind::atomic ? record.slot : 0)};
         accesses.push_back({.region = logs->region,
                             .span = record.span,
-                            .kind = record.lock == LockState::held
-                                        ? Kind::atomic
-                                        : static_cast<Kind>(index / kMostPipes),
+                            .kind = guard.is_locked ? Kind::atomic : kind,
+                            .guard = guard,
                             .by_scalar_unit = pipe == kScalarPipe,
                             .outlives_lock = record.lock == LockState::outlived,
                             .instruction = record.instruction,

@@ -166,12 +166,9 @@ bool has_nested_strides(const View& view) {
   });
 }
 
-Range first_written_twice(const View& view) {
-  if (view.contiguous || has_nested_strides(view)) {
-    return {};
-  }
+Range first_written_twice(const Runs& runs) {
   RangeSet written;
-  for (const Range& run : runs_of(view)) {
+  for (const Range& run : runs) {
     if (const Range again = written.first_within(run); !again.empty()) {
       return again;
     }
@@ -221,8 +218,13 @@ Range first_hazard_by_repeats(const Chip& chip, const Operation& operation, size
   return {};
 }
 
-/// Elements go in order, so a source may run ahead of the destination.
-Range first_hazard_by_elements(const Chip& chip, const View& to, const View& from, bool moves) {
+/// Elements go in order, so a source may run ahead of the destination. No vendor promises that of a
+/// DMA, but Cambricon's kernels rely on it within a core's own memory.
+Range first_hazard_by_elements(const Chip& chip, const Operation& operation, const View& to,
+                               const View& from) {
+  const bool moves = only_moves(operation);
+  const bool in_any_order = info(operation.opcode).has(Trait::copies) &&
+                            (operation.form != Form::flat || to.buffer->region->is_shared());
   // Each vector is read before it is written, and then wider results gain on their source.
   const int64_t most = from.element_bytes < to.element_bytes
                            ? std::max<int64_t>(1, chip.vector_bytes / to.element_bytes)
@@ -244,7 +246,7 @@ Range first_hazard_by_elements(const Chip& chip, const View& to, const View& fro
       written.add(writes);
     }
   }
-  return {};
+  return in_any_order ? written.first_within(runs_of(from)) : Range{};
 }
 
 Range first_hazard(const Chip& chip, const Operation& operation, size_t to, size_t from) {
@@ -265,7 +267,7 @@ Range first_hazard(const Chip& chip, const Operation& operation, size_t to, size
     case Overlap::in_order:
       return operation.form == Form::block
                  ? first_hazard_by_repeats(chip, operation, to, from)
-                 : first_hazard_by_elements(chip, destination, source, only_moves(operation));
+                 : first_hazard_by_elements(chip, operation, destination, source);
     case Overlap::any: return {};
   }
   return first_shared(runs_of(destination), runs_of(source));
@@ -297,10 +299,20 @@ std::string_view hint_for(const Operation& operation, size_t source) {
 void check_self_overlap(const Chip& chip, Operation& operation, Reporter& reporter) {
   const std::span<const View> views = operation.all_views();
   operation.order = Order::any;
-  if (views.size() > 1 && info(operation.opcode).has(Trait::copies) && only_moves(operation)) {
-    if (const Range twice = first_written_twice(views[0]); !twice.empty()) {
+  if (views.size() > 1 && info(operation.opcode).has(Trait::copies) && only_moves(operation) &&
+      !views[0].contiguous && !has_nested_strides(views[0])) {
+    if (const Range twice = first_written_twice(runs_of(views[0])); !twice.empty()) {
       report(views[0], twice, "more than once, in no fixed order",
              "make the destination's stride at least as long as a row", reporter);
+    }
+  }
+  if (operation.form == Form::block && (operation.masked & 1) != 0 &&
+      operation.block_stride[0] == 0 && views[0].access != Access::read) {
+    if (const Range twice = first_written_twice(Repeats(chip, operation, 0).take(0));
+        !twice.empty()) {
+      report(views[0], twice, "more than once in a repeat, in no fixed order",
+             "give the destination a block stride of at least 1, or mask all but one block",
+             reporter);
     }
   }
   for (size_t to = 0; to < views.size(); ++to) {

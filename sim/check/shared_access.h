@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <map>
 #include <unordered_map>
 
@@ -8,12 +9,26 @@
 
 namespace npusim {
 
+/// What lets an access overlap those of other cores.
+struct Guard {
+  bool is_locked = false;
+  /// Numbers an atomic's operation and type; 0 for any other access.
+  uint8_t atomic_mode = 0;
+
+  /// An atomic does not wait for the lock, and only atomics of one mode commute.
+  [[nodiscard]] bool protects_from(Guard other) const {
+    return (is_locked && other.is_locked) || (atomic_mode != 0 && atomic_mode == other.atomic_mode);
+  }
+  auto operator<=>(const Guard&) const = default;
+};
+
 /// Accesses of one block to a shared region.
 struct SharedAccess {
   enum class Kind : uint8_t { read, write, atomic };
   Region* region = nullptr;
   Span span{};
   Kind kind{};
+  Guard guard{};
   bool by_scalar_unit = false;
   bool outlives_lock = false;
   uint32_t instruction = 0;

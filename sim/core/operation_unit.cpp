@@ -22,6 +22,12 @@ bool overlaps_anew(const PreparedOperation& prepared) {
   return false;
 }
 
+/// See Guard::atomic_mode. It must fit AccessRecord::slot.
+[[gnu::noinline]] uint32_t atomic_mode(const Operation& operation) {
+  static_assert(4 * kDTypeCount <= 64);
+  return operation.operands.get(Field::atomic, 1) * kDTypeCount + static_cast<int>(operation.type);
+}
+
 }  // namespace
 
 bool OperationUnit::is_skipped(const DecodedInstruction& instruction, const uint64_t* registers) {
@@ -237,7 +243,7 @@ void OperationUnit::read_types(Operation& operation) {
   core_.races.settle(accessor);
   uint32_t slot = 0;
   for (const View& view : views) {
-    core_.races.record(accessor, view, slot++);
+    core_.races.record(accessor, view, view.access == Access::atomic ? atomic_mode(operation) : slot++);
   }
   if (operation.finishes_in_order) [[unlikely]] {
     core_.clocks.complete(operation.pipe, operation.pipe);

@@ -87,6 +87,18 @@ def test_the_command_refuses(project, call):
     assert "this call reads the file" in project(*call.split(), "--shape", 64, exit=2).stderr
 
 
+@pytest.mark.parametrize("axis", ["seed=1", "define.MORE=0,1"])
+def test_a_journal_spares_an_empty_header(project, axis):
+    Path("empty.h").touch()
+    guard = "#if MORE\n" if "MORE" in axis else "#if 1\n"
+    Path("e.mlu").write_text(f'{guard}#include "empty.h"\n#endif\n{FILES["k.mlu"]}')
+    call = ["sweep", "e.mlu", "--vary", axis, "--shape", 64, "--journal"]
+    assert "this call reads the file" in project(*call, "empty.h", exit=2).stderr
+    assert not Path("empty.h").read_text()
+    Path("unread").touch()
+    project(*call, "unread")
+
+
 @pytest.mark.parametrize("report", ["k.mlu", "outer.h", "helper.py", "tiling.json"])
 def test_python_refuses_for_a_graph_object(project, report):
     graph = npusim.Graph(chip="mlu270" if report in ("k.mlu", "outer.h") else "")

@@ -16,6 +16,7 @@ VARIABLES = {
         "v.i[taskId] = 1;",
         "v.i[0] + v.i[1]",
     ),
+    "malloc": ("int *p = (int *)malloc(16), *z = (int *)calloc(4, 4);", "p[3] = 2;", "p[3] + z[3]"),
     "result": ("int n = 0;", "n = 1;", "two_if(n + taskId)"),
 }
 
