@@ -87,7 +87,8 @@ bool is_heading(std::string_view line) {
                       trimmed(line).find_first_of(" ,;|\t") > (line.find(',') == 2 ? 2U : 1U) &&
                       trimmed(line).size() > 1;
   return (line.size() > 3 && consists_of(line, "-=|: ")) ||
-         (!words.empty() && !is_hex && is_name(words[0]) && std::ranges::all_of(kSeparators, has_names) &&
+         (!words.empty() && !is_hex && is_name(words[0]) &&
+          std::ranges::all_of(kSeparators, has_names) &&
           std::ranges::adjacent_find(line, starts_decimals) == line.end() && !ends_in_values(line));
 }
 

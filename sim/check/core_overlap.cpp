@@ -278,9 +278,10 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   const int64_t line = chip_.scalar_line_bytes;
   const Span sought = Span::of(by_line ? whole_lines(bytes, line) : bytes);
   const SharedAccess& other = **std::ranges::find_if(earlier, [&](const SharedAccess* candidate) {
-    const bool conflicts = by_line ? candidate->kind != Kind::read &&
-                                         (stores_lines(access) || stores_lines(*candidate))
-                                   : candidate->kind == rival && !candidate->guard.protects_from(access.guard);
+    const bool conflicts =
+        by_line
+            ? candidate->kind != Kind::read && (stores_lines(access) || stores_lines(*candidate))
+            : candidate->kind == rival && !candidate->guard.protects_from(access.guard);
     return conflicts && !first_overlap(candidate->span, sought).empty();
   });
   const Range theirs = first_overlap(other.span, sought);

@@ -39,8 +39,8 @@ void GroupAccesses::check(size_t member, const SharedAccess& access, const Logs&
   }
   for (const auto& [key, log] : logs.logs) {
     const auto [owner, pipe, kind, guard] = key;
-    if (owner == member || (kind == Kind::read && access.kind == Kind::read) || guard.protects_from(access.guard) ||
-        !log.bounds.meets(reach.bounds())) {
+    if (owner == member || (kind == Kind::read && access.kind == Kind::read) ||
+        guard.protects_from(access.guard) || !log.bounds.meets(reach.bounds())) {
       continue;
     }
     for (auto other = log.accesses.rbegin();

@@ -243,7 +243,8 @@ void OperationUnit::read_types(Operation& operation) {
   core_.races.settle(accessor);
   uint32_t slot = 0;
   for (const View& view : views) {
-    core_.races.record(accessor, view, view.access == Access::atomic ? atomic_mode(operation) : slot++);
+    core_.races.record(accessor, view,
+                       view.access == Access::atomic ? atomic_mode(operation) : slot++);
   }
   if (operation.finishes_in_order) [[unlikely]] {
     core_.clocks.complete(operation.pipe, operation.pipe);

@@ -202,13 +202,15 @@ TEST_CASE("no label becomes a value, and no value a title or a comment") {
   CHECK(from_text("0 1 2\n3 4 5\n").elements() == 6);
   CHECK(from_text("0,1,2\n3,4,5\n").elements() == 6);
   for (const char* text : {"x = [1 2 3\n4 5 6]\n", "x=1\n2\n", "np.float32(1)\n2\n", "Err:502\n2\n",
-                           "first row 1 2\n3 4\n", "NaNQ\n2\n", "c000\n4000\n", "ff fe\n10 20\n", "c000,bc00\n4000,4200\n"}) {
+                           "first row 1 2\n3 4\n", "NaNQ\n2\n", "c000\n4000\n", "ff fe\n10 20\n",
+                           "c000,bc00\n4000,4200\n"}) {
     INFO(text);
     CHECK_REFUSED(from_text(text), "t.csv:1: column 1:");
   }
   CHECK(from_text("c0,c1\n5,6\n").elements() == 2);
   CHECK(from_text("Saved at 12:30\nx[0],x[1],x[2]\n5,6,7\n").elements() == 3);
-  for (const char* text : {"0,1,2\n5,6,7\n", "0,1\n1.5,2.5\n", "0\n1.0\n2.5\n", "2019,2020\n1.5,2.5\n", "10;50\n1,5;2,5\n"}) {
+  for (const char* text : {"0,1,2\n5,6,7\n", "0,1\n1.5,2.5\n", "0\n1.0\n2.5\n",
+                           "2019,2020\n1.5,2.5\n", "10;50\n1,5;2,5\n"}) {
     CHECK_REFUSED(from_text(text), "t.csv:1: this row may label the columns");
   }
   // An en dash, a non-breaking space, a wide minus and a euro sign come first.
@@ -226,7 +228,8 @@ TEST_CASE("no label becomes a value, and no value a title or a comment") {
 TEST_CASE_FIXTURE(ScratchFolder, "written text never looks as if it had an index") {
   for (const Tensor& tensor :
        {from_text("0 0.5\n1 1.5\n", Shape{2, 2}), from_text("0 5\n1 7\n", Shape{2, 2}, DType::i32),
-        from_text("0 1\n5 7\n", Shape{2, 2}, DType::i32), from_text("3 4\n1.5 2.5\n", Shape{2, 2})}) {
+        from_text("0 1\n5 7\n", Shape{2, 2}, DType::i32),
+        from_text("3 4\n1.5 2.5\n", Shape{2, 2})}) {
     write_tensor(path("t.csv"), tensor);
     CHECK(as_text(read_tensor(path("t.csv"), {tensor.type()})) == as_text(tensor));
   }
