@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "isa/block_layout.h"
+#include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
 
 namespace npusim {

@@ -220,7 +220,7 @@ bool add_columns(const Pass pass, int64_t first_column) {
       const int r = i / kVectors;
       const int v = i % kVectors;
       if constexpr (kIsFloat) {
-        not_finite = hn::Or(not_finite, tile[r][v] - tile[r][v]);
+        not_finite = hn::Or(not_finite, hn::Sub(tile[r][v], tile[r][v]));
         store_lanes(tile[r][v], place(r, v), kWidth);
       } else {
         const auto old = pass.accumulates ? load_lanes(IntegerTag{}, place(r, v), kWidth)
