@@ -33,8 +33,8 @@ const std::vector<Target> kTargets{
      "ub",
      "copy_pad.u8 {0}, {1}, length={2}",
      {"vcmp_lt.f16 {0}, {1}, {2}\nbarrier v\nvsel.f16 {1}, {0}, {2}, {3}",
-      "vcmps_gt.f16 {0}, {1}, 1\nbarrier v\nvand.i16 {0}, {0}, {2}, mask=8\nbarrier v\nvsels.f16 "
-      "{1}, {0}, {3}, 2",
+      ("vcmps_gt.f16 {0}, {1}, 1\nbarrier v\nvand.i16 {0}, {0}, {2}, mask=8\nbarrier v\n"
+       "vsels.f16 {1}, {0}, {3}, 2"),
       "vcmps_gt.f16 {0}, {1}, 1\nbarrier v\nvreduce.f16 {2}, 0, {3}, {0}",
       "vcadd.f16 {0}, {1}, mask=16, repeat=16, rep=(1, 1)", "vcgmax.f16 {0}, {1}, repeat=2",
       "vcmin.f16 {0}, {1}, mask=7, repeat=9, rep=(1, 1)", "vcpadd.f16 {0}, {1}",

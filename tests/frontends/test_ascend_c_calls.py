@@ -582,6 +582,8 @@ def run_fault(kernels, call, fault=11, exit=1):
         (f"Select(wide, {BITS}, wide, wide, {BOTH}, 64)", "unsupported", "ReinterpretCast"),
         ("SetPadValue<int64_t>(-5)", "operand-range", "64-bit"),
         ("Ceil(b, a, 128)", "unsupported", "Ceil"),
+        ("GroupBarrier<PipeMode::MTE3_MODE>(x, 1, 1).Wait(0)", "unsupported", "GroupBarrier"),
+        ("if (GetSaturationFlag<1>()) return", "unsupported", "GetSaturationFlag"),
         ("Sum(b, a, {2, 64, 64})", "unsupported", "Sum"),
         (
             "{ uint32_t s[] = {2, 64}; ReduceSum<half, Pattern::Reduce::AR>(b, a, s, true); }",

@@ -223,6 +223,7 @@ def exchange(kernels, kind, how, cores, *options, exit=0):
         ("KERNEL_TYPE_AIV_ONLY", 1, 3, "ascend910b"),
         ("KERNEL_TYPE_MIX_AIC_1_2", 0, 6, "ascend910b"),
         ("KERNEL_TYPE_MIX_AIC_1_2", 1, 6, "ascend910b"),
+        ("KERNEL_TYPE_MIX_AIC_1_1", 1, 3, "ascend910b"),
         ("KERNEL_TYPE_AICORE", 1, 3, "ascend310p"),
     ],
 )

@@ -76,6 +76,8 @@ enum KernelMetaType : uint8_t {
 };
 /// Of several calls in a kernel, the one with the highest rank holds.
 extern "C" void __npusim_cores(int cubes, int vectors, int mixed, int rank) noexcept;
+/// The cube cores of a block, if the kernel states them, or else 0.
+extern "C" int __npusim_stated_cubes() noexcept;
 template <KernelMetaType type>
 constexpr int __npusim_cubes = type == KERNEL_TYPE_AIC_ONLY ||
                                (type >= KERNEL_TYPE_MIX_AIC_1_0 && type <= KERNEL_TYPE_MIX_AIC_1_2);

@@ -74,7 +74,7 @@ __NPUSIM_CALL void SyncAll(const GlobalTensor<int32_t>& gmWorkspace,
   detail::Await<HardEvent::S_MTE3>();
   DataCopy(gmWorkspace[own], ubWorkspace[own], 8);
   // Flags need a mixed launch, and a barrier would wait for its cube cores too.
-  if (GetTaskRation() == 1) {
+  if (detail::kIs310P || (GetTaskRation() == 1 && __npusim_stated_cubes() == 0)) {
     detail::RequireAllBlocksAtOnce();
     __npusim("core_barrier all");
   } else if constexpr (!detail::kIs310P) {
