@@ -74,9 +74,9 @@ consume:
                      blocks * tiles * kTileElements, blocks * kTileElements);
 }
 
-std::string edited(std::string text, const std::string& from, const std::string& to) {
+std::string edited(const std::string& text, const std::string& from, const std::string& to) {
   REQUIRE(text.find(from) != std::string::npos);
-  return boost::replace_first_copy(std::move(text), from, to);
+  return boost::replace_first_copy(text, from, to);
 }
 
 std::vector<int32_t> counting(int count, int from = 0) {
