@@ -31,22 +31,45 @@ int kind_named(const Chip& chip, const std::string& name) {
                                unknown_name("kind of core", name, names)));
 }
 
-/// The pipes that every kernel has, and those on which an instruction of this one could run.
-PipeSet pipes_in_use(const Program& program, const Chip& chip) {
+struct PipeUse {
+  /// The pipes that every kernel has, and those on which an instruction of this one could run.
+  PipeSet used = 0;
+  /// Those to which a copy could go if its source is no live buffer.
+  PipeSet on_fault = 0;
+};
+
+PipeUse pipe_use(const Program& program, const Chip& chip) {
   const MemoryId local = chip.vector_memory;
   PipeSet pipes = 1U << kScalarPipe | 1U << chip.vector_unit().pipe;
+  PipeSet on_fault = 0;
+  const auto pipe_of = [&](Opcode opcode, MemoryId to, std::optional<MemoryId> from) {
+    return 1U << chip.pipe_of(opcode, to, from).value_or(kScalarPipe);
+  };
   for (const auto& [from, to] :
        {Route{kGlobalMemory, local}, {local, kGlobalMemory}, {local, local}}) {
-    pipes |= 1U << chip.pipe_of(Opcode::copy, to, from).value_or(kScalarPipe);
+    pipes |= pipe_of(Opcode::copy, to, from);
   }
-  decltype(Unit::instructions) opcodes;
+  std::vector<MemoryId> declared{kGlobalMemory};
+  for (size_t id = 0; id < chip.memories.size(); ++id) {
+    if (std::ranges::any_of(program.buffers, [&](const Buffer& buffer) {
+          return is_same_word(buffer.memory, chip.memories[id].name);
+        })) {
+      declared.push_back(static_cast<MemoryId>(id));
+    }
+  }
+  decltype(Unit::instructions) seen;
   for (const Instruction& instruction : program.instructions) {
-    opcodes.set(static_cast<size_t>(instruction.opcode));
-  }
-  MemorySet declared = 1U << kGlobalMemory;
-  for (const Buffer& buffer : program.buffers) {
-    for (size_t id = 0; id < chip.memories.size() && !buffer.is_tensor(); ++id) {
-      declared |= is_same_word(buffer.memory, chip.memories[id].name) ? 1U << id : 0;
+    if (seen[static_cast<size_t>(instruction.opcode)]) {
+      continue;
+    }
+    seen.set(static_cast<size_t>(instruction.opcode));
+    const std::string_view operands = info(instruction.opcode).operands;
+    const bool has_source = operands.size() > 1 && is_memory_operand(operands[1]);
+    for (const MemoryId to : declared) {
+      (has_source ? on_fault : pipes) |= pipe_of(instruction.opcode, to, std::nullopt);
+      for (const MemoryId from : declared) {
+        pipes |= pipe_of(instruction.opcode, to, from);
+      }
     }
   }
   for (const std::string& word : program.strings) {
@@ -54,16 +77,7 @@ PipeSet pipes_in_use(const Program& program, const Chip& chip) {
       pipes |= is_same_word(word, chip.pipes[id].name) ? 1U << id : 0;
     }
   }
-  const auto is_open = [&](const Route& route) {
-    return (declared >> route.to & declared >> route.from & 1) != 0;
-  };
-  for (const Unit& unit : chip.units) {
-    if ((pipes >> unit.pipe & 1) == 0 && (unit.instructions & opcodes).any() &&
-        (unit.role != UnitRole::dma || std::ranges::any_of(unit.routes, is_open))) {
-      pipes |= 1U << unit.pipe;
-    }
-  }
-  return pipes;
+  return {pipes, on_fault};
 }
 
 }  // namespace
@@ -125,8 +139,8 @@ Team::Team(const Program& program, const Chip& chip) : cores(chip.kinds.size()) 
 std::vector<CorePlace> place_cores(const Program& program, const Chip& chip, int teams,
                                    int helpers) {
   const Team shape(program, chip);
-  const PipeSet used = pipes_in_use(program, chip);
-  const auto pipe_count = static_cast<int>(std::bit_width(used));
+  const auto [used, on_fault] = pipe_use(program, chip);
+  const auto pipe_count = static_cast<int>(std::bit_width(used | on_fault));
   std::vector<CorePlace> places;
   for (int kind = 0; kind < std::ssize(chip.kinds); ++kind) {
     const int each = shape.cores[kind];

@@ -8,6 +8,7 @@ from matrix_rig import (
     padded,
     pick,
     random_windows,
+    run,
     sample,
     strips,
     up,
@@ -167,6 +168,11 @@ def test_load_bias():
     assert (table.view(np.float32) == taken).all()
     tiles = after("ascend310p", code, {"to": ("l0c", 4096), "from": ("ub", bias)})
     assert (tiles.view(np.float32).reshape(4, 16, 16) == taken.reshape(4, 1, 16)).all()
+
+
+def test_a_fill_alone_brings_its_pipe_into_the_result():
+    result = run("ascend910b", ".buffer to l0b 0 512\nfill.f16 @to, 1.5, length=16")
+    assert result.data["cores"][0]["pipes"]["mte1"]["busy"] > 0
 
 
 def test_fill():
