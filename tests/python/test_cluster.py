@@ -102,6 +102,16 @@ def test_a_c_kernel_travels_with_its_headers(tmp_path):
     assert [row.outputs["y"][0] for row in rows] == [41, 42]
 
 
+def test_an_ascend_c_kernel_gives_the_local_rows(client):
+    if not (ROOT / "build" / "npusim-cc").exists():
+        pytest.skip("built without LLVM")
+    x, y = random("float32", 2000).reshape(2, -1)
+    job = ROOT / "examples" / "ascend-c" / "add.cpp", {"blocks": [1, 3]}, {"x": x, "y": y}
+    remote = npusim.sweep(*job, executor=client, n=x.size)
+    assert_equal([row.outputs["z"] for row in remote], [x + y] * 2)
+    assert_equal(figures(remote), figures(npusim.sweep(*job, n=x.size)))
+
+
 def test_rows_are_the_same_when_a_worker_dies_midway(client):
     job = "vadd", {"tile": [1024, 2048, 4096], "buffers": [1, 2], "seed": range(10)}
     options = {"shape": 1 << 20, "keep_outputs": False}
