@@ -4,11 +4,11 @@
 // them for typos, and a file that has one still compiles; reaching one is a finding.
 
 #define __BANG_LACKS(name) float name(...);
-#define __BANG_LACKS_MODES(name)                                                                  \
-  __BANG_LACKS(name)                                                                              \
-  __BANG_LACKS(name##_rn)                                                                         \
-  __BANG_LACKS(name##_tz) __BANG_LACKS(name##_dn) __BANG_LACKS(name##_up) __BANG_LACKS(name##_rd) \
-      __BANG_LACKS(name##_oz)
+#define __BANG_LACKS_MODES(name) \
+  __BANG_LACKS(name)             \
+  __BANG_LACKS(name##_rn)        \
+  __BANG_LACKS(name##_tz)        \
+  __BANG_LACKS(name##_dn) __BANG_LACKS(name##_up) __BANG_LACKS(name##_rd) __BANG_LACKS(name##_oz)
 
 enum {
   FUSION_FMA,
