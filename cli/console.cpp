@@ -1,8 +1,7 @@
 #include "cli/console.h"
 
+#include <fmt/color.h>
 #include <fmt/format.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -26,10 +25,9 @@ void handle(int signal, void (*handler)(int), int flags, struct sigaction& earli
   sigaction(signal, &action, &earlier);
 }
 
-void log(spdlog::level::level_enum level, std::string_view message) {
-  spdlog::logger logger("npusim", std::make_shared<spdlog::sinks::stderr_color_sink_st>());
-  logger.set_pattern("%n: %^%l%$: %v");
-  logger.log(level, spdlog::string_view_t(message.data(), message.size()));
+void log(std::string_view level, fmt::terminal_color colour, std::string_view message) {
+  const auto style = isatty(STDERR_FILENO) != 0 ? fg(colour) : fmt::text_style{};
+  print_diagnostics(fmt::format("npusim: {}: {}\n", fmt::styled(level, style), message));
 }
 
 }  // namespace
@@ -61,8 +59,8 @@ void print_text(std::string_view text) {
 
 void print_diagnostics(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-void log_error(std::string_view message) { log(spdlog::level::err, message); }
-void log_warning(std::string_view message) { log(spdlog::level::warn, message); }
+void log_error(std::string_view message) { log("error", fmt::terminal_color::red, message); }
+void log_warning(std::string_view message) { log("warning", fmt::terminal_color::yellow, message); }
 
 int terminal_columns() {
   winsize size{};

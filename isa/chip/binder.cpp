@@ -54,7 +54,7 @@ std::vector<std::string> ChipBinder::sections(std::string_view prefix) const {
 }
 
 std::string ChipBinder::full_name(std::string_view key) const {
-  return section_.empty() ? std::string(key) : fmt::format("{}.{}", section_, key);
+  return section_.empty() ? std::string(key) : (section_ + '.').append(key);
 }
 
 const ChipEntry* ChipBinder::find(const std::string& name) const {

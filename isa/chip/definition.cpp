@@ -4,8 +4,6 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -308,9 +306,13 @@ std::string to_toml(const ChipEntry::Value& value) {
 }
 
 std::vector<std::string> words_of(std::string_view list) {
+  constexpr std::string_view kSeparators = " ,\t\r\n";
   std::vector<std::string> words;
-  boost::split(words, list, boost::is_any_of(" ,\t\r\n"));
-  std::erase(words, "");
+  for (size_t end = 0, begin = 0;
+       (begin = list.find_first_not_of(kSeparators, end)) < list.size();) {
+    end = list.find_first_of(kSeparators, begin);
+    words.emplace_back(list.substr(begin, end - begin));
+  }
   return words;
 }
 
