@@ -13,12 +13,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 option(NPUSIM_TESTS "Build the tests and benchmarks" ON)
 
 include(GNUInstallDirs)
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -37,7 +38,8 @@ target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 # Only Highway's assertions need its shared library, which is slow to load.
 target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
 target_link_libraries(npusim PRIVATE Boost::headers Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
-                                     TBB::tbb tomlplusplus::tomlplusplus ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                                     TBB::tbb Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
+                                     ${CMAKE_DL_LIBS})
 
 if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(sim/scalar/interpreter.cpp PROPERTIES COMPILE_DEFINITIONS NPUSIM_TAIL_CALLS)
@@ -63,4 +65,5 @@ option(NPUSIM_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 if(NPUSIM_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
+include(cmake/unity.cmake)
 include(cmake/install.cmake)

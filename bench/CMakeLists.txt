@@ -1,5 +1,4 @@
 # Each source is one program. Only these, the native side of each ratio, are built for this host.
-find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_custom_target(benchmarks)
 foreach(source IN LISTS sources)

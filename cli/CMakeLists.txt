@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 
 # A library, so that the Python package runs the very same command line.
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)

@@ -15,7 +15,7 @@
 namespace npusim {
 namespace {
 
-constexpr int64_t kTileBytes = 32 * 1024;
+constexpr int64_t kMoverTileBytes = 32 * 1024;
 
 struct Runs {
   int64_t rows = 1;
@@ -34,7 +34,7 @@ size_t axis_of(const Problem& problem) {
   return std::countr_zero(axes);
 }
 
-std::vector<TensorType> infer(const Problem& problem) {
+std::vector<TensorType> concat_infer(const Problem& problem) {
   const size_t axis = axis_of(problem);
   const TensorType& first = problem.inputs[0];
   TensorType joined = first;
@@ -65,7 +65,7 @@ Runs runs_of(const Problem& problem) {
 }
 
 /// An array whose rows are `pitch` elements apart.
-struct Rows {
+struct Pitched {
   Array first;
   int64_t pitch;
 };
@@ -74,7 +74,7 @@ class Mover {
  public:
   Mover(Kernel& kernel, const Runs& runs) : kernel_(kernel), rows_(runs.rows) {
     const int64_t granule = kernel.dma_granule();
-    const int64_t most = kTileBytes / size_of(kernel.type());
+    const int64_t most = kMoverTileBytes / size_of(kernel.type());
     capacity_ = kernel.parameters().text("tile") == "auto"
                     ? most
                     : *round_up(kernel.parameters().integer("tile", 1, most), granule).known();
@@ -86,7 +86,7 @@ class Mover {
   }
 
   /// Copies the first `length` elements, a multiple of the DMA's granule, of every row.
-  void move(const Rows& to, const Rows& from, int64_t length) {
+  void move(const Pitched& to, const Pitched& from, int64_t length) {
     if (length == 0) {
       return;
     }
@@ -96,12 +96,13 @@ class Mover {
                                ? std::min(capacity_ / width, kernel_.chip().limits.bursts)
                                : 1;
     const auto mine = kernel_.share(ceil_div(rows_, height) * pieces, 1);
-    const auto stage = [&](const Rows& global, bool is_load) -> Stages::Stage {
+    const auto stage = [&](const Pitched& global, bool is_load) -> Stages::Stage {
       return [=, this](const Value& index, int slot) {
         const Value band = floor_div(mine.first + index, pieces);
         const Value piece = floor_mod(mine.first + index, pieces);
-        const Rows far{global.first + (band * height * global.pitch + piece * width), global.pitch};
-        const Rows near{tiles_[slot], width};
+        const Pitched far{global.first + (band * height * global.pitch + piece * width),
+                          global.pitch};
+        const Pitched near{tiles_[slot], width};
         copy(is_load ? near : far, is_load ? far : near, Kernel::piece(rows_, band, height),
              Kernel::piece(length, piece, width));
       };
@@ -111,7 +112,7 @@ class Mover {
   }
 
  private:
-  [[nodiscard]] bool can_stride(const Rows& rows) const {
+  [[nodiscard]] bool can_stride(const Pitched& rows) const {
     const int64_t granule = kernel_.dma_granule();
     const int64_t most = kernel_.chip().form == Form::block
                              ? kernel_.chip().limits.gap_blocks * granule
@@ -119,7 +120,7 @@ class Mover {
     return rows.pitch % granule == 0 && rows.pitch <= most;
   }
 
-  void copy(const Rows& to, const Rows& from, const Value& height, const Value& width) {
+  void copy(const Pitched& to, const Pitched& from, const Value& height, const Value& width) {
     const int64_t size = size_of(kernel_.type());
     const int64_t granule = kernel_.dma_granule();
     if (height.known() == 1) {
@@ -162,14 +163,15 @@ void gather(Kernel& kernel, const Array& y, const std::vector<Array>& inputs, co
   tiles.for_each({}, fill, [&](const Tile& tile) { tile.store(y, "y"); });
 }
 
-Program build(const Problem& problem) {
+Program concat_build(const Problem& problem) {
   Kernel kernel("concat", problem);
   std::vector<Array> inputs;
   inputs.reserve(problem.inputs.size());
   for (size_t at = 0; at < problem.inputs.size(); ++at) {
     inputs.push_back(kernel.input(fmt::format("x{}", at + 1)));
   }
-  const Array y = kernel.tensor("y", Buffer::Role::output, kernel.type(), infer(problem)[0].shape);
+  const Array y =
+      kernel.tensor("y", Buffer::Role::output, kernel.type(), concat_infer(problem)[0].shape);
   kernel.assume_disjoint(y);
 
   const Runs runs = runs_of(problem);
@@ -193,7 +195,7 @@ Program build(const Problem& problem) {
   return kernel.finish();
 }
 
-void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
+void concat_reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const Runs runs = runs_of(problem);
   const int64_t size = size_of(problem.inputs[0].type);
   const int64_t count = std::ssize(chunk.bytes) / size;
@@ -223,9 +225,9 @@ Operator concat_operator() {
           .outputs = {"y"},
           .parameters = with_static_tiling({{"axis", "0", "The axis along which they join."}}),
           .default_input = {DType::f32, {1, 18, 14, 14}},
-          .infer = infer,
-          .global = build,
-          .reference = reference,
+          .infer = concat_infer,
+          .global = concat_build,
+          .reference = concat_reference,
           .traits = traits,
           .variadic = true};
 }

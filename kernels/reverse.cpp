@@ -183,7 +183,7 @@ Axes axes_of(Kernel& kernel, const Problem& problem, const Array& x) {
       shape, kernel.argument({.name = "axes", .source = Argument::Source::axes, .tensor = tensor}));
 }
 
-Program build(const Problem& problem) {
+Program reverse_build(const Problem& problem) {
   Kernel kernel("reverse", problem);
   const Array x = kernel.input("x");
   const Array y = kernel.output("y", x);
@@ -213,7 +213,7 @@ Program build(const Problem& problem) {
   return kernel.finish();
 }
 
-std::vector<TensorType> infer(const Problem& problem) {
+std::vector<TensorType> reverse_infer(const Problem& problem) {
   if (rank_of(problem) > kMostReversedRank) {
     throw InputError(fmt::format("reverse: x has {} dimensions; the valid range is 0 to {}",
                                  rank_of(problem), kMostReversedRank));
@@ -222,7 +222,7 @@ std::vector<TensorType> infer(const Problem& problem) {
   return problem.inputs;
 }
 
-void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
+void reverse_reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const Shape& shape = problem.inputs[0].shape;
   const int rank = rank_of(problem);
   const uint64_t reversed = problem.parameters.axes("axes", rank);
@@ -257,9 +257,9 @@ Operator reverse_operator() {
           .parameters = with_tiling_parameters(
               {{"axes", "0", "The axes to reverse; negative ones count from the end."}}),
           .default_input = {DType::f16, {4, 8, 256}},
-          .infer = infer,
-          .global = build,
-          .reference = reference};
+          .infer = reverse_infer,
+          .global = reverse_build,
+          .reference = reverse_reference};
 }
 
 }  // namespace npusim

@@ -41,7 +41,7 @@ struct Settings {
   std::array<float, 2> image;
 };
 
-std::vector<TensorType> infer(const Problem& problem) {
+std::vector<TensorType> rpn_infer(const Problem& problem) {
   const Settings settings(problem);
   if (settings.anchors < 1 || settings.anchors > INT32_MAX) {
     throw InputError(fmt::format("rpn takes 1 to 2^31 - 1 scores, not {}", settings.anchors));
@@ -228,7 +228,7 @@ std::vector<std::array<float, 4>> expected_boxes(const Settings& settings, Input
   return kept;
 }
 
-void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
+void rpn_reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const Settings settings(problem);
   auto kept = expected_boxes(settings, inputs);
   const auto count = static_cast<int32_t>(kept.size());
@@ -255,9 +255,9 @@ Operator rpn_operator() {
                          with_static_tiling().front()},
           .types = type_bit(DType::f32),
           .default_input = {DType::f32, {4096}},
-          .infer = infer,
+          .infer = rpn_infer,
           .global = [](const Problem& problem) { return Proposer(problem).build(); },
-          .reference = reference,
+          .reference = rpn_reference,
           .traits = [](const Problem&) { return LayerTraits{.count_output = 1}; },
           .shape_beside =
               [](size_t input, const Shape& other) {

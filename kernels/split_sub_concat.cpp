@@ -150,7 +150,7 @@ void check_channels(Kernel& kernel, const Array& x, int64_t channels) {
   });
 }
 
-Program build(const Problem& problem) {
+Program split_sub_concat_build(const Problem& problem) {
   Kernel kernel("split-sub-concat", problem);
   const Array x = kernel.input("x");
   const Array y = kernel.output("y", x);
@@ -171,7 +171,7 @@ Program build(const Problem& problem) {
   return kernel.finish();
 }
 
-std::vector<TensorType> infer(const Problem& problem) {
+std::vector<TensorType> split_sub_concat_infer(const Problem& problem) {
   const Shape& shape = problem.inputs[0].shape;
   const int64_t channels = shape.empty() ? 1 : shape.back();
   const int64_t given = std::ssize(element_values(problem, "means"));
@@ -187,7 +187,7 @@ std::vector<TensorType> infer(const Problem& problem) {
   return problem.inputs;
 }
 
-void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
+void split_sub_concat_reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   const auto means = mapped(problem.parameters.numbers("means"),
                             std::bind_front(rounded_to, problem.inputs[0].type));
   fill_elementwise(problem, inputs, chunk, [&](auto at, int64_t index) {
@@ -216,9 +216,9 @@ Operator split_sub_concat_operator() {
                 true}}),
           .types = kVectorFloats,
           .default_input = {DType::f16, {1, 672, 1280, 3}},
-          .infer = infer,
-          .global = build,
-          .reference = reference};
+          .infer = split_sub_concat_infer,
+          .global = split_sub_concat_build,
+          .reference = split_sub_concat_reference};
 }
 
 }  // namespace npusim

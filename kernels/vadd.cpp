@@ -24,7 +24,7 @@ std::optional<int64_t> pad_of(const Problem& problem) {
   return pad;
 }
 
-Program build(const Problem& problem) {
+Program vadd_build(const Problem& problem) {
   Kernel kernel("vadd", problem);
   const Array x = kernel.input("x");
   const Array y = kernel.input("y", x);
@@ -53,7 +53,7 @@ void local(const Problem& /*problem*/, const LocalCall& call) {
   call.map(Opcode::vadd, call.outputs[0], call.inputs);
 }
 
-void reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
+void vadd_reference(const Problem& problem, InputBytes inputs, const Chunk& chunk) {
   fill_elementwise(problem, inputs, chunk, [](auto at, int64_t) {
     return scalar::wrapping(at(0)) + scalar::wrapping(at(1));
   });
@@ -73,8 +73,8 @@ Operator vadd_operator() {
            {"pad", "auto", "Bytes between local buffers; auto avoids bank conflicts.", {}, true}}),
       .default_input = {DType::f16, {4, 1024}},
       .infer = like_inputs,
-      .global = build,
-      .reference = reference,
+      .global = vadd_build,
+      .reference = vadd_reference,
       .local = local,
       .traits = elementwise_traits};
 }

@@ -3,7 +3,8 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC npusim doctest::doctest fmt::fmt hwy::hwy ${RAPIDCHECK})
+target_link_libraries(test_support PUBLIC npusim doctest::doctest fmt::fmt hwy::hwy Threads::Threads
+                                          ${RAPIDCHECK})
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 # Tests take far longer to optimise than to run, apart from the per-byte model.
 target_compile_options(test_support PUBLIC -O0)

@@ -55,7 +55,7 @@ void add_bursts(Operation& operation, ElementCount burst_elements, const PerView
   operation.elements = operation.repeats * burst_elements;
 }
 
-void resolve_block(Resolver& resolver, Operation& operation) {
+void resolve_block_copy(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
   operation.repeats = resolver.setting(operation, Field::bursts, 1, 0, chip.limits.bursts, 0, true);
   const int64_t blocks =
@@ -161,7 +161,7 @@ void add_dealt_burst(Resolver& resolver, Operation& operation, int64_t count,
   operation.elements *= banks;
 }
 
-void resolve_flat(Resolver& resolver, Operation& operation) {
+void resolve_flat_copy(Resolver& resolver, Operation& operation) {
   const Chip& chip = resolver.chip();
   operation.repeats = resolver.setting(operation, Field::bursts, 1, 0, chip.limits.bursts, 0, true);
   const int64_t planes = resolver.setting(operation, Field::planes, 1, 0, chip.limits.bursts);
@@ -193,7 +193,7 @@ void resolve_flat(Resolver& resolver, Operation& operation) {
   operation.elements *= planes;
 }
 
-void resolve_tensor(Resolver& resolver, Operation& operation) {
+void resolve_tensor_copy(Resolver& resolver, Operation& operation) {
   read_tensor_shape(resolver, operation);
   if (operation.elements == 0) {
     return;
@@ -338,11 +338,11 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
   if (operation.opcode == Opcode::copy_pad) {
     resolve_padded(resolver, operation);
   } else if (operation.form == Form::block) {
-    resolve_block(resolver, operation);
+    resolve_block_copy(resolver, operation);
   } else if (operation.form == Form::flat) {
-    resolve_flat(resolver, operation);
+    resolve_flat_copy(resolver, operation);
   } else {
-    resolve_tensor(resolver, operation);
+    resolve_tensor_copy(resolver, operation);
   }
   for (View& view : operation.views) {
     resolver.seal(view, true);

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -13,7 +14,7 @@ namespace npusim::test {
 namespace {
 
 using Dimensions = std::array<int, 4>;
-constexpr std::array kTypes{DType::f16, DType::f32};
+constexpr std::array kFlatTypes{DType::f16, DType::f32};
 
 std::vector<double> reals(DType type, const Values& values) {
   std::vector<double> result(values.size());
@@ -24,7 +25,7 @@ std::vector<double> reals(DType type, const Values& values) {
 
 TEST_CASE("flat reductions, searches and compaction") {
   on_each_target([] {
-    for (const DType type : kTypes) {
+    for (const DType type : kFlatTypes) {
       Values a = small_values(type, 320, 1);
       std::fill_n(a.begin(), 11, 0);
       std::fill_n(a.rbegin(), 70, 0);
@@ -152,7 +153,7 @@ class LaneRig {
 };
 
 TEST_CASE("pooling in both forms") {
-  for (const DType type : kTypes) {
+  for (const DType type : kFlatTypes) {
     for (const Pool& pool : {Pool{"sum", {1, 7}},
                              {"sum", {3, 2}, {2, 1}, {1, 2}, {1, 0, 2, 1}},
                              {"max", {2, 2}, {2, 2}, {1, 1}, {1, 1, 0, 1}},
