@@ -1,7 +1,16 @@
 # Each goal installs the packages that it lacks; tools/*-packages.txt list them.
 
 JOBS ?= $(shell nproc)
-CONFIGURE = cmake $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) --preset
+# `apt` or `conda`.
+export PACKAGES := $(or $(PACKAGES),$(shell tools/package-source))
+ifeq ($(PACKAGES),conda)
+  export PATH := $(CURDIR)/.conda/bin:$(PATH)
+  export CMAKE_PREFIX_PATH := $(CURDIR)/.conda
+  export CC := gcc
+  export CXX := g++
+  export LDFLAGS := -L$(CURDIR)/.conda/lib -Wl,-rpath,$(CURDIR)/.conda/lib
+endif
+CONFIGURE := cmake -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset
 BUILD := cmake --build --parallel $(JOBS) --preset
 CTEST := ctest --parallel $(JOBS) --preset
 
@@ -15,7 +24,7 @@ all: configure
 configure: .venv/installed-build
 	$(CONFIGURE) default -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" --log-level=WARNING
 
-.venv/installed-%: tools/apt-packages.txt tools/pip-packages.txt tools/install-packages
+.venv/installed-%: $(wildcard tools/*-packages.txt) tools/install-packages
 	tools/install-packages $*
 	touch $@
 
@@ -33,14 +42,15 @@ test-frameworks: all
 
 CPP_FILES = $(shell find $(filter-out build% dist/,$(wildcard */)) -name '*.h' -o -name '*.cpp')
 
-lint: configure .venv/installed-lint
+lint: .venv/installed-build .venv/installed-lint
 	@clang-format-19 --dry-run --Werror $(CPP_FILES)
 	.venv/bin/python tools/check_includes.py .
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy --strict python/npusim python/npusim_pytest tools bench
-	cmake --build build --target npusim-jit  # It includes a generated file.
-	run-clang-tidy-19 -p build -j $(JOBS) -quiet '^(?!.*/site-packages/)'
+	$(CONFIGURE) lint -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" --log-level=WARNING
+	cmake --build build-lint --target jit/steps.bc.inc
+	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet '^(?!.*/site-packages/)'
 
 format: .venv/installed-build .venv/installed-lint
 	@clang-format-19 -i $(CPP_FILES)
@@ -63,4 +73,4 @@ deb: all .venv/installed-test
 	cpack --config build/CPackConfig.cmake -B dist
 
 clean:
-	rm -rf build build-asan build-fuzz build-tsan dist
+	rm -rf build $(addprefix build-,aarch64 asan conda fuzz lint tsan wheel) dist

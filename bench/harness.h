@@ -4,6 +4,7 @@
 // figure that it is compared with.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

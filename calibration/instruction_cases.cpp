@@ -1,6 +1,7 @@
 #include "calibration/instruction_cases.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 // `npusim chips`, `npusim kernels` and `npusim isa`.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 // `npusim compare`, `npusim sweep` and `npusim tune`.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 // Lists made from other lists, and names looked up in them.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

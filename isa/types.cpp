@@ -1,6 +1,7 @@
 #include "isa/types.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

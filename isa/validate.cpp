@@ -1,6 +1,7 @@
 #include "isa/validate.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bitset>
 #include <vector>

@@ -1,6 +1,5 @@
 # A library of its own, which a run loads only for a loop that has earned it. frontends/ finds LLVM.
-find_program(NPUSIM_CLANG clang++-19)
-if(NOT TARGET npusim-cc OR NOT NPUSIM_CLANG)
+if(NOT TARGET npusim-cc)
   return()
 endif()
 

@@ -1,6 +1,7 @@
 #include "sim/reporter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

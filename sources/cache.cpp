@@ -8,6 +8,7 @@
 
 #include "files/input_file.h"
 #include "files/output_file.h"
+#include "frontends/toolchain.h"
 #include "isa/errors.h"
 
 namespace npusim::sources {
@@ -55,7 +56,7 @@ std::string search_digest(const std::vector<std::string>& given,
   for (const std::string& file : files_read) {
     const fs::path path = file;
     names.insert(path.begin(), path.end());
-    if (!file.starts_with("/usr/")) {
+    if (!frontends::is_system_header(file)) {
       folders.insert(path.has_parent_path() ? path.parent_path() : ".");
     }
   }

@@ -1,6 +1,7 @@
 // Results as text for a terminal.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>

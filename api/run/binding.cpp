@@ -1,6 +1,7 @@
 #include "api/run/binding.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "api/sweep/sweeper.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

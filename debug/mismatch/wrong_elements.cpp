@@ -1,6 +1,7 @@
 #include "debug/mismatch/wrong_elements.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

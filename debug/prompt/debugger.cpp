@@ -1,6 +1,7 @@
 #include "debug/prompt/debugger.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "debug/prompt/values_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -9,6 +9,7 @@
 
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
+#include "frontends/toolchain.h"
 #include "isa/errors.h"
 
 namespace npusim::frontends {
@@ -37,8 +38,11 @@ using Words = std::vector<std::string>;
 
 }  // namespace
 
-Clang::Clang(const Dialect& dialect, const std::vector<std::string>& options) : dialect_(dialect) {
-  const auto program = llvm::sys::findProgramByName("clang-19");
+Clang::Clang(std::string_view compiler, const Dialect& dialect,
+             const std::vector<std::string>& options)
+    : dialect_(dialect) {
+  const auto program =
+      llvm::sys::findProgramByName(find_tool(header_folder().parent_path(), compiler));
   if (!program) {
     throw InputError("C kernels need clang-19 on the PATH: apt install clang-19");
   }
@@ -264,7 +268,7 @@ std::string Clang::compile_gathered(std::string text, bool needs_host_code) {
 std::string Clang::compile_runtime() {
   files_read.insert(header_folder() / "runtime.c");
   return bitcode_or_throw(
-      to_bitcode({"-fno-math-errno", "-std=gnu11", header_folder() / "runtime.c"}));
+      to_bitcode({"-fno-math-errno", "-x", "c", "-std=gnu11", header_folder() / "runtime.c"}));
 }
 
 }  // namespace npusim::frontends

@@ -14,7 +14,7 @@ namespace npusim::frontends {
 class Clang {
  public:
   /// `options` are the user's -I and -D. Throws InputError if clang is not installed.
-  Clang(const Dialect& dialect, const std::vector<std::string>& options);
+  Clang(std::string_view compiler, const Dialect& dialect, const std::vector<std::string>& options);
   ~Clang();
   Clang(const Clang&) = delete;
   Clang& operator=(const Clang&) = delete;

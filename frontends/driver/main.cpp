@@ -22,6 +22,7 @@
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
 #include "frontends/ir/unit.h"
+#include "frontends/toolchain.h"
 #include "frontends/translate/translate.h"
 #include "isa/assembly/assembly.h"
 #include "isa/errors.h"
@@ -128,7 +129,7 @@ std::string compile_file(const std::string& file, const Options& options, Clang&
 void compile(const Options& options, CompiledKernel& kernel) {
   const Dialect dialect =
       options.is_program ? program_dialect(options.for_host) : *find_dialect(options.files[0]);
-  Clang clang(dialect, options.for_clang);
+  Clang clang(options.is_program ? kHostCompiler : kKernelCompiler, dialect, options.for_clang);
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(print_error);
   llvm::Module module("kernel", context);

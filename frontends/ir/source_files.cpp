@@ -2,6 +2,8 @@
 
 #include <llvm/Support/MemoryBuffer.h>
 
+#include "frontends/toolchain.h"
+
 namespace npusim::frontends {
 
 std::string read_file(const std::filesystem::path& path) {
@@ -16,9 +18,7 @@ const std::filesystem::path& header_folder() {
 }
 
 bool is_users_file(std::string_view path) {
-  const llvm::StringRef file = path;
-  return !file.starts_with(header_folder().native()) && !file.starts_with("/usr/include/") &&
-         !file.contains("/lib/gcc/") && !file.contains("/lib/clang/");
+  return !path.starts_with(header_folder().native()) && !is_system_header(path);
 }
 
 }  // namespace npusim::frontends

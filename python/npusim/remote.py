@@ -62,7 +62,8 @@ class Outcome:
 
 def without_system_files(paths: Sequence[str]) -> list[str]:
     """Each machine has its own C headers."""
-    return [path for path in paths if not path.startswith(("/usr/include/", "/usr/lib/"))]
+    folders = ("/usr/include/", "/lib/gcc/", "/lib/clang/")
+    return [path for path in paths if not any(folder in path for folder in folders)]
 
 
 def this_process() -> tuple[str, int]:

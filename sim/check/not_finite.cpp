@@ -1,6 +1,7 @@
 #include "sim/check/not_finite.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

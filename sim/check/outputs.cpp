@@ -1,6 +1,7 @@
 #include "sim/check/outputs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,7 @@
 #include "sim/core/core_barriers.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace npusim {
 

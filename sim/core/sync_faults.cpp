@@ -1,6 +1,7 @@
 #include "sim/core/sync_faults.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "isa/errors.h"
 

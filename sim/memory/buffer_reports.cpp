@@ -1,6 +1,7 @@
 // Words BufferTable's findings.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"

@@ -1,6 +1,7 @@
 #include "sim/ops/elementwise.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "sim/view/forms.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -17,6 +17,7 @@
 #include "files/files_read.h"
 #include "files/input_file.h"
 #include "frontends/dialect.h"
+#include "frontends/toolchain.h"
 #include "sources/cache.h"
 
 namespace npusim::sources::host {
@@ -25,8 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 using Built = CacheEntry::Kept;
-
-constexpr const char* kClang = "clang++-19";
 
 Words concatenated(std::initializer_list<Words> parts) {
   Words all;
@@ -85,7 +84,7 @@ class Workshop {
     std::ranges::for_each(workers, &std::future<void>::get);
 
     // Unused code may call libraries that are not here.
-    Words words{kClang, "-no-pie", "-pthread", "-Wl,--gc-sections", "-o", folder_ / "program"};
+    Words words{clang_, "-no-pie", "-pthread", "-Wl,--gc-sections", "-o", folder_ / "program"};
     std::set<std::string> read;
     for (size_t index = 0; index < files.size(); ++index) {
       words.push_back(write(fmt::format("{}.o", index), objects[index].answer));
@@ -154,7 +153,7 @@ class Workshop {
 
   Built compile(const std::string& output, const Words& arguments) {
     const Words words =
-        concatenated({{kClang, "-std=gnu++17", "-gline-tables-only", "-gdwarf-4",
+        concatenated({{clang_, "-std=gnu++17", "-gline-tables-only", "-gdwarf-4",
                        "-fdebug-compilation-dir=.", "-fno-omit-frame-pointer", "-fno-pie",
                        "-pthread", "-ffunction-sections", "-fdata-sections", "-ffp-contract=off",
                        // A variable that is never set must not make runs differ.
@@ -195,7 +194,7 @@ class Workshop {
     if (prelude_files_.empty()) {
       // Only the compiler that made it can read it.
       Built built =
-          cached({source_.prelude, run_process({kClang, "--version"}).output}, false, [&] {
+          cached({source_.prelude, run_process({clang_, "--version"}).output}, false, [&] {
             return compile("prelude.pch", {"-fpch-instantiate-templates", "-x", "c++-header",
                                            headers_ / source_.prelude});
           });
@@ -233,6 +232,7 @@ class Workshop {
   const Source& source_;
   /// What, beside files, decides the objects of the user's files.
   Words key_;
+  std::string clang_ = frontends::find_tool(compiler_folder(), frontends::kHostCompiler);
   fs::path headers_ = fs::path(compiler_folder()) / "headers";
   std::string table_ = headers_ / frontends::HostHeaders::kPath;
   std::string table_text_ = read_text(table_);

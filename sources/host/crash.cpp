@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "frontends/toolchain.h"
+
 namespace npusim::sources::host {
 
 const char* cause_of(int signal) {
@@ -52,7 +54,8 @@ std::optional<Crash> take_crash(std::string& messages, const Executable& program
 
 std::vector<SourceLine> users_lines(const Executable& program,
                                     std::span<const uint64_t> addresses) {
-  std::vector<std::string> words{"addr2line", "--inlines", "-e", program.file.path(), "0"};
+  std::vector<std::string> words{frontends::find_tool(compiler_folder(), "addr2line"), "--inlines",
+                                 "-e", program.file.path(), "0"};
   for (const uint64_t address : addresses) {
     words.push_back(fmt::format("{:x}", address));
   }
@@ -67,7 +70,7 @@ std::vector<SourceLine> users_lines(const Executable& program,
     const SourceLine found{place.substr(0, colon),
                            static_cast<uint32_t>(std::strtoul(&place[colon + 1], nullptr, 10))};
     const bool is_users = found.line != 0 && !place.starts_with("??") &&
-                          !place.starts_with("/usr/") &&
+                          !frontends::is_system_header(place) &&
                           !place.starts_with(compiler_folder() + "/headers/");
     if (is_users && (lines.empty() || lines.back() != found)) {
       lines.push_back(found);
