@@ -91,9 +91,12 @@ class FileReader {
       document.erase(key);
     }
     flatten(document, "");
-    std::ranges::stable_sort(entries_, {}, &ChipEntry::line);
-    for (ChipEntry& entry : entries_) {
-      definition.set(std::move(entry));
+    std::ranges::stable_sort(values_, {},
+                             [](auto& value) { return value.second->source().begin.line; });
+    // Growing step by step would cost a small run many first touches of memory.
+    definition.entries.reserve(kMostEntries / 8);
+    for (auto& [name, node] : values_) {
+      definition.set(entry_of(std::move(name), *node));
     }
     return definition;
   }
@@ -145,13 +148,13 @@ class FileReader {
         if (inner != nullptr && !inner->contains("value")) {
           flatten(*inner, name + ".");
         } else {
-          add_entry(std::move(name), node);
+          values_.emplace_back(std::move(name), &node);
         }
       }
     }
   }
 
-  void add_entry(std::string name, const toml::node& node) {
+  [[nodiscard]] ChipEntry entry_of(std::string name, const toml::node& node) const {
     ChipEntry entry{.name = std::move(name),
                     .source = is_builtin_ ? "" : file_,
                     .file = file_,
@@ -164,7 +167,7 @@ class FileReader {
         read_part(entry, key.str(), part);
       }
     }
-    entries_.push_back(std::move(entry));
+    return entry;
   }
 
   void read_part(ChipEntry& entry, std::string_view key, const toml::node& part) const {
@@ -196,7 +199,7 @@ class FileReader {
   std::string file_;
   bool is_builtin_;
   std::unordered_map<std::string, std::string> sources_{};
-  std::vector<ChipEntry> entries_{};
+  std::vector<std::pair<std::string, const toml::node*>> values_{};
   size_t names_ = 0;
 };
 
