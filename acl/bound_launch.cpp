@@ -10,7 +10,6 @@
 #include "isa/literals.h"
 #include "sources/c/ascend_kernel.h"
 #include "sources/c/binder.h"
-#include "sources/host/platform.h"
 
 namespace npusim::acl {
 namespace {
@@ -122,12 +121,11 @@ Program BoundLaunch::bind_parameters(const c::Compilation& compilation, size_t w
                         : pointer(call, bits, parameter.name, element_type(parameter));
     if (&parameter + workspace_from_end == std::to_address(parameters.end()) &&
         value.kind == Operand::Kind::address) {
-      // As RESERVED_WORKSPACE in the headers.
-      value.value += sources::host::library_workspace_bytes(chip);
+      value.value += chip.library_workspace_bytes;
     }
     call.pass(parameter.name, value);
   }
-  c::pass_system_workspace(call);
+  c::pass_system_workspace(call, chip.library_workspace_bytes);
   return std::move(call.program);
 }
 

@@ -212,6 +212,8 @@ struct Chip {
   /// A tensor's allocation is its size rounded up to a multiple of this, plus as much again.
   int64_t tensor_padding_bytes = 0;
   int64_t tensor_alignment = 512;
+  /// The start of each Ascend C launch's workspace, which the vendor's library keeps for itself.
+  int64_t library_workspace_bytes = 0;
 
   /// Whether float16 results clamp to 65504, and NaN becomes 0.
   bool saturates_float16 = false;

@@ -156,6 +156,10 @@ void declare_structure(ChipBinder& binder, Chip& chip) {
                  "The allocator rounds a tensor up to this, and adds as much again.");
   binder.declare("tensor_alignment", chip.tensor_alignment, Section::kSmallSize,
                  "Of the address that the allocator gives a tensor.");
+  if (binder.has("library_workspace_bytes")) {
+    binder.declare("library_workspace_bytes", chip.library_workspace_bytes, {"bytes", 0, 1 << 30},
+                   "The start of an Ascend C launch's workspace, which its library keeps.");
+  }
   declare_units(binder, chip);
   binder.enter("sync");
   binder.choose("ordering", chip.ordering, {"flags", "streams", "regions"},

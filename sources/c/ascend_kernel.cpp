@@ -181,7 +181,7 @@ class AscendKernel final : public c::AscendSource {
       for (const frontends::Parameter& parameter : compilation.entry().parameters) {
         binder.bind(parameter);
       }
-      c::pass_system_workspace(binder.call);
+      c::pass_system_workspace(binder.call, target.chip.library_workspace_bytes);
     }
     return std::move(binder.call.program);
   }
@@ -193,8 +193,10 @@ class AscendKernel final : public c::AscendSource {
 
 }  // namespace
 
+bool c::runs_ascend_c(const CoreKind& kind) { return boost::contains(kind.macros, "__CCE_AICORE__"); }
+
 std::vector<std::string> c::chip_macros(const Chip& chip, const CoreKind& kind) {
-  if (kind.macros.find("__CCE_AICORE__") == std::string::npos) {
+  if (!runs_ascend_c(kind)) {
     throw InputError(
         fmt::format("Ascend C runs on the Ascend 910B family and the 310P; the `macros` of {} lack "
                     "__CCE_AICORE__",
@@ -202,6 +204,7 @@ std::vector<std::string> c::chip_macros(const Chip& chip, const CoreKind& kind) 
   }
   std::vector<std::string> macros;
   boost::split(macros, kind.macros, boost::is_space(), boost::token_compress_on);
+  macros.push_back(fmt::format("__NPUSIM_LIBRARY_WORKSPACE={}", chip.library_workspace_bytes));
   for (const Memory& memory : chip.memories) {
     if (memory.scope == Memory::Scope::core) {
       macros.push_back(

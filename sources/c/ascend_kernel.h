@@ -32,14 +32,13 @@ std::span<const AscendType> ascend_types();
 std::vector<std::string> tensor_macros(const std::string& tensor, const AscendType& type,
                                        int format = kFormatNd);
 
+bool runs_ascend_c(const CoreKind& kind);
 /// Those of the chip's memories and of this kind of core. Throws InputError unless it is an Ascend.
 std::vector<std::string> chip_macros(const Chip& chip, const CoreKind& kind);
 /// Adds a note if the kernel uses calls of the high-level library.
 void note_composed_calls(const std::vector<Share>& shares, std::vector<std::string>& notes);
-/// The part of an Ascend C launch's workspace that the vendor's library takes.
-constexpr int64_t kSystemWorkspaceBytes = 16 << 20;
 /// Gives the kernel the library's part of the workspace, if it asks for that.
-void pass_system_workspace(Call& call, int64_t bytes = kSystemWorkspaceBytes);
+void pass_system_workspace(Call& call, int64_t bytes);
 
 /// Accepts a parameter of the launch. Nothing if the caller did not give it.
 std::optional<uint64_t> take_number(const Target& target, Lowered& lowered, const std::string& name,

@@ -15,8 +15,6 @@ std::string chip_fact(const Chip& chip, std::string_view name) {
   return found == parameters.end() ? "" : found->value;
 }
 
-int64_t library_workspace_bytes(const Chip& chip) { return (chip.kinds.size() > 1 ? 16 : 2) << 20; }
-
 // The keys are those of the vendor's platform files.
 std::string platform_variable(const Chip& chip, int cores) {
   std::string text = "NPUSIM_PLATFORM=";
@@ -39,7 +37,7 @@ std::string platform_variable(const Chip& chip, int cores) {
   add("ai_core_cnt", cubes);
   add("cube_core_cnt", cubes);
   add("vector_core_cnt", is_split ? vectors : 0);
-  add("library_workspace_size", library_workspace_bytes(chip));
+  add("library_workspace_size", chip.library_workspace_bytes);
   add("cube_freq", chip.clock_mhz);
   add("ubblock_size", chip.block_bytes);
   add("l2_size", chip.timing->shared.cache_bytes);

@@ -10,9 +10,6 @@ namespace npusim::sources::host {
 /// If `cores` is not 0, the chip has only so many vector cores.
 std::string platform_variable(const Chip& chip, int cores = 0);
 
-/// The start of each workspace, which the vendor's library keeps for itself.
-int64_t library_workspace_bytes(const Chip& chip);
-
 /// The value of a parameter that a chip's file may lack, such as "tik.short_name"; else empty.
 std::string chip_fact(const Chip& chip, std::string_view name);
 

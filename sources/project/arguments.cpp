@@ -159,7 +159,7 @@ void pass_arguments(const OperatorCall& posed, const HostTiling& host, const Tar
   }
   // The library has no more than the tiling function asked for.
   c::pass_system_workspace(call, static_cast<int64_t>(std::min<uint64_t>(
-                                     host.workspace_bytes, c::kSystemWorkspaceBytes)));
+                                     host.workspace_bytes, target.chip.library_workspace_bytes)));
 }
 
 }  // namespace npusim::sources::project

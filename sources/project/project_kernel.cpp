@@ -17,9 +17,9 @@ namespace npusim::sources {
 namespace project {
 namespace {
 
-/// The chips that run Ascend C, the usual one first, by the names that AddConfig takes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kChipOfSoc{
-    {{"ascend910b", "ascend910b"}, {"ascend910_93", "ascend910c"}, {"ascend310p", "ascend310p"}}};
+Chip usual_chip() { return load_chip(std::string(frontends::find_dialect(".asc")->chip)); }
+/// The name that AddConfig takes.
+std::string soc_of(const Chip& chip) { return lower_case(host::chip_fact(chip, "tik.short_name")); }
 
 void override_ports(std::vector<Port>& ports, const std::vector<Port>& changed) {
   for (const Port& port : changed) {
@@ -37,14 +37,13 @@ class ProjectKernel final : public LoadedKernel {
       : source_(source),
         layout_(source.files[0]),
         program_(build_host_code()),
-        described_(program_.describe(host::platform_variable(load_chip("ascend910b")))),
-        definition_(choose_operator()) {}
+        described_(program_.describe(host::platform_variable(usual_chip()))),
+        definition_(choose_operator()),
+        default_chip_(choose_chip()) {}
 
   [[nodiscard]] std::string name() const override { return definition_.type; }
   [[nodiscard]] std::string default_chip() const override {
-    const auto found =
-        std::ranges::find_if(kChipOfSoc, [&](auto& one) { return config(one.first) != nullptr; });
-    return std::string((found == kChipOfSoc.end() ? kChipOfSoc[0] : *found).second);
+    return default_chip_;
   }
 
   [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
@@ -66,7 +65,7 @@ class ProjectKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
-    const std::string soc = lower_case(host::chip_fact(target.chip, "tik.short_name"));
+    const std::string soc = soc_of(target.chip);
     const Variant& variant =
         variants_.get(soc, [this, soc, chip = target.chip.name] { return variant_for(soc, chip); });
     layout_.note_files();
@@ -184,6 +183,20 @@ class ProjectKernel final : public LoadedKernel {
     return found == definition_.socs.end() ? nullptr : &found->second;
   }
 
+  /// The dialect's usual chip, unless the definition lists only others that run Ascend C.
+  [[nodiscard]] std::string choose_chip() const {
+    const Chip usual = usual_chip();
+    if (config(soc_of(usual)) == nullptr) {
+      for (const std::string& name : builtin_chip_names()) {
+        const Chip chip = load_chip(name);
+        if (c::runs_ascend_c(chip.kinds[0]) && config(soc_of(chip)) != nullptr) {
+          return name;
+        }
+      }
+    }
+    return usual.name;
+  }
+
   [[nodiscard]] Variant variant_for(const std::string& soc, const std::string& chip) const {
     const Ports* own = config(soc);
     if (own == nullptr) {
@@ -244,7 +257,7 @@ class ProjectKernel final : public LoadedKernel {
           fmt::format("the tiling function of {} asks for {} blocks; SetBlockDim takes 1 to {}",
                       definition_.type, blocks, c::kMostBlocks));
     }
-    const uint64_t library = host::library_workspace_bytes(target.chip);
+    const uint64_t library = target.chip.library_workspace_bytes;
     const uint64_t users = c::take_number(target, listed_later, "workspace", 0, kMostTensorBytes)
                                .value_or(std::max(host.workspace_bytes, library) - library);
     if (users > kMostTensorBytes) {
@@ -325,6 +338,7 @@ class ProjectKernel final : public LoadedKernel {
   HostProgram program_;
   Description described_;
   const Definition& definition_;
+  std::string default_chip_;
   Once<Variant> variants_;
   Once<std::shared_ptr<const c::AscendSource>> kernels_;
 };

@@ -244,13 +244,16 @@ def test_the_workspace_and_the_platform(kernels):
     assert (finding["kind"], finding["buffer"]) == ("out-of-bounds", "workspace")
 
 
-@pytest.mark.parametrize("asked", ["0", "16 << 20"])
-def test_the_library_has_only_the_workspace_that_the_host_asks_for(kernels, asked):
+@pytest.mark.parametrize(
+    ("asked", "chip", "overruns"),
+    [("0", "ascend910b", 1), ("16 << 20", "ascend910b", 0), ("16 << 20", "ascend310p", 1)],
+)
+def test_the_library_has_only_its_part_of_what_the_host_asks_for(kernels, asked, chip, overruns):
     tile = f"context->GetWorkspaceSizes(1)[0] = {asked};"
-    body = "GetSysWorkSpacePtr()[64] = 1;"
-    run = kernels.run(project(tile=tile, body=body + WORDS), x=SIX, y=None, exit=int(asked == "0"))
+    folder = project(tile=tile, body="GetSysWorkSpacePtr()[3 << 20] = 1;" + WORDS)
+    run = kernels.run(folder, "--chip", chip, x=SIX, y=None, exit=overruns)
     faults = [(finding["kind"], finding["buffer"]) for finding in run["findings"]]
-    assert faults == [("out-of-bounds", "system_workspace")] * (asked == "0")
+    assert faults == [("out-of-bounds", "system_workspace")] * overruns
 
 
 def test_a_key_selects_the_instance_of_a_template(kernels):

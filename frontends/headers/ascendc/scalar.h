@@ -86,7 +86,7 @@ __NPUSIM_CALL void GetArchVersion(uint32_t& version) { version = __CCE_AICORE__;
 /// Values never depend on timing.
 __NPUSIM_CALL int64_t GetSystemCycle() { return 0; }
 
-constexpr uint32_t RESERVED_WORKSPACE = (g_coreType == MIX ? 2 : 16) << 20;
+constexpr uint32_t RESERVED_WORKSPACE = __NPUSIM_LIBRARY_WORKSPACE;
 /// The library's part of the workspace is a tensor of its own. The argument is the user's part,
 /// unless a host program has passed its whole allocation.
 __NPUSIM_CALL uint8_t* GetUserWorkspace(uint8_t* workspace) {
