@@ -10,6 +10,26 @@
 #include "traces/report.h"
 
 namespace npusim::api {
+namespace {
+
+/// A misspelt name allows nothing. Only a program that has run to its end has shown all names.
+void check_allowances(const Launch& launch, const acl::Execution& execution) {
+  if (!execution.whole.completed || execution.exit_status != 0) {
+    return;
+  }
+  std::vector<std::string> names;
+  for (const KernelLaunch& each : execution.program->launches) {
+    std::ranges::transform(each.program->buffers, back_inserter(names), &Buffer::name);
+  }
+  for (const Allowance& allowance : launch.allow) {
+    if (!allowance.buffer.empty()) {
+      at_place(fmt::format("cannot allow {}", name_of(allowance.kind)),
+               [&] { sources::require_name("tensor or buffer", allowance.buffer, names); });
+    }
+  }
+}
+
+}  // namespace
 
 std::chrono::duration<double> parse_timeout(const std::string& text) {
   const double seconds = to_double(DType::f64, parse_value(DType::f64, text));
@@ -53,6 +73,7 @@ Result exec(const Request& request, const acl::ProcessOptions& options) {
                        files, launch, result);
 
   acl::Execution execution = acl::execute(program, *result.chip, launch, options);
+  check_allowances(launch, execution);
 
   result.program = execution.program;
   result.simulation = std::move(execution.whole);
