@@ -146,6 +146,7 @@ std::vector<LineTotals> totals_by_line(const RunView& run) {
     const int64_t most = std::max(line.counters.executions, count);
     line.counters.add(run, index);
     line.counters.executions = most;
+    line.busy_by_pipe[timings[index].pipe] += timings[index].busy;
     if (cycles_of(timings[index]) > cycles_of(timings[line.costliest])) {
       line.costliest = index;
     }

@@ -53,6 +53,7 @@ struct LineTotals {
   Counters counters{};
   /// The instruction that took the most cycles.
   uint32_t costliest = 0;
+  std::array<int64_t, kMostPipes> busy_by_pipe{};
 };
 
 /// The lines that ran, the most cycles first.

@@ -493,23 +493,24 @@ class Judge {
     }
   }
 
-  /// Of the kind of core that has the line's pipes, or of all if several have.
-  [[nodiscard]] int64_t cycles_of_line(const LineTotals& line) const {
+  /// A line's pipes work side by side, so only the busiest counts, on the cores that have it.
+  [[nodiscard]] double share_of(const LineTotals& line) const {
+    const auto* const busy = std::ranges::max_element(line.busy_by_pipe);
     int64_t cycles = 0;
     for (const CoreTiming& core : timing_.cores) {
-      cycles += (line.counters.pipes & ~core.place.pipes) == 0 ? core.cycles : 0;
+      cycles += (core.place.pipes >> (busy - line.busy_by_pipe.data()) & 1) != 0 ? core.cycles : 0;
     }
-    return cycles;
+    return ratio(*busy, cycles);
   }
 
   void busiest_lines() {
     std::vector<LineTotals> lines = totals_by_line(run_);
-    std::ranges::stable_sort(lines, std::greater{},
-                             [](const LineTotals& line) { return line.counters.busy; });
+    std::ranges::stable_sort(lines, std::greater{}, [](const LineTotals& line) {
+      return std::ranges::max(line.busy_by_pipe);
+    });
     lines.resize(std::min(lines.size(), kLinesNamed));
     const auto named = [&](const LineTotals& line) {
-      return place_of(program_, line.location) + ' ' +
-             percent(ratio(line.counters.busy, cycles_of_line(line)));
+      return place_of(program_, line.location) + ' ' + percent(share_of(line));
     };
     remark("lines", "Busiest: {}. --profile finds the critical path.", joined(lines, ", ", named));
   }

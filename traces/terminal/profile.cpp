@@ -49,7 +49,7 @@ std::string line_table(const RunView& run, SourceText& source) {
     return "No line took any cycles.\n";
   }
   const size_t shown = std::min(lines.size(), kMostLines);
-  for (const auto& [location, counters, costliest] : std::span(lines).first(shown)) {
+  for (const auto& [location, counters, costliest, busy_by_pipe] : std::span(lines).first(shown)) {
     std::vector<std::string> row{place_of(*run.program, location),
                                  pipe_names(*run.chip, counters.pipes),
                                  grouped(counters.executions), grouped(counters.busy)};
