@@ -2,8 +2,8 @@
 //           [--rewrite FILE LINE PATTERN REPLACEMENT] -- FILE...
 // For an operator project, --start=TEXT comes before the source, and --header=NAME=PATH finds a
 // header. For a file of a host program, --host gives its host code, and --program the kernel whose
-// symbol is the entry. --describe gives the parameters and the launch but no assembly, and
-// --describe-if-cube does so for a kernel that takes only cube cores. Compiles a kernel in one of
+// symbol is the entry. --describe gives the parameters and the launch but no assembly.
+// Compiles a kernel in one of
 // the C dialects and prints a CompiledKernel. npusim starts it.
 
 #include <llvm/ADT/ScopeExit.h>
@@ -37,7 +37,6 @@ struct Options {
   bool is_program = false;
   bool for_host = false;
   bool describes = false;
-  bool describes_if_cube = false;
   std::vector<std::string> for_clang{};
   std::vector<Rewrite> rewrites{};
   std::vector<std::string> files{};
@@ -56,8 +55,6 @@ Options parse_options(const std::vector<std::string>& words) {
       options.for_host = *word == "--host";
     } else if (*word == "--describe") {
       options.describes = true;
-    } else if (*word == "--describe-if-cube") {
-      options.describes_if_cube = true;
     } else if (*word == "--auto-sync") {
       options.auto_sync = true;
     } else if (*word == "--rewrite" && words.end() - word > 4) {
@@ -163,7 +160,7 @@ void compile(const Options& options, CompiledKernel& kernel) {
   }
   keep_reachable(unit);
   read_cores(unit, kernel.launch);
-  if (options.describes || (options.describes_if_cube && kernel.launch.cores.is_cube_only())) {
+  if (options.describes) {
     kernel.functions["main"] = unit.entries.at("main").compiled;
     return;
   }

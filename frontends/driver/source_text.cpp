@@ -203,6 +203,17 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   size_t line = 1;
   auto next_fault = lines.begin();
   for (size_t at = 0; at < text.size();) {
+    // Most of the text is our headers and the system's, which stay.
+    if (!is_users && text.compare(at, 2, "# ") != 0) {
+      const size_t end = std::min(text.find("\n# ", at), text.size() - 1) + 1;
+      const auto fault = lines.lower_bound(line);
+      line += std::count(&text[at], &text[end], '\n');
+      if (fault != lines.end() && *fault < line) {
+        return false;
+      }
+      at = end;
+      continue;
+    }
     if (const size_t end = skip_inert(text, at); end != at) {
       if (text[at] == '"' || text[at] == '\'') {
         for (size_t inside = at; inside < end; ++inside) {
@@ -233,7 +244,7 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
       continue;
     }
     if (is_faulty && !is_scope) {
-      if (!is_users || is_device.match(code) || is_macro.match(code)) {
+      if (is_device.match(code) || is_macro.match(code)) {
         return false;
       }
       std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });

@@ -46,13 +46,17 @@ bool reads_special(const Program& program, std::string_view name) {
   });
 }
 
-/// A guess from the kernel's own file, which decides only how early a compilation starts.
-bool seems_to_use_cube(const KernelSource& source) {
+/// A guess from the kernel's own file, which decides only the order of the compilations.
+frontends::Cores guess_cores(const KernelSource& source) {
   const Tensor file = read_bytes(source.files[0]);
-  return std::ranges::any_of(
-      std::array{"MIX_AIC", "AIC_ONLY", "__mix__", "__cube__", "_IS_AIC", "_CUBE__",
-                 "REGIST_MATMUL_OBJ"},
-      [&](const char* word) { return as_text(file).find(word) != std::string_view::npos; });
+  const auto mentions = [&](std::initializer_list<const char*> words) {
+    return std::ranges::any_of(words, [&](auto word) { return boost::contains(as_text(file), word); });
+  };
+  if (mentions({"AIC_ONLY", "__cube__"})) {
+    return {.cube = 1, .vector = mentions({"KERNEL_TYPE_MIX", "__mix__", "AIV_ONLY", "__vector__"})};
+  }
+  return {.cube = mentions({"MIX_AIC", "__mix__", "_IS_AIC", "_CUBE__", "REGIST_MATMUL_OBJ"}),
+          .vector = 1};
 }
 
 class AscendKernel final : public c::AscendSource {
@@ -122,18 +126,19 @@ class AscendKernel final : public c::AscendSource {
                                                      std::optional<frontends::Cores> stated,
                                                      uint64_t key, bool auto_sync) const {
     const std::vector<CoreKind>& kinds = target.chip.kinds;
-    const bool kernel_chooses = kinds.size() > 1 && !stated;
     const auto compile = [&](const CoreKind& kind) -> const c::Compilation& {
       // A cube core's compiler adds nothing.
-      const bool is_vector = &kind == kinds.data();
-      return compiled(target, kind, key, auto_sync && is_vector,
-                      kernel_chooses && is_vector ? "--describe-if-cube" : "");
+      return compiled(target, kind, key, auto_sync && &kind == kinds.data());
     };
-    // The two kinds compile side by side. `compilations_` keeps the cube's result, or its error.
     std::future<void> ahead;
-    if (kernel_chooses ? seems_to_use_cube(source_)
-                       : kinds.size() > 1 && stated->cube * stated->vector != 0) {
-      ahead = std::async(std::launch::async, [&] { compile(kinds[1]); });
+    if (kinds.size() > 1) {
+      const frontends::Cores likely = stated ? *stated : guess_cores(source_);
+      if (likely.cube != 0 && likely.vector != 0) {
+        // The two kinds compile side by side. `compilations_` keeps the cube's result, or its error.
+        ahead = std::async(std::launch::async, [&] { compile(kinds[1]); });
+      } else if (!stated && likely.cube != 0 && compile(kinds[1]).kernel.launch.cores.is_cube_only()) {
+        stated = compile(kinds[1]).kernel.launch.cores;
+      }
     }
     return c::choose_cores(target.chip, stated, compile);
   }
@@ -149,7 +154,7 @@ class AscendKernel final : public c::AscendSource {
   }
 
   const c::Compilation& compiled(const Target& target, const CoreKind& kind, uint64_t key,
-                                 bool auto_sync, std::string_view option) const {
+                                 bool auto_sync, std::string_view option = {}) const {
     KernelSource source = source_;
     if (!option.empty()) {
       source.compiler_options.emplace_back(option);
