@@ -76,6 +76,8 @@ std::span<const Dialect> dialects() {
                          "ATen/",
                          "c10/",
                          "pybind11/"},
+       .fallbacks = {{"op_kernel/math_util.h", "ascendc/operator_base.h"},
+                     {"op_kernel/platform_util.h", "ascendc/operator_base.h"}},
        .macros = {"__CCE__=1", "__NPU_DEVICE__=1"},
        .chip = "ascend910b",
        .convention = Convention::blocks}};

@@ -77,7 +77,7 @@ Dialect program_dialect(bool for_host) {
   const HostHeaders headers(kTable);
   Dialect dialect = *find_dialect(".asc");
   dialect.headers.insert(dialect.headers.end(), headers.exact.begin(), headers.exact.end());
-  dialect.fallbacks = headers.fallbacks;
+  llvm::append_range(dialect.fallbacks, headers.fallbacks);
   dialect.macros = {"__CCE__=1", "__NPUSIM_PROGRAM=1",
                     for_host ? "__NPU_HOST__=1" : "__NPU_DEVICE__=1"};
   return dialect;

@@ -417,6 +417,23 @@ class Poser {
     }
   }
 
+  /// Whether the caller gives the shapes of all outputs, or of some and asks for no other.
+  [[nodiscard]] bool are_outputs_given() const {
+    bool is_any_given = false;
+    bool is_any_open = false;
+    for (const Operands& operands : call_.operands) {
+      for (const PortTensor& tensor : operands.tensors) {
+        if (input(operands.port.name) == nullptr) {
+          if (!tensor.shape && tensor.wanted) {
+            return false;
+          }
+          (tensor.shape ? is_any_given : is_any_open) = true;
+        }
+      }
+    }
+    return is_any_given || !is_any_open;
+  }
+
   void shape_outputs() {
     std::vector<HostTensor> inferred;
     if (definition_.infers_shapes) {
@@ -425,11 +442,7 @@ class Poser {
         inferred = program_.infer_shapes(call_.host, call_.printed);
       } catch (const InputError& error) {
         // A call through aclnn brings its outputs, and never runs the inference.
-        if (!std::ranges::all_of(call_.operands, [&](const Operands& one) {
-              return input(one.port.name) != nullptr ||
-                     std::ranges::all_of(one.tensors,
-                                         [](auto& tensor) { return tensor.shape.has_value(); });
-            })) {
+        if (!are_outputs_given()) {
           throw;
         }
         lowered_.notes.push_back(

@@ -256,6 +256,29 @@ def test_the_library_has_only_its_part_of_what_the_host_asks_for(kernels, asked,
     assert faults == [("out-of-bounds", "system_workspace")] * overruns
 
 
+def test_the_older_platform_and_the_kernels_base_library(kernels):
+    tile = """fe::PlatformInfo info; fe::OptionalInfo more;
+        words[0] = fe::PlatformInfoManager::Instance().GetPlatformInfoWithOutSocVersion(info, more);
+        words[1] = info.str_info.short_soc_version == "Ascend910B";
+        words[2] = info.soc_info.ai_core_cnt; words[3] = info.ai_core_spec.ub_size;"""
+    body = """((int*)y)[4] = Ops::Base::CeilDiv<uint8_t>(data.words[2] + 226, 100);
+        ((int*)y)[5] = Ops::Base::CeilAlign(data.words[2], 16);"""
+    folder = project(tile=tile, body=WORDS + body, kernel_top='#include "op_kernel/math_util.h"')
+    assert kernels.run(folder, x=SIX, y=None).y.tolist() == [0, 1, 24, 196608, 3, 32]
+
+
+def test_expected_values_stand_in_for_an_inference_that_fails(kernels):
+    ports = """Input("x").DataType({DT_INT32}); Output("y").DataType({DT_INT32});
+        Output("spare").DataType({DT_INT32});
+        SetInferShape([](gert::InferShapeContext*) { return GRAPH_FAILED; });"""
+    folder = project(ports=ports, names="x y spare")
+    np.save("want.npy", np.zeros((2, 3), np.int32))
+    done = kernels.run(folder, "--expect", "y=want.npy", x=SIX[:2], y=None, clean=False)
+    assert done.y.shape == (2, 3)
+    words = folder, "--in", "x=x.npy", "--expect", "y=want.npy", "--out", "spare=spare.npy"
+    assert "GRAPH_FAILED" in kernels.refusal(*words)
+
+
 def test_a_key_selects_the_instance_of_a_template(kernels):
     write(
         "op/op_kernel/key.h",

@@ -70,6 +70,56 @@ class PlatFormInfos {
   uint32_t cores_ = 0;
 };
 
+/// The older form of the same facts.
+struct PlatformInfo {
+  struct {
+    std::string short_soc_version;
+  } str_info;
+  struct {
+    uint32_t ai_core_cnt, vector_core_cnt;
+    uint64_t memory_size, l2_size;
+  } soc_info{};
+  struct {
+    uint64_t cube_freq, l0_a_size, l0_b_size, l0_c_size, l1_size, ub_size, ubblock_size;
+  } ai_core_spec{};
+};
+struct OptionalInfo {
+  std::string soc_version;
+  uint32_t ai_core_num = 0;
+};
+struct OptionalInfos {
+  std::string GetSocVersion() const { return PlatFormInfos().Text("SoC_version"); }
+  uint32_t GetAICoreNum() const { return PlatFormInfos().GetCoreNumByType("AiCore"); }
+};
+
+/// It has the simulated chip, whichever the caller names. Each call returns 0, for success.
+struct PlatformInfoManager {
+  static PlatformInfoManager& Instance() {
+    static PlatformInfoManager manager;
+    return manager;
+  }
+  static PlatformInfoManager& GeInstance() { return Instance(); }
+
+  uint32_t InitializePlatformInfo() { return 0; }
+  uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& optional) {
+    const PlatFormInfos chip;
+    info = {{chip.Text("Short_SoC_version")},
+            {chip.GetCoreNumByType("AiCore"), chip.GetCoreNumByType("VectorCore"),
+             chip.Number("memory_size"), chip.Number("l2_size")},
+            {chip.Number("cube_freq"), chip.Number("l0_a_size"), chip.Number("l0_b_size"),
+             chip.Number("l0_c_size"), chip.Number("l1_size"), chip.Number("ub_size"),
+             chip.Number("ubblock_size")}};
+    optional = {chip.Text("SoC_version"), info.soc_info.ai_core_cnt};
+    return 0;
+  }
+  uint32_t GetPlatformInfo(const std::string& /*soc*/, PlatformInfo& info, OptionalInfo& optional) {
+    return GetPlatformInfoWithOutSocVersion(info, optional);
+  }
+  /// These two describe the chip as soon as they exist.
+  uint32_t GetPlatformInfoWithOutSocVersion(PlatFormInfos&, OptionalInfos&) { return 0; }
+  uint32_t GetPlatformInfos(const std::string& /*soc*/, PlatFormInfos&, OptionalInfos&) { return 0; }
+};
+
 }  // namespace fe
 
 namespace platform_ascendc {
