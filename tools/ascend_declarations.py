@@ -12,7 +12,7 @@ from pathlib import Path
 MACROS = [
     *(f"__NPUSIM_{memory}_BYTES=65536" for memory in ["UB", "L1", "L0A", "L0B", "L0C"]),
     *["__NPUSIM_HAS_SHAPES=1", "__NPUSIM_PLACES_BUFFERS=1", "__NPUSIM_LAYOUTS=inline"],
-    *["__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_VEC__"],
+    *["__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_VEC__", "__NPUSIM_LIBRARY_WORKSPACE=0"],
 ]
 # The internal classes that users know under another name.
 KNOWN_AS = {
@@ -27,6 +27,7 @@ FUNCTION = re.compile(
     rf"{HEAD}(?P<result>(?:decltype\(auto\) |[^(])*?)(?P<name>operator(?:\(\)|\[\])|(?:\w+::)?\w+)"
     rf"(?:<[\w, .]*>)?\((?P<parameters>{BRACKETED})\)(?P<rest>.*)\{{"
 )
+LACKING = r"Anything|CubeRes|CubeGroup|Kfc|Hccl|Mc2"
 SPARE = "LocalTensor<uint8_t> sharedTmpBuffer"
 
 
@@ -122,9 +123,10 @@ def declarations(headers: Path) -> Declarations:
     found = Declarations()
     for owner, line in public_lines(printed(headers)):
         # Left out: what npusim lacks, and the copies of calls for tensors with traits.
-        if re.search(r"\b(detail|std|Std|Impl|__\w+)\b", owner) or re.search(
-            r"Anything|IfTrait|Trial |^(using|typedef|enum|friend|template<>)|operator(?![(\[])",
-            line,
+        if re.search(LACKING, owner + line) or re.search(r"\b(detail|std|Std|Impl|__\w+)\b", owner):
+            continue
+        if re.search(
+            r"IfTrait|Trial |^(using|typedef|enum|friend|template<>)|operator(?![(\[])", line
         ):
             continue
         struct = found.structs.setdefault(owner, Struct())

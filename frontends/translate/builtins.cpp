@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 
+#include "frontends/ir/symbols.h"
 #include "frontends/translate/translator.h"
 
 namespace npusim::frontends {
@@ -101,7 +102,7 @@ void Translator::builtin(const llvm::CallInst& call, const llvm::Function& calle
     table_row(call, "print", name == "printf" ? 0 : 1);
   } else {
     // Only a run that gets here needs it.
-    const std::string readable = llvm::demangle(name);
+    const std::string readable = llvm::demangle(symbol_to_demangle(callee));
     trap("unsupported", "npusim does not support '" + readable.substr(0, readable.find('(')) +
                             "', and no source file defines it");
   }

@@ -50,10 +50,12 @@ bool reads_special(const Program& program, std::string_view name) {
 frontends::Cores guess_cores(const KernelSource& source) {
   const Tensor file = read_bytes(source.files[0]);
   const auto mentions = [&](std::initializer_list<const char*> words) {
-    return std::ranges::any_of(words, [&](auto word) { return boost::contains(as_text(file), word); });
+    return std::ranges::any_of(words,
+                               [&](auto word) { return boost::contains(as_text(file), word); });
   };
   if (mentions({"AIC_ONLY", "__cube__"})) {
-    return {.cube = 1, .vector = mentions({"KERNEL_TYPE_MIX", "__mix__", "AIV_ONLY", "__vector__"})};
+    return {.cube = 1,
+            .vector = mentions({"KERNEL_TYPE_MIX", "__mix__", "AIV_ONLY", "__vector__"})};
   }
   return {.cube = mentions({"MIX_AIC", "__mix__", "_IS_AIC", "_CUBE__", "REGIST_MATMUL_OBJ"}),
           .vector = 1};
@@ -134,9 +136,11 @@ class AscendKernel final : public c::AscendSource {
     if (kinds.size() > 1) {
       const frontends::Cores likely = stated ? *stated : guess_cores(source_);
       if (likely.cube != 0 && likely.vector != 0) {
-        // The two kinds compile side by side. `compilations_` keeps the cube's result, or its error.
+        // The two kinds compile side by side. `compilations_` keeps the cube's result, or its
+        // error.
         ahead = std::async(std::launch::async, [&] { compile(kinds[1]); });
-      } else if (!stated && likely.cube != 0 && compile(kinds[1]).kernel.launch.cores.is_cube_only()) {
+      } else if (!stated && likely.cube != 0 &&
+                 compile(kinds[1]).kernel.launch.cores.is_cube_only()) {
         stated = compile(kinds[1]).kernel.launch.cores;
       }
     }
@@ -198,7 +202,9 @@ class AscendKernel final : public c::AscendSource {
 
 }  // namespace
 
-bool c::runs_ascend_c(const CoreKind& kind) { return boost::contains(kind.macros, "__CCE_AICORE__"); }
+bool c::runs_ascend_c(const CoreKind& kind) {
+  return boost::contains(kind.macros, "__CCE_AICORE__");
+}
 
 std::vector<std::string> c::chip_macros(const Chip& chip, const CoreKind& kind) {
   if (!runs_ascend_c(kind)) {

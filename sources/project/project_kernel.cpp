@@ -42,9 +42,7 @@ class ProjectKernel final : public LoadedKernel {
         default_chip_(choose_chip()) {}
 
   [[nodiscard]] std::string name() const override { return definition_.type; }
-  [[nodiscard]] std::string default_chip() const override {
-    return default_chip_;
-  }
+  [[nodiscard]] std::string default_chip() const override { return default_chip_; }
 
   [[nodiscard]] TensorHint hint(std::string_view tensor) const override {
     for (const auto* side : {&definition_.ports.inputs, &definition_.ports.outputs}) {

@@ -1,6 +1,7 @@
 """Ascend C's language, launches, tiling and cache."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,36 @@ def test_macros_follow_the_chip_and_the_tensors(kernels):
 def test_a_macro_of_any_name_leaves_the_headers_alone(kernels):
     source = "__global__ void k(GM_ADDR y) { At<int>(y).SetValue(0, B + count); }"
     assert run(kernels, source, "-D", "B", "-D", "count=41", y=("int32", 1)).y == 42
+
+
+def test_the_c_librarys_limits_are_a_kernels_to_define(kernels):
+    source = """
+        constexpr int INT_MAX = 5;
+        __global__ __aicore__ void k(GM_ADDR y) { At<int>(y).SetValue(0, INT_MAX); }"""
+    assert run(kernels, source, y=("int32", 1)).y == 5
+
+
+def test_a_function_that_no_file_defines_is_named_readably(kernels):
+    source = """
+        namespace mine { void Scale(bfloat16_t*); }
+        __global__ __aicore__ void k(GM_ADDR y) { mine::Scale((bfloat16_t*)y); }"""
+    (finding,) = run(kernels, source, y=("int32", 1), exit=1)["findings"]
+    assert "'mine::Scale'" in finding["message"]
+
+
+def test_a_line_on_several_pipes_has_the_share_of_its_busiest(kernels):
+    source = """
+        #define BOTH(t) DataCopy(t, At<int>(x), 8192); Duplicate(t[8192], 0, 24576)
+        __global__ __aicore__ void k(GM_ADDR x) {
+          LocalTensor<int> t(TPosition::VECCALC, 0, 32768);
+          BOTH(t);
+        }"""
+    done = run(kernels, source, x=np.zeros(8192, np.int32))
+    (text,) = [each["text"] for each in done["verdict"]["remarks"] if each["topic"] == "lines"]
+    (core,) = done["cores"]
+    busy = [core["pipes"][pipe]["busy"] / core["cycles"] for pipe in ("v", "mte2")]
+    assert sum(busy) > 1
+    assert int(re.search(r"(\d+)%", text)[1]) == pytest.approx(100 * max(busy), abs=1)
 
 
 def test_small_types(kernels):

@@ -76,6 +76,37 @@ class Calls:
             np.testing.assert_allclose(actual, expected, rtol=rtol, err_msg=code)
 
 
+@pytest.mark.parametrize("chip", CHIPS)
+def test_the_control_register_and_immediate_addresses(kernels, chip):
+    calls = Calls(kernels, chip)
+    a = calls.tensor("a", np.arange(128, dtype=np.float32))
+    counted = "SetVectorMask<float, MaskMode::COUNTER>(70); Adds<float, false>(d, a, 1, 0, 1, {})"
+    calls.check(
+        f"auto c = get_ctrl(); set_ctrl(sbitset1(c, 56)); {counted}; set_ctrl(c); ResetMask()",
+        np.r_[a[:70] + 1, [OLD] * 2].astype(np.float32),
+    )
+    # An atomic mode that is left on would be a finding.
+    calls.check(
+        "auto old = get_ctrl(); SetAtomicAdd<float>(); SetMaskCount();"
+        "d(0) = get_ctrl() >> 56; set_ctrl(old); d(1) = get_ctrl() >> 56",
+        np.int32([1, 0]),
+    )
+    calls.check("d(0) = ((__ubuf__ float*)get_imm(32))[3]", a[8 + 3])
+    calls.check(
+        "copy_ubuf_to_ubuf((void*)d.GetPhyAddr(), (void*)get_imm(64), 0, 1, 1, 0, 0)", a[16:24]
+    )
+    calls.run()
+
+
+def test_the_310p_copies_rows_that_are_not_whole_blocks_apart(kernels):
+    calls, x = Calls(kernels, "ascend310p"), np.arange(3 * 37, dtype=np.float16).reshape(3, 37)
+    calls.check(
+        "DataCopy(d, x, Nd2NzParams{1, 3, 32, 0, 37, 3, 1, 0})",
+        x[:, :32].reshape(3, 2, 16).transpose(1, 0, 2),
+    )
+    calls.run(x=x)
+
+
 def kept(values, enabled):
     return np.where(enabled, values, values.dtype.type(OLD))
 
@@ -691,7 +722,13 @@ def run_fault(kernels, call, fault=11, exit=1):
             "unsupported",
             "saturates",
         ),
-        ("set_ctrl(sbitset1(get_ctrl(), 62))", "unsupported", "get_ctrl"),
+        ("set_ctrl(sbitset1(get_ctrl(), 62))", "unsupported", "bit 62"),
+        ("Hccl<> hccl; hccl.Init(GetHcclContext<0>())", "unsupported", "Hccl"),
+        (
+            "CubeResGroupHandle<CubeGroupMsgHead> h; h.SetQuit(h.AllocMessage() + 1)",
+            "unsupported",
+            "CubeResGroupHandle",
+        ),
         ("LoadImageToLocal(a, LoadImageToLocalParams{1, 2})", "unsupported", "LoadImageToLocal"),
         ("Scatter(b, a, wide.ReinterpretCast<uint32_t>(), 0, 8)", "unsupported", "vscatter"),
     ],

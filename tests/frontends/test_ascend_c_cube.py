@@ -179,6 +179,60 @@ def test_the_310p_takes_its_product_through_ub(kernels, rng):
     np.testing.assert_array_equal(run.c.reshape(16, 32), a @ w.T)
 
 
+FROM_L1 = """
+    #include "kernel_operator.h"
+    using namespace AscendC;
+    __global__ __aicore__ void k(GM_ADDR a, GM_ADDR w, GM_ADDR c, uint32_t aSize, uint32_t wSize,
+                                 uint32_t cSize) {{
+      TPipe pipe;
+      GlobalTensor<DTYPE_A> left, right;
+      GlobalTensor<DTYPE_C> result;
+      left.SetGlobalBuffer((DTYPE_A*)a);
+      right.SetGlobalBuffer((DTYPE_A*)w);
+      result.SetGlobalBuffer((DTYPE_C*)c);
+      LocalTensor<DTYPE_A> a1(TPosition::A1, 0, aSize), b1(TPosition::B1, 1 << 19, wSize);
+      LocalTensor<DTYPE_C> sums(TPosition::CO2, 0, cSize);
+      DataCopy(a1, left, aSize);
+      DataCopy(b1, right, wSize);
+      PipeBarrier<PIPE_ALL>();
+      for (uint32_t again = 0; again < 2; ++again) {{
+        {call};
+        PipeBarrier<PIPE_ALL>();
+      }}
+      DataCopy(result, sums, cSize);
+    }}"""
+
+
+def twice_from_l1(kernels, call, a, w, product):
+    """The second call adds to the first one's sums, which come as [n / 16][m][16]."""
+    m, n = product.shape
+    c = ("int32" if a.dtype == np.int8 else "float32", -(-m // 16) * 16 * n)
+    file = kernels.write("k.cpp", FROM_L1.format(call=call))
+    sizes = {"aSize": a.size, "wSize": w.size, "cSize": c[1]}
+    run = kernels.run(file, "--chip", "ascend310p", a=a, w=w, c=c, **sizes)
+    sums = run.c.reshape(n // 16, -1, 16).transpose(1, 0, 2).reshape(-1, n)
+    np.testing.assert_array_equal(sums[:m], 2 * product)
+
+
+@pytest.mark.parametrize(("dtype", "k"), [(np.float16, 700), (np.int8, 50)])
+def test_gemm(kernels, rng, dtype, k):
+    m, n, c0 = 48, 64, 32 // np.dtype(dtype).itemsize
+    a, w = (whole(rng, -(-k // c0), rows, c0, dtype=dtype) for rows in (m, n))
+    left, right = (np.hstack(each)[:, :k].astype(int) for each in (a, w))
+    call = f"Gemm(sums, a1, b1, {m}, {k}, {n}, GetGemmTiling<DTYPE_A>({m}, {k}, {n}), false, again)"
+    twice_from_l1(kernels, call, a, w, left @ right.T)
+
+
+def test_conv2d(kernels, rng):
+    image, weight = whole(rng, 3, 14, 17, 16), whole(rng, 3, 3, 2, 32, 16)
+    padded = np.pad(image, [(0, 0), (2, 0), (1, 3), (0, 0)]).astype(int)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, :, ::2, :, :, ::2]
+    product = np.einsum("ahwcij,aijnc->hwn", windows, weight.astype(int)).reshape(-1, 32)
+    call = """Conv2dParams p({14, 17}, {3, 2}, {1, 2}, 48, 32, {1, 3, 2, 0}, {1, 2}, again, false);
+        Conv2D(sums, a1, b1, p, GetConv2dTiling<half>(p))"""
+    twice_from_l1(kernels, call, image, weight, product)
+
+
 EXCHANGE = """
     #include "kernel_operator.h"
     using namespace AscendC;

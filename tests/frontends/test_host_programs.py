@@ -159,9 +159,9 @@ def test_allow_and_strict_judge_host_findings_too(case):
 
 
 def test_allow_takes_only_the_names_that_a_launch_has(case, kernels):
-    assert only_finding(case("short", options=["--allow", "unwritten-output:y"]))["buffer"] == "y"
-    done = kernels.cli("exec", "cases.asc", "--allow", "race:yy", "--", "short", exit=2)
-    assert "cannot allow race: unknown tensor or buffer 'yy'" in done.stderr
+    assert only_finding(case("short", options=["--allow", "unwritten-output:x"]))["buffer"] == "x"
+    done = kernels.cli("exec", "cases.asc", "--allow", "race:xx", "--", "short", exit=2)
+    assert "cannot allow race: unknown tensor or buffer 'xx'" in done.stderr
 
 
 def test_a_program_that_fails_or_hangs_keeps_its_output(case):

@@ -42,7 +42,7 @@ __NPUSIM_CALL void Dump(const T* address, uint32_t tag, uint32_t count) {
 
 }  // namespace detail
 
-template <template <class> class Tensor, class T>
+template <class T, template <class> class Tensor>
 __NPUSIM_CALL void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t tag, uint32_t first,
                                    uint32_t count) {
   if constexpr (std::is_same_v<Tensor<T>, LocalTensor<T>>) {
@@ -52,8 +52,8 @@ __NPUSIM_CALL void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t tag, uint32
   }
   detail::Dump(tensor.GetPhyAddr(first), tag, count);
 }
-template <class Tensor>
-__NPUSIM_CALL void DumpTensor(const Tensor& tensor, uint32_t tag, uint32_t count,
+template <class T, template <class> class Tensor>
+__NPUSIM_CALL void DumpTensor(const Tensor<T>& tensor, uint32_t tag, uint32_t count,
                               const ShapeInfo& = {}) {
   DumpAccChkPoint(tensor, tag, 0, count);
 }

@@ -2,7 +2,6 @@
 
 // Ascend C's qualifiers, types and constants.
 
-#include <limits.h>
 #include <npusim_isa.h>
 #include <stddef.h>
 
@@ -125,8 +124,14 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 #define DT_UINT64 10
 #define DT_DOUBLE 11
 #define DT_BOOL 12
+#define DT_STRING 13
 #define DT_COMPLEX64 16
 #define DT_COMPLEX128 17
+#define DT_QINT8 18
+#define DT_QINT16 19
+#define DT_QINT32 20
+#define DT_QUINT8 21
+#define DT_QUINT16 22
 #define DT_BF16 27
 #define DT_UNDEFINED 28
 #define DT_INT4 29
@@ -143,9 +148,12 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 #define FORMAT_ND 2
 #define FORMAT_NC1HWC0 3
 #define FORMAT_FRACTAL_Z 4
+#define FORMAT_HWCN 16
 #define FORMAT_NDHWC 27
 #define FORMAT_FRACTAL_NZ 29
 #define FORMAT_NCDHW 30
+#define FORMAT_NDC1HWC0 32
+#define FORMAT_FRACTAL_Z_3D 33
 #endif
 
 namespace AscendC {
@@ -237,6 +245,16 @@ constexpr uint32_t MAX_REPEAT_HALF_SIZE = ONE_REPEAT_HALF_SIZE * MAX_REPEAT_TIME
 constexpr uint32_t MAX_REPEAT_FLOAT_SIZE = ONE_REPEAT_FLOAT_SIZE * MAX_REPEAT_TIMES;
 constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
 constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
+constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
+constexpr int32_t CUBE_MAX_SIZE = 256;
+constexpr int32_t HALF_FACTOR = 2;
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
+constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1;
+constexpr uint8_t DEFAULT_DATA_COPY_STRIDE = 0;
+constexpr uint32_t DROPOUT_MODE_BYTE_MISALIGN = 1;
+constexpr uint32_t DROPOUT_MODE_BYTE_ALIGN = 2;
+constexpr uint32_t DROPOUT_MODE_BIT_ALIGN = 3;
+constexpr uint32_t DROPOUT_MODE_BIT_MISALIGN = 4;
 constexpr uint32_t F32_NEG_INF = 0xff800000;
 
 // npusim defines the size of each of the chip's memories.
@@ -245,6 +263,9 @@ constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
 constexpr uint32_t TMP_UB_OFFSET = TOTAL_UB_SIZE - TMP_UB_SIZE;
 constexpr int32_t TOTAL_VEC_LOCAL_SIZE = TMP_UB_OFFSET;
 constexpr uint32_t TOTAL_L1_SIZE = __NPUSIM_L1_BYTES;
+constexpr uint32_t TOTAL_L0A_SIZE = __NPUSIM_L0A_BYTES;
+constexpr uint32_t TOTAL_L0B_SIZE = __NPUSIM_L0B_BYTES;
+constexpr uint32_t TOTAL_L0C_SIZE = __NPUSIM_L0C_BYTES;
 
 namespace detail {
 
@@ -262,6 +283,8 @@ struct Primitive<Trait<T, position, Layout>> : Primitive<T> {};
 /// The element type of a TensorTrait, or else T.
 template <class T>
 using PrimT = typename detail::Primitive<T>::Type;
+using TrueType = std::true_type;
+using FalseType = std::false_type;
 template <class A, class B>
 struct IsSameType : std::is_same<A, B> {};
 template <bool condition, class A, class B>

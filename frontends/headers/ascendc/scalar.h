@@ -25,7 +25,10 @@ __NPUSIM_CALL int64_t get_subblockid() {
 __NPUSIM_VARIABLE(block_idx)
 __NPUSIM_VARIABLE(block_num)
 
-__NPUSIM_CALL uint64_t get_imm(uint64_t value) { return value; }
+/// Kernels cast it to an on-chip pointer. Only one into UB can be read, so it counts from there.
+__NPUSIM_CALL uint64_t get_imm(uint64_t address) {
+  return AscendC::detail::StartOf(AscendC::Hardware::UB) + address;
+}
 __NPUSIM_CALL int64_t bcnt1(uint64_t bits) { return __builtin_popcountll(bits); }
 __NPUSIM_CALL int64_t bcnt0(uint64_t bits) { return bcnt1(~bits); }
 __NPUSIM_CALL int64_t sff1(uint64_t bits) { return bits == 0 ? -1 : __builtin_ctzll(bits); }

@@ -114,7 +114,12 @@ __NPUSIM_CALL T* At(Hardware memory, uint64_t address) {
 /// A raw intrinsic's pointer may be a plain number, which counts from the start of its memory.
 template <class T>
 __NPUSIM_CALL T* Raw(T* pointer, Hardware memory) {
-  const auto address = reinterpret_cast<uint64_t>(pointer);
+  auto address = reinterpret_cast<uint64_t>(pointer);
+#ifndef __NPUSIM_UNNAMED /* get_imm */
+  if (const uint64_t inUb = address - StartOf(Hardware::UB); inUb <= UINT32_MAX) {
+    address = inUb;
+  }
+#endif
   return memory != Hardware::GM && address <= UINT32_MAX ? At<T>(memory, address) : pointer;
 }
 

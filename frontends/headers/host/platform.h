@@ -117,7 +117,9 @@ struct PlatformInfoManager {
   }
   /// These two describe the chip as soon as they exist.
   uint32_t GetPlatformInfoWithOutSocVersion(PlatFormInfos&, OptionalInfos&) { return 0; }
-  uint32_t GetPlatformInfos(const std::string& /*soc*/, PlatFormInfos&, OptionalInfos&) { return 0; }
+  uint32_t GetPlatformInfos(const std::string& /*soc*/, PlatFormInfos&, OptionalInfos&) {
+    return 0;
+  }
 };
 
 }  // namespace fe

@@ -12,6 +12,7 @@
 #include "first_release.h"
 #include "fixpipe.h"
 #include "fused.h"
+#include "gemm.h"
 #include "intrinsics.h"
 #include "lacking.h"
 #include "operators.h"

@@ -132,7 +132,7 @@ inline bool reversesSaturation = false;
 template <class... Arguments>
 __NPUSIM_CALL void OnVector(const char* row, Arguments... arguments) {
   if ASCEND_IS_NOT_AIC {
-#ifndef __NPUSIM_UNNAMED /* SetSaturationFlag SetCtrlSpr SetOverflow */
+#ifndef __NPUSIM_UNNAMED /* SetSaturationFlag SetCtrlSpr SetOverflow set_ctrl */
     if (reversesSaturation && sizeof...(arguments) != 0) {
       __NPUSIM_STOP("unsupported", "npusim cannot compute after a change of what saturates");
     }

@@ -199,6 +199,20 @@ __NPUSIM_CALL void SetPadBitsOf(uint64_t bits) {
   SetPadBits(bits);
 }
 
+/// The pad value that a DataCopyPad brings, if any.
+template <class T>
+__NPUSIM_CALL void TakePadValue(const DataCopyPadExtParams<PrimT<T>>& pad) {
+  if (pad.isPad) {
+    SetPadBitsOf<T>(Bits(pad.paddingValue));
+  }
+}
+template <class T>
+__NPUSIM_CALL void TakePadValue(const DataCopyPadParams& pad) {
+  if (pad.isPad) {
+    SetPadBitsOf<T>(pad.paddingValue);
+  }
+}
+
 /// A 64-bit element is padded as two of 32 bits.
 template <class T>
 __NPUSIM_CALL void LoadBytes(T* dst, const T* src, Bursts bursts, int64_t left = 0,
@@ -279,10 +293,11 @@ __NPUSIM_CALL void Move(const LocalTensor<T>& dst, const LocalTensor<U>& src, Bu
 template <bool isLoad, class T>
 __NPUSIM_CALL void CopyRows(T* dst, const T* src, int64_t rows, int64_t bytes, int64_t dstPitch,
                             int64_t srcPitch) {
-  constexpr int64_t kMostBursts = 4095;
+  // The 310P's gaps are whole blocks, so other rows take a copy each.
+  const int64_t most = kIs310P && (dstPitch | srcPitch) % 32 != 0 ? 1 : 4095;
   const int64_t blocks = (bytes + 31) / 32;
-  for (int64_t done = 0; done < rows; done += kMostBursts) {
-    const int64_t count = rows - done < kMostBursts ? rows - done : kMostBursts;
+  for (int64_t done = 0; done < rows; done += most) {
+    const int64_t count = rows - done < most ? rows - done : most;
     T* to = dst + done * dstPitch / sizeof(T);
     const T* from = src + done * srcPitch / sizeof(T);
     const int64_t dstGap = count == 1          ? 0
@@ -292,11 +307,6 @@ __NPUSIM_CALL void CopyRows(T* dst, const T* src, int64_t rows, int64_t bytes, i
                            : !isLoad || kIs310P ? srcPitch / 32 - blocks
                                                 : srcPitch - bytes;
     if constexpr (kIs310P) {
-      if (count > 1 && (dstPitch | srcPitch) % 32 != 0) {
-        __NPUSIM_STOP("unsupported",
-                      "on the 310P, npusim has this DataCopy only for rows that are a multiple of "
-                      "32 B apart");
-      }
       const Bursts bursts(count, blocks, srcGap, dstGap);
       isLoad ? CopyBlocks(to, from, bursts) : StoreBlocks(to, from, bursts);
     } else {
@@ -447,18 +457,14 @@ template <class T>
 __NPUSIM_CALL void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                                const DataCopyExtParams& params,
                                const DataCopyPadExtParams<PrimT<T>>& pad) {
-  if (pad.isPad) {
-    SetPadValue(pad.paddingValue);
-  }
+  detail::TakePadValue<T>(pad);
   detail::LoadBytes(dst.Pointer(), src.Pointer(), params, pad.leftPadding, pad.rightPadding,
                     detail::Bypasses(src));
 }
 template <class T>
 __NPUSIM_CALL void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                                const DataCopyParams& params, const DataCopyPadParams& pad) {
-  if (pad.isPad) {
-    detail::SetPadBitsOf<T>(pad.paddingValue);
-  }
+  detail::TakePadValue<T>(pad);
   detail::LoadBytes(dst.Pointer(), src.Pointer(), params, pad.leftPadding, pad.rightPadding,
                     detail::Bypasses(src));
 }
@@ -500,6 +506,16 @@ __NPUSIM_CALL void DataCopyGM2UBImpl(T* dst, const T* src, const DataCopyParams&
 template <class T>
 __NPUSIM_CALL void DataCopyUB2GMImpl(T* dst, T* src, const DataCopyParams& params) {
   detail::StoreBlocks(dst, detail::Raw(src, Hardware::UB), params);
+}
+template <class T, class Pad>
+__NPUSIM_CALL void DataCopyPadGm2UBImpl(T* dst, const T* src, detail::Bursts params,
+                                        const Pad& pad) {
+  detail::TakePadValue<T>(pad);
+  detail::LoadBytes(detail::Raw(dst, Hardware::UB), src, params, pad.leftPadding, pad.rightPadding);
+}
+template <class T>
+__NPUSIM_CALL void DataCopyPadUB2GMImpl(T* dst, T* src, detail::Bursts params) {
+  detail::StoreBytes(dst, detail::Raw(src, Hardware::UB), params);
 }
 
 }  // namespace AscendC

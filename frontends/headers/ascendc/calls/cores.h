@@ -45,8 +45,9 @@ __NPUSIM_CALL void WaitEvent(uint16_t flagId) {
 }
 
 /// These let the parts of a fused SuperKernel overlap, and do nothing in a kernel on its own.
-template <pipe_t vectorPipe = PIPE_MTE3, pipe_t cubePipe = PIPE_FIX>
+template <pipe_t vectorPipe = PIPE_MTE3, pipe_t cubePipe = PIPE_FIX, bool force = false>
 __NPUSIM_CALL void SetNextTaskStart() {}
+template <bool force = false>
 __NPUSIM_CALL void WaitPreTaskEnd() {}
 
 namespace detail {

@@ -386,19 +386,24 @@ __NPUSIM_CALL void SetImage(const IsResetLoad3dConfig& config, const Params& p) 
   }
 }
 
+template <class T, class U>
+__NPUSIM_CALL void LoadTaps(T* dst, const T* src, const IsResetLoad3dConfig& config,
+                            const LoadData3DParamsV1<U>& p) {
+  if (p.cSize != 0) {
+    __NPUSIM_STOP("unsupported", "npusim lacks LoadData's mode for 4 channels");
+  }
+  SetImage(config, p);
+  LoadImage(__NPUSIM_IMAGE_ROW("load3d_v1") " corner:2 tap:3 repeat downward jump", dst, src,
+            leftImage, p, p.filterH, p.filterW, p.leftTopH, p.leftTopW, p.c1Index, p.fetchFilterH,
+            p.fetchFilterW, p.repeatTime, p.repeatMode, p.jumpStride);
+}
+
 }  // namespace detail
 
 template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T>
 __NPUSIM_CALL void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                             const LoadData3DParamsV1<U>& p) {
-  if (p.cSize != 0) {
-    __NPUSIM_STOP("unsupported", "npusim lacks LoadData's mode for 4 channels");
-  }
-  detail::SetImage(config, p);
-  detail::LoadImage(__NPUSIM_IMAGE_ROW("load3d_v1") " corner:2 tap:3 repeat downward jump",
-                    dst.Pointer(), src.Pointer(), detail::leftImage, p, p.filterH, p.filterW,
-                    p.leftTopH, p.leftTopW, p.c1Index, p.fetchFilterH, p.fetchFilterW, p.repeatTime,
-                    p.repeatMode, p.jumpStride);
+  detail::LoadTaps(dst.Pointer(), src.Pointer(), config, p);
 }
 template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T>
 __NPUSIM_CALL void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
@@ -440,6 +445,12 @@ __NPUSIM_CALL void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm,
   detail::Multiply(detail::Sums(dst), fm.Pointer(), filter.Pointer(),
                    detail::BiasTable(p.cmatrixSource), p.m, p.k, p.n, p.unitFlag, p.kDirectionAlign,
                    p.cmatrixInitVal && !p.isBias);
+}
+/// The vendor's internal name, which kernels call as well.
+template <class T, class U, class S>
+__NPUSIM_CALL void MmadImpl(const LocalTensor<T>& dst, const LocalTensor<U>& fm,
+                            const LocalTensor<S>& filter, const MmadParams& p) {
+  Mmad(dst, fm, filter, p);
 }
 /// A bias in L0C is the old result.
 template <class T, class U, class S, class V>

@@ -234,6 +234,12 @@ __NPUSIM_CALL void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& s
     ShiftRight<T, isSetMask>(dst, src, scalar, mask, repeatTime, params);
   }
 }
+template <class T, class U, bool isSetMask = true>
+__NPUSIM_CALL void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                              const detail::Given<U>& scalar, detail::Mask mask, int64_t repeatTime,
+                              const UnaryRepeatParams& params, bool roundEn) {
+  ShiftRight<T, isSetMask>(dst, src, scalar, mask, repeatTime, params, roundEn);
+}
 
 template <class T, bool isReuseSource = false>
 __NPUSIM_CALL void Log(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {

@@ -199,7 +199,7 @@ __NPUSIM_CALL void Drain(T* dst, const U* src, const DataCopyCO12DstParams& p, b
                   p.quantPre);
   }
   if (p.reluPre > 1) {
-    __NPUSIM_STOP("unsupported", "npusim lacks Fixpipe's leaky ReLU");
+    __NPUSIM_STOP("operand-range", "reluPre is %d, but must be 0 or 1", p.reluPre);
   }
   const bool toRows = p.nz2ndEn;
   __npusim(
@@ -331,13 +331,13 @@ __NPUSIM_CALL void Fixpipe(const LocalTensor<T>& dst, const LocalTensor<U>& src,
   detail::FixpipeColumns(dst.Pointer(), detail::Sums(src), params, config.format, 0, params.nSize,
                          false, false);
 }
-template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
+template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR, class Scale = uint64_t>
 __NPUSIM_CALL void Fixpipe(const GlobalTensor<T>& dst, const LocalTensor<U>& src,
                            const LocalTensor<uint64_t>& scales, const FixpipeParamsV220& params) {
   detail::FixpipeScaled(dst.Pointer(), detail::Sums(src), scales.Pointer(), params, config.format,
                         true, detail::Bypasses(dst));
 }
-template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR>
+template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR, class Scale = uint64_t>
 __NPUSIM_CALL void Fixpipe(const LocalTensor<T>& dst, const LocalTensor<U>& src,
                            const LocalTensor<uint64_t>& scales, const FixpipeParamsV220& params) {
   detail::FixpipeScaled(dst.Pointer(), detail::Sums(src), scales.Pointer(), params, config.format,

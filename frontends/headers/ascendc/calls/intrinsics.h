@@ -446,3 +446,26 @@ __NPUSIM_CALL void set_fpc(uint64_t config) {
   __ascendc::fixpipeColumnScales =
       __ascendc::At<T>(AscendC::Hardware::FIXBUF, (config >> 8 & 0xff) * 128);
 }
+
+#ifndef __NPUSIM_UNNAMED /* get_ctrl set_ctrl */
+/// The control register, made of the modes that calls set. The atomic mode and its type are in bits
+/// 16 to 23, which is npusim's choice; it serves a kernel that saves and restores the register.
+__NPUSIM_CALL int64_t get_ctrl() {
+  return __NPUSIM_CONTROL("atomic") << 16 | __NPUSIM_CONTROL("atomic_type") << 18 |
+         uint64_t{__ascendc::roundsToHf32} << 46 | uint64_t{!__ascendc::hf32TiesToEven} << 47 |
+         AscendC::GetCtrlSpr<48, 48>() << 48 | __NPUSIM_CONTROL("counter") << 56;
+}
+__NPUSIM_CALL void set_ctrl(uint64_t bits) {
+  // Bit 51 is SetMMLayoutTransform's.
+  constexpr uint64_t kKnown = 0xffULL << 16 | 7ULL << 46 | 1ULL << 51 | 1ULL << 56;
+  if ((bits & ~kKnown) != 0) {
+    __NPUSIM_STOP("unsupported", "npusim lacks the mode of bit %d of CTRL", sff1(bits & ~kKnown));
+  }
+  __npusim("set_control atomic", bits >> 16 & 3);
+  __npusim("set_control atomic_type", bits >> 18 & 63);
+  AscendC::SetHF32Mode((bits >> 46 & 1) != 0);
+  AscendC::SetHF32TransMode((bits >> 47 & 1) != 0);
+  AscendC::SetCtrlSpr<48, 48>(bits >> 48 & 1);
+  __npusim("set_control counter", bits >> 56 & 1);
+}
+#endif

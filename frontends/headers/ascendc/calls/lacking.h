@@ -3,13 +3,14 @@
 // Calls of the vendor's that npusim lacks. A kernel that names one compiles, and a run fails only
 // if it gets there.
 
+#include "polling.h"
+
 namespace AscendC {
 
 // clang-format off
-// Images, compressed weights, and the 310P's deprecated products.
+// Images and compressed weights.
 __NPUSIM_LACKS(LoadImageToLocal) __NPUSIM_LACKS(SetAippFunctions) __NPUSIM_LACKS(LoadDataUnzip)
-__NPUSIM_LACKS(LoadUnzipIndex) __NPUSIM_LACKS(Gemm) __NPUSIM_LACKS(GetGemmTiling)
-__NPUSIM_LACKS(Conv2D) __NPUSIM_LACKS(GetConv2dTiling)
+__NPUSIM_LACKS(LoadUnzipIndex)
 // Registers that npusim does not model.
 __NPUSIM_LACKS(SetStoreAtomicConfig) __NPUSIM_LACKS(GetStoreAtomicConfig)
 __NPUSIM_LACKS(GetProgramCounter) __NPUSIM_LACKS(CheckLocalMemoryIA)
@@ -36,17 +37,6 @@ enum class AtomicDtype {
 };
 enum class AtomicOp { ATOMIC_SUM };
 enum class AippInputFormat : uint8_t { YUV420SP_U8, XRGB8888_U8, RGB888_U8 = 4, YUV400_U8 = 9 };
-enum class LoopMode : uint8_t { MODE_NM, MODE_MN, MODE_KM, MODE_KN };
-struct GemmTiling {
-  LoopMode loopMode;
-};
-struct Conv2dTilling {
-  LoopMode loopMode;
-};
-struct Conv2dParams {
-  uint32_t imgShape[2], kernelShape[2], stride[2], cin, cout, padList[4], dilation[2], initY;
-  bool partialSum;
-};
 struct CheckLocalMemoryIAParam : detail::Unused {
   using Unused::Unused;
   uint8_t enableBit;
@@ -97,14 +87,87 @@ struct LoadData2DParamsV2 : detail::Unused {
   bool ifTranspose;
   uint8_t sid;
 };
-template <class Tensor, class Source, class Params,
+template <class T, template <class> class Source, class Params,
           class = std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>>>
-__NPUSIM_CALL void LoadData(const Tensor&, const Source&, const Params&) {
+__NPUSIM_CALL void LoadData(const LocalTensor<T>&, const Source<T>&, const Params&) {
   __NPUSIM_STOP("unsupported", "LoadData2DParamsV2 is for later chips, and loads nothing here");
 }
 
+#ifndef __NPUSIM_UNNAMED /* KfcWorkspace CubeResGroupHandle CubeGroupMsgHead */
+// Groups of cube cores that serve a kernel's own messages.
+enum class CubeMsgState : uint8_t { FREE, VALID, QUIT, FAKE };
+struct CubeGroupMsgHead {
+  CubeMsgState msgState = CubeMsgState::FREE;
+  uint8_t aivID = 0;
+};
+template <int32_t a, int32_t b>
+struct IsEqual {};
+template <int32_t a>
+struct IsEqual<a, a> {
+  using Type = void;
+};
+
+// Their members keep their real types, which callers deduce from.
+#define __NPUSIM_LACKS_GROUPS                                                   \
+  {                                                                             \
+    __NPUSIM_STOP("unsupported", "npusim does not support CubeResGroupHandle"); \
+  }
+// clang-format off
+struct KfcWorkspace {
+  __NPUSIM_CALL KfcWorkspace(GM_ADDR) __NPUSIM_LACKS_GROUPS
+  __NPUSIM_CALL void UpdateKfcWorkspace(uint32_t) __NPUSIM_LACKS_GROUPS
+  __NPUSIM_CALL GM_ADDR GetKfcWorkspace() __NPUSIM_LACKS_GROUPS
+};
+template <class Message>
+struct CubeResGroupHandle {
+  CubeResGroupHandle() = default;
+  __NPUSIM_CALL CubeResGroupHandle(GM_ADDR, uint8_t, uint8_t, uint8_t, uint8_t) __NPUSIM_LACKS_GROUPS
+  template <PipeMode = PipeMode::SCALAR_MODE>
+  __NPUSIM_CALL Message* AllocMessage() __NPUSIM_LACKS_GROUPS
+  template <PipeMode = PipeMode::SCALAR_MODE>
+  __NPUSIM_CALL uint16_t PostMessage(Message*, Message&) __NPUSIM_LACKS_GROUPS
+  __NPUSIM_CALL uint16_t PostFakeMsg(Message*) __NPUSIM_LACKS_GROUPS
+  __NPUSIM_CALL uint16_t FreeMessage(Message*, CubeMsgState = {}) __NPUSIM_LACKS_GROUPS
+  __NPUSIM_LACKS(AssignQueue) __NPUSIM_LACKS(SetQuit) __NPUSIM_LACKS(SetSkipMsg) __NPUSIM_LACKS(Wait)
+};
+template <int group, class Product, template <class, class> class Callback, class Message>
+__NPUSIM_CALL CubeResGroupHandle<Message> CreateCubeResGroup(KfcWorkspace&, uint8_t, uint8_t, uint8_t,
+                                                             GM_ADDR) __NPUSIM_LACKS_GROUPS
+// clang-format on
+#endif
+
+#ifndef __NPUSIM_UNNAMED /* Hccl GetHcclContext HcclHandle HcclDataType Mc2InitTiling */
+                         // Communication between cards.
+                         // clang-format off
+enum HcclDataType {
+  HCCL_DATA_TYPE_INT8, HCCL_DATA_TYPE_INT16, HCCL_DATA_TYPE_INT32, HCCL_DATA_TYPE_FP16,
+  HCCL_DATA_TYPE_FP32, HCCL_DATA_TYPE_INT64, HCCL_DATA_TYPE_UINT64, HCCL_DATA_TYPE_UINT8,
+  HCCL_DATA_TYPE_UINT16, HCCL_DATA_TYPE_UINT32, HCCL_DATA_TYPE_FP64, HCCL_DATA_TYPE_BFP16,
+};
+enum HcclReduceOp { HCCL_REDUCE_SUM, HCCL_REDUCE_PROD, HCCL_REDUCE_MAX, HCCL_REDUCE_MIN };
+enum HcclServerType { HCCL_SERVER_TYPE_AICPU };
+using HcclHandle = int8_t;
+constexpr uint32_t HCCL_GROUP_ID_0 = 0;
+template <uint32_t group>
+__NPUSIM_CALL GM_ADDR GetHcclContext() { __NPUSIM_STOP("unsupported", "npusim does not support Hccl"); }
+template <HcclServerType = HCCL_SERVER_TYPE_AICPU>
+struct Hccl {
+  __NPUSIM_LACKS(Init) __NPUSIM_LACKS(InitV2) __NPUSIM_LACKS(SetCcTiling) __NPUSIM_LACKS(SetCcTilingV2)
+  __NPUSIM_LACKS(AllGather) __NPUSIM_LACKS(AllReduce) __NPUSIM_LACKS(ReduceScatter)
+  __NPUSIM_LACKS(AlltoAll) __NPUSIM_LACKS(AlltoAllV) __NPUSIM_LACKS(BatchWrite) __NPUSIM_LACKS(Commit)
+  __NPUSIM_LACKS(Wait) __NPUSIM_LACKS(Query) __NPUSIM_LACKS(Iterate) __NPUSIM_LACKS(Finalize)
+  __NPUSIM_LACKS(InterHcclGroupSync) __NPUSIM_LACKS(QueueBarrier) __NPUSIM_LACKS(GetQueueNum)
+  __NPUSIM_LACKS(GetRankId) __NPUSIM_LACKS(GetRankDim) __NPUSIM_LACKS(GetWindowsInAddr)
+  __NPUSIM_LACKS(GetWindowsOutAddr)
+};
+}  // namespace AscendC
+struct Mc2InitTiling { uint8_t reserved[64]; };
+struct Mc2CcTiling { uint8_t reserved[280]; };
+namespace AscendC {
+// clang-format on
+#endif
+
 }  // namespace AscendC
 
-// The control register as a whole.
-__NPUSIM_LACKS(get_ctrl)
-__NPUSIM_LACKS(set_ctrl)
+__NPUSIM_LACKS(load_gm_to_cbuf_unzip)
+__NPUSIM_LACKS(load_unzip_index_from_gm)

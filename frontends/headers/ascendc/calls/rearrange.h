@@ -296,6 +296,7 @@ __NPUSIM_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& s
   rsvdCnt = isEmpty ? 0 : detail::KeptCount();
   set_mask_norm();
 }
+__NPUSIM_CALL int64_t GetGatherMaskRemainCount() { return detail::KeptCount(); }
 template <class T, GatherMaskMode mode = defaultGatherMaskMode>
 __NPUSIM_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0,
                               uint8_t src1Pattern, bool reduceMode, uint32_t mask,
