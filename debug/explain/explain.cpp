@@ -4,7 +4,6 @@
 // which answers most further questions without another.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <deque>
 #include <list>
@@ -13,10 +12,10 @@
 #include "debug/explain/dependence.h"
 #include "debug/explain/explanation.h"
 #include "debug/explain/flow.h"
-#include "debug/explain/labels.h"
 #include "debug/explain/recorder.h"
-#include "debug/explain/terms.h"
-#include "isa/assembly/assembly.h"
+#include "debug/explain/steps.h"
+#include "debug/explain/windows.h"
+#include "isa/lists.h"
 #include "isa/numbers.h"
 
 namespace npusim::debug {
@@ -30,10 +29,6 @@ constexpr int kMostChained = 3;
 constexpr int64_t kMostPassedInstructions = 1 << 16;
 constexpr size_t kMostSteps = 4000;
 constexpr int kMostReplays = 64;
-constexpr size_t kMostWindows = 64;
-constexpr int64_t kBytesOfAllWindows = int64_t{48} << 20;
-constexpr Moment kFirstReach{.instructions = 4096, .effects = 48};
-constexpr int64_t kMostListedTerms = 4096;
 constexpr size_t kNoStep = SIZE_MAX;
 
 /// Who gets the answer: a step's source, the step's `others`, or the subject.
@@ -55,24 +50,6 @@ struct Lead {
   /// Whether it is the largest of some turns that are passed over.
   bool is_sample = false;
 };
-
-bool passes_bits(const Instruction& instruction) {
-  const InstructionInfo& row = info(instruction.opcode);
-  return row.has(Trait::moves_bits) || row.is_scalar_access();
-}
-
-Element element_at(const Contents& contents, int64_t place, const Focus& focus) {
-  Element element{"", focus.type, contents.bits_at(place, focus.type),
-                  !meets(contents.undefined, Range{0, size_of(focus.type)}.shifted(place))};
-  if (std::has_single_bit(focus.bits)) {
-    element.bits = (element.bits & focus.bits) != 0 ? 1 : 0;
-  }
-  return element;
-}
-
-int64_t position_at(const Accessed& operand, int64_t place) {
-  return boost::icl::first(positions_at(operand.view, ranges_of({place, place + 1})));
-}
 
 class Explainer {
  public:
@@ -123,19 +100,9 @@ class Explainer {
   };
 
   void replay(int round) {
-    windows_.clear();
     std::ranges::stable_sort(waiting_, std::greater{}, &Lead::writer);
-    const int64_t scale = int64_t{1} << std::min(round / 2 * 2, 4);
-    for (const Lead& lead : waiting_) {
-      if (windows_.size() < kMostWindows &&
-          (windows_.empty() || !windows_.back().reaches(lead.writer.time))) {
-        windows_.push_back(
-            {lead.writer.time, {kFirstReach.instructions * scale, kFirstReach.effects * scale}});
-      }
-    }
-    for (Window& window : windows_) {
-      window.most_bytes = kBytesOfAllWindows / std::ssize(windows_);
-    }
+    windows_ =
+        windows_before(mapped(waiting_, [](const Lead& lead) { return lead.writer.time; }), round);
     std::list<Asked> searching = std::exchange(searching_, {});
     std::vector<Search*> searches;
     for (Asked& asked : searching) {
@@ -223,22 +190,12 @@ class Explainer {
     return rest;
   }
 
-  [[nodiscard]] const Window* window_for(const Question& question) const {
-    const Time& before = question.before;
-    const auto found = std::ranges::find_if(windows_, [&](const Window& window) {
-      return window.last.launch == before.launch && window.last.core == before.core &&
-             window.from && *window.from < before.moment &&
-             before.moment <= window.last.moment.next() && !window.foreign.contains(question.space);
-    });
-    return found == windows_.end() ? nullptr : &*found;
-  }
-
   void ask(const Asker& asker, Question question) {
     if (!question.space.is_private() && !notes_.written.contains(question.space)) {
       return end_at_start(asker, question);
     }
     while (!question.bytes.empty()) {
-      const Window* window = window_for(question);
+      const Window* window = window_for(windows_, question);
       if (window == nullptr) {
         searching_.push_back({asker, Search(std::move(question))});
         return;
@@ -254,17 +211,6 @@ class Explainer {
     }
   }
 
-  [[nodiscard]] const Event* event_at(const Time& time) const {
-    for (const Window& window : windows_) {
-      const auto found = std::ranges::lower_bound(window.events, time, {},
-                                                  [](const auto& event) { return event->time; });
-      if (found != window.events.end() && (*found)->time == time) {
-        return found->get();
-      }
-    }
-    return nullptr;
-  }
-
   [[nodiscard]] int chained(size_t step, uint32_t instruction) const {
     int count = 0;
     for (; step != kNoStep; step = parents_[step]) {
@@ -275,7 +221,7 @@ class Explainer {
 
   void follow(const Lead& lead) {
     const Question& question = lead.question;
-    const Event* event = event_at(lead.writer.time);
+    const Event* event = event_at(windows_, lead.writer.time);
     if (event == nullptr) {
       // A replay whose cores race may go another way, and miss it.
       const bool is_lost = std::ranges::count(windows_, lead.writer.time, &Window::last) != 0;
@@ -314,48 +260,12 @@ class Explainer {
     }
   }
 
-  /// The element of the results to show: the one in focus, or else the most telling. Its bytes are
-  /// places in the view.
-  [[nodiscard]] Focus focus_in(const Event& event, const Results& results,
-                               const Focus& asked) const {
-    const Accessed& operand = event.operands[results.slot];
-    const Ranges places = places_at(operand.view, ranges_of(asked.bytes));
-    const int64_t size = size_of(asked.type);
-    const int64_t own_size = size_of(operand.type);
-    const bool is_raw = event.kind == Event::Kind::alloc ||
-                        passes_bits(program_.instructions[event.issue.instruction]) ||
-                        operand.view.element_bytes > own_size;
-    if (operand.is_scalar()) {
-      const bool keeps =
-          passes_bits(program_.instructions[event.issue.instruction]) && size <= own_size;
-      const DType type = keeps ? asked.type : operand.type;
-      return {{0, size_of(type)}, type};
-    }
-    if (places.empty() && event.kind == Event::Kind::alloc) {
-      return {Range{0, size}.shifted(boost::icl::first(results.places)), asked.type};
-    }
-    if (places.empty()) {
-      const bool fits = range_of(*results.places.begin()).size() % size == 0 &&
-                        boost::icl::first(results.places) % size == 0 &&
-                        boost::icl::last(results.places) % size == size - 1;
-      const DType type = is_raw && fits ? asked.type : operand.type;
-      const Terms terms(operand.after, results.places, type);
-      return {Range{0, size_of(type)}.shifted(terms.places[choose(terms).index]), type};
-    }
-    // Of several writes to one place, the last.
-    const Range last = range_of(*places.rbegin());
-    if ((is_raw && last.size() >= size) || std::has_single_bit(asked.bits)) {
-      return {{last.end - size, last.end}, asked.type, asked.bits};
-    }
-    return {bytes_of_element((last.end - 1) / own_size, own_size), operand.type};
-  }
-
   void explain(const Lead& lead, const Event& event, Results results) {
     const Focus& asked = lead.question.focus;
     const bool has_focus =
         !places_at(event.operands[results.slot].view, ranges_of(asked.bytes)).empty();
     Explained& explained = explained_[{event.time, results.slot}];
-    const Focus focus = focus_in(event, results, asked);
+    const Focus focus = steps_.focus_in(event, results, asked);
     const std::pair<int64_t, uint8_t> place(focus.bytes.begin, focus.bits);
     const auto known = has_focus ? std::ranges::find(explained.steps, place, &Known::place)
                                  : explained.steps.begin();
@@ -367,7 +277,8 @@ class Explainer {
     const size_t step = is_new ? result_.steps.size() : known->step;
     if (is_new) {
       explained.steps.push_back({step, place});
-      add_step(lead, event, results.slot, focus);
+      result_.steps.push_back(steps_.step_of(event, results.slot, focus));
+      parents_.push_back(lead.asker.step);
     }
     link(lead, has_focus, step);
 
@@ -378,44 +289,17 @@ class Explainer {
     }
     const Dependence dependence(event);
     std::vector<Ranges> wanted(event.operands.size());
-    std::vector<std::optional<std::pair<size_t, Focus>>> shown(event.operands.size());
+    ShownSources shown(event.operands.size());
     if (is_new) {
       const Results own{results.slot, ranges_of(focus.bytes), focus.bits};
       wanted = dependence.sources_of(own);
-      shown = add_sources(step, event, dependence, own, wanted);
+      shown = steps_.add_sources(result_.steps[step], event, dependence, own, wanted);
       results.places -= own.places;
     }
     if (!results.places.empty() && !event.operands[results.slot].is_scalar()) {
       std::ranges::transform(wanted, dependence.sources_of(results), wanted.begin(), std::plus{});
     }
     ask_for_sources(lead, step, event, wanted, shown);
-  }
-
-  void add_step(const Lead& lead, const Event& event, size_t slot, const Focus& focus) {
-    const Accessed& operand = event.operands[slot];
-    Step step{.instruction = event.issue.instruction,
-              .core = event.time.core,
-              .block = event.block,
-              .hit = event.issue.hit,
-              .loop_variables = labels_.loop_variables(event),
-              .assembly = print_instruction(program_, event.issue.instruction, event.values),
-              .result = event.kind == Event::Kind::alloc
-                            ? Element{.type = focus.type, .is_defined = false}
-                            : element_at(operand.after, focus.bytes.begin, focus)};
-    step.result.name = name_of(event, operand, focus);
-    if (event.resolved) {
-      step.place_in_pipe = {event.resolved->operation.pipe, event.place_in_pipe};
-    }
-    result_.steps.push_back(std::move(step));
-    parents_.push_back(lead.asker.step);
-  }
-
-  std::string name_of(const Event& event, const Accessed& operand, const Focus& focus) {
-    const std::string name =
-        labels_.element(event, operand, position_at(operand, focus.bytes.begin), focus.type);
-    return std::has_single_bit(focus.bits)
-               ? name + " bit " + std::to_string(std::countr_zero(focus.bits))
-               : name;
   }
 
   void link(const Lead& lead, bool has_focus, size_t step) {
@@ -433,86 +317,8 @@ class Explainer {
     }
   }
 
-  /// Returns, by operand, the source that it became and the places in focus.
-  std::vector<std::optional<std::pair<size_t, Focus>>> add_sources(
-      size_t step, const Event& event, const Dependence& dependence, const Results& results,
-      const std::vector<Ranges>& places) {
-    const Instruction& instruction = program_.instructions[event.issue.instruction];
-    const Element result = result_.steps[step].result;
-    std::vector<std::optional<std::pair<size_t, Focus>>> shown(places.size());
-    std::map<size_t, Terms> many;
-    for (size_t slot = 0; slot < places.size(); ++slot) {
-      const Accessed& operand = event.operands[slot];
-      if (places[slot].empty()) {
-        continue;
-      }
-      const int64_t bytes = count_of(places[slot]);
-      const bool is_moved =
-          passes_bits(instruction) && !operand.view.holds_addresses &&
-          (operand.is_scalar()
-               ? operand.type == event.operands[results.slot].type &&
-                     size_of(result.type) <= size_of(operand.type)
-               : bytes == size_of(result.type) && places[slot].iterative_size() == 1);
-      Focus focus{.type = is_moved ? result.type : operand.type};
-      focus.bytes = Range{0, size_of(focus.type)}.shifted(boost::icl::first(places[slot]));
-      if (!operand.is_scalar() && bytes > size_of(focus.type)) {
-        many.try_emplace(slot, operand.before, places[slot], focus.type);
-      } else if (event.resolved && bytes == 1 &&
-                 !info(instruction.opcode).has(Trait::elementwise)) {
-        focus.bits = dependence.bits_of(slot, focus.bytes.begin, results);
-        focus.bits = std::has_single_bit(focus.bits) ? focus.bits : kAllBits;
-      }
-      shown[slot] = {0, focus};
-    }
-    const bool is_product =
-        info(instruction.opcode).unit == UnitRole::matrix && many.size() == 2 &&
-        many.begin()->second.places.size() == many.rbegin()->second.places.size();
-
-    for (size_t slot = 0; slot < places.size(); ++slot) {
-      if (!shown[slot]) {
-        continue;
-      }
-      const Accessed& operand = event.operands[slot];
-      Focus& focus = shown[slot]->second;
-      Source source;
-      if (const auto found = many.find(slot); found != many.end()) {
-        const Terms& terms = found->second;
-        const Choice choice = is_product
-                                  ? choose_product(many.begin()->second, many.rbegin()->second)
-                                  : choose(terms, &result);
-        focus.bytes = Range{0, size_of(focus.type)}.shifted(terms.places[choice.index]);
-        source = summary_of(event, operand, terms, choice);
-      }
-      static_cast<Element&>(source) = element_at(operand.before, focus.bytes.begin, focus);
-      source.name = name_of(event, operand, focus);
-      source.origin = operand.is_constant() ? Source::Origin::constant : Source::Origin::unknown;
-      shown[slot]->first = result_.steps[step].sources.size();
-      result_.steps[step].sources.push_back(std::move(source));
-    }
-    return shown;
-  }
-
-  Source summary_of(const Event& event, const Accessed& operand, const Terms& terms,
-                    const Choice& choice) {
-    Source source;
-    source.terms = std::ssize(terms.elements);
-    source.undefined_terms = std::ranges::count(terms.elements, false, &Element::is_defined);
-    const auto term_at = [&](int64_t place) {
-      const int64_t position = position_at(operand, place);
-      return Term{position, labels_.element(event, operand, position, terms.elements[0].type)};
-    };
-    source.first = term_at(terms.places.front());
-    source.last = term_at(terms.places.back());
-    source.choice = choice.reason;
-    if (source.terms <= kMostListedTerms) {
-      std::ranges::transform(terms.elements, std::back_inserter(source.all), &Element::bits);
-    }
-    return source;
-  }
-
   void ask_for_sources(const Lead& lead, size_t step, const Event& event,
-                       const std::vector<Ranges>& places,
-                       const std::vector<std::optional<std::pair<size_t, Focus>>>& shown) {
+                       const std::vector<Ranges>& places, const ShownSources& shown) {
     for (size_t slot = 0; slot < places.size(); ++slot) {
       const Accessed& operand = event.operands[slot];
       if (places[slot].empty() || operand.is_constant()) {
@@ -533,16 +339,16 @@ class Explainer {
         question.before.moment = event.issue.moment;
       }
       if (shown[slot]) {
-        question.focus = shown[slot]->second;
+        question.focus = shown[slot]->focus;
         const Ranges positions = positions_at(operand.view, ranges_of(question.focus.bytes));
         question.focus.bytes =
             operand.is_scalar() ? operand.bounds() : range_of(*positions.begin());
       }
       if (shown[slot] && !meets(question.bytes, question.focus.bytes)) {
-        result_.steps[step].sources[shown[slot]->first].origin = Source::Origin::passed;
+        result_.steps[step].sources[shown[slot]->source].origin = Source::Origin::passed;
       }
       if (!question.bytes.empty()) {
-        ask({step, shown[slot] ? std::optional(shown[slot]->first) : std::nullopt},
+        ask({step, shown[slot] ? std::optional(shown[slot]->source) : std::nullopt},
             std::move(question));
       }
     }
@@ -552,7 +358,7 @@ class Explainer {
   const Program& program_ = replay_.program;
   const Program fast_program_ = with_fast_loops(program_);
   ReplayNotes notes_;
-  Labels labels_{replay_};
+  Steps steps_{replay_};
   Explanation result_;
   /// By step, the one that first asked for it.
   std::vector<size_t> parents_;
