@@ -282,6 +282,14 @@ ChipDefinition read_chip_definition(const std::string& name_or_path) {
         return chip;
       }
     }
+    // This is no slip for a name that looks alike.
+    for (const std::string_view prefix : {"ascend950", "ascend910_95"}) {
+      if (is_same_word(name_or_path.substr(0, prefix.size()), prefix)) {
+        throw InputError(fmt::format(
+            "chip '{}': npusim does not support the Ascend 950; `npusim chips` lists its chips",
+            name_or_path));
+      }
+    }
     throw InputError(unknown_name("chip", name_or_path, builtin_chip_names()));
   }
   return read_user_file(name_or_path);

@@ -19,6 +19,7 @@
 #include "frontends/dialect.h"
 #include "frontends/toolchain.h"
 #include "sources/cache.h"
+#include "sources/unsupported.h"
 
 namespace npusim::sources::host {
 namespace {
@@ -109,7 +110,8 @@ class Workshop {
   }
   void succeed(const Outcome& outcome) const {
     if (outcome.status != 0) {
-      throw InputError(boost::erase_all_copy(outcome.messages, (folder_ / "generated/").native()));
+      throw InputError(
+          with_reason(boost::erase_all_copy(outcome.messages, (folder_ / "generated/").native())));
     }
   }
 
