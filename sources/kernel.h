@@ -45,11 +45,11 @@ struct TensorInfo : TensorHint {
   std::optional<Tensor> data{};
 };
 
-/// A change to one source line, for advice to try. TIK and Ascend C make it as their user would,
-/// since they place buffers and add synchronisation by themselves.
+/// A change to one source line, for advice to try. TIK makes it as its user would, since it places
+/// buffers and adds synchronisation by itself.
 struct LineEdit {
   enum class Kind : uint8_t {
-    second_buffers,  ///< The line's loop, or its queue, gets two sets of buffers.
+    second_buffers,  ///< The line's loop gets two sets of buffers.
     gap,             ///< `bytes` stay free before the buffer that the line declares.
     sync,            ///< `code` replaces the line's barrier or flag.
   };
@@ -170,7 +170,6 @@ struct KernelSource {
   std::vector<std::string> compiler_options{};
   /// Whether to compile a C layer's NAME_local too.
   bool with_local_layer = false;
-  std::vector<LineEdit> edits{};
   /// The chip that it will first be lowered for, if that is known. BANG C's macros follow it.
   std::string likely_chip{};
   /// Opens a .py file, which only Python can.

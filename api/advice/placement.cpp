@@ -7,6 +7,7 @@
 #include <iterator>
 #include <map>
 
+#include "api/advice/queues.h"
 #include "api/advice/topics.h"
 #include "isa/edit/addresses.h"
 #include "isa/errors.h"
@@ -54,16 +55,8 @@ Trial move_up(const Trials& trials, const Placement& moved, int64_t bytes, std::
   });
   Program program = trials.program;
   for (const Placement& other : all) {
-    if (&other != &moved && !(pushes && is_above(other))) {
-      continue;
-    }
-    program.buffers[other.buffer].address += bytes;
-    for (Instruction& instruction : program.instructions) {
-      if (info(instruction.opcode).has(Trait::opens_buffer) &&
-          instruction.operands[0] == Operand::address(other.buffer) &&
-          instruction.operands[1].kind == Operand::Kind::immediate) {
-        instruction.operands[1].value += bytes;
-      }
+    if (&other == &moved || (pushes && is_above(other))) {
+      program.buffers[other.buffer].address += bytes;
     }
   }
   text =
@@ -98,12 +91,13 @@ std::optional<Advice> separate(const Trials& trials, const traces::Statement& st
   Advice advice{.topic = "banks",
                 .lines = {trials.line_of(buffer.location), trials.line_of(statement.worst)}};
   Trial trial;
-  if (first != second && trials.lowers_edits()) {
-    trial =
-        trials.with_edits({{.kind = LineEdit::Kind::gap, .at = advice.lines[0], .bytes = bytes}});
+  if (first != second &&
+      (trials.is_tik() || (trials.is_ascend_c() && is_placed_by_pipe(trials, moved)))) {
+    trial = trials.is_tik() ? trials.with_edits({{LineEdit::Kind::gap, advice.lines[0], bytes}})
+                            : with_gap(trials, moved, bytes);
     advice.text = fmt::format("Put a spare {} of {} B just before {} at {}",
-                              program.dialect == "tik" ? "Tensor" : "TBuf", bytes,
-                              variable_of(buffer), program.describe(buffer.location));
+                              trials.is_tik() ? "Tensor" : "TBuf", bytes, variable_of(buffer),
+                              program.describe(buffer.location));
   } else if (first != second && program.dialect.empty()) {
     trial = move_up(trials, moved, bytes, advice.text);
   } else if (program.dialect.empty() &&
@@ -126,46 +120,10 @@ std::optional<Advice> separate(const Trials& trials, const traces::Statement& st
   return advice;
 }
 
-/// A line that gives some buffers a second set, and what they are called.
-struct Single {
-  SourceLine at;
-  std::string name;
-};
-
-/// Queues that have one buffer, and hand it out again and again.
-std::vector<Single> single_queues(const Trials& trials) {
-  const Program& program = trials.program;
-  const std::vector<Placement>& opened = trials.base.simulation.placements;
-  std::vector<Single> queues;
-  for (const Placement& placement : opened) {
-    const Buffer& buffer = program.buffers[placement.buffer];
-    // A library may have queues of its own.
-    if (program.strings[buffer.location.call] != "InitBuffer" ||
-        std::ranges::count(opened, buffer.location, [&](const Placement& other) {
-          return program.buffers[other.buffer].location;
-        }) > 1) {
-      continue;
-    }
-    const edit::DerivedAddresses own(program, Operand::address(placement.buffer));
-    int64_t reuses = 0;
-    for (uint32_t at = 0; at < program.instructions.size(); ++at) {
-      const Instruction& instruction = program.instructions[at];
-      if (info(instruction.opcode).has(Trait::opens_buffer) &&
-          own.includes(instruction.operands[0])) {
-        reuses += trials.executions[at] * (traces::call_of(program, at) == "AllocTensor" ? 1 : -1);
-      }
-    }
-    if (reuses > 0) {
-      queues.push_back({trials.line_of(buffer.location), variable_of(buffer)});
-    }
-  }
-  return queues;
-}
-
 /// The innermost loops that declare tensors and copy, with one set of those tensors.
-std::vector<Single> single_loops(const Trials& trials) {
+std::vector<SourceLine> single_loops(const Trials& trials) {
   const std::vector<Instruction>& code = trials.program.instructions;
-  std::vector<Single> loops;
+  std::vector<SourceLine> loops;
   int64_t last_end = -1;
   for (uint32_t end = 0; end < code.size(); ++end) {
     // A loop that belongs to a call is not the user's.
@@ -185,12 +143,54 @@ std::vector<Single> single_loops(const Trials& trials) {
     if (copies && !declared.empty()) {
       last_end = end;
       if (std::ranges::any_of(declared, [](const auto& each) { return each.second == 1; }) &&
-          std::ranges::count(loops, trials.line_of(end), &Single::at) == 0) {
-        loops.push_back({trials.line_of(end), ""});
+          std::ranges::count(loops, trials.line_of(end)) == 0) {
+        loops.push_back(trials.line_of(end));
       }
     }
   }
   return loops;
+}
+
+std::optional<Advice> double_up(const Trials& trials, std::span<const SourceLine> loops) {
+  const auto edit = [](const SourceLine& at) {
+    return LineEdit{LineEdit::Kind::second_buffers, at};
+  };
+  const std::optional<int64_t> cycles = trials.with_edits(mapped(loops, edit)).cycles;
+  if (!cycles) {
+    return std::nullopt;
+  }
+  return Advice{"buffers",
+                fmt::format("Give `for_range` thread_num=2 at {}.", places_of(loops)),
+                {loops.begin(), loops.end()},
+                *cycles};
+}
+
+std::optional<Advice> double_up(const Trials& trials, std::span<const Queue> queues) {
+  const std::optional<int64_t> cycles = with_second_buffers(trials, queues).cycles;
+  if (!cycles) {
+    return std::nullopt;
+  }
+  const auto buffers = mapped(
+      queues, [&](const Queue& queue) { return trials.program.buffers[queue.first->buffer]; });
+  const auto lines =
+      mapped(buffers, [&](const Buffer& each) { return trials.line_of(each.location); });
+  return Advice{"buffers",
+                fmt::format("Have `InitBuffer` give {} 2 buffers, at {}.",
+                            listed(mapped(buffers, variable_of)), places_of(lines)),
+                lines, *cycles};
+}
+
+/// Of all these loops or queues, or else of the first or the last, since memory may allow no more.
+template <class Single>
+std::optional<Advice> best_doubling(const Trials& trials, const std::vector<Single>& singles) {
+  const std::span<const Single> all = singles;
+  std::optional<Advice> best = all.empty() ? std::nullopt : double_up(trials, all);
+  if (best || all.size() < 2) {
+    return best;
+  }
+  best = double_up(trials, all.first(1));
+  const std::optional<Advice> last = double_up(trials, all.last(1));
+  return last && (!best || last->cycles < best->cycles) ? last : best;
 }
 
 }  // namespace
@@ -217,36 +217,11 @@ Found banks(const Trials& trials) {
 
 Found second_buffers(const Trials& trials) {
   Found found = free_buffers(trials);
-  const bool is_tik = trials.program.dialect == "tik";
-  // Ascend C has to compile for a trial, so it takes the bound's word that none can gain.
-  if (!trials.is_editable() || !trials.lowers_edits() || (found.empty() && !is_tik)) {
-    return found;
-  }
-  const std::vector<Single> singles = is_tik ? single_loops(trials) : single_queues(trials);
-  std::optional<Advice> best;
-  const auto double_up = [&](std::span<const Single> some) {
-    std::vector<LineEdit> edits;
-    std::vector<SourceLine> lines;
-    for (const Single& single : some) {
-      edits.push_back({.kind = LineEdit::Kind::second_buffers, .at = single.at});
-      lines.push_back(single.at);
-    }
-    if (const Trial trial = trials.with_edits(edits); trial.beats(best)) {
-      const std::string text =
-          is_tik ? fmt::format("Give `for_range` thread_num=2 at {}.", places_of(lines))
-                 : fmt::format("Have `InitBuffer` give {} 2 buffers, at {}.",
-                               listed(names_in(some, &Single::name)), places_of(lines));
-      best = {"buffers", text, lines, *trial.cycles};
-    }
-  };
-  if (!singles.empty()) {
-    double_up(singles);
-  }
-  // Memory may allow only some.
-  if (!best && singles.size() > 1) {
-    double_up(std::span(singles).first(1));
-    double_up(std::span(singles).last(1));
-  }
+  const std::optional<Advice> best = !trials.is_editable() ? std::nullopt
+                                     : trials.is_tik() ? best_doubling(trials, single_loops(trials))
+                                     : trials.is_ascend_c() && !found.empty()
+                                         ? best_doubling(trials, single_queues(trials))
+                                         : std::nullopt;
   if (best) {
     found.push_back(*best);
   }

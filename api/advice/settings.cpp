@@ -24,6 +24,10 @@ Found best_setting(const Trials& trials, const std::string& name,
   for (const std::string& value : values) {
     if (const Trial trial = trials.with_setting(name, value); trial.beats(best)) {
       best = {topic, fmt::format(fmt::runtime(text), value), {}, *trial.cycles};
+      // A change to the call can gain most, and yet leave the cause in the kernel.
+      if (!trial.stall.empty()) {
+        best->text += fmt::format(" It is then bound by {}.", trial.stall);
+      }
     }
   }
   return best ? Found{*best} : Found{};
@@ -132,8 +136,8 @@ Found cores(const Trials& trials) {
     counts.insert(std::to_string(count));
   }
   counts.erase(std::to_string(now));
-  const bool has_blocks = find_parameter(trials.request.parameters, "blocks") != nullptr &&
-                          trials.program.dialect == "ascend-c";
+  const bool has_blocks =
+      find_parameter(trials.request.parameters, "blocks") != nullptr && trials.is_ascend_c();
   return has_blocks
              ? best_setting(trials, "blocks", counts, "cores", "Launch it with `-p blocks={}`.")
              : best_setting(trials, "cores", counts, "cores", "Run it with `--cores {}`.");

@@ -13,6 +13,7 @@
 #include <tuple>
 #include <utility>
 
+#include "api/advice/auto_sync.h"
 #include "api/advice/topics.h"
 #include "isa/edit/code.h"
 #include "isa/literals.h"
@@ -22,8 +23,7 @@ namespace npusim::api::advice {
 namespace {
 
 using Words = std::vector<std::string>;
-/// The second pipe must wait for the first.
-using Order = std::pair<PipeId, PipeId>;
+constexpr size_t kMostOrders = 3;
 
 /// A barrier's line, or the lines of a flag's sets and waits.
 struct SyncSite {
@@ -100,8 +100,7 @@ class SyncSearch {
       return {};
     }
     Found found;
-    // Each would cost Ascend C a compilation.
-    const size_t singles = sites_.size() == 1 || program_.dialect == "ascend-c" ? 0 : singles_;
+    const size_t singles = sites_.size() == 1 ? 0 : singles_;
     for (const SyncSite& site : std::span(sites_).first(std::min(singles, sites_.size()))) {
       if (const auto alone = as_written({site}).cycles) {
         found.push_back(advice_for({site}, *alone));
@@ -119,17 +118,20 @@ class SyncSearch {
   /// Leaves only the sites that change.
   std::optional<int64_t> search() {
     // TIK adds whatever is needed in their place.
-    if (program_.dialect == "tik") {
+    if (trials_.is_tik()) {
       --rounds_;
       if (const Trial trial = as_written(sites_); trial.new_findings.empty()) {
         return trial.cycles;
       }
+    } else if (const auto* on = find_parameter(trials_.prepared.lowered.parameters, "auto_sync");
+               trials_.is_ascend_c() && on != nullptr && *on == "1") {
+      keep_what_would_return();
     }
     for (int round = 0; round < rounds_ && !sites_.empty(); ++round) {
       std::vector<uint32_t> origins;
       const Trial trial = trials_.with_program(edited(sites_, origins));
       if (trial.new_findings.empty()) {
-        return trial.cycles && trials_.lowers_edits() ? as_written(sites_).cycles : trial.cycles;
+        return trial.cycles && trials_.is_tik() ? as_written(sites_).cycles : trial.cycles;
       }
       const bool has_race =
           std::ranges::count(trial.new_findings, FindingKind::race, &Finding::kind) != 0;
@@ -154,9 +156,21 @@ class SyncSearch {
     return std::nullopt;
   }
 
+  /// Leaves Ascend C's compiler nothing to add, so that the edited program is what it would give.
+  void keep_what_would_return() {
+    AutoSync compiler(trials_);
+    for (SyncSite& site : sites_) {
+      for (const uint32_t at : site.instructions) {
+        site.orders.merge(compiler.remove(at));
+      }
+    }
+    std::erase_if(sites_, [&](const SyncSite& site) {
+      return site.orders.size() > (word(site.instructions[0], 0) == "all" ? kMostOrders : 0);
+    });
+  }
+
   /// Finds the site that most likely ordered two instructions, and has it do so again.
   void restore(const SyncSites& tried, uint32_t earlier, uint32_t later, bool is_race) {
-    constexpr size_t kMostOrders = 3;
     const Order order{pipe_of(earlier), pipe_of(later)};
     const int64_t often = std::min(trials_.executions[earlier], trials_.executions[later]);
     std::vector<std::tuple<bool, bool, bool, bool, uint32_t, size_t, uint32_t>> ranked;
@@ -271,7 +285,7 @@ class SyncSearch {
 
   /// With the change made as the user would make it.
   [[nodiscard]] Trial as_written(const SyncSites& sites) const {
-    if (!trials_.lowers_edits()) {
+    if (!trials_.is_tik()) {
       std::vector<uint32_t> origins;
       return trials_.with_program(edited(sites, origins));
     }

@@ -11,8 +11,21 @@
 #include "files/input_file.h"
 #include "isa/errors.h"
 #include "traces/text.h"
+#include "traces/verdict.h"
 
 namespace npusim::api {
+namespace {
+
+std::string bounding_stall(const Result& result) {
+  const std::vector<traces::Statement> statements = traces::totals_by_statement(result.view());
+  const std::vector<traces::Stall> stalls = traces::stalls_of(result.view(), statements);
+  return !stalls.empty() && stalls[0].stops_issue &&
+                 traces::verdict(result.view()).bound == "waiting"
+             ? describe(*result.program, stalls[0])
+             : "";
+}
+
+}  // namespace
 
 Trials::Trials(Request asked, const Prepared& ready, SharedWork& shared, const Result& run,
                Poll poll)
@@ -28,6 +41,15 @@ Trials::Trials(Request asked, const Prepared& ready, SharedWork& shared, const R
 Trial Trials::with_program(Program changed) const {
   Prepared ready = prepared;
   ready.lowered.program = std::make_shared<const Program>(std::move(changed));
+  return attempt(request, &ready);
+}
+
+Trial Trials::with_all_flags(Program changed) const {
+  Prepared ready = prepared;
+  ready.lowered.program = std::make_shared<const Program>(std::move(changed));
+  const auto wider = std::make_shared<Chip>(chip);
+  wider->flags = kMostFlags;
+  ready.chip = wider;
   return attempt(request, &ready);
 }
 
@@ -69,6 +91,7 @@ Trial Trials::attempt(const Request& changed, const Prepared* ready) const {
   }
   if (result.status == Status::ok && trial.new_findings.empty() && has_right_outputs(result)) {
     trial.cycles = result.cycles;
+    trial.stall = bounding_stall(result);
   }
   return trial;
 }

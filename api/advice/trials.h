@@ -20,6 +20,8 @@ struct Trial {
   /// check.
   std::optional<int64_t> cycles{};
   std::vector<Finding> new_findings{};
+  /// With `cycles`: the wait of the scalar unit that bounds the changed run, if one does.
+  std::string stall{};
 
   [[nodiscard]] bool beats(const std::optional<Advice>& best) const {
     return cycles && (!best || *cycles < best->cycles);
@@ -35,17 +37,17 @@ class Trials {
   Trials(Request asked, const Prepared& ready, SharedWork& shared, const Result& run, Poll poll);
 
   [[nodiscard]] Trial with_program(Program changed) const;
-  /// Only if lowers_edits().
+  /// On a chip that has kMostFlags flag ids.
+  [[nodiscard]] Trial with_all_flags(Program changed) const;
+  /// Only if is_tik().
   [[nodiscard]] Trial with_edits(std::vector<LineEdit> edits) const;
   /// As Request::set().
   [[nodiscard]] Trial with_setting(const std::string& name, const std::string& value) const;
   /// The cycles with other costs, if they gain.
   [[nodiscard]] std::optional<int64_t> bound(Retime retime) const;
 
-  /// Whether a change to the source may move buffers or synchronisation on other lines.
-  [[nodiscard]] bool lowers_edits() const {
-    return program.dialect == "tik" || program.dialect == "ascend-c";
-  }
+  [[nodiscard]] bool is_tik() const { return program.dialect == "tik"; }
+  [[nodiscard]] bool is_ascend_c() const { return program.dialect == "ascend-c"; }
   /// Whether the user wrote the program's lines, and not a graph's or an operator's builder.
   [[nodiscard]] bool is_editable() const {
     return program.launches.empty() && program.dialect != "builder";

@@ -1,5 +1,4 @@
-// npusim-cc [--entry=NAME] [--local] [--auto-sync] [-IFOLDER] [-DMACRO]
-//           [--rewrite FILE LINE PATTERN REPLACEMENT] -- FILE...
+// npusim-cc [--entry=NAME] [--local] [--auto-sync] [-IFOLDER] [-DMACRO] -- FILE...
 // For an operator project, --start=TEXT comes before the source, and --header=NAME=PATH finds a
 // header. For a file of a host program, --host gives its host code, and --program the kernel whose
 // symbol is the entry. --describe gives the parameters and the launch but no assembly.
@@ -38,7 +37,6 @@ struct Options {
   bool for_host = false;
   bool describes = false;
   std::vector<std::string> for_clang{};
-  std::vector<Rewrite> rewrites{};
   std::vector<std::string> files{};
 };
 
@@ -57,9 +55,6 @@ Options parse_options(const std::vector<std::string>& words) {
       options.describes = true;
     } else if (*word == "--auto-sync") {
       options.auto_sync = true;
-    } else if (*word == "--rewrite" && words.end() - word > 4) {
-      options.rewrites.push_back({word[1], std::stoul(word[2]), word[3], word[4]});
-      word += 4;
     } else if (word->size() > 2 &&
                (word->starts_with("-I") || word->starts_with("-D") ||
                 word->starts_with("--header=") || word->starts_with("--start="))) {
@@ -104,9 +99,6 @@ std::string compile_file(const std::string& file, const Options& options, Clang&
   llvm::copy_if(options.files, std::back_inserter(headers), is_header);
   // A launch may be in any included file.
   std::string text = clang.gather(file, headers);
-  for (const Rewrite& rewrite : options.rewrites) {
-    rewrite_line(text, rewrite);
-  }
   (options.is_program ? start_launches : blank_launches)(text);
   if (kernel.convention == Convention::blocks) {
     prepare_ascend_source(text, {clang.files_read.begin(), clang.files_read.end()}, kernel.launch,

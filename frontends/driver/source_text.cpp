@@ -9,11 +9,9 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <filesystem>
 #include <map>
 
 #include "frontends/ir/source_files.h"
-#include "isa/errors.h"
 
 namespace npusim::frontends {
 namespace {
@@ -270,27 +268,6 @@ void cast_through_float(std::string& text, size_t line, size_t column) {
     text.replace(at, parts[4].empty() ? parts[1].size() : parts[0].size(),
                  "(" + type + ")(__npusim_by_float<" + type + ">)");
   }
-}
-
-void rewrite_line(std::string& text, const Rewrite& rewrite) {
-  const llvm::Regex pattern(rewrite.pattern);
-  const auto normal = [](llvm::StringRef file) {
-    return std::filesystem::absolute(file.empty() ? "." : file.str()).lexically_normal();
-  };
-  std::string result;
-  for_each_line(text, [&](llvm::StringRef line, llvm::StringRef file, size_t number) {
-    llvm::SmallVector<llvm::StringRef> match;
-    if (number == rewrite.line && normal(file) == normal(escaped(rewrite.file))) {
-      if (!pattern.match(line)) {
-        throw InputError("nothing to rewrite in " + line.str());
-      }
-      for (; pattern.match(line, &match); line = line.substr(match[0].end() - line.begin())) {
-        result.append(line.begin(), match[0].begin()).append(rewrite.replacement);
-      }
-    }
-    result.append(line).push_back('\n');
-  });
-  text = std::move(result);
 }
 
 std::vector<std::string> find_all(std::string_view pattern, std::string_view text) {

@@ -30,17 +30,6 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines);
 /// between half and bfloat16_t. It moves the rest of the line.
 void cast_through_float(std::string& text, size_t line, size_t column);
 
-struct Rewrite {
-  std::string file;
-  size_t line;
-  /// A regular expression.
-  std::string pattern;
-  std::string replacement;
-};
-/// Replaces each match in one line of an included file. Columns move. Throws InputError if that
-/// line has none.
-void rewrite_line(std::string& text, const Rewrite& rewrite);
-
 /// The first group of each match of a regular expression.
 std::vector<std::string> find_all(std::string_view pattern, std::string_view text);
 

@@ -27,14 +27,16 @@ std::vector<Range> possible_extents(const Program& program) {
       const std::vector<Operand>& operands = instruction.operands;
       const bool is_fixed =
           operands[1].kind != Operand::Kind::reg && operands[2].kind != Operand::Kind::reg;
-      const Range extent = is_fixed ? extent_of(operands[1].value, operands[2].value) : kAnywhere;
       if (operands[0].kind == Operand::Kind::reg) {
         for (BufferId id = 0; id < extents.size(); ++id) {
           extents[id] = program.buffers[id].role == Buffer::Role::scoped ? kAnywhere : extents[id];
         }
         break;
       }
-      Range& all = extents[tag_of(operands[0].value) - 1];
+      const int64_t origin = program.buffers[operands[0].buffer()].address;
+      const Range extent =
+          is_fixed ? extent_of(origin + operands[1].value, operands[2].value) : kAnywhere;
+      Range& all = extents[operands[0].buffer()];
       all = {std::min(all.begin, extent.begin), std::max(all.end, extent.end)};
     }
   }

@@ -81,13 +81,14 @@ void BufferTable::begin_block() {
   for (BufferId id = 0; id < buffers_.size(); ++id) {
     if (const Buffer& declared = program_.buffers[id]; declared.role == Buffer::Role::local) {
       reporter_.at(declared.location);
-      open(id, declared.address, declared.size);
+      open(id, 0, declared.size);
     }
   }
 }
 
 void BufferTable::open(BufferId id, int64_t address, int64_t bytes) {
   const Buffer& declared = program_.buffers[id];
+  address += declared.address;
   LiveBuffer& buffer = buffers_[id];
   const Memory& memory = chip_.memories[buffer.memory];
   if (buffer.memory == kGlobalMemory) {

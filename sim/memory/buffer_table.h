@@ -54,6 +54,7 @@ class BufferTable {
   void begin_block();
   /// Frees the core's memories, once it has run its last block.
   void release() { memories_.clear(); }
+  /// `address` counts from the declared one, which is 0 for a scoped buffer unless advice moves it.
   void open(BufferId id, int64_t address, int64_t bytes);
   void close(BufferId id, uint32_t instruction) {
     buffers_[id].live = false;

@@ -18,7 +18,6 @@
 #include "isa/literals.h"
 #include "isa/teams.h"
 #include "sources/c/binder.h"
-#include "sources/c/line_edits.h"
 #include "sources/c/teams.h"
 #include "sources/once.h"
 
@@ -172,9 +171,7 @@ class AscendKernel final : public c::AscendSource {
     for (const auto& more : {tensor_macros(target), source_.defines}) {
       source.defines.insert(source.defines.end(), more.begin(), more.end());
     }
-    source.edits = target.edits;
-    const std::string variant = fmt::format("{} {} {} {}", auto_sync, option, source.defines,
-                                            c::rewrite_options(source.edits));
+    const std::string variant = fmt::format("{} {} {}", auto_sync, option, source.defines);
     const c::Compilation& compilation =
         compilations_.get(variant, [=] { return c::compile(source, auto_sync); });
     compilation.note_files();

@@ -7,9 +7,9 @@
 #include "files/descriptor.h"
 #include "files/files_read.h"
 #include "isa/assembly/assembly.h"
-#include "sources/c/line_edits.h"
 #include "sources/cache.h"
 #include "sources/process.h"
+#include "sources/unsupported.h"
 
 namespace npusim::sources::c {
 namespace {
@@ -20,7 +20,7 @@ std::string answer_of(std::vector<std::string> words) {
   constexpr int kLibraryMissing = 127;
   if (outcome.status == kBadInput) {
     std::ranges::for_each(frontends::parse_compiled_kernel(outcome.output).files_read, note_read);
-    throw InputError(outcome.messages);
+    throw InputError(with_reason(outcome.messages));
   }
   if (outcome.status == kLibraryMissing) {
     throw InputError("C kernels need LLVM 19: apt install clang-19\n" + outcome.messages);
@@ -49,7 +49,6 @@ Compilation compile(const KernelSource& source, bool auto_sync) {
   for (const std::string& definition : source.defines) {
     words.push_back("-D" + definition);
   }
-  std::ranges::copy(rewrite_options(source.edits), std::back_inserter(words));
   words.emplace_back("--");
   for (const std::string& file : source.files) {
     if (access(file.c_str(), R_OK) != 0) {

@@ -1,5 +1,6 @@
 """Each piece of advice is applied to the source, and must give the cycles that it promised."""
 
+import os
 import re
 from pathlib import Path
 
@@ -282,6 +283,103 @@ def test_ascend_c_gets_buffers_a_gap_and_blocks():
     init = "pipe.InitBuffer(yQueue"
     kernel.confirm(kernel.on("banks"), init, "TBuf<> spare; pipe.InitBuffer(spare, 256); " + init)
     kernel.confirm(kernel.on("cores"), blocks=int(quoted(kernel.on("cores"))[0].split("=")[1]))
+
+
+SCALE = """\
+#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __aicore__ void scale(__gm__ float* x, __gm__ float* y) {
+  GlobalTensor<float> xGm, yGm;
+  xGm.SetGlobalBuffer(x);
+  yGm.SetGlobalBuffer(y);
+  TPipe pipe;
+  TQue<TPosition::VECIN, 1> xQueue;
+  TQue<TPosition::VECOUT, 1> yQueue;
+  TBuf<> one, other;
+  pipe.InitBuffer(xQueue, 1, 8192);
+  pipe.InitBuffer(yQueue, 1, 8192);
+  pipe.InitBuffer(one, 8192);
+  pipe.InitBuffer(other, 8192);
+  for (int at = 0; at < 32768; at += 2048) {
+    LocalTensor<float> in = xQueue.AllocTensor<float>();
+    DataCopy(in, xGm[at], 2048);
+    xQueue.EnQue(in);
+    in = xQueue.DeQue<float>();
+    LocalTensor<float> out = yQueue.AllocTensor<float>();
+    Muls(out, in, 2.0f, 2048);
+    //more
+    xQueue.FreeTensor(in);
+    yQueue.EnQue(out);
+    out = yQueue.DeQue<float>();
+    DataCopy(yGm[at], out, 2048);
+    yQueue.FreeTensor(out);
+  }
+}
+"""
+
+
+@needs_llvm
+@pytest.mark.parametrize(
+    ("more", "topic"), [("PipeBarrier<PIPE_ALL>();", "barrier"), ("", "buffers")]
+)
+def test_advice_on_ascend_c_compiles_nothing(cli, more, topic):
+    Path("k.cpp").write_text(SCALE.replace("//more", more))
+    cache = Path(os.environ["XDG_CACHE_HOME"])
+    cli("run", "k.cpp", "--shape", 32768)
+    compiled = set(cache.rglob("*"))
+    advice = cli.json("run", "k.cpp", "--shape", 32768, "--advise")["advice"]
+    assert topic in [each["topic"] for each in advice if not each["bound"]]
+    assert compiled == set(cache.rglob("*")) != set()
+
+
+@needs_llvm
+def test_ascend_c_keeps_a_barrier_that_its_compiler_would_put_back():
+    def kernel(second):
+        # No two of these calls touch the same bytes, but the compiler sees only whole buffers.
+        fills = f"""for (int k = 0; k < 512; k += 64) {{
+            Duplicate(one.Get<float>()[k], 1.0f, 64);
+            PipeBarrier<PIPE_V>();
+            Duplicate({second}.Get<float>()[1024 + k], 1.0f, 64);
+            PipeBarrier<PIPE_V>(); // stays
+        }}"""
+        return Advised(SCALE.replace("//more", fills), ".cpp", shape=32768)
+
+    assert all(each.topic != "barrier" for each in kernel("one").advice)
+    apart = kernel("other")
+    advice = apart.on("barrier")
+    assert len(advice.lines) == 1
+    lines = apart.text.splitlines(keepends=True)
+    apart.confirm(advice, "".join(lines[advice.line - 2 : advice.line]), lines[advice.line - 2])
+
+
+@needs_llvm
+def test_ascend_c_gets_no_buffers_that_break_the_kernel():
+    # With one buffer, a tile's store also keeps the next tile from overwriting `one`.
+    text = SCALE.replace("Muls(out,", "Muls(one.Get<float>(),")
+    text = text.replace("DataCopy(yGm[at], out,", "DataCopy(yGm[at], one.Get<float>(),")
+    kernel = Advised(text, ".cpp", shape=32768)
+    assert "give 'xQueue' 2 buffers" in kernel.on("buffers").text
+    kernel.confirm(kernel.on("buffers"), "xQueue, 1", "xQueue, 2")
+
+    pool = "TBufPool<TPosition::VECCALC> pool; pipe.InitBufPool(pool, 32768); TBuf<>"
+    full = SCALE.replace("TBuf<>", pool).replace("pipe.InitBuffer", "pool.InitBuffer")
+    assert all(each.bound for each in Advised(full, ".cpp", shape=32768).advice)
+
+
+def test_more_cores_name_the_cause_that_they_leave():
+    text = TIK.replace("kernel_name=", "cores=2, kernel_name=").replace(
+        "with t.for_range(0, 16) as i:",
+        "with t.for_range(0, cores, block_num=cores) as core,"
+        " t.for_range(0, 16 // cores, thread_num=2) as turn:\n"
+        "        i = core * (16 // cores) + turn",
+    )
+    read = '        t.vec_adds(1, b, b, t.Scalar("float16", init_value=a[0]), 1, 8, 8)\n'
+    text = text.replace("(0, 8):", "(0, 2):").replace(
+        "        t.data_move(z", read + "        t.data_move(z"
+    )
+    kernel = Advised(text, ".py", shape=16 * 8192, chip="ascend910b", cores=1)
+    cause = f"then bound by the scalar read of 'a' at .*:{kernel.line_of('Scalar')}"
+    assert re.search(cause, kernel.on("cores").text)
 
 
 @needs_llvm

@@ -21,12 +21,6 @@ inline uint32_t pipe_ends[static_cast<int>(Hardware::MAX)];
 inline EventIds pipe_freed;
 inline Placement placements[__npusim_most_in_loop + kMostQueueBuffers];
 
-/// What `--advise` adds to a call of InitBuffer: more buffers, and free bytes before them.
-struct Trial {
-  uint8_t buffers;
-  uint32_t gap;
-};
-
 template <HardEvent... events>
 __NPUSIM_CALL void AwaitFreed(EventIds& freed) {
   (AwaitAll<events>(freed[events]), ...);
@@ -277,17 +271,6 @@ class TPipe : detail::Allocator {
   __NPUSIM_CALL bool InitBuffer(TBuf<position>& buffer, uint8_t, uint32_t bytes,
                                 const char* name = __npusim_name(1)) {
     return InitBuffer(buffer, bytes, name);
-  }
-  template <class Queue>
-  __NPUSIM_CALL bool InitBuffer(detail::Trial trial, Queue& queue, uint8_t count, uint32_t bytes,
-                                const char* name = __npusim_name(2)) {
-    EndOf(Hardware::UB) += trial.gap;
-    return InitBuffer(queue, count + trial.buffers, bytes, name);
-  }
-  template <TPosition position>
-  __NPUSIM_CALL bool InitBuffer(detail::Trial trial, TBuf<position>& buffer, uint32_t bytes,
-                                const char* name = __npusim_name(2)) {
-    return InitBuffer(trial, buffer, 1, bytes, name);
   }
   template <class Pool>
   __NPUSIM_CALL bool InitBufPool(Pool& pool, uint32_t bytes) {
