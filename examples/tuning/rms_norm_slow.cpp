@@ -1,5 +1,5 @@
-// y = x / sqrt(mean(x * x) + 1e-6) along each float32 row, as a first draft: docs/tuning.md makes
-// it fast. A row is a multiple of 64 elements.
+// y = x / sqrt(mean(x * x) + 1e-6) along each float32 row, as a first draft: docs/tutorial.md
+// makes it fast. A row is a multiple of 64 elements.
 
 #include "kernel_operator.h"
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import manual
 import numpy as np
 import pytest
 
@@ -23,11 +24,7 @@ def run(*command):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugin")
-    run("cmake", "--install", ROOT / "build", "--prefix", folder / "installed")
-    shutil.copytree(ROOT / "examples/plugin", folder / "source")
-    prefix = f"-DCMAKE_PREFIX_PATH={folder}/installed"
-    run("cmake", "-S", folder / "source", "-B", folder / "out", prefix)
-    run("cmake", "--build", folder / "out")
+    manual.follow("operators.md", folder, ROOT / "build/npusim")
     return folder
 
 
@@ -41,16 +38,21 @@ def compile_plugin(source, library, *flags):
 @pytest.mark.parametrize("chip", ["ascend310", "bm1684x", "mlu270"])
 def test_the_example_runs_alone_and_fused(folder, chip):
     command = [folder / "installed/bin/npusim", "run", "--chip", chip]
-    command += ["--plugin", folder / "out/libmy_operators.so"]
+    command += ["--plugin", folder / "build-plugin/libmy_operators.so"]
     assert "y matches the reference" in run(*command, "square", "-p", "a=3")
-    shown = run(*command, folder / "source/graph.toml")
+    shown = run(*command, folder / "examples/plugin/graph.toml")
     assert "y matches the reference" in shown
     assert "layer group relu+square" in shown
 
 
 def test_only_what_is_named_loads(cli, folder):
-    library = shutil.copy(folder / "out/libmy_operators.so", "mine.so")
-    for listed, found in [("", False), ("::", False), (library, True), (f":{folder}/out", True)]:
+    library = shutil.copy(folder / "build-plugin/libmy_operators.so", "mine.so")
+    for listed, found in [
+        ("", False),
+        ("::", False),
+        (library, True),
+        (f":{folder}/build-plugin", True),
+    ]:
         env = os.environ | {"NPUSIM_PLUGIN_PATH": listed}
         assert ("square" in cli("kernels", env=env).stdout) == found
         cli("run", "square", env=env, exit=0 if found else 2)
@@ -66,13 +68,13 @@ def test_a_wrong_plugin_is_a_clear_error(cli, folder):
     assert "lacks the symbol npusim_plugin_version" in refusal(compile_plugin("empty.cpp", "a.so"))
     Path("old.cpp").write_text("long npusim_plugin_version[2];")
     assert "built for plugin interface 0.0" in refusal(compile_plugin("old.cpp", "b.so"))
-    original = folder / "out/libmy_operators.so"
+    original = folder / "build-plugin/libmy_operators.so"
     copy = shutil.copy(original, "copy.so")
     assert "copy.so: there is already an operator named 'square'" in refusal(original, copy)
 
 
 def test_a_plugin_that_is_cut_short_is_refused(cli, folder):
-    whole = (folder / "out/libmy_operators.so").read_bytes()
+    whole = (folder / "build-plugin/libmy_operators.so").read_bytes()
     for size in (0, 40, 100, 5000, len(whole) // 2, len(whole) - 1):
         Path("cut.so").write_bytes(whole[:size])
         shown = cli("run", "square", "--plugin", "cut.so", exit=2).stderr

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import manual
 import pytest
 
 
@@ -13,12 +14,9 @@ def run(*command, exit=0):
 
 @pytest.mark.unsanitized
 def test_a_kernel_builds_and_runs_outside_the_tree(cli):
-    prefix = cli.folder / "installed"
-    run("cmake", "--install", cli.path.parent, "--prefix", prefix)
-    run("cmake", "-S", cli.root / "examples/builder", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", "out")
+    manual.follow("writing-kernels.md", cli.folder, cli.path)
     for chip in ("ascend310", "mlu270", "bm1684x"):
         for tiling in ("static", "dynamic", "scalar"):
-            shown = run("out/scale_add", f"chip={chip}", f"tiling={tiling}", "a=0.3")
+            shown = run("build-example/scale_add", f"chip={chip}", f"tiling={tiling}", "a=0.3")
             assert "the reference" in shown
-    assert "the valid range" in run("out/scale_add", "tile=9999999", exit=2)
+    assert "the valid range" in run("build-example/scale_add", "tile=9999999", exit=2)

@@ -1,55 +1,64 @@
-"""Runs the commands that the documentation shows."""
+"""Runs the commands and the Python that the manual shows, and checks that it shows no others."""
 
-import os
 import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import call_pages
+import manual
 import pytest
+from manual import PAGES, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
-# These set up or test the checkout, as .ci/run does.
-SETUP = re.compile(r"(make|sudo|git clone|pip install)\b")
-
-
-def commands_of(page):
-    return [
-        command
-        for block in BLOCK.findall(page.read_text())
-        for command in COMMAND.findall(block)
-        if not SETUP.match(command)
-    ]
+# Their tests go on from what the page has built, or need an environment of their own.
+FOLLOWED_BY = {
+    "frameworks.md": "tests/frameworks/test_frameworks_page.py",
+    "operators.md": "tests/graphs/test_plugins.py",
+    "writing-kernels.md": "tests/kernels/test_example.py",
+}
+RUNNABLE = [
+    name
+    for name, text in PAGES.items()
+    if name not in FOLLOWED_BY and re.search("^```(console|python)", text, re.M)
+]
 
 
-PAGES = [page for page in [*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")] if commands_of(page)]
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_the_page_works_as_written(cli, page):
+    manual.follow(page, cli.folder, cli.path)
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_the_commands_work_as_written(cli, page):
-    generated = shutil.ignore_patterns(".*", "build", "build-*", "dist", "__pycache__")
-    shutil.copytree(ROOT, cli.folder, ignore=generated, dirs_exist_ok=True)
-    for name in ("build", ".venv"):
-        Path(name).symlink_to(ROOT / name)
-    path = f"{cli.path.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    for command in commands_of(page):
-        done = subprocess.run(
-            ["bash", "-c", command],
-            env={**os.environ, "PATH": path},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=600,
-            check=False,
-        )
-        expected = re.search(r"# exit (\d+)$", command)
-        assert done.returncode == (int(expected[1]) if expected else 0), (
-            f"$ {command}\n{done.stdout}{done.stderr}"
-        )
+def test_other_tests_follow_the_other_pages():
+    for page, test in FOLLOWED_BY.items():
+        assert page in (ROOT / test).read_text()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_command_is_left_untested(cli, page):
+    assert list(manual.untested(PAGES[page], lambda verb: cli(verb, "--help").stdout)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```sh\nls\n```",
+        "```py\nprint()\n```",
+        "```text\nnpusim run vadd\n```",
+        "```\n$ ls\n```",
+        "\n    npusim run vadd\n",
+        "```console\n$ make nothing\n```",
+        "```console\n$ sudo true\n```",
+        "Try `make nothing`.",
+        "Try `python bench/nothing.py`.",
+        "Try `npusim run vadd --fast`.",
+    ],
+)
+def test_an_untested_command_is_noticed(cli, text):
+    assert list(manual.untested(text, lambda verb: cli(verb, "--help").stdout))
+
+
+def test_output_that_a_command_does_not_print_is_noticed():
+    assert manual.shows("a  b\n...\nd ... f", "0\na b\nc\nd e\n f")
+    assert not manual.shows("12 cycles", "112 cycles")
 
 
 def test_the_instruction_reference_is_current(cli):
@@ -68,11 +77,22 @@ def test_the_page_of_calls_is_current(name):
     )
 
 
-def test_links_between_pages_lead_somewhere():
-    links = [
-        (page, target)
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        for target in re.findall(r"\]\(([\w./-]+\.\w+)(?:#[\w-]*)?\)", page.read_text())
-    ]
-    assert len(links) > 20
-    assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", manual.BLOCK.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    page = manual.path_of(name)
+    for file, anchor in re.findall(
+        r"\]\(([\w./-]*\.\w+|[\w.-]*/[\w./-]*|)(#[\w-]+)?\)", PAGES[name]
+    ):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor[1:] in anchors_of(target), file + anchor
+
+
+def test_the_readme_lists_every_page():
+    index = PAGES["README.md"].partition("## Documentation")[2]
+    assert [name for name in PAGES if f"{name})" not in index] == ["README.md"]

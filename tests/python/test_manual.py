@@ -1,25 +1,13 @@
-"""The manual's Python runs as written, and its list of TIK calls is the real one."""
+"""The manual's list of TIK calls is the real one."""
 
 import re
 from fnmatch import filter as matching
 from pathlib import Path
 
-import pytest
-
 from npusim import tik
 from npusim.tik.calls import Calls
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-
-
-@pytest.mark.parametrize(
-    "page", ["python.md", "tik.md", "graphs.md", "host-programs.md", "debugging.md"]
-)
-def test_the_code_runs(page, monkeypatch):
-    monkeypatch.chdir(DOCS.parent)
-    blocks = re.findall(r"^```python\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
-    assert blocks
-    exec("\n".join(blocks), {})
 
 
 def test_every_call_is_listed_on_the_right_side():
