@@ -1,4 +1,5 @@
-// Factors of every type are widened to float32 panels, so one kernel serves them all.
+// Factors are widened to panels of 32-bit words, so one kernel serves them all. A word is a float32,
+// or two 16-bit integers.
 
 // clang-format off
 #include "sim/ops/values/targets.h"
@@ -29,10 +30,11 @@ using FloatTag = TagOf<float>;
 using WordTag = TagOf<uint32_t>;
 using IntegerTag = TagOf<int32_t>;
 using Words = hn::Vec<WordTag>;
+using Integers = hn::Vec<IntegerTag>;
 
 constexpr int kWidth = kLanes<FloatTag>;
 constexpr int kBlockWords = matrix::kBlockBytes / 4;
-/// Of a panel. So few products of 8-bit integers have an exact sum in float32.
+/// Of a panel. An integer sum saturates only after each.
 constexpr int64_t kPanelDepth = 128;
 constexpr int64_t kPanelRows = 256;
 /// The sums that stay in registers.
@@ -82,7 +84,11 @@ HWY_INLINE Floats round_to_hf32(Words bits, bool ties_away) {
   return hn::IfThenElse(hn::IsNaN(value), value, hn::BitCast(FloatTag{}, rounded));
 }
 
-/// Element `part` of each word.
+constexpr bool is_integral(FactorType type) { return bits_of(type) <= 8; }
+/// The words of a panel that one word of a factor makes.
+constexpr int parts_of(FactorType type) { return (is_integral(type) ? 16 : 32) / bits_of(type); }
+
+/// Element `part` of each word; of integers, of each half of a word.
 template <FactorType kType>
 HWY_INLINE Floats element_of(Words words, int part, bool ties_away) {
   constexpr int kBits = bits_of(kType);
@@ -96,31 +102,39 @@ HWY_INLINE Floats element_of(Words words, int part, bool ties_away) {
     return hn::BitCast(FloatTag{},
                        hn::ShiftLeft<16>(part == 0 ? words : hn::ShiftRight<16>(words)));
   } else {
-    const Words top = hn::ShiftLeftSame(words, 32 - kBits * (part + 1));
-    return hn::ConvertTo(FloatTag{},
-                         kType == FactorType::u8
-                             ? hn::BitCast(IntegerTag{}, hn::ShiftRight<32 - kBits>(top))
-                             : hn::ShiftRight<32 - kBits>(hn::BitCast(IntegerTag{}, top)));
+    constexpr uint32_t kBothHalves = 0x10001;
+    const Words pair =
+        hn::And(hn::ShiftRightSame(words, kBits * part), splat<Words>(((1 << kBits) - 1) * kBothHalves));
+    const Words signs =
+        hn::And(pair, splat<Words>(kType == FactorType::u8 ? 0 : kBothHalves << (kBits - 1)));
+    return hn::BitCast(FloatTag{},
+                       hn::Or(pair, hn::ShiftLeft<17 - kBits>(signs) - hn::ShiftLeft<1>(signs)));
   }
 }
 
-/// Widens 16 rows, from depth `first` on, into panel[k][row].
+/// Widens 16 rows, from depth `first` on, into panel[step][row].
 template <FactorType kType>
 void pack_as(const Factor& factor, int64_t band, int64_t first, int64_t depth, float* panel) {
-  constexpr int kParts = 32 / bits_of(kType);
+  constexpr int kParts = parts_of(kType);
   constexpr int64_t kBlockDepth = block_elements(kType);
   const std::byte* fractal =
       factor.fractals + band * factor.band_pitch + first / kBlockDepth * factor.block_pitch;
   for (int64_t k = 0; k < depth; k += kBlockDepth, fractal += factor.block_pitch) {
+    float* const steps = panel + k / kBlockDepth * kBlockWords * kParts * kSide;
     for (int64_t row = 0; row < kSide; row += kWidth) {
       Words words[kBlockWords];
       load_transposed(fractal + row * matrix::kBlockBytes, words);
 #pragma GCC unroll 8
       for (int j = 0; j < kBlockWords; ++j) {
+        // A word's elements are multiplied together, so those past the depth must be 0.
+        if (const int64_t bits = (depth - k) * bits_of(kType) - int64_t{32} * j;
+            is_integral(kType) && bits > 0 && bits < 32) {
+          words[j] = hn::And(words[j], splat<Words>((1U << bits) - 1));
+        }
 #pragma GCC unroll 4
         for (int part = 0; part < kParts; ++part) {
           hn::Store(element_of<kType>(words[j], part, factor.ties_away), FloatTag{},
-                    panel + (k + j * kParts + part) * kSide + row);
+                    steps + (j * kParts + part) * kSide + row);
         }
       }
     }
@@ -140,11 +154,25 @@ auto* packer_of(FactorType type) {
 }
 
 /// Highway's portable MulAdd rounds twice.
-HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats sum) {
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
 #if HWY_TARGET == HWY_SCALAR
   return splat<Floats>(std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(sum)));
 #else
   return hn::MulAdd(a, b, sum);
+#endif
+}
+
+HWY_INLINE Integers multiply_add(Floats a, Floats b, Integers sum) {
+#if HWY_TARGET == HWY_SCALAR
+  const auto x = std::bit_cast<std::array<int16_t, 2>>(hn::GetLane(a));
+  const auto y = std::bit_cast<std::array<int16_t, 2>>(hn::GetLane(b));
+  return sum + splat<Integers>(x[0] * y[0] + x[1] * y[1]);
+#else
+  const hn::Repartition<int16_t, FloatTag> halves;
+  // On x86 the first sum takes both products.
+  Integers second = hn::Zero(IntegerTag{});
+  return hn::ReorderWidenMulAccumulate(IntegerTag{}, hn::BitCast(halves, a), hn::BitCast(halves, b),
+                                       sum, second);
 #endif
 }
 
@@ -155,7 +183,8 @@ struct Pass {
   /// Floats from one band of a panel to the next.
   int64_t band = 0;
   int64_t rows = 0;
-  int64_t depth = 0;
+  /// The words along k.
+  int64_t steps = 0;
   std::byte* sums = nullptr;
   int64_t strip_pitch = 0;
   DType type{};
@@ -163,13 +192,10 @@ struct Pass {
 };
 
 /// Adds with saturation, and sets the sign of `saturated` in the lanes that needed it.
-HWY_INLINE auto add_integers(hn::Vec<IntegerTag> old, Floats addend, bool is_unsigned,
-                             hn::Vec<IntegerTag>& saturated) {
-  using Integers = hn::Vec<IntegerTag>;
+HWY_INLINE Integers add_integers(Integers old, Integers b, bool is_unsigned, Integers& saturated) {
   // With its top bit flipped, an unsigned number saturates as a signed one does.
   const auto flip = splat<Integers>(is_unsigned ? INT32_MIN : 0);
   const Integers a = hn::Xor(old, flip);
-  const Integers b = hn::ConvertTo(IntegerTag{}, addend);
   const Integers sum =
       hn::BitCast(IntegerTag{}, hn::BitCast(WordTag{}, a) + hn::BitCast(WordTag{}, b));
   const Integers wrapped = hn::And(hn::Xor(a, sum), hn::Xor(b, sum));
@@ -188,30 +214,31 @@ bool add_columns(const Pass pass, int64_t first_column) {
     right[v] = pass.right + column / kSide * pass.band + column % kSide;
     sums[v] = pass.sums + column / kSide * pass.strip_pitch + column % kSide * 4;
   }
+  using SumTag = std::conditional_t<kIsFloat, FloatTag, IntegerTag>;
   const Floats zero = hn::Zero(FloatTag{});
   Floats not_finite = zero;
   auto saturated = hn::Zero(IntegerTag{});
   for (int64_t row = 0; row < pass.rows; row += kTileRows) {
     const auto place = [&](int r, int v) { return sums[v] + (row + r) * kSide * 4; };
-    Floats tile[kTileRows][kVectors];
+    hn::Vec<SumTag> tile[kTileRows][kVectors];
 #pragma GCC unroll 16
     for (int i = 0; i < kTileRows * kVectors; ++i) {
       const int r = i / kVectors;
       const int v = i % kVectors;
       tile[r][v] =
-          kIsFloat && pass.accumulates ? load_lanes(FloatTag{}, place(r, v), kWidth) : zero;
+          kIsFloat && pass.accumulates ? load_lanes(SumTag{}, place(r, v), kWidth) : hn::Zero(SumTag{});
       // As an integer, since the sums may end sooner.
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place(r, v)) +
                                                        kTileRows * kSide * 4));
     }
     const float* const left = pass.left + row / kSide * pass.band + row % kSide;
 #pragma GCC unroll 2
-    for (int64_t at = 0; at < pass.depth * kSide; at += kSide) {
+    for (int64_t at = 0; at < pass.steps * kSide; at += kSide) {
 #pragma GCC unroll 16
       for (int i = 0; i < kTileRows * kVectors; ++i) {
         const int r = i / kVectors;
         const int v = i % kVectors;
-        tile[r][v] = fused_multiply_add(splat<Floats>(left[at + r]),
+        tile[r][v] = multiply_add(splat<Floats>(left[at + r]),
                                         hn::Load(FloatTag{}, right[v] + at), tile[r][v]);
       }
     }
@@ -249,7 +276,8 @@ bool add_strips(const Pass& pass, int64_t strips) {
 bool add_product(const Product& product) {
   alignas(64) std::array<float, kPanelRows * kPanelDepth> left;
   alignas(64) std::array<float, kTileStrips * kSide * kPanelDepth> right;
-  const auto pack_left = packer_of(product.left.type);
+  const FactorType type = product.left.type;
+  const auto pack_left = packer_of(type);
   const auto pack_right = packer_of(product.right.type);
   const int64_t strips = divide_up(product.n, kSide);
   Pass pass{.left = left.data(),
@@ -260,16 +288,18 @@ bool add_product(const Product& product) {
   for (int64_t top = 0; top < product.m; top += kPanelRows) {
     pass.rows = std::min(kPanelRows, product.m - top);
     for (int64_t first = 0; first < product.k; first += kPanelDepth) {
-      pass.depth = std::min(kPanelDepth, product.k - first);
-      pass.band = rounded_up(pass.depth, block_elements(product.left.type)) * kSide;
+      const int64_t depth = std::min(kPanelDepth, product.k - first);
+      const int64_t words = divide_up(depth * bits_of(type), 32);
+      pass.steps = is_integral(type) ? words * parts_of(type) : depth;
+      pass.band = rounded_up(words, kBlockWords) * parts_of(type) * kSide;
       pass.accumulates = product.accumulates || first > 0;
       for (int64_t band = 0; band * kSide < pass.rows; ++band) {
-        pack_left(product.left, top / kSide + band, first, pass.depth, &left[band * pass.band]);
+        pack_left(product.left, top / kSide + band, first, depth, &left[band * pass.band]);
       }
       for (int64_t strip = 0; strip < strips; strip += kTileStrips) {
         const int64_t count = std::min<int64_t>(kTileStrips, strips - strip);
         for (int64_t band = 0; band < count; ++band) {
-          pack_right(product.right, strip + band, first, pass.depth, &right[band * pass.band]);
+          pack_right(product.right, strip + band, first, depth, &right[band * pass.band]);
         }
         pass.sums = product.sums + product.index_of(top, strip * kSide) * 4;
         is_ordinary &=
