@@ -11,7 +11,8 @@ namespace {
 
 using structured::Arrays;
 
-/// Calls `rule(a, undefined bits of a, b, those of b)` for each element's undefined bits.
+/// Calls `rule(a, undefined bits of a, b, those of b)` for the undefined bits of each result that may
+/// have any.
 template <class Rule>
 int64_t mark_each(Arrays& arrays, Rule rule) {
   const Operation& operation = arrays.operation;
@@ -22,7 +23,13 @@ int64_t mark_each(Arrays& arrays, Rule rule) {
   std::byte* const results = arrays.write(0);
   visit_word(arrays.size, [&]<class T>(T) {
     const T scalar = has_scalar ? static_cast<T>(operation.operands[2]) : 0;
-    for (int64_t i = 0; i < operation.elements; ++i) {
+    constexpr int64_t kInWord = sizeof(uint64_t) / sizeof(T);
+    const int64_t count = operation.elements;
+    for (int64_t i = 0; i < count; ++i) {
+      for (; i + kInWord < count && (word_at<uint64_t>(marks[0] + i * sizeof(T), 0) |
+                                     word_at<uint64_t>(marks[1] + i * sizeof(T), 0)) == 0;) {
+        i += kInWord;
+      }
       const T b = has_scalar ? scalar : word_at<T>(values[1], i);
       const T b_marks = has_scalar ? 0 : word_at<T>(marks[1], i);
       set_word(results, i,

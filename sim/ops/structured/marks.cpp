@@ -1,6 +1,7 @@
 // Finds an operation's undefined results, and where each began, by running it over marks.
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <tuple>
 
@@ -27,13 +28,16 @@ struct Cause {
 /// Calls `visit(Range, std::byte)` for each stretch of equal marks that are not 0.
 template <class Visit>
 void for_each_stretch(const std::vector<std::byte>& marks, Visit visit) {
-  constexpr int64_t kWordBytes = sizeof(uint64_t);
+  using Words = std::array<uint64_t, 4>;
   const int64_t size = std::ssize(marks);
   for (int64_t at = 0, end = 0; at < size; at = end) {
     const std::byte mark = marks[at];
     const uint64_t word = std::to_integer<uint64_t>(mark) * 0x0101010101010101;
-    while (end + kWordBytes <= size && word_at<uint64_t>(&marks[end], 0) == word) {
-      end += kWordBytes;
+    for (; end + int64_t{sizeof(Words)} <= size; end += sizeof(Words)) {
+      const auto [a, b, c, d] = word_at<Words>(&marks[end], 0);
+      if (((a ^ word) | (b ^ word) | (c ^ word) | (d ^ word)) != 0) {
+        break;
+      }
     }
     while (end < size && marks[end] == mark) {
       ++end;
@@ -63,6 +67,7 @@ std::vector<Cause> causes_of(const std::vector<Source>& sources) {
     }
     if (last == nullptr || (alike == 1 && last->origin.bytes != origin.bytes)) {
       last = &causes.emplace_back(Cause{origin});
+      last->sources.reserve(sources.size());
     } else if (Range& bounds = last->origin.bytes; bounds != origin.bytes) {
       last->origin.is_sparse = true;
       bounds = {std::min(bounds.begin, origin.bytes.begin), std::max(bounds.end, origin.bytes.end)};
@@ -230,8 +235,10 @@ void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges
                               : tracer.blame_rest(causes[index].origin);
   }
   for (std::vector<TaintedBytes>& results : undefined) {
-    std::ranges::stable_sort(results, {},
-                             [](const TaintedBytes& bytes) { return bytes.range.begin; });
+    const auto begin_of = [](const TaintedBytes& bytes) { return bytes.range.begin; };
+    if (!std::ranges::is_sorted(results, {}, begin_of)) {
+      std::ranges::stable_sort(results, {}, begin_of);
+    }
   }
 }
 
