@@ -7,8 +7,8 @@
 #include <ranges>
 #include <set>
 
+#include "sim/ops/copies.h"
 #include "sim/ops/family.h"
-#include "sim/view/walk.h"
 
 namespace npusim::debug {
 namespace {

@@ -47,7 +47,7 @@ void scan(DType type, std::span<const std::byte> elements, Visit visit) {
 
 std::vector<std::byte> elements_of(const View& view) {
   std::vector<std::byte> elements(view.elements * view.element_bytes);
-  gather(view, elements.data());
+  for_each_run(view, [&](Range run, int64_t at) { view.buffer->region->read(run, &elements[at]); });
   return elements;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "isa/lists.h"
+#include "sim/ops/copies.h"
 #include "sim/ops/values/directed.h"
 #include "sim/ops/values/wide.h"
 #include "sim/view/forms.h"
@@ -121,13 +122,13 @@ void resolve_tensor(Resolver& resolver, Operation& operation) {
 
 /// Whether the elements may be taken in any order, and are scattered enough for that to pay.
 bool is_worth_staging(const Operation& operation) {
-  constexpr int64_t kShortRunBytes = 256;
   const View& destination = operation.views[0];
+  const int64_t short_run_bytes = destination.contiguous ? 64 : 32;
   JointPiece piece = joint_piece(operation.all_views(), 0);
   const int64_t run = take_run(piece, element_sizes(operation.all_views()));
   const int64_t distinct_bytes =
       sum_of(destination.spans, [](const Span& span) { return span.length * span.count; });
-  return run * destination.element_bytes < kShortRunBytes &&
+  return run * destination.element_bytes < short_run_bytes &&
          distinct_bytes == destination.elements * destination.element_bytes;
 }
 
@@ -156,6 +157,28 @@ int64_t execute_staged(const Operation& operation, std::vector<std::byte>& scrat
   return overflow;
 }
 
+/// As a few masked repeats are, which would take longer to plan than to run. Fills `rows` if so.
+bool are_few_rows(const Operation& operation, JointPiece::Axis& rows) {
+  constexpr int64_t kFewRows = 8;
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    const View& view = operation.views[slot];
+    const Strided& piece = view.pieces[0];
+    if (view.pieces.size() != 1 || piece.offset != 0 || piece.count[0] > kFewRows ||
+        (piece.rank != 1 && (piece.rank != 2 || piece.stride[1] != view.element_bytes))) {
+      return false;
+    }
+    rows.count = piece.count[0];
+    rows.stride[slot] = piece.stride[0];
+  }
+  return true;
+}
+
+/// As lanes are. Such rows share sets in the host's cache, and go slower in one loop than singly.
+bool are_pages_apart(const JointPiece& rows) {
+  constexpr int64_t kPageBytes = 4096;
+  return rows.rank != 0 && rows.axes[rows.rank - 1].stride[0] >= kPageBytes;
+}
+
 int64_t execute_in_order(const Operation& operation) {
   const std::span<const View> views = operation.all_views();
   ElementRun run{.operation = &operation};
@@ -164,7 +187,10 @@ int64_t execute_in_order(const Operation& operation) {
   for (size_t index = 0; index < views[0].pieces.size(); ++index) {
     JointPiece piece = joint_piece(views, index);
     const int64_t count = take_run(piece, element_sizes(views));
+    const JointPiece::Axis rows =
+        are_pages_apart(piece) ? JointPiece::Axis{1, {}} : take_rows(piece);
     run.count = count;
+    run.rows = &rows;
     for_each_offset(piece, [&](const PerView& offset) {
       run.destination = views[0].host + offset[0];
       for (size_t slot = 1; slot < views.size(); ++slot) {
@@ -174,7 +200,7 @@ int64_t execute_in_order(const Operation& operation) {
           overflow != kNoOverflow && first_overflow == kNoOverflow) {
         first_overflow = done + overflow;
       }
-      done += count;
+      done += rows.count * count;
     });
   }
   return first_overflow;
@@ -251,6 +277,11 @@ int64_t run_elementwise(const Operation& operation, OperationContext& context) {
     return execute_staged(operation, context.scratch, /*copies_sources=*/true);
   }
   if (contiguous) {
+    return operation.element_function(run);
+  }
+  if (JointPiece::Axis rows{}; are_few_rows(operation, rows)) {
+    run.count /= rows.count;
+    run.rows = &rows;
     return operation.element_function(run);
   }
   return operation.order == Order::any && is_worth_staging(operation)

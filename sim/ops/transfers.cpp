@@ -10,6 +10,7 @@
 
 #include "isa/amounts.h"
 #include "isa/block_layout.h"
+#include "sim/ops/copies.h"
 #include "sim/ops/elementwise.h"
 #include "sim/ops/structured/family.h"
 

@@ -11,8 +11,8 @@ namespace {
 
 using structured::Arrays;
 
-/// Calls `rule(a, undefined bits of a, b, those of b)` for the undefined bits of each result that may
-/// have any.
+/// Calls `rule(a, undefined bits of a, b, those of b)` for the undefined bits of each result that
+/// may have any.
 template <class Rule>
 int64_t mark_each(Arrays& arrays, Rule rule) {
   const Operation& operation = arrays.operation;

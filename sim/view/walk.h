@@ -1,8 +1,6 @@
 #pragma once
 
-// Walking strided views, and copying through them.
-
-#include <vector>
+// Walking strided views.
 
 #include "sim/memory/buffer_table.h"
 #include "sim/view/pieces.h"
@@ -33,6 +31,8 @@ JointPiece joint_piece(std::span<const View> views, size_t index);
 
 /// Takes the innermost axis off if it is dense in every view. Returns its count, or else 1.
 int64_t take_run(JointPiece& piece, const PerView& element_bytes);
+/// Takes the innermost axis off, whatever its strides. Without one, there is a single row.
+JointPiece::Axis take_rows(JointPiece& piece);
 
 /// Calls `visit(const PerView& offsets)` for each element of the piece, in order.
 template <class Visit>
@@ -72,15 +72,5 @@ void for_each_run(const View& view, Visit visit) {
     });
   }
 }
-
-/// Copies a view's elements to or from a dense array, in the view's order. A view without a buffer
-/// needs only `host`, `element_bytes` and `pieces`.
-void gather(const View& view, std::byte* dense);
-void scatter(const View& view, const std::byte* dense);
-
-/// Copies the elements of slot 1 of the piece to slot 0.
-void copy_piece(JointPiece piece, int64_t element_bytes, std::byte* to, const std::byte* from);
-/// Copies the second view to the first. Their pieces have the same counts.
-void copy_views(const Operation& operation, std::vector<std::byte>& scratch);
 
 }  // namespace npusim

@@ -245,6 +245,30 @@ TEST_CASE("reductions round at each level of a tree of adjacent pairs") {
   });
 }
 
+TEST_CASE("a reduction keeps infinities and the first zero's sign, and a NaN in any place") {
+  on_each_target([] {
+    for (const DType type : kTypes) {
+      const int lanes = 256 / size_of(type);
+      const auto reduce = [&](std::string_view mnemonic, const Values& a, std::string_view rest) {
+        Rig rig("ascend910b");
+        rig.local("d", type, {0, 0, 0}).local("a", type, a);
+        return rig.run(
+            fmt::format("{}.{} @d, @a, repeat=3, mask=50{}", mnemonic, suffix_of(type), rest))["d"];
+      };
+      for (const size_t place : {0, 17, 49}) {
+        Values a(size_t{3} * lanes);
+        a[0] = from_double(type, -0.0);
+        a[lanes + 50] = from_double(type, NAN);
+        a[lanes + place] = from_double(type, HUGE_VAL);
+        CHECK(reduce("vcmax", a, ", index=0") == numbers(type, {-0.0, HUGE_VAL, 0}));
+        CHECK(reduce("vcadd", a, "") == numbers(type, {0, HUGE_VAL, 0}));
+        a[size_t{2} * lanes + place] = from_double(type, NAN);
+        CHECK(reduce("vcmin", a, ", index=0") == numbers(type, {-0.0, 0, NAN}));
+      }
+    }
+  });
+}
+
 TEST_CASE("a float16 sum saturates at each level on a chip that saturates") {
   Values a = numbers(DType::f16, {60000, 60000, -60000, -1000});
   a.resize(128);

@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "isa/lists.h"
 #include "isa/numbers.h"
 #include "tests/values/element_reference.h"
 #include "tests/values/samples.h"
@@ -35,10 +37,14 @@ class Prepared {
     operation.saturate = test.saturate;
   }
 
-  int64_t run(std::byte* destination, std::array<const std::byte*, 3> sources, size_t count) const {
+  int64_t run(std::byte* destination, std::array<const std::byte*, 3> sources, size_t count,
+              int64_t rows = 1) const {
     const ElementFunction function = find_element_function(operation);
     REQUIRE((function != nullptr));
-    return function({destination, sources, count, &operation});
+    const auto length = static_cast<int64_t>(count) / rows;
+    const int64_t pitch = length * size_of(operation.source_type);
+    const JointPiece::Axis axis{rows, {length * size_of(operation.type), pitch, pitch, pitch}};
+    return function({destination, sources, count / rows, &operation, rows == 1 ? nullptr : &axis});
   }
 
   Operation operation;
@@ -83,7 +89,8 @@ std::vector<Element> expected_elements(const ElementCase& test, const Columns& c
 }
 
 /// Runs from odd addresses, with the last byte of each source at the end of its allocation.
-Values run_columns(const ElementCase& test, const Columns& columns, int64_t& overflow) {
+Values run_columns(const ElementCase& test, const Columns& columns, int64_t rows,
+                   int64_t& overflow) {
   constexpr std::byte kGuard{0xa5};
   std::array<std::vector<std::byte>, 4> bytes;
   for (size_t k = 0; k < bytes.size(); ++k) {
@@ -94,21 +101,21 @@ Values run_columns(const ElementCase& test, const Columns& columns, int64_t& ove
   bytes[0].push_back(kGuard);
   overflow = Prepared(test).run(bytes[0].data() + 1,
                                 {bytes[1].data() + 1, bytes[2].data() + 1, bytes[3].data() + 1},
-                                columns[0].size());
+                                columns[0].size(), rows);
   CHECK((bytes[0].front() == kGuard && bytes[0].back() == kGuard));
   return from_bytes(test.type, bytes[0].data() + 1, columns[0].size());
 }
 
-void check(const ElementCase& test, const Columns& columns) {
+void check_run(const ElementCase& test, const Columns& columns,
+               const std::vector<Element>& expected, int64_t rows) {
   INFO(fmt::format("{}.{}.{}.{} scalar {:#x} saturate {}", info(test.opcode).mnemonic,
                    suffix_of(test.type), suffix_of(test.source_type), name_of(test.rounding),
                    test.scalar, test.saturate));
-  const std::vector<Element> expected = expected_elements(test, columns);
   const auto first = std::ranges::find(expected, true, &Element::overflowed);
   std::optional<Values> other_target;
   on_each_target([&] {
     int64_t overflow = 0;
-    const Values results = run_columns(test, columns, overflow);
+    const Values results = run_columns(test, columns, rows, overflow);
     CHECK(overflow == (first == expected.end() ? kNoOverflow : first - expected.begin()));
     if (other_target == results) {
       return;
@@ -125,6 +132,31 @@ void check(const ElementCase& test, const Columns& columns) {
       }
     }
   });
+}
+
+/// After one huge result a run takes another path. So some elements run again, in three rows and
+/// with the huge ones last.
+void check(const ElementCase& test, const Columns& columns) {
+  constexpr size_t kMostAgain = 600;
+  constexpr int64_t kRows = 3;
+  const std::vector<Element> expected = expected_elements(test, columns);
+  check_run(test, columns, expected, 1);
+  std::vector<size_t> order(std::min(kMostAgain, expected.size() / kRows * kRows));
+  for (size_t i = 0; i < order.size(); ++i) {
+    order[i] = i * expected.size() / order.size();
+  }
+  std::ranges::stable_partition(order, [&](size_t i) {
+    const bool converts = info(test.opcode).has(Trait::converts);
+    return std::abs(to_double(test.type, expected[i].bits)) <
+               (test.type == DType::f16 ? 3e4 : 1e18) &&
+           !(converts && std::isnan(to_double(test.source_type, columns[1][i])));
+  });
+  Columns again;
+  for (size_t k = 0; k < columns.size(); ++k) {
+    again[k] =
+        columns[k].empty() ? Values{} : mapped(order, [&](size_t i) { return columns[k][i]; });
+  }
+  check_run(test, again, mapped(order, [&](size_t i) { return expected[i]; }), kRows);
 }
 
 Columns random_columns(const ElementCase& test, size_t count) {
@@ -283,7 +315,7 @@ TEST_CASE("float32 narrows correctly at and beside the ties of 16-bit floats") {
 
 TEST_CASE("a scaled conversion rounds the product once") {
   for (const DType from : {DType::i32, DType::u8, DType::f32}) {
-    for (const double scale : {1.0, 0.3}) {
+    for (const double scale : {1.0, 0.3, 0x1p-8, 0x1p-9}) {
       ElementCase test{Opcode::vconv_scaled, DType::f16, from};
       test.scalar = from_double(DType::f16, scale);
       check(test, mixed_columns(test));

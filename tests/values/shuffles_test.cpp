@@ -1,4 +1,4 @@
-// Transposes, sorts and merges.
+// Strided copies, transposes, sorts and merges.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "isa/numbers.h"
+#include "sim/ops/copies.h"
 #include "tests/values/rig.h"
 
 namespace npusim::test {
@@ -21,22 +22,47 @@ Values transposed(const Values& a, size_t rows) {
   return result;
 }
 
-TEST_CASE("matrices transpose, also in place") {
-  const Values tile = random_values(DType::f16, 256, 1);
-  CHECK(Rig("ascend310").local("a", DType::f16, tile).run("vtranspose.f16 @a, @a")["a"] ==
-        transposed(tile, 16));
-  for (const DType type : {DType::u8, DType::f16, DType::i32, DType::u64}) {
-    for (const auto& [rows, columns] :
-         {std::pair{1, 64}, {3, 32}, {96, 5}, {37, 96}, {64, 83}, {64, 128}}) {
-      const Values a = random_values(type, rows * columns, 2);
-      const bool flat = rows % 64 == 0 && columns % 64 == 0;
-      Rig rig(flat ? "mlu270" : "ascend310p");
-      rig.local("d", type, Values(a.size())).local("a", type, a);
-      rig.run(fmt::format("vtranspose2d.{} @d, @a, rows={}, {}={}", suffix_of(type), rows,
-                          flat ? "count" : "total", columns));
-      CHECK(rig["d"] == transposed(a, rows));
+TEST_CASE("a strided copy touches only its own runs") {
+  constexpr int64_t kRuns = 131;
+  on_each_target([] {
+    for (const int64_t size : {1, 2, 4, 8, 32, 64, 128, 200}) {
+      for (const auto& [to, from] : {std::pair{1, 2}, {1, 3}, {1, 4}, {1, 8}, {2, 1}, {3, 2}}) {
+        const auto bytes = [&](int64_t step, unsigned seed) {
+          return to_bytes(DType::u8,
+                          random_values(DType::u8, ((kRuns - 1) * step + 1) * size, seed));
+        };
+        const std::vector<std::byte> source = bytes(from, 1);
+        std::vector<std::byte> result = bytes(to, 2);
+        std::vector<std::byte> expected = result;
+        for (int64_t run = 0; run < kRuns; ++run) {
+          std::copy_n(&source[run * from * size], size, &expected[run * to * size]);
+        }
+        copy_piece(JointPiece{}.then(kRuns, {to * size, from * size}).then(size, {1, 1}), 1,
+                   result.data(), source.data());
+        CHECK(result == expected);
+      }
     }
-  }
+  });
+}
+
+TEST_CASE("matrices transpose, also in place") {
+  on_each_target([] {
+    const Values tile = random_values(DType::f16, 256, 1);
+    CHECK(Rig("ascend310").local("a", DType::f16, tile).run("vtranspose.f16 @a, @a")["a"] ==
+          transposed(tile, 16));
+    for (const DType type : {DType::u8, DType::f16, DType::i32, DType::u64}) {
+      for (const auto& [rows, columns] :
+           {std::pair{1, 64}, {3, 32}, {96, 5}, {37, 96}, {64, 83}, {64, 128}}) {
+        const Values a = random_values(type, rows * columns, 2);
+        const bool flat = rows % 64 == 0 && columns % 64 == 0;
+        Rig rig(flat ? "mlu270" : "ascend310p");
+        rig.local("d", type, Values(a.size())).local("a", type, a);
+        rig.run(fmt::format("vtranspose2d.{} @d, @a, rows={}, {}={}", suffix_of(type), rows,
+                            flat ? "count" : "total", columns));
+        CHECK(rig["d"] == transposed(a, rows));
+      }
+    }
+  });
 }
 
 using BlockList = std::array<int, 16>;
@@ -50,41 +76,43 @@ std::string addresses(std::string_view buffer, const BlockList& blocks) {
 }
 
 TEST_CASE("vnchwconv transposes any two lists of blocks") {
-  BlockList ascending;
-  BlockList descending;
-  BlockList scattered;
-  for (int i = 0; i < 16; ++i) {
-    ascending[i] = i;
-    descending[i] = 60 - 4 * i;
-    scattered[i] = i * 7 % 16;
-  }
-  for (const DType type : {DType::i8, DType::f16, DType::u32}) {
-    const int width = 32 / size_of(type);
-    for (const auto& [to, from] :
-         {std::pair{ascending, descending}, {scattered, ascending}, {ascending, scattered}}) {
-      for (const int repeats : {1, 3}) {
-        const int to_half = repeats / 2;
-        const Values a = random_values(type, 80 * width, 1);
-        Values expected = small_values(type, 80 * width, 2);
-        Rig rig("ascend910b");
-        rig.local("d", type, expected).local("a", type, a);
-        rig.run(fmt::format("vnchwconv.{} {}{}repeat={}, step=(16, 1), halves=({}, {})",
-                            suffix_of(type), addresses("d", to), addresses("a", from), repeats,
-                            to_half, 1 - to_half));
-        for (int r = repeats == 1 ? 1 : 0; r < std::max(repeats, 2); ++r) {
-          for (int i = 0; i < 16; ++i) {
-            for (int j = 0; j < std::min(width, 16); ++j) {
-              const int row = width == 8 ? 2 * j + i / 8 : j;
-              const int column = width == 32 ? 16 * to_half + i : i % width;
-              expected[(to[row] + 16 * r) * width + column] =
-                  a[(from[i] + r) * width + j + (width == 32 ? 16 * (1 - to_half) : 0)];
+  on_each_target([] {
+    BlockList ascending;
+    BlockList descending;
+    BlockList scattered;
+    for (int i = 0; i < 16; ++i) {
+      ascending[i] = i;
+      descending[i] = 60 - 4 * i;
+      scattered[i] = i * 7 % 16;
+    }
+    for (const DType type : {DType::i8, DType::f16, DType::u32}) {
+      const int width = 32 / size_of(type);
+      for (const auto& [to, from] :
+           {std::pair{ascending, descending}, {scattered, ascending}, {ascending, scattered}}) {
+        for (const int repeats : {1, 3}) {
+          const int to_half = repeats / 2;
+          const Values a = random_values(type, 80 * width, 1);
+          Values expected = small_values(type, 80 * width, 2);
+          Rig rig("ascend910b");
+          rig.local("d", type, expected).local("a", type, a);
+          rig.run(fmt::format("vnchwconv.{} {}{}repeat={}, step=(16, 1), halves=({}, {})",
+                              suffix_of(type), addresses("d", to), addresses("a", from), repeats,
+                              to_half, 1 - to_half));
+          for (int r = repeats == 1 ? 1 : 0; r < std::max(repeats, 2); ++r) {
+            for (int i = 0; i < 16; ++i) {
+              for (int j = 0; j < std::min(width, 16); ++j) {
+                const int row = width == 8 ? 2 * j + i / 8 : j;
+                const int column = width == 32 ? 16 * to_half + i : i % width;
+                expected[(to[row] + 16 * r) * width + column] =
+                    a[(from[i] + r) * width + j + (width == 32 ? 16 * (1 - to_half) : 0)];
+              }
             }
           }
+          CHECK(rig["d"] == expected);
         }
-        CHECK(rig["d"] == expected);
       }
     }
-  }
+  });
 }
 
 TEST_CASE("vconcat and vextract move one element of each proposal") {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "sim/ops/copies.h"
 #include "sim/ops/elementwise.h"
 #include "sim/ops/matrix/setup.h"
-#include "sim/view/walk.h"
 
 namespace npusim::matrix {
 namespace {

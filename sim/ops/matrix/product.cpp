@@ -1,5 +1,5 @@
-// Factors are widened to panels of 32-bit words, so one kernel serves them all. A word is a float32,
-// or two 16-bit integers.
+// Factors are widened to panels of 32-bit words, so one kernel serves them all. A word is a
+// float32, or two 16-bit integers.
 
 // clang-format off
 #include "sim/ops/values/targets.h"
@@ -103,8 +103,8 @@ HWY_INLINE Floats element_of(Words words, int part, bool ties_away) {
                        hn::ShiftLeft<16>(part == 0 ? words : hn::ShiftRight<16>(words)));
   } else {
     constexpr uint32_t kBothHalves = 0x10001;
-    const Words pair =
-        hn::And(hn::ShiftRightSame(words, kBits * part), splat<Words>(((1 << kBits) - 1) * kBothHalves));
+    const Words pair = hn::And(hn::ShiftRightSame(words, kBits * part),
+                               splat<Words>(((1 << kBits) - 1) * kBothHalves));
     const Words signs =
         hn::And(pair, splat<Words>(kType == FactorType::u8 ? 0 : kBothHalves << (kBits - 1)));
     return hn::BitCast(FloatTag{},
@@ -225,8 +225,8 @@ bool add_columns(const Pass pass, int64_t first_column) {
     for (int i = 0; i < kTileRows * kVectors; ++i) {
       const int r = i / kVectors;
       const int v = i % kVectors;
-      tile[r][v] =
-          kIsFloat && pass.accumulates ? load_lanes(SumTag{}, place(r, v), kWidth) : hn::Zero(SumTag{});
+      tile[r][v] = kIsFloat && pass.accumulates ? load_lanes(SumTag{}, place(r, v), kWidth)
+                                                : hn::Zero(SumTag{});
       // As an integer, since the sums may end sooner.
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place(r, v)) +
                                                        kTileRows * kSide * 4));
@@ -238,8 +238,8 @@ bool add_columns(const Pass pass, int64_t first_column) {
       for (int i = 0; i < kTileRows * kVectors; ++i) {
         const int r = i / kVectors;
         const int v = i % kVectors;
-        tile[r][v] = multiply_add(splat<Floats>(left[at + r]),
-                                        hn::Load(FloatTag{}, right[v] + at), tile[r][v]);
+        tile[r][v] = multiply_add(splat<Floats>(left[at + r]), hn::Load(FloatTag{}, right[v] + at),
+                                  tile[r][v]);
       }
     }
 #pragma GCC unroll 16

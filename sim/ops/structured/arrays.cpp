@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "sim/ops/copies.h"
 #include "sim/ops/values/masks.h"
-#include "sim/view/walk.h"
 
 namespace npusim::structured {
 namespace {
@@ -88,15 +88,18 @@ const std::byte* Arrays::enabled_bits() {
   return bits;
 }
 
+bool Arrays::lies_as_slots(size_t view) const {
+  return !tracing() && operation.block_stride[view] == 1 && operation.views[view].position >= 0 &&
+         (operation.repeats == 1 || operation.repeat_stride[view] == kBlocksPerRepeat);
+}
+
 const std::byte* Arrays::read_slots(size_t view, uint64_t disabled) {
   if (is_unmasked(operation)) {
     return read(view);
   }
   std::byte* const slots = scratch(slot_count(operation) * size);
-  const View& source = operation.views[view];
-  if (!tracing() && operation.block_stride[view] == 1 && source.position >= 0 &&
-      (operation.repeats == 1 || operation.repeat_stride[view] == kBlocksPerRepeat)) {
-    // The memory is laid out as the slots are, up to the last enabled one.
+  if (lies_as_slots(view)) {
+    const View& source = operation.views[view];
     const int64_t present = source.high / size;
     select_by_bits(ByteCount(size), enabled_bits(), {source.host}, {.value = disabled},
                    ElementCount(present), slots);

@@ -34,6 +34,8 @@ class Arrays {
 
   /// A bit for each slot.
   const std::byte* enabled_bits();
+  /// Whether a view's memory is laid out as its slots are, up to the last enabled one.
+  [[nodiscard]] bool lies_as_slots(size_t view) const;
   /// The slots of a view from Setup::lanes().
   const std::byte* read_slots(size_t view, uint64_t disabled);
   /// Writes the enabled slots of a view of these lanes.

@@ -188,7 +188,7 @@ int64_t run_pack(Arrays& arrays) {
   std::byte* const results = arrays.write(0);
   if (kept != 0) {
     pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements),
-                 results);
+                 {results, results + kept * arrays.size});
   }
   auto number = static_cast<uint32_t>(kept);
   std::byte* const end = results + operation.views[0].elements * arrays.size;

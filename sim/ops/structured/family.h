@@ -3,10 +3,10 @@
 // Operations whose operands differ in shape: reductions, comparisons, transposes, gathers. A family
 // is two functions, one over a Setup and one over Arrays.
 
+#include "sim/ops/copies.h"
 #include "sim/ops/family.h"
 #include "sim/ops/structured/arrays.h"
 #include "sim/ops/structured/setup.h"
-#include "sim/view/walk.h"
 
 namespace npusim::structured {
 

@@ -98,13 +98,12 @@ void resolve_transpose_blocks(Setup& setup) {
   }
 }
 
-/// The rows of the first repeat, and the bytes to those of the next. Values stay where they are.
+/// A tile for each repeat. Values stay where they are.
 template <class Byte>
-std::pair<Tile<Byte>, int64_t> tile_of(Arrays& arrays, Access access) {
+TileRows<Byte> tiles_of(Arrays& arrays, Access access) {
   const Operation& operation = arrays.operation;
   const int64_t row_bytes = tile_row_elements(arrays.size) * arrays.size;
-  Tile<Byte> tile{};
-  int64_t step = 0;
+  TileRows<Byte> tiles;
   size_t row = 0;
   for (size_t index = 0; index < operation.views.size(); ++index) {
     const View& view = operation.views[index];
@@ -113,22 +112,18 @@ std::pair<Tile<Byte>, int64_t> tile_of(Arrays& arrays, Access access) {
     }
     const Strided& piece = view.pieces[0];
     const int64_t rows = piece.count[1];
-    step = arrays.tracing() ? rows * row_bytes : piece.stride[0];
+    tiles.step = arrays.tracing() ? rows * row_bytes : piece.stride[0];
     for (int64_t i = 0; i < rows; ++i) {
-      tile[row++] = arrays.tracing() ? arrays.write(index) + i * row_bytes
-                                     : view.host + piece.offset + i * piece.stride[1];
+      tiles.rows[row++] = arrays.tracing() ? arrays.write(index) + i * row_bytes
+                                           : view.host + piece.offset + i * piece.stride[1];
     }
   }
-  return {tile, step};
+  return tiles;
 }
 
 int64_t run_transpose_blocks(Arrays& arrays) {
-  const auto [destination, destination_step] = tile_of<std::byte>(arrays, Access::write);
-  const auto [source, source_step] = tile_of<const std::byte>(arrays, Access::read);
-  for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
-    transpose_tile(arrays.size, source, repeat * source_step, destination,
-                   repeat * destination_step);
-  }
+  transpose_tiles(arrays.size, tiles_of<const std::byte>(arrays, Access::read),
+                  tiles_of<std::byte>(arrays, Access::write), arrays.operation.repeats);
   return kNoOverflow;
 }
 

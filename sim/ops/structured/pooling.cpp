@@ -87,10 +87,11 @@ void resolve_pool(Setup& setup) {
 }
 
 /// Calls `visit(position, pixels)` with one pixel of every window at a time, in row-major order. A
-/// pixel is `channels` elements of `size` bytes.
+/// pixel is `channels` elements of `size` bytes. If `first` is not null, the first position's go
+/// there instead.
 template <class Visit>
 void for_each_position(Arrays& arrays, int size, uint64_t border_value, const std::byte* image,
-                       int64_t channels, Visit visit) {
+                       int64_t channels, std::byte* first, Visit visit) {
   const Axis h(arrays.operation, 0);
   const Axis w(arrays.operation, 1);
   const int64_t pixel = channels * size;
@@ -113,6 +114,10 @@ void for_each_position(Arrays& arrays, int size, uint64_t border_value, const st
   for (int64_t i = 0; i < h.window; ++i) {
     for (int64_t j = 0; j < w.window; ++j) {
       const int64_t offset = plane.pieces[0].offset = i * h.dilation * row + j * w.dilation * pixel;
+      if (i + j == 0 && first != nullptr) {
+        gather(plane, first);
+        continue;
+      }
       if (windows != 1) {
         gather(plane, dense);
       }
@@ -121,8 +126,8 @@ void for_each_position(Arrays& arrays, int size, uint64_t border_value, const st
   }
 }
 
-/// Folds each window's pixels into `ways` arrays of results by turns. `is_started` says that those
-/// hold values already.
+/// Folds each window's pixels into `ways` (1 or 2) arrays of results by turns. `is_started` says
+/// that those hold values already.
 int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t border_value,
                         const std::byte* image, int64_t channels, std::byte* results,
                         int64_t ways = 1, bool is_started = false) {
@@ -131,8 +136,8 @@ int64_t combine_windows(Arrays& arrays, Opcode opcode, DType type, uint64_t bord
   const ElementStep combine(arrays.operation, opcode, type, type);
   int64_t overflow = kNoOverflow;
   for_each_position(arrays, size_of(type), border_value, image, channels,
-                    [&](int64_t position, const std::byte* pixels) {
-                      std::byte* const into = results + position % ways * bytes;
+                    is_started ? nullptr : results, [&](int64_t position, const std::byte* pixels) {
+                      std::byte* const into = results + (position & (ways - 1)) * bytes;
                       if (position < ways && !is_started) {
                         std::memcpy(into, pixels, bytes);
                       } else if (const int64_t first = combine(into, into, pixels, count);
@@ -218,7 +223,7 @@ int64_t pool_positions(Arrays& arrays, const std::byte* image, int64_t channels,
   const uint64_t worst = from_double(operation.type, wants_largest ? -HUGE_VAL : HUGE_VAL);
   fill_elements(best, count, size, worst);
   fill_elements(results, count, size, 0);
-  for_each_position(arrays, arrays.size, worst, image, channels,
+  for_each_position(arrays, arrays.size, worst, image, channels, nullptr,
                     [&](int64_t position, const std::byte* pixels) {
                       compare_to_bits(operation.type, wants_largest ? Relation::gt : Relation::lt,
                                       {pixels}, {best}, count, better);

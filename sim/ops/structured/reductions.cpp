@@ -54,15 +54,34 @@ struct Results {
   int64_t overflow = kNoOverflow;
 };
 
+/// The level above so many trees of leaves, or null if they need single levels.
+const std::byte* fold_quickly(Arrays& arrays, const Leaves& leaves, int64_t trees) {
+  const Operation& operation = arrays.operation;
+  std::byte* const level = arrays.scratch(trees * arrays.size);
+  return fold_trees(reduction_of(operation.opcode), operation.type, leaves, trees, level) ? level
+                                                                                          : nullptr;
+}
+
 /// `size` is a power of two, or there is one group; then an odd element moves up a level as it is.
-Results fold(Arrays& arrays, const std::byte* elements, int64_t groups, int64_t size) {
+/// `room`, if not null, holds half the elements.
+Results fold(Arrays& arrays, const std::byte* elements, int64_t groups, int64_t size,
+             std::byte* room = nullptr) {
+  for (; size % kTreeLeaves == 0; size /= kTreeLeaves) {
+    const std::byte* const level = fold_quickly(
+        arrays, {elements, static_cast<size_t>(groups * size)}, groups * size / kTreeLeaves);
+    if (level == nullptr) {
+      break;
+    }
+    elements = level;
+  }
   const Operation& operation = arrays.operation;
   const Reduction reduction = reduction_of(operation.opcode);
   const ElementFunction pair_up = find_pair_function(reduction, operation.type);
   // An extreme is one of the elements, so it does not saturate.
   static const Operation kPlain{};
   const Operation* const rules = reduction == Reduction::sum ? &operation : &kPlain;
-  std::byte* const level = arrays.scratch(groups * ((size + 1) / 2) * arrays.size);
+  std::byte* const level =
+      room != nullptr ? room : arrays.scratch(groups * ((size + 1) / 2) * arrays.size);
   Results results{elements};
   for (; size > 1; size = (size + 1) / 2) {
     const int64_t pairs = groups * (size / 2);
@@ -143,13 +162,35 @@ uint64_t neutral_element(const Arrays& arrays) {
   return from_double(arrays.operation.type, reduction == Reduction::largest ? -HUGE_VAL : HUGE_VAL);
 }
 
+/// One result for each `size` slots. Where it can, it masks the lanes as it reads them.
+Results reduce_slots(Arrays& arrays, int64_t groups, int64_t size) {
+  const Operation& operation = arrays.operation;
+  if (!is_unmasked(operation) && arrays.lies_as_slots(1) && !operation.operands.is_counted() &&
+      (operation.lanes == 64 || operation.lanes == 128) && size % kTreeLeaves == 0 &&
+      position_of(operation) == Position::omitted) {
+    const View& source = operation.views[1];
+    const unsigned __int128 later = operation.mask[operation.lanes / 128];
+    const Leaves leaves{source.host, static_cast<size_t>(source.high / arrays.size),
+                        later << 64 | operation.mask[0]};
+    if (const std::byte* level = fold_quickly(arrays, leaves, groups * size / kTreeLeaves)) {
+      return fold(arrays, level, groups, size / kTreeLeaves);
+    }
+  }
+  return reduce(arrays, arrays.read_slots(1, neutral_element(arrays)), groups, size,
+                first_enabled_lane(operation));
+}
+
 int64_t run_reduce_lanes(Arrays& arrays) {
   const Operation& operation = arrays.operation;
   const int64_t size = is_whole(operation) ? slot_count(operation) : group_size(operation);
-  const Results results = reduce(arrays, arrays.read_slots(1, neutral_element(arrays)),
-                                 slot_count(operation) / size, size, first_enabled_lane(operation));
+  const int64_t groups = slot_count(operation) / size;
+  if (size == 2 && position_of(operation) == Position::omitted && is_unmasked(operation) &&
+      !arrays.tracing()) {
+    return fold(arrays, arrays.read(1), groups, size, arrays.write(0)).overflow;
+  }
+  const Results results = reduce_slots(arrays, groups, size);
   const View& destination = operation.views[0];
-  if (destination.elements == slot_count(operation) / size) {
+  if (destination.elements == groups) {
     std::memcpy(arrays.write(0), results.elements,
                 destination.elements * destination.element_bytes);
   } else {

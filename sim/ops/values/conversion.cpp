@@ -25,6 +25,40 @@ struct ToFloat : Rounds {
   HWY_INLINE Floats apply(Floats a) const { return round_to_precision<To>(a, mode); }
 };
 
+#if HWY_TARGET != HWY_SCALAR
+/// The host's conversion can round in these modes, but Highway's cannot.
+template <int kMode>
+struct ToFloat16 : ToFloat<Float16> {
+  using ToFloat::ToFloat;
+  static constexpr float kShortcutBelow = Format<Float16>::kLargest;
+
+  static HWY_INLINE Floats unrounded(Floats a) { return a; }
+  static HWY_INLINE hn::Vec<hn::Rebind<uint16_t, D>> round_small(Floats a) {
+#if HWY_TARGET == HWY_AVX3
+    return {_mm512_maskz_cvtps_ph(UINT16_MAX, a.raw, kMode)};
+#else
+    return {_mm256_cvtps_ph(a.raw, kMode)};
+#endif
+  }
+};
+#endif
+
+template <HalfFloat To, class From>
+ElementFunction find_narrowing(Rounding mode) {
+  using Source = A<From, D>;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<To, Float16> && std::is_same_v<From, float>) {
+    switch (mode) {
+      case Rounding::floor: return &map<To, D, ToFloat16<_MM_FROUND_TO_NEG_INF>, Source>;
+      case Rounding::ceil: return &map<To, D, ToFloat16<_MM_FROUND_TO_POS_INF>, Source>;
+      case Rounding::zero: return &map<To, D, ToFloat16<_MM_FROUND_TO_ZERO>, Source>;
+      default: break;
+    }
+  }
+#endif
+  return mode == Rounding::even ? &map<To, D, Identity, Source> : &map<To, D, ToFloat<To>, Source>;
+}
+
 struct ToInteger : Rounds {
   float for_nan;
 
@@ -75,12 +109,11 @@ template <class To, class From>
 ElementFunction find_pair(Rounding mode) {
   constexpr bool kExactInFloat = Float<From> || sizeof(From) <= 2;
   if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
-    return &convert_integers<To, From>;
+    return &each_row<convert_integers<To, From>>;
   } else if constexpr (std::is_same_v<To, float> && kExactInFloat) {
     return &map<To, D, Identity, A<From, D>>;
   } else if constexpr (HalfFloat<To> && kExactInFloat) {
-    return mode == Rounding::even ? &map<To, D, Identity, A<From, D>>
-                                  : &map<To, D, ToFloat<To>, A<From, D>>;
+    return find_narrowing<To, From>(mode);
   } else if constexpr (std::is_same_v<From, int32_t> &&
                        (std::is_same_v<To, float> || std::is_same_v<To, Float16>)) {
     // An int32 that float32 rounds overflows float16 anyway.
@@ -111,14 +144,15 @@ namespace {
 /// Kernels must often give a scale, and nearly always give 1.
 int64_t convert_scaled(const ElementRun& run) {
   const Operation& operation = *run.operation;
+  const double scale = conversion_scale(operation);
   const ElementFunction direct =
-      conversion_scale(operation) == 1 ? NPUSIM_DISPATCH(find)(operation) : find_small_scaled(run);
+      scale == 1 ? NPUSIM_DISPATCH(find)(operation) : find_small_scaled(run, scale);
   return (direct != nullptr ? direct : find_wide(operation))(run);
 }
 
 ElementFunction find_conversion(const Operation& operation) {
   if (operation.opcode == Opcode::vconv_scaled || operation.operands.has(Field::exponent)) {
-    return find_wide(operation) != nullptr ? convert_scaled : nullptr;
+    return find_wide(operation) != nullptr ? each_row<convert_scaled> : nullptr;
   }
   const ElementFunction direct = NPUSIM_DISPATCH(find)(operation);
   return direct != nullptr ? direct : find_wide(operation);

@@ -86,7 +86,15 @@ struct Product {
   }
 };
 
-ElementFunction find_scaled(const ElementRun& run) {
+struct ExactProduct {
+  static HWY_INLINE Floats apply(Floats a, Floats b) { return a * b; }
+};
+
+ElementFunction find_scaled(const ElementRun& run, double scale) {
+  // Times such a power of two, an int32 that float32 rounds overflows float16 anyway.
+  if (scale >= 0x1p-8 && scale < HUGE_VAL && std::bit_cast<uint64_t>(scale) << 12 == 0) {
+    return &map<Float16, D, ExactProduct, A<int32_t, D>, Scale<D>>;
+  }
   constexpr int32_t kExactBelow = 1 << Format<float>::kDigits;
   // Moved up by that, the exact values are those with no higher bit set.
   auto shifted = hn::Zero(Integers{});
@@ -119,11 +127,11 @@ ElementFunction find_directed(const Operation& operation) {
   return operation.type == DType::f32 ? NPUSIM_DISPATCH(find)(operation) : nullptr;
 }
 
-ElementFunction find_small_scaled(const ElementRun& run) {
+ElementFunction find_small_scaled(const ElementRun& run, double scale) {
   const Operation& operation = *run.operation;
   return operation.type == DType::f16 && operation.source_type == DType::i32 &&
                  operation.rounding == Rounding::even
-             ? NPUSIM_DISPATCH(find_scaled)(run)
+             ? NPUSIM_DISPATCH(find_scaled)(run, scale)
              : nullptr;
 }
 

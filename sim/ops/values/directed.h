@@ -7,8 +7,8 @@ namespace npusim {
 /// A float32 sum or difference that rounds down, up or to zero. Null for any other operation.
 ElementFunction find_directed(const Operation& operation);
 
-/// A scaled conversion of int32 to float16 that rounds to even, if the run's integers are all exact
-/// in float32. Null otherwise.
-ElementFunction find_small_scaled(const ElementRun& run);
+/// A scaled conversion of int32 to float16 that rounds to even, if float32 is wide enough for the
+/// run's first row. Null otherwise.
+ElementFunction find_small_scaled(const ElementRun& run, double scale);
 
 }  // namespace npusim

@@ -37,7 +37,7 @@ ElementFunction find_fused(const Operation& operation) {
   const DType from = operation.source_type;
   const bool narrows =
       operation.type == DType::f16 ? from == DType::f32 : from == DType::f16 || from == DType::i16;
-  return narrows ? compute_and_convert : nullptr;
+  return narrows ? each_row<compute_and_convert> : nullptr;
 }
 
 }  // namespace

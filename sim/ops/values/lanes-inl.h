@@ -147,6 +147,11 @@ HWY_INLINE uint64_t mask_bits(D d, hn::Mask<D> mask) {
   return bits;
 }
 
+template <class D>
+HWY_INLINE auto to_mask(D d, uint64_t word) {
+  return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&word));
+}
+
 /// Every lane holds the value.
 template <class V>
 HWY_INLINE V splat(hn::TFromV<V> value) {

@@ -26,6 +26,7 @@ struct Memory {
   HWY_INLINE hn::Vec<D> at(size_t first, size_t count) const {
     return load<T>(D{}, elements + first * sizeof(T), count);
   }
+  HWY_INLINE void next_row(const PerView& stride) { elements += stride[kIndex + 1]; }
 };
 
 /// The scalar operand at this position of the row.
@@ -36,6 +37,7 @@ struct Immediate {
   HWY_INLINE explicit Immediate(const ElementRun& run)
       : value(hn::Set(D{}, widen(from_register<T>(run.operation->operands[kPosition])))) {}
   HWY_INLINE hn::Vec<D> at(size_t /*first*/, size_t /*count*/) const { return value; }
+  HWY_INLINE void next_row(const PerView& /*stride*/) const {}
 };
 
 template <class T, class D>
@@ -145,12 +147,16 @@ concept NeverOverflows = Op::kNeverOverflows;
 /// An operation whose results are always finite.
 template <class Op>
 concept Bounded = Op::kBounded;
+/// An operation that, where `unrounded(arguments)` is below this in magnitude, gets its result more
+/// cheaply as `round_small()` of that, in the bits to be stored.
+template <class Op>
+concept HasShortcut = Op::kShortcutBelow > 0;
 
+/// Returns the first lane that overflowed, or a negative number.
 template <class T, class Op, class... V>
-HWY_INLINE void map_vector(const Op& op, const Operation& operation, std::byte* destination,
-                           size_t first, size_t count, int64_t& overflow, V... arguments) {
+HWY_INLINE int64_t map_vector(const Op& op, const Operation& operation, std::byte* to, size_t count,
+                              V... arguments) {
   const auto result = op.apply(arguments...);
-  std::byte* const to = destination + first * sizeof(T);
   if constexpr (Float<T> && !Bounded<Op>) {
     using Result = std::remove_const_t<decltype(result)>;
     const hn::DFromV<Result> d;
@@ -159,64 +165,112 @@ HWY_INLINE void map_vector(const Op& op, const Operation& operation, std::byte* 
       (causes.add(arguments), ...);
       const int64_t lane = store_unusual<T>(
           operation, result, causes.worst, HasPole<Op> ? causes.last : splat<Result>(1), to, count);
-      if (!NeverOverflows<Op> && overflow == kNoOverflow && lane >= 0) {
-        overflow = static_cast<int64_t>(first) + lane;
-      }
-      return;
+      return NeverOverflows<Op> ? kNoOverflow : lane;
     }
   }
   store<T>(result, to, count);
+  return kNoOverflow;
 }
 
-/// Stores `kCount` whole vectors, unless a result is beyond T's finite range; one test serves all.
-template <Float T, class D, size_t kCount, class Op, class... Input>
-HWY_INLINE bool map_finite(const Op& op, std::byte* destination, size_t first,
-                           const Input&... inputs) {
-  const hn::Rebind<int32_t, D> words;
-  hn::Vec<hn::Rebind<float, D>> results[kCount];
-  // As integers, magnitudes keep their order, and NaNs come last.
-  auto largest = hn::Zero(words);
+/// Stores `kCount` vectors of so many lanes, unless a result is a NaN or near its limit; one test
+/// serves all.
+template <class T, class D, size_t kCount, class Op, class... Input>
+HWY_INLINE bool map_ordinary(const Op& op, std::byte* destination, size_t first, size_t lanes,
+                             const Input&... inputs) {
+  using V = hn::Vec<std::conditional_t<HasShortcut<Op>, D, hn::Rebind<float, D>>>;
+  V results[kCount];
+  // A sum of squares takes one instruction for each vector. From 1, it is never subnormal.
+  V squares = splat<V>(1);
 #pragma GCC unroll 4
   for (size_t i = 0; i < kCount; ++i) {
-    results[i] = op.apply(inputs.at(first + i * kLanes<D>, kLanes<D>)...);
-    const auto magnitude = hn::BitCast(words, hn::Abs(results[i]));
-    largest = i == 0 ? magnitude : hn::Max(largest, magnitude);
+    if constexpr (HasShortcut<Op>) {
+      results[i] = op.unrounded(inputs.at(first + i * kLanes<D>, lanes)...);
+    } else {
+      results[i] = op.apply(inputs.at(first + i * kLanes<D>, lanes)...);
+    }
+    // Any finite float32 will do.
+    squares = hn::MulAdd(results[i], std::is_same_v<T, float> ? splat<V>(0) : results[i], squares);
   }
-  if (!hn::AllTrue(words, largest < hn::Set(words, std::bit_cast<int32_t>(Format<T>::kOverflow)))) {
+  if constexpr (kCount == 1) {
+    squares = hn::IfThenElseZero(hn::FirstN(hn::DFromV<V>{}, lanes), squares);
+  }
+  V limit;
+  if constexpr (HasShortcut<Op>) {
+    limit = splat<V>(Op::kShortcutBelow);
+  } else {
+    limit = splat<V>(std::min(Format<T>::kOverflow, 0x1p63F));
+  }
+  if (HWY_UNLIKELY(!hn::AllTrue(hn::DFromV<V>{}, squares < limit * limit))) {
     return false;
   }
 #pragma GCC unroll 4
   for (size_t i = 0; i < kCount; ++i) {
-    store<T>(results[i], destination + (first + i * kLanes<D>)*sizeof(T), kLanes<D>);
+    std::byte* const to = destination + (first + i * kLanes<D>)*sizeof(T);
+    if constexpr (HasShortcut<Op>) {
+      store_lanes(op.round_small(results[i]), to, lanes);
+    } else {
+      store<T>(results[i], to, lanes);
+    }
   }
   return true;
 }
 
+/// The rest of a run, from element `first` of `row`, where `destination` and the inputs stand.
 template <class T, class D, class Op, class... Input>
-HWY_INLINE int64_t map_inputs(const ElementRun& run, const Op op, const Input... inputs) {
-  const Operation& operation = *run.operation;
-  std::byte* const destination = run.destination;
+HWY_NOINLINE int64_t map_carefully(const ElementRun& run, int64_t row, size_t first,
+                                   std::byte* destination, const Op op, Input... inputs) {
   const size_t count = run.count;
   int64_t overflow = kNoOverflow;
-  for (size_t i = 0; i < count; i += kLanes<D>) {
-    // The inner loops call nothing, so their constants stay in registers.
-    if constexpr (HWY_TARGET != HWY_SCALAR && Float<T> && !Bounded<Op>) {
-      constexpr size_t kVectors = HWY_TARGET == HWY_AVX3 && std::is_empty_v<Op> ? 4 : 2;
-      while (i + kVectors * kLanes<D> <= count &&
-             map_finite<T, D, kVectors>(op, destination, i, inputs...)) {
-        i += kVectors * kLanes<D>;
-      }
-    } else if constexpr (HWY_TARGET != HWY_SCALAR) {
-      for (; i + kLanes<D> <= count; i += kLanes<D>) {
-        store<T>(op.apply(inputs.at(i, kLanes<D>)...), destination + i * sizeof(T), kLanes<D>);
+  for (;; first = 0, destination += run.rows->stride[0], (inputs.next_row(run.rows->stride), ...)) {
+    for (size_t i = first; i < count; i += kLanes<D>) {
+      const size_t lanes = HWY_TARGET == HWY_SCALAR ? 1 : std::min(kLanes<D>, count - i);
+      const int64_t lane = map_vector<T>(op, *run.operation, destination + i * sizeof(T), lanes,
+                                         inputs.at(i, lanes)...);
+      if (lane >= 0 && overflow == kNoOverflow) {
+        overflow = static_cast<int64_t>(row * count + i) + lane;
       }
     }
-    if (i < count) {
-      const size_t lanes = HWY_TARGET == HWY_SCALAR ? 1 : std::min(kLanes<D>, count - i);
-      map_vector<T>(op, operation, destination, i, lanes, overflow, inputs.at(i, lanes)...);
+    if (run.rows == nullptr || ++row == run.rows->count) {
+      return overflow;
     }
   }
-  return overflow;
+}
+
+/// Its loops call nothing, so their constants stay in registers.
+template <class T, class D, class Op, class... Input>
+HWY_INLINE int64_t map_inputs(const ElementRun& run, const Op op, Input... inputs) {
+  constexpr size_t kWidth = kLanes<D>;
+  constexpr size_t kVectors =
+      HWY_TARGET == HWY_AVX3 && (std::is_empty_v<Op> || HasShortcut<Op>) ? 4 : 2;
+  std::byte* destination = run.destination;
+  const size_t count = run.count;
+  const JointPiece::Axis* const rows = run.rows;
+  for (int64_t row = 0;; destination += rows->stride[0], (inputs.next_row(rows->stride), ...)) {
+    size_t i = 0;
+    if constexpr (HWY_TARGET == HWY_SCALAR) {
+      return map_carefully<T, D>(run, row, i, destination, op, inputs...);
+    } else if constexpr (HasShortcut<Op> || (Float<T> && !Bounded<Op>)) {
+      while (i + kVectors * kWidth <= count &&
+             map_ordinary<T, D, kVectors>(op, destination, i, kWidth, inputs...)) {
+        i += kVectors * kWidth;
+      }
+      for (; i < count; i += kWidth) {
+        if (!map_ordinary<T, D, 1>(op, destination, i, std::min(kWidth, count - i), inputs...)) {
+          return map_carefully<T, D>(run, row, i, destination, op, inputs...);
+        }
+      }
+    } else {
+      for (; i + kWidth <= count; i += kWidth) {
+        store<T>(op.apply(inputs.at(i, kWidth)...), destination + i * sizeof(T), kWidth);
+      }
+      if (i < count) {
+        store<T>(op.apply(inputs.at(i, count - i)...), destination + i * sizeof(T), count - i);
+      }
+    }
+    if (rows == nullptr || ++row == rows->count) {
+      return kNoOverflow;
+    }
+  }
 }
 
 /// The ElementFunction that stores `Op::apply(inputs...)` as T, a vector of D's lanes at a time.

@@ -27,11 +27,6 @@ HWY_INLINE uint64_t load_word(const std::byte* bits, size_t first, size_t count)
   return word & ((uint64_t{1} << (count - first)) - 1);
 }
 
-template <class D>
-HWY_INLINE auto to_mask(D d, uint64_t word) {
-  return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&word));
-}
-
 template <class T>
 struct Reader {
   const std::byte* elements;
@@ -126,9 +121,11 @@ HWY_INLINE std::byte* pack_vector(uint64_t word, const std::byte* from, size_t l
 }
 
 template <class T>
-void pack_as(const std::byte* bits, const std::byte* elements, size_t count, std::byte* to) {
+void pack_as(const std::byte* bits, const std::byte* elements, size_t count,
+             std::span<std::byte> kept) {
   constexpr size_t kStep = kLanes<PackTag<T>>;
-  const std::byte* const end = to + count_bits(bits, count) * sizeof(T);
+  std::byte* to = kept.data();
+  const std::byte* const end = to + kept.size();
   const auto room = [&] { return static_cast<size_t>(end - to) / sizeof(T); };
   for (size_t first = 0; first < count; first += kWordBits) {
     const uint64_t word = load_word(bits, first, count);
@@ -181,9 +178,9 @@ void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones,
 }
 
 void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
-                  ElementCount count, std::byte* destination) {
+                  ElementCount count, std::span<std::byte> kept) {
   visit_word(element_bytes,
-             [&]<class T>(T) { NPUSIM_DISPATCH(pack_as<T>)(bits, elements, count, destination); });
+             [&]<class T>(T) { NPUSIM_DISPATCH(pack_as<T>)(bits, elements, count, kept); });
 }
 
 size_t count_bits(const std::byte* bits, size_t count) {

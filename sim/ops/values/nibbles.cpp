@@ -43,7 +43,7 @@ ElementFunction find_nibbles(const Operation& operation) {
   if (operation.source_type != (packs ? DType::u32 : DType::u8)) {
     return nullptr;
   }
-  return packs ? pack_nibbles : unpack_nibbles;
+  return packs ? each_row<pack_nibbles> : each_row<unpack_nibbles>;
 }
 
 }  // namespace

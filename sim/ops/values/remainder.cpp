@@ -67,7 +67,7 @@ int64_t run_by_element(const ElementRun& run) {
 
 ElementFunction find_by_element(const Operation& operation) {
   return visit_type(operation.type, [](auto type) -> ElementFunction {
-    return &run_by_element<StorageOf<type()>>;
+    return &each_row<run_by_element<StorageOf<type()>>>;
   });
 }
 

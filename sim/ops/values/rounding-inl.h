@@ -82,6 +82,7 @@ struct Scale {
   HWY_INLINE explicit Scale(const ElementRun& run)
       : value(hn::Set(D{}, static_cast<hn::TFromD<D>>(conversion_scale(*run.operation)))) {}
   HWY_INLINE hn::Vec<D> at(size_t /*first*/, size_t /*count*/) const { return value; }
+  HWY_INLINE void next_row(const PerView& /*stride*/) const {}
 };
 
 /// What a table with `kIndexBits` bits of the fraction for its index holds for Op: the value at the

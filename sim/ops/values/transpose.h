@@ -22,11 +22,15 @@ void transpose(ByteCount element_bytes, Rows<const std::byte> source, ElementCou
 constexpr int kTileRows = 16;
 /// A row is 32 bytes; of 8-bit elements, 16.
 template <class Byte>
-using Tile = std::array<Byte*, kTileRows>;
+struct TileRows {
+  /// Of the first tile.
+  std::array<Byte*, kTileRows> rows{};
+  /// The bytes to the next.
+  int64_t step = 0;
+};
 
-/// Writes the source's columns one after another, whatever the overlap of the two. Each offset is
-/// added to all rows of its tile.
-void transpose_tile(int element_bytes, const Tile<const std::byte>& source, int64_t source_offset,
-                    const Tile<std::byte>& destination, int64_t destination_offset);
+/// For each tile in turn, writes the source's columns one after another, whatever the overlap.
+void transpose_tiles(int element_bytes, const TileRows<const std::byte>& source,
+                     const TileRows<std::byte>& destination, int64_t count);
 
 }  // namespace npusim

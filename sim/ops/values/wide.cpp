@@ -85,6 +85,16 @@ struct Product : Rounds {
   HWY_INLINE auto apply(Doubles a, Doubles b) const { return round_to<To>(a * b, mode); }
 };
 
+struct ProductToInt64 : Product<int64_t> {
+  using Product::Product;
+  static constexpr double kShortcutBelow = 0x1p63;
+
+  static HWY_INLINE Doubles unrounded(Doubles a, Doubles b) { return a * b; }
+  HWY_INLINE auto round_small(Doubles value) const {
+    return cast_lanes<int64_t>(mode == Rounding::zero ? value : round_whole(value, mode));
+  }
+};
+
 /// The sum, with its last bit set if it is inexact; a second rounding is then as good as one.
 HWY_INLINE Doubles sum_to_odd(Doubles a, Doubles b, Rounding mode) {
   const hn::RebindToSigned<D> integers;
@@ -124,7 +134,8 @@ ElementFunction find_pair(Opcode opcode) {
   if constexpr ((Float<To> || Float<From>) && !std::is_same_v<To, double> &&
                 !std::is_same_v<From, double>) {
     if (opcode == Opcode::vconv || opcode == Opcode::vconv_scaled) {
-      return &map<To, D, Product<To>, WideSource<From>, Scale<D>>;
+      using Op = std::conditional_t<std::is_same_v<To, int64_t>, ProductToInt64, Product<To>>;
+      return &map<To, D, Op, WideSource<From>, Scale<D>>;
     }
   }
   return nullptr;
