@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <deque>
-#include <vector>
 
+#include "sim/memory/host_block.h"
 #include "sim/simulate.h"
 
 namespace npusim {
@@ -19,7 +18,7 @@ class ReplayLaunch {
   Launch launch;
 
  private:
-  std::deque<std::vector<std::byte>> outputs_;
+  std::deque<HostBlock> outputs_;
   bool is_possible_ = true;
 };
 

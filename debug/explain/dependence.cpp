@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <new>
 #include <ranges>
 #include <set>
 
@@ -92,11 +91,8 @@ Dependence::Dependence(const Event& event) : event_(event) {
     View& view = operation_.views.emplace_back(operand.view);
     view.host = nullptr;
     if (operand.reads() && view.elements != 0) {
-      void* memory = memories_.emplace_back(std::calloc(view.high - view.low, 1), &std::free).get();
-      if (memory == nullptr) {
-        throw std::bad_alloc();
-      }
-      view.host = static_cast<std::byte*>(memory) - view.low;
+      memories_.push_back(std::make_unique_for_overwrite<std::byte[]>(view.high - view.low));
+      view.host = memories_.back().get() - view.low;
       scatter(view, operand.before.bytes.data());
     }
   }

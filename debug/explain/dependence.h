@@ -3,7 +3,7 @@
 // What an instruction's results depend on. Nothing here knows an instruction: a result depends on
 // the bytes that, if they were undefined, its family's rule would say that it is undefined too.
 
-#include <cstdlib>
+#include <cstddef>
 #include <memory>
 #include <vector>
 
@@ -40,7 +40,7 @@ class Dependence {
   const Event& event_;
   Operation operation_;
   /// The memory behind its views, of which only the elements are touched.
-  std::vector<std::unique_ptr<void, decltype(&std::free)>> memories_;
+  std::vector<std::unique_ptr<std::byte[]>> memories_;
 };
 
 }  // namespace npusim::debug
