@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "files/input_file.h"
+#include "files/json_text.h"
 #include "files/npy.h"
 #include "files/zip.h"
 #include "isa/errors.h"
@@ -77,7 +78,7 @@ Tensor decode_safetensors(const Tensor& file, const KeyChooser& choose,
   if (length > kMostHeaderBytes) {
     throw InputError(fmt::format("the header is past the limit of {} MiB", kMostHeaderBytes >> 20));
   }
-  json header = json::parse(bytes.substr(sizeof length, length));
+  json header = json::parse(shallow_json(bytes.substr(sizeof length, length)));
   header.erase("__metadata__");
   const size_t start = sizeof length + length;
   std::vector<std::string> keys;

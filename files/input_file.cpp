@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "files/descriptor.h"
+#include "files/paging.h"
 
 namespace npusim::inline files {
 namespace {
@@ -76,5 +76,14 @@ void load_pages(const Tensor& tensor) {
 }
 
 std::string read_text(const std::string& path) { return std::string(as_text(read_bytes(path))); }
+
+void require_modest_size(const std::string& path) {
+  constexpr int64_t kMostBytes = int64_t{64} << 20;
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0 && status.st_size > kMostBytes) {
+    throw InputError(
+        fmt::format("{}: the file is past the limit of {} MiB", path, kMostBytes >> 20));
+  }
+}
 
 }  // namespace npusim::inline files

@@ -20,4 +20,7 @@ inline std::string_view as_text(const Tensor& file) {
 /// All bytes of a file as a string, for sources and other text.
 std::string read_text(const std::string& path);
 
+/// Throws InputError naming the path, if it is a larger file than a source or a baseline may be.
+void require_modest_size(const std::string& path);
+
 }  // namespace npusim::inline files

@@ -1,7 +1,6 @@
 #include "files/tensor.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "files/paging.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 

@@ -23,6 +23,7 @@ constexpr std::string_view kZip64Locator = "PK\6\7";
 constexpr uint32_t kInZip64 = UINT32_MAX;
 constexpr uint16_t kZip64Tag = 1;
 constexpr uint16_t kStored = 0;
+constexpr uint64_t kMostMembers = 1 << 20;
 
 [[noreturn]] void refuse_damage() {
   throw InputError("the archive is cut short or damaged: it points past its own end");
@@ -131,6 +132,9 @@ std::vector<ZipMember> list_zip(const Tensor& file) {
     wide.expect(kZip64End);
     count = wide.read<uint64_t>(28);
     start = wide.read<uint64_t>(8);
+  }
+  if (count > kMostMembers) {
+    throw InputError(fmt::format("an archive has at most {} arrays, not {}", kMostMembers, count));
   }
   std::vector<ZipMember> members;
   for (Fields directory(bytes, start); members.size() < count;) {

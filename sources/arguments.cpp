@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "isa/errors.h"
 #include "isa/lists.h"
 #include "isa/literals.h"
@@ -53,6 +55,10 @@ uint64_t value_of(const Argument& argument, const Parameters& lowered, const Par
 }
 
 }  // namespace
+
+bool is_auxiliary(std::string_view tensor) {
+  return boost::icontains(tensor, "tiling") || boost::icontains(tensor, "workspace");
+}
 
 uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank) {
   if (argument.source == Argument::Source::axes) {

@@ -7,6 +7,7 @@
 #include "acl/execution.h"
 #include "api/look_back/hindsight.h"
 #include "api/result.h"
+#include "files/json_text.h"
 #include "isa/errors.h"
 #include "isa/lists.h"
 #include "isa/literals.h"
@@ -222,7 +223,7 @@ std::string to_json(std::span<const Result> results) {
 
 Result from_json(std::string_view text) {
   try {
-    const Json object = Json::parse(text);
+    const Json object = Json::parse(shallow_json(text));
     if (object.at("format_version") != kResultVersion) {
       throw InputError(fmt::format("a result has format version {}; this npusim reads version {}",
                                    object.at("format_version").dump(), kResultVersion));

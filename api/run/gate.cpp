@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "files/input_file.h"
+#include "files/json_text.h"
 #include "isa/errors.h"
 #include "traces/line_costs.h"
 #include "traces/text.h"
@@ -18,7 +19,7 @@ using Json = nlohmann::ordered_json;
 
 /// The part of a result that is the same on every host. It may be another version's.
 Json baseline_of(std::string_view text) {
-  const Json result = Json::parse(text);
+  const Json result = Json::parse(shallow_json(text));
   if (result.at("format_version") != kResultVersion || result.at("status") != "ok" ||
       !result.at("cycles").is_number_integer() || result["cycles"].get<int64_t>() < 0) {
     throw InputError("a baseline is the result of a valid run, at format version 1");
@@ -53,10 +54,14 @@ std::string changes_between(const Json& before, const Json& after) {
                                        : value.dump();
   };
   traces::Table table{"<changed", "baseline", "now"};
-  const Json earlier = before.flatten();
-  const Json later = after.flatten();
+  const auto totals_of = [](Json baseline) {
+    baseline.erase("lines");
+    return baseline.flatten();
+  };
+  const Json earlier = totals_of(before);
+  const Json later = totals_of(after);
   for (const auto& [path, value] : later.items()) {
-    if (!path.starts_with("/lines") && earlier.value(path, value) != value) {
+    if (earlier.value(path, value) != value) {
       std::string name = path.substr(1);
       std::ranges::replace(name, '/', '.');
       table.add_row({name, shown(earlier[path]), shown(value)});
@@ -89,6 +94,7 @@ Gate::Gate(const Request& request, SharedWork& shared, OutputSet& outputs)
       throw InputError(path + ": no such baseline; --update-baseline writes one");
     }
     shared.sources_read.add(path);
+    require_modest_size(path);
     baseline_ = read_text(path);
     try {
       costs_in(at_place(path, [&] { return baseline_of(baseline_); }));

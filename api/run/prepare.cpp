@@ -11,6 +11,7 @@
 #include "graph/graph.h"
 #include "isa/chip/parameters.h"
 #include "isa/lists.h"
+#include "sources/arguments.h"
 #include "sources/plugins.h"
 #include "sources/unknown_name.h"
 
@@ -32,9 +33,11 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
                                                SharedWork& shared) {
   std::vector<std::optional<Tensor>> inputs;
   for (const TensorArgument& argument : request.tensors) {
+    const TensorHint defaults =
+        sources::is_auxiliary(argument.name) ? TensorHint{request.defaults.type} : request.defaults;
     const auto read = [&](const TensorHint& kernels) {
       return load(argument.input, argument.name,
-                  argument.declared.or_else(kernels).or_else(request.defaults), shared);
+                  argument.declared.or_else(kernels).or_else(defaults), shared);
     };
     // Asking may cost a compilation. A typed file needs it only for booleans and bfloat16 bits.
     const auto* path = std::get_if<std::string>(&argument.input);

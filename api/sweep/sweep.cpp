@@ -83,7 +83,7 @@ std::vector<Result> run_grid(const Request& request, const Sweep& plan, bool com
     }
   }
   for (const size_t index : drawn) {
-    if (!fastest || index != *fastest) {
+    if (index != fastest.value_or(results.size())) {
       results[index] = sweeper.run_recorded(points[index]);
     }
   }

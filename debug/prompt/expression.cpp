@@ -186,7 +186,7 @@ class ExpressionReader {
 
   Evaluated read_binary(int least_precedence) {
     if (++depth_ > kDeepestExpression) {
-      throw InputError("the expression is too deep");
+      throw InputError(fmt::format("an expression may nest at most {} deep", kDeepestExpression));
     }
     Evaluated value = read_unary();
     while (true) {

@@ -10,6 +10,7 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/text.h"
+#include "sources/arguments.h"
 
 namespace npusim::sources::c {
 namespace {
@@ -50,8 +51,7 @@ DType listed_type(const std::string& name) {
 
 TensorHint usual_form(const Target& target) {
   const auto first = std::ranges::find_if(target.tensors, [](const TensorInfo& tensor) {
-    return tensor.given && !boost::icontains(tensor.name, "tiling") &&
-           !boost::icontains(tensor.name, "workspace");
+    return tensor.given && !is_auxiliary(tensor.name);
   });
   return first == target.tensors.end() ? target.defaults : target.defaults.or_else(*first);
 }

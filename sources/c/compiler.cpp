@@ -6,6 +6,7 @@
 
 #include "files/descriptor.h"
 #include "files/files_read.h"
+#include "files/input_file.h"
 #include "isa/assembly/assembly.h"
 #include "sources/cache.h"
 #include "sources/process.h"
@@ -54,6 +55,7 @@ Compilation compile(const KernelSource& source, bool auto_sync) {
     if (access(file.c_str(), R_OK) != 0) {
       fail_on_file(file, "read");
     }
+    require_modest_size(file);
     // clang would take such a name for an option or a file of options.
     words.push_back(file.starts_with('-') || file.starts_with('@') ? "./" + file : file);
   }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "files/input_file.h"
+#include "files/json_text.h"
 #include "isa/lists.h"
 
 namespace npusim::sources::project {
@@ -153,6 +154,7 @@ Layout::Layout(const std::string& folder) : folder_(folder) {
 std::string Layout::read(const Path& path) const {
   read_.add(path);
   note_read(path);
+  require_modest_size(path);
   return read_text(path);
 }
 
@@ -278,7 +280,9 @@ BuildSettings Layout::settings(const std::string& type, const std::string& soc,
   const Path table = root_ / "scripts/kernel/binary_config/ascendc_config.json";
   if (!root_.empty() && is_file(table)) {
     try {
-      for (const nlohmann::json& row : nlohmann::json::parse(read(table))) {
+      const std::string text = read(table);
+      for (const nlohmann::json& row :
+           nlohmann::json::parse(at_place(table, [&] { return shallow_json(text); }))) {
         const auto value = row.value("name", "") == type &&
                                    boost::contains(row.value("compute_units", Names{}), Names{soc})
                                ? row.value("auto_sync", nlohmann::json())

@@ -226,7 +226,8 @@ def test_tiling_by_member_and_from_a_file(kernels, source):
     assert run(kernels, STRUCT + source, y=("float32", 1), **members).y == 123
     raw = np.int32(200).tobytes() + np.float32([1, 30]).tobytes() + np.int16([0, 4]).tobytes()
     Path("tiling.bin").write_bytes(raw)
-    assert kernels.run("k.cpp", "--in", "tiling=tiling.bin", y=("float32", 1)).y == 234
+    given = "--in", "tiling=tiling.bin", "--shape", 1
+    assert kernels.run("k.cpp", *given, y=("float32", 1)).y == 234
     assert "lacks float32 f[2]" in kernels.refusal("k.cpp", "--shape", "1", "-p", "n=1")
 
 
