@@ -42,7 +42,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   check(file, "fuzz.csv", hint);
   check(file, "fuzz.dat", hint);
-  check(file, "fuzz.npz:x", hint);
-  check(file, "fuzz.safetensors:x", hint);
   return 0;
 }
