@@ -3,18 +3,22 @@
 JOBS ?= $(shell nproc)
 # `apt` or `conda`.
 export PACKAGES := $(or $(PACKAGES),$(shell tools/package-source))
-ifeq ($(PACKAGES),conda)
-  export PATH := $(CURDIR)/.conda/bin:$(PATH)
-  export CMAKE_PREFIX_PATH := $(CURDIR)/.conda
-  export CC := gcc
-  export CXX := g++
-  export LDFLAGS := -L$(CURDIR)/.conda/lib -Wl,-rpath,$(CURDIR)/.conda/lib
-endif
-CONFIGURE := cmake -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset
+# A wheel always builds on conda-forge's toolchain, for its old glibc.
+CONDA := $(CURDIR)/.conda
+ON_CONDA := $(if $(filter conda,$(PACKAGES)),%,wheel)
+$(ON_CONDA): export PATH := $(CONDA)/bin:$(PATH)
+$(ON_CONDA): export CMAKE_PREFIX_PATH := $(CONDA)
+$(ON_CONDA): export CC := gcc
+$(ON_CONDA): export CXX := g++
+$(ON_CONDA): export LDFLAGS := -L"$(CONDA)/lib" -Wl,-rpath,"$(CONDA)/lib",-rpath-link,"$(CONDA)/lib"
+
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+CONFIGURE := cmake --preset
 BUILD := cmake --build --parallel $(JOBS) --preset
 CTEST := ctest --parallel $(JOBS) --preset
 
-.PHONY: all configure demo test test-frameworks lint format sanitize asan tsan bench deb clean
+.PHONY: all configure demo test test-aarch64 test-frameworks lint format sanitize asan tsan fuzz \
+        bench deb wheel conda clean
 .NOTPARALLEL:
 
 # build/npusim, its C compiler, and the Python package in .venv.
@@ -28,6 +32,10 @@ configure: .venv/installed-build
 	tools/install-packages $*
 	touch $@
 
+.conda/installed-%: tools/conda-packages.txt
+	tools/conda-install .conda $$(tools/list-packages conda $*)
+	touch $@
+
 demo: all
 	@tools/demo
 
@@ -35,6 +43,9 @@ test: configure .venv/installed-test
 	$(BUILD) default
 	$(CTEST) default
 	.venv/bin/python -m pytest tests
+
+test-aarch64: all .venv/installed-aarch64
+	JOBS=$(JOBS) tools/test-aarch64
 
 test-frameworks: all
 	tools/install-frameworks
@@ -65,12 +76,28 @@ asan tsan: .venv/installed-build .venv/installed-sanitize
 	$(CTEST) $@
 	NPUSIM=build-$@/npusim .venv/bin/python -m pytest tests/cli -m "not unsanitized"
 
+FUZZ_SECONDS ?= 60
+fuzz: all .venv/installed-sanitize
+	$(CONFIGURE) fuzz
+	$(BUILD) fuzz --target fuzzers
+	tests/fuzz/run $(FUZZ_SECONDS)
+
 bench: all .venv/installed-bench
 	$(BUILD) default --target benchmarks
 	bench/run
 
 deb: all .venv/installed-test
 	cpack --config build/CPackConfig.cmake -B dist
+
+# In dist/, for one version of Python.
+PYTHON_VERSION ?= 3.11
+wheel: .conda/installed-build .conda/installed-wheel
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/wheel/build $(PYTHON_VERSION)
+
+conda: .conda/installed-conda
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) .conda/bin/rattler-build build --channel conda-forge \
+	  --recipe tools/conda --variant python=$(PYTHON_VERSION) --output-dir build-conda
+	install -D --target-directory dist build-conda/linux-*/npusim-*.conda
 
 clean:
 	rm -rf build $(addprefix build-,aarch64 asan conda fuzz lint tsan wheel) dist

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "api/options.h"
 #include "api/plugin.h"
@@ -19,8 +20,8 @@ void require_companion(const Call& call, std::initializer_list<std::string_view>
   const auto given = [&](std::string_view option) { return call.has(option); };
   const auto* option = std::ranges::find_if(options, given);
   if (option != options.end() && std::ranges::none_of(companions, given)) {
-    throw InputError(
-        fmt::format("--{} has no effect without --{}", *option, fmt::join(companions, " or --")));
+    throw InputError(fmt::format("--{} has no effect without --{}", *option,
+                                 fmt::join(std::span(companions), " or --")));
   }
 }
 

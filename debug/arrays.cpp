@@ -331,7 +331,7 @@ std::optional<Array> Scope::array(std::string_view text, const ArrayForm& form) 
   const int64_t held = std::clamp<int64_t>((origin->region->host_bytes() - first) / size, 0, room);
   array.shape = form.shape ? *form.shape : is_own_shape ? *origin->shape : Shape{lanes * held};
   if (!form.shape && element_count(array.shape) > lanes * held) {
-    array.shape = {lanes * held};
+    array.shape.assign(1, lanes * held);
   }
   const int64_t each = element_count(array.shape) / lanes;
   if (each > room) {

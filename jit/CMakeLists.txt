@@ -9,13 +9,14 @@ add_custom_command(
   OUTPUT ${bitcode}.inc
   BYPRODUCTS ${bitcode}
   COMMAND ${NPUSIM_CLANG} -std=c++20 -O2 -fPIC -ffp-contract=off -fmath-errno -DNPUSIM_HOST_FLOAT16
+          $<$<BOOL:${CMAKE_CROSSCOMPILING}>:--target=${CMAKE_LIBRARY_ARCHITECTURE}>
           -I${PROJECT_SOURCE_DIR} -emit-llvm -MD -MF ${bitcode}.d -MT ${bitcode}.inc
           -c ${CMAKE_CURRENT_SOURCE_DIR}/steps.cpp
           -o ${bitcode}
   COMMAND od -An -v -tx4 ${bitcode} | sed -E "s/[0-9a-f]+/0x&,/g" > ${bitcode}.inc
   DEPENDS steps.cpp
   DEPFILE ${bitcode}.d
-  VERBATIM)
+  COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(npusim-jit MODULE compiler.cpp emitter.cpp ${bitcode}.inc)
 target_include_directories(npusim-jit PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -13,7 +13,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(npusim_python NB_SUPPRESS_WARNINGS bindings/builder.cpp bindings/facade.cpp
                     bindings/debugging.cpp bindings/kernel.cpp bindings/module.cpp
                     bindings/sweeps.cpp)
-target_link_libraries(npusim_python PRIVATE npusim_command)
+target_link_libraries(npusim_python PRIVATE npusim_command fmt::fmt)
 target_compile_definitions(npusim_python PRIVATE NPUSIM_VERSION="${PROJECT_VERSION}")
 set(package ${PROJECT_BINARY_DIR}/python/npusim)
 set_target_properties(npusim_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -9,7 +9,7 @@ namespace npusim {
 HeldOutput::HeldOutput(const Launch& launch, size_t cores)
     : launch_(launch), quiet_(launch), uncollected_(cores) {
   if (!launch.listeners.empty()) {
-    quiet_.listeners = {this};
+    quiet_.listeners.assign(1, this);
   }
   if (launch.print) {
     quiet_.print = [this](int core, std::string_view text) {

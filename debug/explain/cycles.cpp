@@ -42,7 +42,7 @@ class CycleFinder final : public Listener {
 void find_cycles(Explanation& explanation, Replay& timed) {
   CycleFinder finder(explanation, timed.program);
   Observer idle;
-  timed.launch().listeners = {&finder};
+  timed.launch().listeners.assign(1, &finder);
   timed.run(idle);
   timed.launch().listeners.clear();
 }

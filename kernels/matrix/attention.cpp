@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "isa/edit/entries.h"
 #include "isa/errors.h"

@@ -154,7 +154,13 @@ def test_wrong_names_and_values_are_refused(kernels):
     assert "absent.c: cannot read" in kernels.refusal("absent.c")
 
 
+def require_clang_from_path(kernels):
+    if (kernels.cli.path.parent / "toolchain").exists():
+        pytest.skip("this build has a clang of its own")
+
+
 def test_a_missing_clang_says_what_to_install(kernels):
+    require_clang_from_path(kernels)
     file = kernels.write("k.c", "void f(void) {}")
     done = kernels.cli("run", file, exit=2, env={**os.environ, "PATH": "/nonexistent"})
     assert "apt install clang-19" in done.stderr
@@ -184,6 +190,7 @@ def test_the_vendors_own_headers_give_way(kernels, file, header, start):
 
 
 def test_a_sweep_compiles_once(kernels, monkeypatch):
+    require_clang_from_path(kernels)
     file = kernels.write("k.c", "void f(int *y, int n) { *y = n; }")
     counter = kernels.write(
         "clang-19", '#!/bin/sh\necho >> calls\nPATH=${PATH#*:} exec clang-19 "$@"'

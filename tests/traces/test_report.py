@@ -14,7 +14,10 @@ BARRIER = Path(__file__).parents[2] / "examples" / "slow" / "barrier.s"
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(path).exists():
+            pytest.skip("conda-forge has no Chromium; `playwright install chromium` fetches one")
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
