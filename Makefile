@@ -80,7 +80,7 @@ FUZZ_SECONDS ?= 60
 fuzz: all .venv/installed-sanitize
 	$(CONFIGURE) fuzz
 	$(BUILD) fuzz --target fuzzers
-	tests/fuzz/run $(FUZZ_SECONDS)
+	tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 bench: all .venv/installed-bench
 	$(BUILD) default --target benchmarks

@@ -101,6 +101,24 @@ def test_the_layers_of_a_graph(cli):
     assert "4096" in cli("run", "g.toml", exit=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ('unit.u{} = {{ role = "dma", pipe = "mte2", copies = "gm>ub" }}', "at most 32 units"),
+        ('kind.k{} = {{ units = "vector", count = 1 }}', "at most 4 kinds"),
+    ],
+)
+def test_the_units_and_kinds_of_a_chip(cli, entry, cause):
+    Path("c.toml").write_text("\n".join(['extends = "ascend310"', *map(entry.format, range(33))]))
+    assert cause in cli("chips", "c.toml", exit=2).stderr
+
+
+def test_the_rows_of_a_profile(cli):
+    Path("p.csv").write_text("Op Name,Task Duration(us)\n" + "A,5\n" * 500_001)
+    done = cli("validate", "p.csv", "--chip", "ascend910b", "--kernel", "A=vadd", exit=2)
+    assert "p.csv:500002: a file holds at most 500000" in done.stderr
+
+
 def test_the_budget_of_the_tuner(cli):
     assert "100000" in cli("tune", "vadd", "--budget", 100001, exit=2).stderr
 

@@ -19,7 +19,7 @@ COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 # These change the machine or the checkout, so other scripts run them.
 SET_UP = re.compile(r"(make|sudo|apt|git clone|pip install|conda|micromamba)\b")
 # Of those, the ones that are no goal of `make`: a file that runs each, and its words there.
-RUN_BY = {}
+RUN_BY = {"pip install dist/npusim-*.whl": ("tools/wheel/build", '"$scratch"/bundled/*.whl')}
 
 
 def path_of(page):

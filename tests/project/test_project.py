@@ -1,6 +1,7 @@
-"""The installed tree, and the check on includes."""
+"""The installed tree, the packages' own test, and the check on includes."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,18 @@ def test_an_installed_tree_works_after_it_moves(cli):
     output_of("cmake", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", "out")
     output_of("out/consumer")
+
+
+def test_the_smoke_test_of_the_packages_passes(cli, monkeypatch):
+    monkeypatch.setenv("PATH", str(cli.path.parent), prepend=os.pathsep)
+    lines = output_of(sys.executable, cli.root / "tools/smoke_test.py", "--without", "host")
+    # Every chip rounds the same sums alike.
+    assert len({line.split()[1] for line in lines.splitlines() if "vadd --chip" in line}) == 1
+
+
+def test_the_conda_recipe_has_the_projects_version(cli):
+    version = cli("--version").stdout.split()[-1]
+    assert f'version: "{version}"' in (cli.root / "tools/conda/recipe.yaml").read_text()
 
 
 def test_no_library_loads_from_the_current_folder(cli):
