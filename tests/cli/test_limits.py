@@ -64,7 +64,7 @@ def test_the_arrays_of_an_npz(cli):
 
 def test_a_key_that_is_written(cli):
     cli("run", "vadd", "--out", "z=z.npz:" + "k" * 255)
-    assert "255" in cli("run", "vadd", "--out", "z=z.npz:" + "k" * 256, exit=2).stderr
+    assert "too long" in cli("run", "vadd", "--out", "z=z.npz:" + "k" * 256, exit=2).stderr
     assert list(np.load("z.npz")) == ["k" * 255]
 
 
@@ -104,8 +104,8 @@ def test_the_layers_of_a_graph(cli):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ('unit.u{} = {{ role = "dma", pipe = "mte2", copies = "gm>ub" }}', "at most 32 units"),
-        ('kind.k{} = {{ units = "vector", count = 1 }}', "at most 4 kinds"),
+        ('unit.u{} = {{ role = "dma", pipe = "mte2", copies = "" }}', "at most 32 units"),
+        ('core.k{} = {{ units = "vector", serves = 1 }}', "at most 4 kinds"),
     ],
 )
 def test_the_units_and_kinds_of_a_chip(cli, entry, cause):

@@ -104,7 +104,13 @@ def add_toolchain(conda: Path, toolchain: Path) -> set[Path]:
 
 def add_licences(conda: Path, files: set[Path], folder: Path) -> None:
     """Those of the packages that hold these files, and of the libraries that are only headers."""
-    headers = ["boost/config.hpp", "eigen3/Eigen/Core", "hwy/base.h", "nlohmann/json.hpp"]
+    headers = [
+        "boost/config.hpp",
+        "eigen3/Eigen/Core",
+        "hwy/base.h",
+        "nlohmann/json.hpp",
+        "toml++/toml.h",
+    ]
     wanted = {str(file.relative_to(conda)) for file in files} | {f"include/{h}" for h in headers}
     for record in conda.glob("conda-meta/*.json"):
         package = json.loads(record.read_text())
