@@ -104,7 +104,7 @@ def test_the_layers_of_a_graph(cli):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ('unit.u{} = {{ role = "dma", pipe = "mte2", copies = "" }}', "at most 32 units"),
+        ('unit.u{} = {{ role = "vector", pipe = "v" }}', "at most 32 units"),
         ('core.k{} = {{ units = "vector", serves = 1 }}', "at most 4 kinds"),
     ],
 )
