@@ -76,6 +76,7 @@ void CoreGroup::set(Core& core, const DecodedInstruction& instruction, int id) {
   const int64_t issued = core.context_.clocks.now(kScalarPipe);
   core.pipes_.issue_effect(instruction, pipe, [=, this, &core, index = instruction.index] {
     Signal signal = publish(core, index, pipe, mode, issued);
+    check_mode(id, signal);
     if (mode == FlagMode::launch && run_.layout.blocks > run_.layout.cores) {
       flags_.unmatched(core.index(), mode, id).push_back(std::move(signal));
       return;
@@ -108,7 +109,7 @@ void CoreGroup::receive(size_t member, int id) {
   const Signal& signal = flags_.counter(cores_[member]->index(), id).back();
   Counter& counter = members_[member].counters[id];
   check_counter(member, id, signal);
-  ++counter.raised;
+  counter.raised_in.at(static_cast<size_t>(signal.mode)) = ++counter.raised;
   counter.mode = signal.mode;
   counter.last_set = signal.instruction;
   if (members_[member].awaited == id) {

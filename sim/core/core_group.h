@@ -61,6 +61,10 @@ class CoreGroup {
     int64_t raised = 0;
     FlagMode mode{};
     uint32_t last_set = 0;
+    /// What `raised` became with the last signal of each mode.
+    std::array<int64_t, kFlagModeCount> raised_in{};
+    /// The mode and instruction with which its own core last set this id.
+    std::optional<std::pair<FlagMode, uint32_t>> own_set{};
     /// For each time that it was counted down, which of its core's waits that was.
     std::vector<int64_t> waits{};
   };
@@ -103,6 +107,10 @@ class CoreGroup {
   static void require_mixed(Core& core);
   static int checked_id(Core& core, int64_t id);
   FlagMode checked_mode(Core& core, const DecodedInstruction& instruction);
+  [[nodiscard]] int64_t known_waits(size_t member, int id, const Signal& signal) const;
+  void report_change_of_mode(int id, const Signal& signal, int waiter, FlagMode earlier,
+                             uint32_t earlier_set) const;
+  void check_mode(int id, const Signal& signal);
   void check_counter(size_t member, int id, const Signal& signal) const;
   void report_leftovers();
   std::string describe_wait(size_t member, const Reporter& reporter);

@@ -92,36 +92,64 @@ FlagMode CoreGroup::checked_mode(Core& core, const DecodedInstruction& instructi
   return mode;
 }
 
-/// Like a race, this rests on what the setters know, and not on which core happens to be ahead.
-void CoreGroup::check_counter(size_t member, int id, const Signal& signal) const {
-  const Counter& counter = members_[member].counters.at(id);
-  const auto known_waits =
-      std::ranges::upper_bound(counter.waits, signal.clock[member].waits) - counter.waits.begin();
-  const int64_t pending = counter.raised - known_waits;
-  const int depth = run_.chip.core_flag_depth;
-  const bool changes_mode = pending > 0 && counter.mode != signal.mode;
-  Finding* finding = changes_mode || pending >= depth
-                         ? report_misuse(*signal.core, signal.instruction, changes_mode ? 1 : 2)
-                         : nullptr;
-  if (finding == nullptr) {
-    return;
-  }
-  const std::string receiver = name_of(cores_[member]->index());
-  const Reporter& reporter = signal.core->context_.reporter;
-  if (changes_mode) {
-    finding->other = reporter.site(counter.last_set);
+/// Like a race, the checks rest on what the setters know, and not on which core happens to be ahead.
+int64_t CoreGroup::known_waits(size_t member, int id, const Signal& signal) const {
+  const std::vector<int64_t>& waits = members_[member].counters.at(id).waits;
+  return std::ranges::upper_bound(waits, signal.clock[member].waits) - waits.begin();
+}
+
+void CoreGroup::report_change_of_mode(int id, const Signal& signal, int waiter, FlagMode earlier,
+                                      uint32_t earlier_set) const {
+  if (Finding* finding = report_misuse(*signal.core, signal.instruction, 1)) {
+    const Reporter& reporter = signal.core->context_.reporter;
+    finding->other = reporter.site(earlier_set);
     finding->message = fmt::format(
         "sets cross-core flag {} in mode {}, while {} may not yet have waited for its set in mode "
         "{} by {}",
-        id, static_cast<int>(signal.mode), receiver, static_cast<int>(counter.mode),
-        reporter.describe(counter.last_set));
+        id, static_cast<int>(signal.mode), name_of(waiter), static_cast<int>(earlier),
+        reporter.describe(earlier_set));
     finding->hint = "give each mode ids of its own";
+  }
+}
+
+/// A core may take an id to another mode once its sets have been awaited: by itself, if they
+/// signal it too.
+void CoreGroup::check_mode(int id, const Signal& signal) {
+  const int core = signal.core->index();
+  const auto earlier = std::exchange(members_[member_of(core)].counters[id].own_set,
+                                     {{signal.mode, signal.instruction}});
+  if (!earlier || earlier->first == signal.mode) {
+    return;
+  }
+  const auto [mode, set] = *earlier;
+  for (const int waiter :
+       mode == FlagMode::other_kind ? flags_.route(core, mode).receivers : std::vector{core}) {
+    const Counter& counter = members_[member_of(waiter)].counters[id];
+    if (!flags_.unmatched(core, mode, id).empty() ||
+        counter.raised_in.at(static_cast<size_t>(mode)) >
+            known_waits(member_of(waiter), id, signal)) {
+      return report_change_of_mode(id, signal, waiter, mode, set);
+    }
+  }
+}
+
+void CoreGroup::check_counter(size_t member, int id, const Signal& signal) const {
+  const Counter& counter = members_[member].counters.at(id);
+  const int64_t pending = counter.raised - known_waits(member, id, signal);
+  const int receiver = cores_[member]->index();
+  if (pending > 0 && counter.mode != signal.mode) {
+    return report_change_of_mode(id, signal, receiver, counter.mode, counter.last_set);
+  }
+  const int depth = run_.chip.core_flag_depth;
+  Finding* finding =
+      pending >= depth ? report_misuse(*signal.core, signal.instruction, 2) : nullptr;
+  if (finding == nullptr) {
     return;
   }
   finding->message = fmt::format(
       "sets cross-core flag {} once more, while {} may not yet have waited for the last {} sets, "
       "which is all that its counter holds",
-      id, receiver, depth);
+      id, name_of(receiver), depth);
   finding->hint =
       fmt::format("have that core signal back, and wait for it at least once in {} sets", depth);
 }

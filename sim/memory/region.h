@@ -11,6 +11,7 @@
 #include "sim/memory/byte_set.h"
 #include "sim/memory/host_block.h"
 #include "sim/memory/speculation.h"
+#include "sim/memory/strip_marks.h"
 #include "sim/memory/taint.h"
 
 namespace npusim {
@@ -85,6 +86,7 @@ class Region {
   /// What those bytes hold. Its other entries are stale. `tainted` may also hold defined bytes, but
   /// only where this has nothing.
   TaintMap taints;
+  StripMarks strips;
 
  private:
   static constexpr int64_t kChunkBytes = 1 << 16;

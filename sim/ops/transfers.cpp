@@ -352,6 +352,7 @@ void resolve_transfer(Resolver& resolver, Operation& operation) {
 
 int64_t run_transfer(const Operation& operation, OperationContext& context) {
   const std::span<const View> ends = operation.all_views();
+  note_strips(ends[0], false);
   if (ends.size() == 2 && ends[0].access == Access::write && ends[0].contiguous &&
       ends[1].contiguous && is_on_host(ends[0]) && is_on_host(ends[1])) {
     prefetch_ahead(ends[ends[0].memory == kGlobalMemory ? 0 : 1]);

@@ -11,6 +11,12 @@ namespace npusim {
 inline Range positions_of(const View& view) {
   return {view.position + view.low, view.position + view.high};
 }
+inline void note_strips(const View& written, bool are_strips) {
+  written.buffer->region->strips.note(positions_of(written), are_strips);
+}
+inline bool holds_strips(const View& view) {
+  return view.buffer->region->strips.at(view.position + view.low);
+}
 inline bool is_on_host(const View& view) {
   return view.buffer == nullptr || view.buffer->region->on_host(positions_of(view));
 }

@@ -77,17 +77,19 @@ def image_and_matrix(rng, suffix, channels):
     h, w = map(int, rng.integers(5, 12, 2))
     image = sample(rng, suffix, (h, w, channels))
     arguments, settings = random_windows(rng)
-    width = min(channels, 32 // image.itemsize)
     all_windows = windows(image, *arguments, 3)
-    by_plane = all_windows.reshape(*all_windows.shape[:4], -1, width).transpose(0, 1, 4, 2, 3, 5)
-    matrix = by_plane.reshape(by_plane.shape[0] * by_plane.shape[1], -1)
-    settings += f", image=({h}, {w})"
-    return strips(image.reshape(h * w, -1), width), matrix, by_plane.shape[1], arguments, settings
+    rows, across = all_windows.shape[:2]
+    c0 = 32 // image.itemsize
+    # The last plane may be narrower.
+    planes = [slice(first, first + c0) for first in range(0, channels, c0)]
+    matrix = np.hstack([all_windows[..., plane].reshape(rows * across, -1) for plane in planes])
+    stored = np.concatenate([image[..., plane].ravel() for plane in planes])
+    return stored, matrix, across, arguments, settings + f", image=({h}, {w})"
 
 
 def test_load3d(rng):
     suffix, c0 = pick(rng, ("i8", 32), ("f16", 16), ("f32", 8))
-    channels = pick(rng, 4, c0, 3 * c0)
+    channels = pick(rng, 4, c0, 3 * c0, c0 + 4, 2 * c0 + c0 // 2)
     image, matrix, _, _, settings = image_and_matrix(rng, suffix, channels)
     top, left = int(rng.integers(len(matrix))), int(rng.integers(matrix.shape[1])) // c0 * c0
     part = matrix[top : top + 48, left : left + 4 * c0]

@@ -1,8 +1,12 @@
 """mmad and fixpipe, against NumPy."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from matrix_rig import DTYPES, after, fractals, numbers, padded, pick, run, sample, strips, up, zn
+
+import npusim
 
 
 def in_l0c(matrix):
@@ -150,3 +154,28 @@ def test_older_chips_store_sums_in_the_unified_buffer(rng):
     buffers = {"to": ("ub", sums.nbytes // 2), "c": ("l0c", in_l0c(sums))}
     got = after("ascend310", "fixpipe.f16.f32 @to, @c, 0, size=(32, 48)", buffers)
     assert got.tobytes() == strips(sums.astype(np.float16), 16).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("load", "is_fault"),
+    [
+        ("load3d.f16 @a, @staged, image=(1, 16), channels=32, size=(16, 32)", True),
+        ("load2d.f16 @a, @staged, repeat=2", True),
+        ("load2d.f16 @a, @staged, repeat=2\nbarrier all\nfill.f16 @a, 1, length=16", False),
+        ("copy.f16 @staged, @x, length=32\nbarrier all\nload2d.f16 @a, @staged, repeat=2", False),
+    ],
+)
+def test_the_last_load_says_whether_a_lone_row_lies_in_fractals(load, is_fault):
+    text = f"""
+        .input x f16 16x32
+        .buffer staged l1 0 1024
+        .buffer a l0a 0 1024
+        .buffer b l0b 0 1024 zeroed
+        .buffer c l0c 0 1024
+        nd2nz.f16 @staged, @x, size=(16, 32)
+        barrier all
+        {load}
+        barrier all
+        mmad.f32.f16 @c, @a, @b, 0, size=(1, 32, 16)"""
+    with pytest.raises(npusim.KernelFault, match="in a row") if is_fault else nullcontext():
+        run("ascend910b", text)

@@ -204,6 +204,7 @@ void quantise(const Operation& operation, const std::vector<QuantisationWord>& s
 
 int64_t run_fixpipe(const Operation& operation, OperationContext& context) {
   const View& result = operation.views[kResult];
+  note_strips(result, false);
   const bool rectifies = operation.operands.get(Field::relu, 0) != 0;
   DType type = operation.source_type;
   if (type == operation.type && !rectifies && result.access == Access::write) {

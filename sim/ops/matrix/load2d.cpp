@@ -5,6 +5,7 @@
 #include "sim/ops/matrix/setup.h"
 #include "sim/ops/matrix/squares.h"
 #include "sim/ops/structured/family.h"
+#include "sim/view/walk.h"
 
 namespace npusim::matrix {
 namespace {
@@ -71,6 +72,7 @@ void resolve_fractals(Resolver& resolver, Operation& operation) {
 
 int64_t run_fractals(const Operation& operation, OperationContext& context) {
   const auto& plan = plan_of<Squares>(operation);
+  note_strips(operation.views[0], holds_strips(operation.views[1]));
   if (plan.bits == 0) {
     copy_views(operation, context.scratch);
   } else {

@@ -1,5 +1,6 @@
 // Loads from the matrix that has a row for each window of an image, and col2img, their reverse.
-// The image is a plane of pixels for each block of channels.
+// The image is a plane of pixels for each block of channels, then one of narrower pixels for the
+// channels that are left.
 
 #include <fmt/format.h>
 
@@ -9,13 +10,14 @@
 #include "sim/ops/matrix/squares.h"
 #include "sim/ops/matrix/windows.h"
 #include "sim/ops/structured/family.h"
+#include "sim/view/walk.h"
 
 namespace npusim::matrix {
 namespace {
 
 constexpr int64_t kMostStep = 63;
 
-/// Some of the matrix's rows, or of its columns of taps: `count` from `first`, in each repeat.
+/// Some of the matrix's rows, or of its blocks of columns: `count` from `first`, in each repeat.
 struct Stretch {
   int64_t first = 0;
   int64_t count = 0;
@@ -38,9 +40,11 @@ struct Stretch {
 struct Load {
   Windows windows{};
   Stretch rows{.each = kSide};
-  /// Column t is tap t % taps() of plane t / taps().
-  Stretch taps{};
-  int64_t pixel_bytes = kBlockBytes;
+  Stretch blocks{};
+  /// Tap t is place t % taps() of a window, in plane t / taps(). The first ones fill a block each;
+  /// those of the narrow plane share blocks.
+  int64_t whole_taps = INT64_MAX;
+  int64_t narrow_bytes = kBlockBytes;
   int64_t last_tap = INT64_MAX;
   /// Moves every window, as a `corner` off their grid does.
   Pixel shift{};
@@ -54,23 +58,33 @@ struct Load {
   int64_t column_jump = 0;
   int64_t square_jump = 0;
 
+  [[nodiscard]] int64_t first_tap(int64_t block) const {
+    return block <= whole_taps ? block
+                               : whole_taps + (block - whole_taps) * (kBlockBytes / narrow_bytes);
+  }
+  [[nodiscard]] int64_t pixel_bytes(int64_t tap) const {
+    return tap < whole_taps ? kBlockBytes : narrow_bytes;
+  }
+
   [[nodiscard]] Pixel corner_of(int64_t row) const {
     const Pixel corner = windows.corner_of(row);
     return {corner[0] + shift[0], corner[1] + shift[1]};
   }
 
-  /// Calls `visit(offset in the fractal, plane, pixel)` for each pixel of the image that the
-  /// fractal has. The last two count from the first that the load reads.
+  /// Calls `visit(offset in the fractal, plane, pixel, its bytes)` for each pixel of the image that
+  /// the fractal has. Planes and pixels count from the first that the load reads.
   template <class Visit>
   void for_each_pixel(const std::array<Pixel, kSide>& corners, int64_t height, int64_t column,
                       Visit visit) const {
-    const Range range = taps.items_of(column);
+    const int64_t block = blocks.items_of(column).begin;
+    const Range range{first_tap(block), first_tap(block + 1)};
+    const int64_t bytes = pixel_bytes(range.begin);
     for (int64_t tap = range.begin; tap < std::min(range.end, last_tap); ++tap) {
       const Pixel offset = windows.offset_of(tap % windows.taps());
       const int64_t plane = tap / windows.taps() - planes.begin;
       for (int64_t row = 0; row < height; ++row) {
         if (const int64_t pixel = windows.pixel_at(corners[row], offset); pixel >= 0) {
-          visit(row * kBlockBytes + (tap - range.begin) * pixel_bytes, plane, pixel - pixels.begin);
+          visit(row * kBlockBytes + (tap - range.begin) * bytes, plane, pixel - pixels.begin, bytes);
         }
       }
     }
@@ -79,8 +93,8 @@ struct Load {
   /// The (plane, pixel) of a fractal that is 16 consecutive pixels, as any of a plain matrix is.
   [[nodiscard]] std::optional<Pixel> run_of(const std::array<Pixel, kSide>& corners, int64_t height,
                                             int64_t column) const {
-    const int64_t tap = taps.items_of(column).begin;
-    if (pixel_bytes != kBlockBytes || height != kSide || tap >= last_tap ||
+    const int64_t tap = blocks.items_of(column).begin;
+    if (tap >= whole_taps || height != kSide ||
         corners.back() != Pixel{corners[0][0], corners[0][1] + kSide - 1}) {
       return std::nullopt;
     }
@@ -112,29 +126,29 @@ struct Load {
     structured::fill_elements(blank.data(), ElementCount(std::ssize(blank) / element_bytes),
                               ByteCount(element_bytes), pad);
     const int64_t parts = bits == 0 ? 1 : square_fractals(bits);
-    const auto address_of = [&](int64_t plane, int64_t pixel) {
-      return image + (plane * plane_pitch + pixel) * pixel_bytes;
+    const auto address_of = [&](int64_t plane, int64_t pixel, int64_t bytes) {
+      return image + plane * plane_pitch * kBlockBytes + pixel * bytes;
     };
     for_each_band([&](int64_t band, const auto& corners, int64_t height) {
-      for (int64_t column = 0; column < taps.all_fractals(); column += parts) {
+      for (int64_t column = 0; column < blocks.all_fractals(); column += parts) {
         std::byte* const place =
             to + (band * row_jump + column / parts * column_jump) * kFractalBytes;
         std::array<std::byte, 2 * kFractalBytes> square;
         std::byte* const written = bits == 0 ? place : square.data();
         for (int64_t part = 0; part < parts; ++part) {
           std::byte* const fractal = written + part * kFractalBytes;
-          const int64_t present = column + part < taps.all_fractals() ? height : 0;
+          const int64_t present = column + part < blocks.all_fractals() ? height : 0;
           if (const auto start = run_of(corners, present, column + part)) {
-            std::memcpy(fractal, address_of((*start)[0], (*start)[1]), kFractalBytes);
+            std::memcpy(fractal, address_of((*start)[0], (*start)[1], kBlockBytes), kFractalBytes);
             continue;
           }
           std::memcpy(fractal, blank.data(), kFractalBytes);
           for_each_pixel(
-              corners, present, column + part, [&](int64_t at, int64_t plane, int64_t pixel) {
-                const std::byte* from = address_of(plane, pixel);
+              corners, present, column + part, [&](int64_t at, int64_t plane, int64_t pixel, int64_t bytes) {
+                const std::byte* from = address_of(plane, pixel, bytes);
                 // A constant size is a move or two.
-                pixel_bytes == kBlockBytes ? std::memcpy(fractal + at, from, kBlockBytes)
-                                           : std::memcpy(fractal + at, from, pixel_bytes);
+                bytes == kBlockBytes ? std::memcpy(fractal + at, from, kBlockBytes)
+                                           : std::memcpy(fractal + at, from, bytes);
               });
         }
         if (bits != 0) {
@@ -153,12 +167,13 @@ Pixel read_image(Setup& setup, int64_t least) {
 /// Gives the image's view the pixels from the first that the load reads to the last, in each plane.
 void add_image(Setup& setup, Load& load, View& view) {
   const Windows& windows = load.windows;
-  const int64_t end = std::min(load.taps.end(), load.last_tap);
-  load.planes = {load.taps.first / windows.taps(), divide_up(end, windows.taps())};
+  const int64_t first = load.first_tap(load.blocks.first);
+  const int64_t end = std::min(load.first_tap(load.blocks.end()), load.last_tap);
+  load.planes = {first / windows.taps(), divide_up(end, windows.taps())};
   Range read{INT64_MAX, 0};
   load.for_each_band([&](int64_t, const auto& corners, int64_t height) {
     // Later planes repeat the first one's taps.
-    for (int64_t tap = load.taps.first; tap < std::min(end, load.taps.first + windows.taps());
+    for (int64_t tap = first; tap < std::min(end, first + windows.taps());
          ++tap) {
       const Pixel offset = windows.offset_of(tap % windows.taps());
       for (int64_t row = 0; row < height; ++row) {
@@ -167,11 +182,17 @@ void add_image(Setup& setup, Load& load, View& view) {
       }
     }
   });
-  load.pixels = read.empty() ? Range{} : read;
-  const int64_t plane_bytes = windows.image[0] * windows.image[1] * load.pixel_bytes;
-  add_piece(view, load.planes.begin * plane_bytes + load.pixels.begin * load.pixel_bytes,
-            {{load.planes.size(), plane_bytes},
-             {load.pixels.size() * load.pixel_bytes / setup.size, setup.size}});
+  const int64_t narrow = end > std::max(first, load.whole_taps) ? 1 : 0;
+  const int64_t whole = load.planes.size() - narrow;
+  // Planes of both widths have only their first pixels the same distance apart.
+  load.pixels = read.empty() ? Range{} : Range{narrow * whole == 0 ? read.begin : 0, read.end};
+  const int64_t plane_bytes = windows.image[0] * windows.image[1] * kBlockBytes;
+  const auto add_planes = [&](int64_t plane, int64_t count, int64_t bytes) {
+    add_piece(view, plane * plane_bytes + load.pixels.begin * bytes,
+              {{count, plane_bytes}, {load.pixels.size() * bytes / setup.size, setup.size}});
+  };
+  add_planes(load.planes.begin, whole, kBlockBytes);
+  add_planes(load.planes.begin + whole, narrow, load.narrow_bytes);
   setup.seal(view);
 }
 
@@ -184,18 +205,18 @@ bool read_fractals(Setup& setup, Load& load, bool is_downward) {
   const Windows& windows = load.windows =
       read_windows(setup, read_image(setup, 1), {k8Bits, kMostStep, k8Bits, k8Bits});
   load.rows.count = kSide;
-  load.taps.count = 1;
-  load.taps.first = setup.setting(Field::tap, 0, 0, k12Bits);
+  load.blocks.count = 1;
+  load.blocks.first = setup.setting(Field::tap, 0, 0, k12Bits);
   for (size_t axis = 0; axis < load.shift.size(); ++axis) {
     const int64_t before = windows.before[axis];
     const int64_t last = axis == 0 ? k15Bits : windows.count[1] * windows.step[1] - before - 1;
     const int64_t place = before + setup.setting(Field::corner, -before, -before, last, axis);
     load.shift[axis] = place % windows.step[axis];
     load.rows.first = load.rows.first * windows.count[axis] + place / windows.step[axis];
-    load.taps.first = load.taps.first * windows.window[axis] +
+    load.blocks.first = load.blocks.first * windows.window[axis] +
                       setup.setting(Field::tap, 0, 0, windows.window[axis] - 1, axis + 1);
   }
-  Stretch& repeated = is_downward ? load.rows : load.taps;
+  Stretch& repeated = is_downward ? load.rows : load.blocks;
   repeated.repeats = repeats;
   repeated.advance = repeated.count;
   load.row_jump = load.column_jump = setup.setting(Field::jump, 1, 1, k8Bits / 2);
@@ -224,31 +245,33 @@ bool read_rectangle(Setup& setup, Load& load) {
   const Windows& windows = load.windows =
       read_windows(setup, image, {2 * k8Bits + 1, kMostStep, k8Bits, k8Bits});
   const int64_t block = kBlockBytes / setup.size;
-  const int64_t width = std::min(channels, block);
-  if (channels % width != 0 || block % width != 0 || width < 4) {
-    setup.resolver.unsupported(fmt::format(
-        "npusim's load3d takes a multiple of {0} channels, or 4 or more that divide {0}, not {1}",
-        block, channels));
+  const int64_t rest = channels % block;
+  if (rest != 0 && (rest < 4 || block % rest != 0)) {
+    setup.resolver.out_of_range(fmt::format(
+        "load3d has {0} channels, but what is left after multiples of {1} must be 4 or more and "
+        "divide {1}",
+        channels, block));
   }
-  load.pixel_bytes = width * setup.size;
-  load.last_tap = channels / width * windows.taps();
+  load.whole_taps = channels / block * windows.taps();
+  load.narrow_bytes = rest == 0 ? kBlockBytes : rest * setup.size;
+  load.last_tap = divide_up(channels, block) * windows.taps();
   const int64_t top = setup.setting(Field::origin, 0, 0, k15Bits, 0);
   const int64_t left = setup.setting(Field::origin, 0, 0, k16Bits, 1);
   require_whole(setup, "first column", left, block);
-  if (left + columns < load.last_tap * width) {
+  if (left + columns < channels * windows.taps()) {
     require_whole(setup, "number of columns", columns, block);
   }
   if (top + rows < windows.count[0] * windows.count[1] && setup.size != 4) {
     require_whole(setup, "number of rows", rows, kSide);
   }
   load.rows = {top, rows, kSide, divide_up(rows, kSide)};
-  load.taps = {left / width, divide_up(columns, width), block / width, divide_up(columns, block)};
+  load.blocks = {left / block, divide_up(columns, block), 1, divide_up(columns, block)};
   const int64_t down = setup.setting(Field::advance, 0, 0, k16Bits * kSide, 0);
   const int64_t across = setup.setting(Field::advance, 0, 0, down == 0 ? k16Bits * block : 0, 1);
   require_whole(setup, "advance in columns", across, block);
-  Stretch& repeated = across == 0 ? load.rows : load.taps;
+  Stretch& repeated = across == 0 ? load.rows : load.blocks;
   repeated.repeats = repeats;
-  repeated.advance = across == 0 ? down : across / width;
+  repeated.advance = across == 0 ? down : across / block;
   return true;
 }
 
@@ -257,7 +280,7 @@ int64_t lay_out_rectangle(Setup& setup, Load& load) {
   const bool is_right = setup.operation.views[0].memory == setup.chip.matrix.right_memory;
   const int64_t bands = load.rows.all_fractals();
   if (!is_right && !setup.is_set(Field::transpose)) {
-    load.row_jump = load.taps.all_fractals();
+    load.row_jump = load.blocks.all_fractals();
     load.column_jump = 1;
     return bands * load.row_jump;
   }
@@ -266,7 +289,7 @@ int64_t lay_out_rectangle(Setup& setup, Load& load) {
   }
   load.bits = 8 * setup.size;
   const int64_t parts = square_fractals(load.bits);
-  const int64_t squares = divide_up(load.taps.all_fractals(), parts);
+  const int64_t squares = divide_up(load.blocks.all_fractals(), parts);
   load.row_jump = is_right ? parts * squares : parts;
   load.column_jump = is_right ? 1 : parts * bands;
   load.square_jump = is_right ? squares : 1;
@@ -284,7 +307,7 @@ void add_remainder(Setup& setup, const Load& load) {
   const int64_t size = setup.size;
   const int64_t parts = load.bits == 0 ? 1 : square_fractals(load.bits);
   const Axis repeats{load.rows.repeats, load.rows.fractals * load.row_jump * kFractalBytes};
-  const Axis squares{divide_up(load.taps.all_fractals(), parts), load.column_jump * kFractalBytes};
+  const Axis squares{divide_up(load.blocks.all_fractals(), parts), load.column_jump * kFractalBytes};
   for (int64_t part = 0; part < parts; ++part) {
     const int64_t start =
         ((load.rows.fractals - 1) * load.row_jump + part * load.square_jump) * kFractalBytes;
@@ -310,7 +333,7 @@ void resolve_load(Resolver& resolver, Operation& operation) {
   }
   setup.add_ends();
   operation.repeats =
-      is_rectangle ? lay_out_rectangle(setup, load) : load.rows.repeats * load.taps.repeats;
+      is_rectangle ? lay_out_rectangle(setup, load) : load.rows.repeats * load.blocks.repeats;
   add_piece(operation.views[0], 0,
             {{operation.repeats, (is_rectangle ? 1 : load.row_jump) * kFractalBytes},
              {kFractalBytes / setup.size, setup.size}});
@@ -324,6 +347,7 @@ void resolve_load(Resolver& resolver, Operation& operation) {
 int64_t run_load(const Operation& operation, OperationContext& /*context*/) {
   const auto& load = plan_of<Load>(operation);
   const View& image = operation.views[1];
+  note_strips(operation.views[0], load.bits == 0 && load.blocks.all_fractals() > 1);
   load.run(operation.views[0].host, image.host + image.low,
            load.windows.image[0] * load.windows.image[1],
            operation.operands.get(Field::pad_value, 0), image.element_bytes);
@@ -393,7 +417,7 @@ int64_t add_to_image(structured::Arrays& arrays) {
     const int64_t left =
         load.windows.count[0] * load.windows.count[1] - load.rows.items_of(band).begin;
     load.for_each_pixel(
-        corners, std::min(height, left), 0, [&](int64_t at, int64_t, int64_t pixel) {
+        corners, std::min(height, left), 0, [&](int64_t at, int64_t, int64_t pixel, int64_t) {
           std::byte* const sums = image + pixel * kBlockBytes;
           const int64_t overflow = add(sums, sums, fractals + band * kFractalBytes + at, block);
           if (overflow != kNoOverflow && first_overflow == kNoOverflow) {

@@ -9,6 +9,7 @@
 #include "sim/ops/matrix/setup.h"
 #include "sim/ops/structured/family.h"
 #include "sim/reporter.h"
+#include "sim/view/walk.h"
 
 namespace npusim::matrix {
 namespace {
@@ -147,17 +148,19 @@ int64_t place_in_view(const Product& product, int64_t row, int64_t column) {
   return first * product.m + row * std::min(kSide, product.n - first) + column - first;
 }
 
-/// A lone row that was loaded as fractals has only its first block where mmad looks for it.
+/// A lone row that was loaded as fractals has only its first block where mmad looks for it. Either
+/// the loads show that, or the undefined rows around it do.
 void check_vector(const Mmad& plan, const View& left, Reporter& reporter) {
   const auto has_block = [&](int64_t offset) {
     return left.buffer->region->defined.contains(Range{0, 1}.shifted(left.position + offset));
   };
   const bool is_in_fractals =
-      plan.blocks() > 1 && has_block(0) && !has_block(kBlockBytes) && has_block(kFractalBytes);
+      plan.blocks() > 1 &&
+      (holds_strips(left) || (has_block(0) && !has_block(kBlockBytes) && has_block(kFractalBytes)));
   if (Finding* finding = is_in_fractals ? reporter.report(FindingKind::operand_range) : nullptr) {
     finding->message = fmt::format(
-        "with m = 1, {} reads its left factor as k elements in a row, but '{}' holds one row of "
-        "each fractal",
+        "with m = 1, {} reads its left factor as k elements in a row, but '{}' holds a matrix "
+        "in fractals",
         finding->site.name(), reporter.name(left.buffer->id));
     finding->hint = "load the row as consecutive elements, or multiply with m = 2";
   }

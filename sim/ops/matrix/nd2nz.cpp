@@ -99,6 +99,7 @@ int64_t run_strips(const Operation& operation, OperationContext& context) {
   const auto& plan = plan_of<Strips>(operation);
   const View& to = operation.views[0];
   const View& from = operation.views[1];
+  note_strips(to, plan.strip_pitch > kBlockBytes);
   if (operation.views.size() > 2) {
     context.scratch.assign(operation.views[2].elements * to.element_bytes, {});
     scatter(operation.views[2], context.scratch.data());
