@@ -25,6 +25,9 @@ typedef struct {
   bool adds, relu;
   int shift;
   rounding_mode_t mode;
+  /// How `adds` finds the result.
+  data_type_t earlier_type;
+  int earlier_shift;
 } __tpu_result;
 
 __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, int rows,
@@ -32,26 +35,22 @@ __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, 
                                __tpu_result result) {
   __npusim(
       "mm type source_type right_type size:3 widths:2 transpose kinds bias_type accumulate relu "
-      "exponent rounding",
+      "exponent rounding addend:2",
       __TPU_L(to), a.bits, b.bits, result.bias, __tpu_type(result.type), __TPU_FACTOR_TYPES(a, b),
       transposes ? columns : rows, transposes ? rows : columns, n, a_width, width, (int)transposes,
       a.is_constant, __tpu_type(result.bias_type), (int)result.adds, (int)result.relu, result.shift,
-      result.mode);
+      result.mode, __tpu_type(result.earlier_type), result.earlier_shift);
 }
 
 #define __TPU_SIZES int rows, int columns, int n
 #define __TPU_FP32_RESULT \
-  (__tpu_result) { DT_FP32, __TPU_BIAS, DT_FP32, adds }
+  (__tpu_result) { DT_FP32, __TPU_BIAS, DT_FP32, adds, .earlier_type = DT_FP32 }
 #define __TPU_INT_RESULT \
-  (__tpu_result) { (a_type | b_type) & 1 ? DT_INT32 : DT_UINT32, 0, DT_INT32, 0, 0, shift, mode }
+  (__tpu_result) { (a_type | b_type) & 1 ? DT_INT32 : DT_UINT32, 0, DT_INT32, 0, 0, shift, mode, DT_INT32 }
 #define __TPU_INT_OPTIONS \
   data_type_t a_type, data_type_t b_type, signed char shift, rounding_mode_t mode
-#define __TPU_INT8_RESULT                                                                     \
-  (adds && left_shift != 0                                                                    \
-       ? __NPUSIM_STOP("unsupported", "npusim does not support result_add with a left shift") \
-       : (void)0,                                                                             \
-   (__tpu_result){type, __TPU_BIAS, has_bias ? bias_type : DT_INT32, adds, relu, -shift,      \
-                  RM_HALF_UP})
+#define __TPU_INT8_RESULT \
+  (__tpu_result) { type, __TPU_BIAS, has_bias ? bias_type : DT_INT32, adds, relu, -shift, RM_HALF_UP, (a_type | b_type) & 1 ? DT_INT16 : DT_UINT16, left_shift }
 #define __TPU_INT8_OPTIONS                                                         \
   data_type_t type, data_type_t a_type, data_type_t b_type, data_type_t bias_type, \
       unsigned char left_shift, unsigned char shift, bool has_bias, bool adds, bool relu
@@ -60,6 +59,7 @@ __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, 
   "`a` (rows x columns; `_L_trans` transposes it) times `b`, which has n columns. `a_width` and " \
   "`width` are the [lengths of their channels](matrix.md#bm1684x)."
 #define __TPU_NARROWED " Sums take the bias and ReLU, are shifted right, and saturate."
+#define __TPU_ADDS " `adds` finds 16-bit integers at `to`, and shifts them left by `left_shift`."
 #define __TPU_MM(suffix, transposes)                                                               \
   __NPUSIM_DOES(__TPU_PRODUCT)                                                                     \
   __TPU_BDC(fp32_mm##suffix, local_addr_t a, local_addr_t b, local_addr_t bias, __TPU_SIZES,       \
@@ -73,9 +73,9 @@ __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, 
     __tpu_mm(to, __TPU_AT(a, a_type, 0), __TPU_AT(b, b_type, 0), rows, columns, n, a_width, width, \
              transposes, __TPU_INT_RESULT);                                                        \
   }                                                                                                \
-  __NPUSIM_DOES(__TPU_PRODUCT __TPU_NARROWED)                                                      \
+  __NPUSIM_DOES(__TPU_PRODUCT __TPU_ADDS __TPU_NARROWED)                                                      \
   __TPU_BDC(int8_mm##suffix, local_addr_t a, local_addr_t b, local_addr_t bias, __TPU_SIZES,       \
-            int a_width, int width, __TPU_INT8_OPTIONS) {                                          \
+            int a_width, int width, __TPU_INT8_OPTIONS) { __TPU_INT8_PRODUCT;                                          \
     __tpu_mm(to, __TPU_AT(a, a_type, 0), __TPU_AT(b, b_type, 0), rows, columns, n, a_width, width, \
              transposes, __TPU_INT8_RESULT);                                                       \
   }
@@ -97,6 +97,7 @@ __TPU_BDC(int_mm_L_const, local_addr_t b, scalar_t value, __TPU_SIZES, int width
 __NPUSIM_DOES("As without `_L_const`, where each element of a is `value`.")
 __TPU_BDC(int8_mm_L_const, local_addr_t b, local_addr_t bias, scalar_t value, __TPU_SIZES,
           int width, __TPU_INT8_OPTIONS) {
+  __TPU_INT8_PRODUCT;
   __tpu_mm(to, __TPU_CONSTANT(value, a_type, 0), __TPU_AT(b, b_type, 0), rows, columns, n, 1, width,
            false, __TPU_INT8_RESULT);
 }

@@ -18,6 +18,7 @@
 #define __TPU_SET_unsigned (1 << DT_UINT8 | 1 << DT_UINT16 | 1 << DT_UINT32)
 #define __TPU_SET_integer (__TPU_SET_signed | __TPU_SET_unsigned)
 #define __TPU_SET_byte (1 << DT_INT8 | 1 << DT_UINT8)
+#define __TPU_SET_narrow (__TPU_SET_byte | 1 << DT_INT16 | 1 << DT_UINT16)
 #define __TPU_SET_index (1 << DT_UINT8 | 1 << DT_UINT16)
 #define __TPU_SET_word (1 << DT_FP32 | 1 << DT_INT32 | 1 << DT_UINT32)
 #define __TPU_TEXT_float "a float type"
@@ -26,6 +27,7 @@
 #define __TPU_TEXT_unsigned "an unsigned integer type"
 #define __TPU_TEXT_integer "an integer type"
 #define __TPU_TEXT_byte "DT_INT8 or DT_UINT8"
+#define __TPU_TEXT_narrow "an integer type of 8 or 16 bits"
 #define __TPU_TEXT_index "DT_UINT8 or DT_UINT16"
 #define __TPU_TEXT_word "DT_FP32, DT_INT32 or DT_UINT32"
 
@@ -56,6 +58,9 @@
 #define __TPU_SIGN_OF(type, p, q)                                               \
   __TPU_RULE((SIGN_OF, type, p, q), (type & 1) == ((p | q) & 1), "unsupported", \
              "a signed " #type " just if a source is signed")
+#define __TPU_SUMS_SIGN(type, p, q) \
+  __TPU_RULE((SUMS_SIGN, type, p, q), (type & 1) == ((p | q) & 1 & !relu), "unsupported", \
+             "a signed " #type " just if a factor is signed and there is no ReLU")
 #define __TPU_NOT_HALVES(p, q)                                                        \
   __TPU_RULE((NOT_HALVES, p, q), (1 << p | 1 << q) != (1 << DT_FP16 | 1 << DT_BFP16), \
              "unsupported", "DT_FP32 between DT_FP16 and DT_BFP16")
@@ -81,6 +86,7 @@
 #define __TPU_SHIFTS_arithmetic __TPU_INTEGERS __TPU_TYPE(a_type, integer) __TPU_SIGN_OF(type, a_type, a_type)
 #define __TPU_SHIFTS_logical    __TPU_TYPE(type, unsigned) __TPU_TYPE(a_type, unsigned)
 #define __TPU_DISTANCES    __TPU_TYPE(b_type, signed) __TPU_NO_WIDER(b_type, a_type)
+#define __TPU_INT8_PRODUCT __TPU_TYPE(type, narrow) __TPU_SUMS_SIGN(type, a_type, b_type)
 #define __TPU_ONE_AREA     __TPU_APART(to, work)
 #define __TPU_TWO_AREAS    __TPU_APART(to, work0) __TPU_APART(to, work1) __TPU_APART(work0, work1)
 // The source is read again after the first step.

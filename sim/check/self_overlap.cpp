@@ -317,7 +317,9 @@ void check_self_overlap(const Chip& chip, Operation& operation, Reporter& report
   }
   for (size_t to = 0; to < views.size(); ++to) {
     for (size_t from = 0; from < views.size() && views[to].access != Access::read; ++from) {
-      if (views[from].access != Access::read || !may_share_bytes(views[to], views[from])) {
+      // What is read of the destination itself is read first.
+      if (views[from].access != Access::read || views[from].operand == views[to].operand ||
+          !may_share_bytes(views[to], views[from])) {
         continue;
       }
       const bool is_distinct = has_nested_strides(views[to]);

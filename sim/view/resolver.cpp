@@ -19,6 +19,10 @@ void place(View& view, LiveBuffer& buffer, int64_t offset) {
   slide(view, offset);
 }
 
+bool is_past_lanes(const View& view) {
+  return view.buffer->lane_bytes != 0 && view.position >= view.buffer->region->host_bytes();
+}
+
 }  // namespace
 
 int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallback, int64_t least,
@@ -76,7 +80,7 @@ void Resolver::seal(View& view, bool can_overrun) {
   if (view.elements == 0 || (held && exists)) {
     return;
   }
-  if (held) {
+  if (held || is_past_lanes(view)) {
     reporter_.stop(
         FindingKind::out_of_bounds,
         fmt::format("an operand in '{}' reaches outside the last lane", reporter_.name(buffer.id)),
@@ -127,7 +131,7 @@ void Resolver::require_alignment(const View& view, int64_t bytes) {
   const int64_t excess = view.address & (bytes - 1);
   const BufferId buffer = view.buffer->id;
   Finding* finding =
-      excess == 0 ? nullptr : reporter_.report(FindingKind::misaligned, Severity::error, buffer);
+      excess == 0 || is_past_lanes(view) ? nullptr : reporter_.report(FindingKind::misaligned, Severity::error, buffer);
   if (finding != nullptr) {
     const int64_t offset = view.position - view.buffer->position;
     finding->message = fmt::format(

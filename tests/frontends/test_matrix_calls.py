@@ -83,6 +83,25 @@ def test_integer_mm(kernels, rng):
     assert (got == expected).all()
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_int8_mm_adds_to_16_bits_that_it_shifts_left(kernels, rng, dtype):
+    a, b, c = sample(rng, "int8", 5, 30), sample(rng, "int8", 30, 50), sample(rng, "int16", 5, 50)
+    call = (
+        "tpu_gdma_matrix_S2L(Y, c, 5, 50, 20, 50, DT_INT16); tpu_bdc_int8_mm(Y, A, B, 0, 5, 30, 50,"
+        f" 7, 20, {TYPES[dtype]}, DT_INT8, DT_INT8, DT_INT16, 3, 11, false, true, false)"
+    )
+    sums = (c.astype(int) << 3) + a.astype(int) @ b
+    expected = np.clip(sums + 1024 >> 11, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    got = on_lanes(kernels, call, np.zeros((5, 50), dtype), cut_rows, a=a, b=b, c=c)
+    assert (got == expected).all()
+
+
+def test_lanes_transpose_in_place(kernels, rng):
+    y = sample(rng, "float32", 32, 32)
+    call = "tpu_bdc_cw_trans(Y, Y, &(dim4){1, 32, 1, 32}, DT_FP32)"
+    assert (on_lanes(kernels, call, y, tensor) == y.T).all()
+
+
 @pytest.mark.parametrize("is_float", [True, False])
 def test_products_by_rows(kernels, rng, is_float):
     dtype, result = ("float16", "float32") if is_float else ("int8", "int32")

@@ -12,6 +12,7 @@ TYPES = {
     "unsigned": ("DT_UINT32", "DT_INT32"),
     "integer": ("DT_INT32", "DT_FP32"),
     "byte": ("DT_INT8", "DT_INT16"),
+    "narrow": ("DT_UINT16", "DT_UINT32"),
     "index": ("DT_UINT8", "DT_UINT32"),
     "word": ("DT_FP32", "DT_FP16"),
 }
@@ -27,6 +28,7 @@ BREAKS = {
     "APART": lambda p, q: f"{p} = {q}",
     "NO_WIDER": lambda p, q: f"{p} = DT_INT32, {q} = DT_INT16",
     "SIGN_OF": lambda name, p, q: f"{name} = DT_UINT32",
+    "SUMS_SIGN": lambda name, p, q: f"{name} = DT_INT16",
     "NOT_HALVES": lambda p, q: f"{p} = DT_FP16, {q} = DT_BFP16",
 }
 

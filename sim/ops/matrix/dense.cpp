@@ -52,7 +52,7 @@ void mark(const Arithmetic& arithmetic, const DenseProduct& product) {
   const int64_t size = size_of(arithmetic.types.result);
   const int64_t bias_size = size_of(arithmetic.bias_type.value_or(DType::u8));
   for (int64_t i = 0; i < m * n; ++i) {
-    const bool is_undefined = rows[i / n] || columns[i % n] || is_marked(earlier, i, size) ||
+    const bool is_undefined = rows[i / n] || columns[i % n] || is_marked(earlier, i, size_of(arithmetic.earlier_type)) ||
                               is_marked(bias, is_bias_by_row ? i / n : i % n, bias_size);
     std::fill_n(result + i * size, size, is_undefined ? structured::kMarked : std::byte{});
   }
@@ -80,7 +80,10 @@ class Multiplier {
     const bool has_early_bias = arithmetic.bias_type && !is_bias_late;
     const bool accumulates = product_.earlier != nullptr || has_early_bias || type == DType::i64;
     if (product_.earlier != nullptr) {
-      convert(sums, type, product_.earlier, result, count_);
+      convert(sums, type, product_.earlier, arithmetic.earlier_type, count_);
+      if (arithmetic.earlier_shift != 0) {
+        shift(sums, type, sums, type, arithmetic.earlier_shift);
+      }
     } else if (accumulates) {
       std::memset(sums, 0, count_ * size_of(type));
     }
@@ -100,7 +103,7 @@ class Multiplier {
     if (result == type && operation_.operands.get(Field::exponent, 0) == 0) {
       std::memcpy(product_.result, sums, count_ * size_of(type));
     } else if (!is_float(result)) {
-      shift(result, sums, type);
+      shift(product_.result, result, sums, type, operation_.operands.get(Field::exponent, 0));
     } else {
       note(ElementStep(operation_, Opcode::vconv, result, type, operation_.rounding)(
           product_.result, sums, nullptr, count_));
@@ -115,16 +118,15 @@ class Multiplier {
   void note(int64_t overflow) { overflow_ = overflow_ != kNoOverflow ? overflow_ : overflow; }
 
   /// From integers to integers, which saturate.
-  void shift(DType result, const std::byte* sums, DType type) const {
-    const long double scale =
-        std::ldexp(1.0L, static_cast<int>(operation_.operands.get(Field::exponent, 0)));
+  void shift(std::byte* to, DType result, const std::byte* sums, DType type, int64_t left) const {
+    const long double scale = std::ldexp(1.0L, static_cast<int>(left));
     const long double end = std::ldexp(1.0L, 8 * size_of(result) - (is_unsigned(result) ? 0 : 1));
     for (int64_t i = 0; i < count_; ++i) {
       const long double whole =
           round_to_integral(integer_at(sums, i, type) * scale, operation_.rounding);
       const auto value =
           static_cast<int64_t>(std::clamp(whole, is_unsigned(result) ? 0 : -end, end - 1));
-      std::memcpy(product_.result + i * size_of(result), &value, size_of(result));
+      std::memcpy(to + i * size_of(result), &value, size_of(result));
     }
   }
 
@@ -287,6 +289,13 @@ Arithmetic read_arithmetic(Setup& setup, std::optional<size_t> bias) {
   }
   setup.setting(Field::exponent, 0, -64, 64);
   setup.is_set(Field::relu);
+  const int result = static_cast<int>(operation.type);
+  const bool has_addend = !is_float(operation.type);
+  arithmetic.earlier_type = static_cast<DType>(setup.setting(
+      Field::addend, result, has_addend ? 0 : result,
+      has_addend ? static_cast<int>(DType::u32) : result));
+  arithmetic.earlier_shift =
+      static_cast<int>(setup.setting(Field::addend, 0, 0, has_addend ? k8Bits : 0, 1));
   if (arithmetic.accumulates && is_float(operation.type) && !has_floats) {
     setup.resolver.unsupported("a product of integers cannot be added to floats");
   }

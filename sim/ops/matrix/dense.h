@@ -14,6 +14,9 @@ struct Arithmetic {
   ProductTypes types{};
   const ProductRate* rate = nullptr;
   bool accumulates = false;
+  /// How it finds what it adds to.
+  DType earlier_type{};
+  int earlier_shift = 0;
   /// Of the bias, if there is one.
   std::optional<DType> bias_type{};
   std::array<int64_t, 2> zero_point{};

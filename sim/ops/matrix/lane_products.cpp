@@ -28,6 +28,7 @@ struct LaneProduct {
   /// With the columns that fill the last channel.
   int64_t n = 0;
   std::array<Stored, 2> factors{};
+  size_t earlier_view = kResult;
   size_t bias_view = 0;
   int64_t steps = 0;
   int64_t multiply_adds = 0;
@@ -64,8 +65,14 @@ void resolve_product(Resolver& resolver, Operation& operation) {
   const bool transposes = setup.is_set(Field::transpose);
   require_room(setup, plan.m, plan.k, n + width);
 
-  plan.n = add_matrix(setup, kResult, arithmetic.accumulates ? Access::modify : Access::write,
+  const bool changes_type = arithmetic.accumulates && arithmetic.earlier_type != operation.type;
+  plan.n = add_matrix(setup, kResult,
+                      arithmetic.accumulates && !changes_type ? Access::modify : Access::write,
                       operation.type, plan.m, n, width);
+  if (changes_type) {
+    plan.earlier_view = operation.views.size();
+    add_matrix(setup, kResult, Access::read, arithmetic.earlier_type, plan.m, n, width);
+  }
   const auto add_factor = [&](size_t position, FactorType type, int64_t rows, bool is_along_k,
                               int64_t channel) {
     if (setup.setting(Field::kinds, 0, 0, 1, position - kLeft) == 0) {
@@ -135,7 +142,7 @@ int64_t run_product(Arrays& arrays) {
                    .n = plan.n,
                    .left = read_factor(arrays, plan, kLeft),
                    .right = read_factor(arrays, plan, kRight),
-                   .earlier = arithmetic.accumulates ? arrays.read(kResult) : nullptr,
+                   .earlier = arithmetic.accumulates ? arrays.read(plan.earlier_view) : nullptr,
                    .bias = arithmetic.bias_type ? arrays.read(plan.bias_view) : nullptr,
                    .result = arrays.write(kResult)});
 }

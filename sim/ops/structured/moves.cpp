@@ -149,9 +149,12 @@ void resolve_across_lanes(Setup& setup) {
     shape[1] = 1;
   }
   setup.tensor(1, Access::read, shape);
-  // The source may be one of the channels, which then keeps its values.
   const Operation& operation = setup.operation;
   const int64_t lead = operation.views[1].address - operation.views[0].address;
+  if (operation.opcode == Opcode::vtranspose_lanes && lead == 0) {
+    setup.operation.overlap = Overlap::any;
+  }
+  // The source may be one of the channels, which then keeps its values.
   if (operation.opcode == Opcode::vbroadcast_lanes &&
       lead % setup.chip.memories[operation.unit->home].bytes == 0 &&
       std::ranges::equal(std::span(operation.tensor_stride[0]).last(2),
