@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 #include <array>
@@ -28,48 +27,6 @@ std::vector<std::string> arguments_of(const std::string& word, const std::string
   return found;
 }
 
-bool has_word(llvm::StringRef text, llvm::StringRef word) {
-  const auto is_in_word = [&](size_t at) {
-    return at < text.size() && (llvm::isAlnum(text[at]) || text[at] == '_');
-  };
-  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
-    if (!is_in_word(at - 1) && !is_in_word(at + word.size())) {
-      return true;
-    }
-  }
-  return false;
-}
-
-/// A part of the headers may list its names, as `#ifndef __NPUSIM_UNNAMED /* Sin Cos */`. It is
-/// left out unless the user's text or a -D option has one of them, so that it takes no time. A
-/// part with an empty list serves the others, and stays if any of them does.
-void leave_out_unnamed_parts(std::string& gathered, llvm::StringRef text) {
-  constexpr std::string_view kStart = "\n#ifndef __NPUSIM_UNNAMED /*";
-  const llvm::StringRef all = gathered;
-  const llvm::StringRef options = all.split("\n#line 1 \"-D\"").second.split("\n# ").first;
-  const auto leave_out = [&](size_t at) {
-    std::ranges::copy(std::string_view("\n#ifdef "), &gathered[at]);
-  };
-  std::vector<size_t> shared;
-  bool is_any_named = false;
-  for (size_t at = all.find(kStart); at != std::string::npos; at = all.find(kStart, at + 1)) {
-    llvm::SmallVector<llvm::StringRef> names;
-    llvm::SplitString(all.slice(at + kStart.size(), all.find("*/", at)), names);
-    if (names.empty()) {
-      shared.push_back(at);
-    } else if (llvm::any_of(names, [&](auto name) {
-                 return has_word(text, name) || has_word(options, name);
-               })) {
-      is_any_named = true;
-    } else {
-      leave_out(at);
-    }
-  }
-  if (!is_any_named) {
-    llvm::for_each(shared, leave_out);
-  }
-}
-
 }  // namespace
 
 Dialect program_dialect(bool for_host) {
@@ -83,14 +40,9 @@ Dialect program_dialect(bool for_host) {
   return dialect;
 }
 
-void prepare_ascend_source(std::string& gathered, const std::vector<std::string>& files,
+void prepare_ascend_source(std::string& gathered, const std::string& text,
                            BlockLaunch& launch, bool is_program) {
   blank_core_qualifiers(gathered);
-  std::string text;
-  for (const std::string& file : files) {
-    text += is_users_file(file) ? read_file(file) + '\n' : "";
-  }
-  leave_out_unnamed_parts(gathered, text);
   const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
   launch.may_use_cube =
       std::ranges::any_of(std::array{"Mmad", "mad(", "Matmul", "Fixpipe", "LoadData", "load_cbuf",

@@ -100,9 +100,13 @@ std::string compile_file(const std::string& file, const Options& options, Clang&
   // A launch may be in any included file.
   std::string text = clang.gather(file, headers);
   (options.is_program ? start_launches : blank_launches)(text);
+  std::string users_text;
+  for (const std::string& read : clang.files_read) {
+    users_text += is_users_file(read) ? read_file(read) + '\n' : "";
+  }
+  leave_out_unnamed_parts(text, users_text);
   if (kernel.convention == Convention::blocks) {
-    prepare_ascend_source(text, {clang.files_read.begin(), clang.files_read.end()}, kernel.launch,
-                          options.is_program);
+    prepare_ascend_source(text, users_text, kernel.launch, options.is_program);
   } else {
     keep_registers_in_memory(text);
   }

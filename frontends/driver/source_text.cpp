@@ -1,5 +1,6 @@
 #include "frontends/driver/source_text.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
@@ -119,7 +120,48 @@ std::string escaped(llvm::StringRef file) {
   return text;
 }
 
+/// A word that ends in `*` is the start of one.
+bool has_word(llvm::StringRef text, llvm::StringRef word) {
+  const bool is_start = word.consume_back("*");
+  const auto is_in_word = [&](size_t at) {
+    return at < text.size() && (llvm::isAlnum(text[at]) || text[at] == '_');
+  };
+  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    if (!is_in_word(at - 1) && (is_start || !is_in_word(at + word.size()))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+void leave_out_unnamed_parts(std::string& gathered, std::string_view text) {
+  constexpr std::string_view kStart = "\n#ifndef __NPUSIM_UNNAMED /*";
+  const llvm::StringRef all = gathered;
+  const llvm::StringRef options = all.split("\n#line 1 \"-D\"").second.split("\n# ").first;
+  const auto leave_out = [&](size_t at) {
+    std::ranges::copy(std::string_view("\n#ifdef "), &gathered[at]);
+  };
+  std::vector<size_t> shared;
+  bool is_any_named = false;
+  for (size_t at = all.find(kStart); at != std::string::npos; at = all.find(kStart, at + 1)) {
+    llvm::SmallVector<llvm::StringRef> names;
+    llvm::SplitString(all.slice(at + kStart.size(), all.find("*/", at)), names);
+    if (names.empty()) {
+      shared.push_back(at);
+    } else if (llvm::any_of(names, [&](auto name) {
+                 return has_word(text, name) || has_word(options, name);
+               })) {
+      is_any_named = true;
+    } else {
+      leave_out(at);
+    }
+  }
+  if (!is_any_named) {
+    llvm::for_each(shared, leave_out);
+  }
+}
 
 void blank_launches(std::string& text) {
   for_each_launch(text, [&](size_t open, size_t arguments) { blank(text, open, arguments); });

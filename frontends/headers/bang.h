@@ -12,6 +12,9 @@
 #define __MLU_SRAM_SIZE__ 2048
 #endif
 
+// <cmath> would bring C++17's special functions, which take as long to compile as all the rest.
+#define _GLIBCXX_BITS_SPECFUN_H 1
+
 #include <assert.h>
 #include <cnrt.h>
 #include <math.h>

@@ -20,6 +20,8 @@
 // clang-format on
 #define __BANG_ROUNDS " It rounds as [the suffix](bang.md#rounding) says."
 
+// A macro may paste the rest of a name to `__bang_` or `__`.
+#ifndef __NPUSIM_UNNAMED /* __bang_ __bang_half* __bang_float* __bang_bfloat* __bang_int* */
 __NPUSIM_TOPIC("Conversions of vectors")
 
 #define __BANG_CONVERT(suffix, mode, attribute, name, To, From, sign, does)                       \
@@ -65,7 +67,9 @@ __BANG_RESIZE(int16, int8)
 __BANG_RESIZE(int16, int32)
 __BANG_RESIZE(int32, int8)
 __BANG_RESIZE(int32, int16)
+#endif
 
+#ifndef __NPUSIM_UNNAMED /* __ __half* __float* __bfloat* */
 __NPUSIM_TOPIC("Conversions of scalars")
 
 #define __BANG_SCALAR(suffix, mode, attribute, name, To, Bits, From, type)                    \
@@ -89,3 +93,4 @@ __NPUSIM_DOES("The value, exactly.")
 __NPUSIM_WRAPPER float __half2float(half value) { return value; }
 __NPUSIM_DOES("The value, exactly.")
 __NPUSIM_WRAPPER float __bfloat162float(bfloat16_t value) { return value; }
+#endif

@@ -223,34 +223,27 @@ std::string tidy_name(std::string name) {
 
 using Functions = std::map<std::string, llvm::Function*>;
 
+std::string unqualified(const std::string& name) {
+  const size_t end = name.rfind("::", name.find('<'));
+  return end == std::string::npos ? name : name.substr(end + 2);
+}
+
+/// The names have their namespaces.
 Functions by_source_name(const std::vector<llvm::Function*>& functions) {
   Functions named;
   for (llvm::Function* function : functions) {
     if (const llvm::DISubprogram* source = function->getSubprogram()) {
       std::string name = tidy_name(source->getName().str());
+      for (const llvm::DIScope* scope = source->getScope();
+           llvm::isa_and_nonnull<llvm::DINamespace>(scope); scope = scope->getScope()) {
+        name.insert(0, scope->getName().empty() ? "" : scope->getName().str() + "::");
+      }
       // Overloads are told apart by their lines.
       named.emplace(named.contains(name) ? fmt::format("{}:{}", name, source->getLine()) : name,
                     function);
     }
   }
   return named;
-}
-
-/// The name in `defined` of a function that is given with its namespaces, or else the same name.
-std::string unqualified(const std::string& name, const Functions& defined) {
-  for (const auto& [listed, function] : defined) {
-    const llvm::DIScope* scope = function->getSubprogram();
-    std::string whole = tidy_name(scope->getName().str());
-    while ((scope = llvm::dyn_cast_or_null<llvm::DINamespace>(scope->getScope())) != nullptr) {
-      if (!scope->getName().empty()) {
-        whole.insert(0, scope->getName().str() + "::");
-      }
-    }
-    if (name.find("::") != std::string::npos && whole == name) {
-      return listed;
-    }
-  }
-  return name;
 }
 
 bool is_layer_function(const llvm::Function* function) { return function->arg_size() == 8; }
@@ -278,11 +271,15 @@ std::vector<std::string> candidates(const Unit& unit, const Functions& defined) 
   return names;
 }
 
-/// Also finds a template's only instance by the template's name.
+/// Namespaces and a template's arguments may be left out, if only one kernel then fits.
 std::string resolve(const std::string& name, const std::vector<std::string>& names) {
+  if (llvm::is_contained(names, name)) {
+    return name;
+  }
   std::vector<std::string> matches;
   std::ranges::copy_if(names, std::back_inserter(matches), [&](const std::string& candidate) {
-    return name.empty() || candidate.starts_with(name + "<");
+    return name.empty() || (candidate + "<").starts_with(name + "<") ||
+           (unqualified(candidate) + "<").starts_with(name + "<");
   });
   if (matches.size() > 1) {
     throw InputError(fmt::format("there are several kernels; choose one with --entry: {}",
@@ -346,14 +343,14 @@ void choose_entries(Unit& unit, const std::string& name, bool with_local, Compil
   }
   const Functions defined = by_source_name(functions);
   const std::vector<std::string> names = candidates(unit, defined);
-  kernel.name = unit.instance != nullptr ? by_source_name({unit.instance}).begin()->first
-                                         : resolve(unqualified(tidy_name(name), defined), names);
+  std::string main = unit.instance != nullptr ? by_source_name({unit.instance}).begin()->first
+                                              : resolve(tidy_name(name), names);
+  kernel.name = unqualified(main);
   kernel.enumerators = enumerators_of(*unit.module);
 
   const auto find = [&](const std::string& wanted) {
     return defined.contains(wanted) ? defined.at(wanted) : nullptr;
   };
-  std::string main = kernel.name;
   if (const llvm::Function* global = find(main + "_global");
       global != nullptr &&
       (find(main) == nullptr || (!unit.dialect.marks_kernels() && is_layer_function(global)))) {

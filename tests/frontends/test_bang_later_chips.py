@@ -229,6 +229,17 @@ def test_an_entry_may_be_named_with_its_namespaces(kernels):
     """
     for entry, value in [("ops::forward::Kernel", 1), ("ops::backward::Kernel", 2)]:
         assert kernels.bang(source, "--entry", entry, y=("int32", 1)).y == value
+    for options in [(), ("--entry", "Kernel")]:
+        refused = kernels.refusal(kernels.write("kernel.mlu", source), *options)
+        assert "ops::backward::Kernel, ops::forward::Kernel" in refused
+
+
+def test_a_conversion_may_be_named_by_a_macro(kernels):
+    source = """
+        #define ROUNDED(from, to, value) __##from##2##to##_up(value)
+        __mlu_global__ void Kernel(int *y) { *y = ROUNDED(float, int, 2.25f); }
+    """
+    assert kernels.bang(source, y=("int32", 1)).y == 3
 
 
 def test_a_kernel_that_is_only_launched_here_is_no_entry(kernels):
