@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/builder/trace.h"
 #include "isa/edit/code.h"
@@ -61,15 +62,15 @@ const Chip& Builder::chip() const { return trace_->chip; }
 
 Program& Builder::program() { return trace_->tree.program; }
 
-Program Builder::finish() const { return finish(chip()); }
+namespace {
 
-Program Builder::finish(const Chip& chip) const {
-  if (trace_->frames.size() > 1) {
-    trace_->location = trace_->frames.back().node.instruction.location;
-    trace_->fail("this loop, branch or scope is never ended");
+Program lowered(auto& trace, lowering::Sequence code, const Chip& chip) {
+  if (trace.frames.size() > 1) {
+    trace.location = trace.frames.back().node.instruction.location;
+    trace.fail("this loop, branch or scope is never ended");
   }
-  lowering::Tree tree = trace_->tree;
-  tree.root = trace_->frames[0].node.body;
+  lowering::Tree tree = trace.tree;
+  tree.root = std::move(code);
   if (tree.program.chip.empty()) {
     tree.program.chip = chip.name;
   }
@@ -79,17 +80,29 @@ Program Builder::finish(const Chip& chip) const {
   lowering::bypass_data_cache(tree, chip);
   lowering::synchronise(tree, chip);
   Program program = lowering::flatten(std::move(tree));
-  if (!trace_->splices.empty()) {
+  if (!trace.splices.empty()) {
     edit::Code code = program.instructions;
     edit::expand(code, [&](const Instruction& call) -> std::optional<edit::Code> {
       if (call.opcode != Opcode::call) {
         return std::nullopt;
       }
-      return trace_->splices[call.operands[0].value](program, std::span(call.operands).subspan(1));
+      return trace.splices[call.operands[0].value](program, std::span(call.operands).subspan(1));
     });
     program.instructions = std::move(code);
   }
   return program;
+}
+
+}  // namespace
+
+Program Builder::finish() const { return finish(chip()); }
+
+Program Builder::finish(const Chip& chip) const {
+  return lowered(*trace_, trace_->frames[0].node.body, chip);
+}
+
+Program Builder::take() {
+  return lowered(*trace_, std::exchange(trace_->frames[0].node.body, {}), chip());
 }
 
 void Builder::set_location(const std::string& file, uint32_t line,

@@ -87,6 +87,8 @@ class Builder {
   /// Lowers a copy, for the builder's chip or for another.
   [[nodiscard]] Program finish() const;
   [[nodiscard]] Program finish(const Chip& chip) const;
+  /// The same without the copy. It leaves the builder no code.
+  [[nodiscard]] Program take();
 
   // Source locations.
 

@@ -12,6 +12,7 @@ namespace {
 
 void add_flushes(Sequence& sequence, const std::vector<bool>& is_shared, Program& program) {
   Sequence out;
+  out.reserve(sequence.size());
   for (Node& node : sequence) {
     add_flushes(node.body, is_shared, program);
     add_flushes(node.other, is_shared, program);
@@ -56,7 +57,9 @@ void bypass_data_cache(Tree& tree, const Chip& chip) {
   for (BufferId id = 0; id < buffers.size(); ++id) {
     is_shared[id] = is_written[id] && (is_transferred[id] || joins_cores);
   }
-  add_flushes(tree.root, is_shared, tree.program);
+  if (std::ranges::count(is_shared, true) != 0) {
+    add_flushes(tree.root, is_shared, tree.program);
+  }
 }
 
 }  // namespace npusim::lowering

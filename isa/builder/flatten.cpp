@@ -142,6 +142,7 @@ class Flattener {
 }  // namespace
 
 Program flatten(Tree tree) {
+  tree.program.instructions.reserve(tree.root.size());
   Flattener(tree.program.instructions).run(tree.root);
   return std::move(tree.program);
 }

@@ -47,6 +47,7 @@ class Placer {
     }
     scopes_.push_back({.label = kProgramLabel});
     Sequence root;
+    root.reserve(tree_.root.size());
     place_all(std::move(tree_.root), root);
     tree_.root = std::move(root);
   }

@@ -78,6 +78,7 @@ class Pruner {
 
   void drop_unread(Sequence& sequence) {
     Sequence kept;
+    kept.reserve(sequence.size());
     for (Node& node : sequence | std::views::reverse) {
       drop_unread(node.other);
       drop_unread(node.body);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <numeric>
 
 #include "isa/builder/dependences.h"
 
@@ -45,6 +46,8 @@ class Synchroniser {
     Summary whole;
     std::vector<Step> steps;
     std::vector<FlagIds> inner_flags;
+    steps.reserve(sequence.size());
+    inner_flags.reserve(sequence.size());
     for (Node& node : sequence) {
       Summary part{.uses = footprint(node, tree_, chip_)};
       if (node.kind != Node::Kind::instruction) {
@@ -176,6 +179,9 @@ class Synchroniser {
     }
 
     Sequence merged;
+    merged.reserve(std::transform_reduce(
+        gaps.begin(), gaps.end(), sequence.size(), std::plus{},
+        [](const Gap& gap) { return gap.sets.size() + gap.waits.size(); }));
     for (size_t index = 0; index < gaps.size(); ++index) {
       append(merged, std::move(gaps[index].sets));
       append(merged, std::move(gaps[index].waits));
