@@ -4,7 +4,9 @@ import json
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +40,15 @@ def unrolled(calls: int) -> tik.Tik:
     return kernel.BuildCCE("unrolled", [x], [y])
 
 
-def build_and_lower(calls: int) -> str:
-    return npusim.lower(unrolled(calls))
+def build_and_lower(calls: int) -> float:
+    npusim.lower(unrolled(4))
+    return best_seconds(lambda: npusim.lower(unrolled(calls)), 1)
+
+
+def seconds_a_call(calls: int) -> float:
+    """Each run has a new process, so that a small kernel cannot reuse the last one's memory."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        return min(pool.map(build_and_lower, [calls] * 3)) / calls
 
 
 def command_seconds() -> float:
@@ -60,9 +69,12 @@ def main() -> None:
     print(f"large vadd, simulation: {ours * 1e3:.1f} ms, {ours / theirs:.2f} times the command's")
     print(f"large vadd, whole call: {best_seconds(run, 9) * 1e3:.1f} ms")
 
-    for calls in (10_000, 100_000, 300_000):
-        seconds = best_seconds(partial(build_and_lower, calls), 3)
-        print(f"{calls:,} TIK calls, built and lowered: {seconds:.2f} s")
+    costs = {calls: seconds_a_call(calls) for calls in (10_000, 100_000, 300_000)}
+    for calls, cost in costs.items():
+        print(
+            f"{calls:,} TIK calls, built and lowered: {cost * calls:.2f} s, {cost * 1e6:.1f} us a"
+            f" call, {cost / costs[10_000]:.2f} times the first"
+        )
 
 
 if __name__ == "__main__":

@@ -40,8 +40,8 @@ Dialect program_dialect(bool for_host) {
   return dialect;
 }
 
-void prepare_ascend_source(std::string& gathered, const std::string& text,
-                           BlockLaunch& launch, bool is_program) {
+void prepare_ascend_source(std::string& gathered, const std::string& text, BlockLaunch& launch,
+                           bool is_program) {
   blank_core_qualifiers(gathered);
   const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
   launch.may_use_cube =

@@ -45,12 +45,17 @@ __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, 
 #define __TPU_SIZES int rows, int columns, int n
 #define __TPU_FP32_RESULT \
   (__tpu_result) { DT_FP32, __TPU_BIAS, DT_FP32, adds, .earlier_type = DT_FP32 }
-#define __TPU_INT_RESULT \
-  (__tpu_result) { (a_type | b_type) & 1 ? DT_INT32 : DT_UINT32, 0, DT_INT32, 0, 0, shift, mode, DT_INT32 }
+#define __TPU_INT_RESULT                                                                   \
+  (__tpu_result) {                                                                         \
+    (a_type | b_type) & 1 ? DT_INT32 : DT_UINT32, 0, DT_INT32, 0, 0, shift, mode, DT_INT32 \
+  }
 #define __TPU_INT_OPTIONS \
   data_type_t a_type, data_type_t b_type, signed char shift, rounding_mode_t mode
-#define __TPU_INT8_RESULT \
-  (__tpu_result) { type, __TPU_BIAS, has_bias ? bias_type : DT_INT32, adds, relu, -shift, RM_HALF_UP, (a_type | b_type) & 1 ? DT_INT16 : DT_UINT16, left_shift }
+#define __TPU_INT8_RESULT                                                              \
+  (__tpu_result) {                                                                     \
+    type, __TPU_BIAS, has_bias ? bias_type : DT_INT32, adds, relu, -shift, RM_HALF_UP, \
+        (a_type | b_type) & 1 ? DT_INT16 : DT_UINT16, left_shift                       \
+  }
 #define __TPU_INT8_OPTIONS                                                         \
   data_type_t type, data_type_t a_type, data_type_t b_type, data_type_t bias_type, \
       unsigned char left_shift, unsigned char shift, bool has_bias, bool adds, bool relu
@@ -73,9 +78,10 @@ __NPUSIM_WRAPPER void __tpu_mm(local_addr_t to, __tpu_factor a, __tpu_factor b, 
     __tpu_mm(to, __TPU_AT(a, a_type, 0), __TPU_AT(b, b_type, 0), rows, columns, n, a_width, width, \
              transposes, __TPU_INT_RESULT);                                                        \
   }                                                                                                \
-  __NPUSIM_DOES(__TPU_PRODUCT __TPU_ADDS __TPU_NARROWED)                                                      \
+  __NPUSIM_DOES(__TPU_PRODUCT __TPU_ADDS __TPU_NARROWED)                                           \
   __TPU_BDC(int8_mm##suffix, local_addr_t a, local_addr_t b, local_addr_t bias, __TPU_SIZES,       \
-            int a_width, int width, __TPU_INT8_OPTIONS) { __TPU_INT8_PRODUCT;                                          \
+            int a_width, int width, __TPU_INT8_OPTIONS) {                                          \
+    __TPU_INT8_PRODUCT;                                                                            \
     __tpu_mm(to, __TPU_AT(a, a_type, 0), __TPU_AT(b, b_type, 0), rows, columns, n, a_width, width, \
              transposes, __TPU_INT8_RESULT);                                                       \
   }

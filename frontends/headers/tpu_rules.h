@@ -58,7 +58,7 @@
 #define __TPU_SIGN_OF(type, p, q)                                               \
   __TPU_RULE((SIGN_OF, type, p, q), (type & 1) == ((p | q) & 1), "unsupported", \
              "a signed " #type " just if a source is signed")
-#define __TPU_SUMS_SIGN(type, p, q) \
+#define __TPU_SUMS_SIGN(type, p, q)                                                       \
   __TPU_RULE((SUMS_SIGN, type, p, q), (type & 1) == ((p | q) & 1 & !relu), "unsupported", \
              "a signed " #type " just if a factor is signed and there is no ReLU")
 #define __TPU_NOT_HALVES(p, q)                                                        \

@@ -179,9 +179,9 @@ class Synchroniser {
     }
 
     Sequence merged;
-    merged.reserve(std::transform_reduce(
-        gaps.begin(), gaps.end(), sequence.size(), std::plus{},
-        [](const Gap& gap) { return gap.sets.size() + gap.waits.size(); }));
+    merged.reserve(
+        std::transform_reduce(gaps.begin(), gaps.end(), sequence.size(), std::plus{},
+                              [](const Gap& gap) { return gap.sets.size() + gap.waits.size(); }));
     for (size_t index = 0; index < gaps.size(); ++index) {
       append(merged, std::move(gaps[index].sets));
       append(merged, std::move(gaps[index].waits));

@@ -4,6 +4,7 @@
 #include "isa/builder/builder.h"
 
 #include "isa/assembly/syntax.h"
+#include "isa/edit/entries.h"
 #include "isa/lists.h"
 #include "isa/literals.h"
 #include "python/bindings/bindings.h"
@@ -166,6 +167,9 @@ void bind_control(nb::class_<Builder>& type) {
 
 void bind_builder(nb::module_& module) {
   bind_values(module);
+  module.def("join_kinds", [](const Program& cube, const Program& vector) {
+    return join_entries({{"cube", 1, cube}, {"vector", 1, vector}});
+  });
   nb::class_<Builder> type(module, "Builder");
   type.def(nb::init<const std::string&, const Chip&>(), nb::keep_alive<1, 3>())
       .def("set_call", &Builder::set_call)
@@ -177,9 +181,7 @@ void bind_builder(nb::module_& module) {
              }
              builder.set_location(file, line, std::move(stack));
            })
-      .def(
-          "finish", [](const Builder& builder) { return builder.finish(); },
-          nb::call_guard<nb::gil_scoped_release>());
+      .def("finish", &Builder::take, nb::call_guard<nb::gil_scoped_release>());
   bind_declarations(type);
   bind_instructions(type);
   bind_control(type);

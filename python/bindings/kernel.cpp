@@ -142,10 +142,11 @@ void bind_target(nb::module_& module) {
   // Its parts are copies, since a target lives only as long as the call of lower().
   nb::class_<Target>(module, "Target")
       .def_prop_ro("chip", [](const Target& target) { return target.chip; })
-      .def_prop_ro("chip_is_stock",
+      .def_prop_ro("stock_chip",
                    [](const Target& target) {
                      const std::string& name = target.chip.builtin;
-                     return !name.empty() && api::shared_chip(name).get() == &target.chip;
+                     return !name.empty() && api::shared_chip(name).get() == &target.chip ? name
+                                                                                          : "";
                    })
       .def_ro("chip_is_named", &Target::chip_is_named)
       .def_prop_ro("tensors", [](const Target& target) { return target.tensors; })

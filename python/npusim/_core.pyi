@@ -54,7 +54,7 @@ class LineEdit:
 
 class Target:
     chip: Chip
-    chip_is_stock: bool
+    stock_chip: str
     chip_is_named: bool
     tensors: list[TensorInfo]
     dtype: str | None
@@ -81,6 +81,7 @@ def is_mnemonic(name: str, /) -> bool: ...
 class Value:
     known: int | None
 
+def join_kinds(cube: Program, vector: Program, /) -> Program: ...
 def apply(mnemonic: str, dtype: str, a: _Operand, b: _Operand, /) -> Value: ...
 def cast(value: _Operand, dtype: str, rounding: str | None = None) -> Value: ...
 def reinterpret(value: _Operand, dtype: str, /) -> Value: ...

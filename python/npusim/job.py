@@ -6,6 +6,7 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -66,18 +67,20 @@ class Job:
         _require_names("inputs", inputs)
         if callable(options.get("expect")):
             options = {**options, "expect": {"": options["expect"]}}
-        for keyword in ("expect", "alias", "parameters"):
-            _require_names(keyword, options.get(keyword))
         own: dict[str, Any] = {}
-        parameters = dict(options.get("parameters") or {})
+        parameters: dict[str, Any] = {}
         for name, value in options.items():
-            if value is not None and name != "parameters":
-                (own if name in _FIELDS else parameters)[name] = value
-        for keyword in own.keys() & {"outputs", "include", "allow", "dumps"}:
-            if not isinstance(own[keyword], Mapping):
-                own[keyword] = as_names(keyword, own[keyword])
-        expect = own.get("expect", {})
-        if functions := {name: value for name, value in expect.items() if callable(value)}:
+            if name in ("expect", "alias", "parameters"):
+                _require_names(name, value)
+            if value is not None:
+                is_list = name in _LISTS and not isinstance(value, Mapping)
+                (own if name in _FIELDS else parameters)[name] = (
+                    as_names(name, value) if is_list else value
+                )
+        parameters = {**own.pop("parameters", {}), **parameters}
+        if (expect := own.get("expect")) and (
+            functions := {name: value for name, value in expect.items() if callable(value)}
+        ):
             own["expect"] = {name: value for name, value in expect.items() if name not in functions}
             own["expectation"] = Expectation(functions)
         if is_source_text(kernel):
@@ -133,51 +136,30 @@ class Job:
             for name in self.expectation.functions:
                 if name and name not in self.outputs:
                     request.declare_output(name, None, None)
-        for keyword, (option, values) in self._options().items():
-            for value in values:
+        for (keyword, option, default), given in zip(_OPTIONS, _option_values(self), strict=True):
+            if given is default:
+                continue
+            for value in _words(keyword, given, default):
                 try:
-                    request.set_option(option, str(value))
+                    request.set_option(option, value)
                 except _core.InputError as error:
                     raise _core.InputError(f"{keyword}: {error}") from None
         request.record = self.record
         return request
 
-    def _options(self) -> dict[str, tuple[str, Sequence[object]]]:
-        """For each keyword, the command's option and the values that it would be given."""
-        return {
-            "alias": ("alias", [f"{output}={source}" for output, source in self.alias.items()]),
-            "entry": ("entry", [self.entry]),
-            "include": ("-I", self.include),
-            "threads": ("threads", [self.threads]),
-            "verify": ("no-verify", [] if self.verify else [""]),
-            "timing_only": ("timing-only", [""] if self.timing_only else []),
-            "rtol": ("rtol", [self.rtol]),
-            "atol": ("atol", [self.atol]),
-            "strict": ("strict", [""] if self.strict else []),
-            "allow": ("allow", self.allow),
-            "limit": ("instruction-limit", [] if self.limit is None else [self.limit]),
-            "dumps": ("dump", self.dumps),
-            "trace": ("trace", as_names("trace", self.trace)),
-            "report": ("report", as_names("report", self.report)),
-            "advise": ("advise", [""] if self.advise else []),
-            "max_cycles": ("max-cycles", [] if self.max_cycles is None else [self.max_cycles]),
-            "baseline": ("baseline", [os.fspath(self.baseline)] if self.baseline else []),
-            "update_baseline": ("update-baseline", [""] if self.update_baseline else []),
-        }
-
     def text_of(self, name: str, value: object) -> str:
         return text_of(name, value, as_literal=self.is_operator and name not in _OWN_NAMES)
 
     def _set_kernel(self, request: _core.Request) -> None:
-        if self.is_operator:
+        if hasattr(self.kernel, "BuildCCE"):
+            request.set_kernel(self.kernel)  # type: ignore[arg-type]
+        elif self.is_operator:
             from npusim.vendor.operators import Operator  # noqa: PLC0415 (most runs need no TIK)
 
             function = self.kernel if callable(self.kernel) else self.files[0]
             request.set_kernel(Operator(function, self.entry))
         elif files := self.files:
             request.set_files(files)
-        elif hasattr(self.kernel, "BuildCCE"):
-            request.set_kernel(self.kernel)  # type: ignore[arg-type]
         elif hasattr(self.kernel, "set_as_kernel"):
             self.kernel.set_as_kernel(request)
         else:
@@ -188,6 +170,27 @@ class Job:
 
 
 _FIELDS = frozenset(each.name for each in fields(Job))
+_LISTS = ("outputs", "include", "allow", "dumps")
+_RENAMED = {"include": "-I", "verify": "no-verify", "limit": "instruction-limit", "dumps": "dump"}
+_NO_OPTIONS = ("kernel", "inputs", "outputs", "expect", "parameters", "record", "expectation")
+# Each keyword that is an option of the command, with that option and its default.
+_OPTIONS = [
+    (each.name, _RENAMED.get(each.name, each.name.replace("_", "-")), each.default)
+    for each in fields(Job)
+    if each.name not in _NO_OPTIONS
+]
+_option_values = attrgetter(*(keyword for keyword, *_ in _OPTIONS))
+
+
+def _words(keyword: str, value: Any, default: object) -> list[str]:
+    """The values that the command's option would be given."""
+    if keyword == "alias":
+        return [f"{output}={source}" for output, source in value.items()]
+    if isinstance(default, bool):
+        return [""] if bool(value) != default else []
+    if default == () or keyword in ("trace", "report", "baseline"):
+        return as_names(keyword, value) if value != default else []
+    return [str(value)]
 
 
 def text_of(name: str, value: object, as_literal: bool = False) -> str:
@@ -220,7 +223,7 @@ def as_names(what: str, value: object) -> list[str]:
 
 def _require_names(what: str, values: object) -> None:
     if values is not None and not (
-        isinstance(values, Mapping) and all(isinstance(name, str) for name in values)
+        isinstance(values, (dict, Mapping)) and all(isinstance(name, str) for name in values)
     ):
         raise _core.InputError(f"{what} must map names to values, as in {{'x': x}}")
 

@@ -92,7 +92,8 @@ FlagMode CoreGroup::checked_mode(Core& core, const DecodedInstruction& instructi
   return mode;
 }
 
-/// Like a race, the checks rest on what the setters know, and not on which core happens to be ahead.
+/// Like a race, the checks rest on what the setters know, and not on which core happens to be
+/// ahead.
 int64_t CoreGroup::known_waits(size_t member, int id, const Signal& signal) const {
   const std::vector<int64_t>& waits = members_[member].counters.at(id).waits;
   return std::ranges::upper_bound(waits, signal.clock[member].waits) - waits.begin();

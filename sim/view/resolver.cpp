@@ -130,8 +130,9 @@ void Resolver::require_alignment(const View& view, int64_t bytes) {
   view.alignment = std::max(view.alignment, bytes);
   const int64_t excess = view.address & (bytes - 1);
   const BufferId buffer = view.buffer->id;
-  Finding* finding =
-      excess == 0 || is_past_lanes(view) ? nullptr : reporter_.report(FindingKind::misaligned, Severity::error, buffer);
+  Finding* finding = excess == 0 || is_past_lanes(view)
+                         ? nullptr
+                         : reporter_.report(FindingKind::misaligned, Severity::error, buffer);
   if (finding != nullptr) {
     const int64_t offset = view.position - view.buffer->position;
     finding->message = fmt::format(

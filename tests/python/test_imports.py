@@ -27,6 +27,9 @@ def imports_of(package):
                 assert node.level == 0, f"{file} has a relative import"
                 members = [f"{node.module}.{alias.name}" for alias in node.names]
                 named |= {member if member in files else node.module for member in members}
+        # Importing a module runs its packages first, unless the importer lies in them.
+        outer = {name.rsplit(".", up)[0] for name in named for up in range(name.count(".") + 1)}
+        named |= {name for name in outer if not f"{module}.".startswith(f"{name}.")}
         graph[module] = named & files.keys()
     return graph
 
@@ -37,9 +40,11 @@ def test_no_import_cycle():
     graphlib.TopologicalSorter(graph).prepare()
 
 
-def test_a_cycle_through_a_function_is_found(tmp_path):
-    (tmp_path / "p").mkdir()
-    (tmp_path / "p/a.py").write_text("from p import b\n")
-    (tmp_path / "p/b.py").write_text("def f():\n    from p.a import b\n")
+@pytest.mark.parametrize("importer", ["b.py", "__init__.py"])
+def test_a_cycle_through_a_function_is_found(tmp_path, importer):
+    (tmp_path / "p/q").mkdir(parents=True)
+    (tmp_path / "p/a.py").write_text("from p.q import b\n")
+    (tmp_path / "p/q/b.py").touch()
+    (tmp_path / "p/q" / importer).write_text("def f():\n    from p.a import b\n")
     with pytest.raises(graphlib.CycleError):
         graphlib.TopologicalSorter(imports_of(tmp_path / "p")).prepare()

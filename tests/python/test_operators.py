@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tik_bench import random
 
 import npusim
+from npusim import tik
+from npusim.vendor import utilities
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "tik"
 
@@ -155,7 +157,7 @@ def test_a_script_runs_under_the_module(operator):
         ("bias, 1, 8, 8)", "bias 1, 8, 8)", "SyntaxError"),
         ("bias, 1, 8, 8)", "bias, 1, 8)", "TypeError: .*src_rep_stride"),
         ("inst.vec_adds", "inst.vci", "npusim lacks the TIK call vci"),
-        ("inst.vec_adds", "tvm.compute", "npusim lacks te.tvm.compute"),
+        ("inst.vec_adds", "tvm.placeholder", "npusim lacks te.tvm.placeholder"),
         (
             "sizes.blocks(data), 0, 0)\n    inst.vec",
             "2 * tvm.N, 0, 0)\n    inst.vec",
@@ -228,3 +230,22 @@ def test_softmax_example(shape):
     powers = np.exp(x.astype(float))
     assert result.findings == []
     assert_allclose(result.outputs["y"], powers / powers.sum(-1, keepdims=True), rtol=0.01)
+
+
+def test_tiling_values_are_not_taken_for_an_optional_input():
+    @utilities.check_op_params("REQUIRED_INPUT", "OPTION_INPUT", "REQUIRED_OUTPUT")
+    def shifted(x, bias, y):
+        kernel = tik.Tik()
+        names = ["x", "tiling", "y"] + ["bias"] * (bias is not None)
+        source, tiling, result, *more = (
+            kernel.Tensor("int32", (8,), tik.scope_gm, n) for n in names
+        )
+        a, b = (kernel.Tensor("int32", (8,), tik.scope_ubuf, name) for name in "ab")
+        kernel.data_move(a, source, 0, 1, 1, 0, 0)
+        kernel.data_move(b, tiling, 0, 1, 1, 0, 0)
+        kernel.h_add(a, a, b)
+        kernel.data_move(result, a, 0, 1, 1, 0, 0)
+        return kernel.BuildCCE("shifted", [source, *more], [result], flowtable=[tiling])
+
+    x = np.arange(8, dtype="int32")
+    assert (npusim.run(shifted, {"x": x, "tiling": 2 * x}).outputs["y"] == 3 * x).all()

@@ -8,7 +8,7 @@ from tik_bench import Bench, random
 import npusim
 from npusim import tik
 
-CHIPS = ["ascend310", "ascend910a", "ascend310p", "ascend910b"]
+CHIPS = ["ascend310", "ascend910a", "ascend310p", "ascend910b", "ascend310b"]
 SUMS = {"float16": "float32", "int8": "int32", "float32": "float32"}
 
 
@@ -167,8 +167,50 @@ def test_col2img_adds_what_load3dv1_takes():
     assert_array_equal(image, x)
 
 
-def test_one_kernel_cannot_use_both_kinds_of_core():
+@pytest.mark.parametrize("chip", ["ascend910b", "ascend310p"])
+def test_one_kernel_uses_both_kinds_of_core(chip):
+    """Each block repeats x = (x * 2) @ w as often as a count in UB says."""
+    x, w = small("float16", (3, 16, 16)), np.eye(16, dtype="float16")[::-1].copy()
+    bench = CubeBench(chip)
+    kernel, given = bench.kernel, bench.gm(x)
+    y = kernel.Tensor("float16", x.shape, tik.scope_gm, "y")
+    doubled = kernel.Tensor("float16", x.shape, tik.scope_gm, "doubled", is_workspace=True)
+    counts, weights, tile = bench.ub(np.arange(1, 9, dtype="int32")), bench.l1(w), bench.ub(x[0])
+    with kernel.for_range(0, 3, block_num=3) as block:
+        kernel.data_move(tile, given[block, 0, 0], 0, 1, 16, 0, 0)
+        with kernel.for_range(0, kernel.Scalar("int32", init_value=counts[block])):
+            kernel.vec_muls(128, tile, tile, 2, 2, 8, 8)
+            kernel.data_move(doubled[block, 0, 0], tile, 0, 1, 16, 0, 0)
+            left = kernel.Tensor("float16", (16, 16), tik.scope_cbuf, "left")
+            kernel.data_move(left, doubled[block, 0, 0], 0, 1, 16, 0, 0)
+            sums = bench.sums("float16", 16, 16)
+            kernel.matmul(sums, left, weights, 16, 16, 16)
+            narrow = {"quantize_params": {"mode": "fp322fp16"}}
+            kernel.fixpipe(y[block, 0, 0], sums, 1, 32, 0, 0, narrow)
+            kernel.data_move(tile, y[block, 0, 0], 0, 1, 16, 0, 0)
+    result = npusim.run(kernel.BuildCCE("mixed", bench.tensors, [y]), bench.inputs, cores=2)
+    assert result.findings == []
+    assert_array_equal(result.outputs["y"], [2 * x[0, :, ::-1], 4 * x[1], 8 * x[2, :, ::-1]])
+    assert any("split between" in note for note in result.notes) == (chip == "ascend910b")
+
+
+def test_no_copy_joins_the_kinds_of_core():
     bench = CubeBench("ascend910b")
-    bench.l1(small("float16", 16))
-    with pytest.raises(npusim.InputError, match="npusim lacks TIK kernels that use both"):
-        bench.run(bench.zeros("float16", 16))
+    tile = bench.zeros("float16", 16)
+    bench.kernel.data_move(tile, bench.l1(small("float16", 16)), 0, 1, 1, 0, 0)
+    with pytest.raises(npusim.KernelFault, match="lacks a path between UB and the cube"):
+        bench.run(tile)
+
+
+def test_a_chip_without_float32_sums_in_float16():
+    a, b = small("float16", (16, 32)), small("float16", (32, 16), 1)
+    bench = CubeBench("sd3403")
+    kernel, left, right = bench.kernel, bench.l1(strips(a, 16)), bench.l1(strips(b.T, 16))
+    sums = kernel.Tensor("float16", (16, 16), tik.scope_cbuf_out, "sums")
+    y = kernel.Tensor("float16", (16, 16), tik.scope_gm, "y")
+    kernel.matmul(sums, left, right, 16, 32, 16)
+    kernel.fixpipe(y, sums, 1, 16, 0, 0)
+    result = npusim.run(kernel.BuildCCE("half", bench.tensors, [y]), bench.inputs)
+    assert_array_equal(result.outputs["y"], a @ b)
+    codes = ["f16f16f16", "f16f16f32", "s8s8s32"]
+    assert [tik.api_check_support("tik.matmul", code) for code in codes] == [True, False, True]

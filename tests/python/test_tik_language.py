@@ -278,7 +278,7 @@ def test_a_tensor_cannot_outlive_its_scope():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda k: k.call_module(), "lacks the TIK call call_module"),
+        (lambda k: k.load_smask(), "lacks the TIK call load_smask"),
         (lambda k: k.vec_ad(), "did you mean 'vec_add'"),
         (lambda k: bool(k.Scalar() > 0), "use if_scope"),
         (lambda k: k.else_scope().__enter__(), "must directly follow"),
@@ -316,7 +316,7 @@ def test_platform_queries(version, short, cores, ub, supported):
     tik.set_current_compile_soc_info(version)
     keys = ("SHORT_SOC_VERSION", "FULL_SOC_VERSION", "CORE_NUM", "UB_SIZE")
     assert [tik.get_soc_spec(key) for key in keys] == [short, version, cores, ub]
-    asked = ["vdiv", "vgather", "data_move_pad", "vcopy", "call_module"]
+    asked = ["vdiv", "vgather", "data_move_pad", "vcopy", "load_smask"]
     assert [call for call in asked if tik.api_check_support(f"tik.{call}", "float32")] == supported
     assert tik.api_check_support("tik.vconv", "s322f32") == (version != "Ascend310")
 
@@ -330,6 +330,17 @@ def test_platform_queries(version, short, cores, ub, supported):
         ("Ascend610", 10, 960, 16),
         ("BS9SX1AA", 10, 1230, 16),
         ("BS9SX1AC", 6, 1230, 16),
+        ("Ascend310B2", 1, 1224, 4),
+        ("Ascend310B4", 1, 500, 4),
+        ("AS31XM1X", 1, 1024, 4),
+        ("Ascend031", 1, 330, 4),
+        ("Ascend035B", 1, 200, 0),
+        ("Ascend610Lite", 4, 1250, 16),
+        ("BS9SX2AB", 3, 1250, 16),
+        ("MC61AM21AA", 4, 1250, 16),
+        ("Hi3796CV300CS", 1, 568, 0),
+        ("Hi3796CV300ES", 1, 300, 1),
+        ("SD3403", 1, 594, 0),
         ("Ascend910ProA", 32, 1100, 32),
         ("Ascend910PremiumA", 32, 1220, 32),
         ("Ascend910ProB", 30, 1150, 32),
@@ -348,6 +359,25 @@ def test_each_soc_has_its_own_figures(version, cores, mhz, l2_mib):
     tik.set_current_compile_soc_info(version)
     assert [tik.get_soc_spec(key) for key in ("CORE_NUM", "L2_SIZE")] == [cores, l2_mib << 20]
     assert tik.platform.current().facts.stated["clock_mhz"] == mhz
+
+
+def test_counts_are_in_the_blocks_of_the_chip(capsys):
+    tik.set_current_compile_soc_info("Ascend035")
+    with pytest.raises(tik.TikError, match="blocks of 16 bytes"):
+        tik.Tik()
+    kernel = tik.Tik(block_size=tik.platform.get_block_size())
+    x, y = (kernel.Tensor("float16", (128,), tik.scope_gm, name) for name in "xy")
+    tile = kernel.Tensor("float16", (128,), tik.scope_ubuf, "tile")
+    kernel.data_move(tile, x, 0, 1, 16, 0, 0)
+    kernel.vec_adds(64, tile, tile, 1, 2, 8, 8)
+    kernel.data_move(y, tile, 0, 1, 16, 0, 0)
+    kernel.set_cond_task_id(kernel.Scalar("uint64", init_value=2**63 + 5))
+    kernel.BuildCCE("small", [x], [y])
+    values = np.arange(128, dtype="float16")
+    assert (npusim.run(kernel, {"x": values}).outputs["y"] == values + 1).all()
+    assert capsys.readouterr().out == f"cond_task_id: {2**63 + 5}\n"
+    with pytest.raises(npusim.InputError, match="traced for blocks of 16 bytes"):
+        npusim.run(kernel, {"x": values}, chip="ascend310")
 
 
 def test_dprofile_selects_and_describes_the_chip():

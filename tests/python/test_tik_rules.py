@@ -81,6 +81,17 @@ def product_with_bias(k):
     k.matmul(k.Tensor("float32", (256,), tik.scope_cbuf_out, "c"), a, a, 16, 16, 16, bias=bias)
 
 
+def product_into_float16(k):
+    a = k.Tensor("float16", (256,), L1, "a")
+    k.matmul(k.Tensor("float16", (256,), tik.scope_cbuf_out, "c"), a, a, 16, 16, 16)
+
+
+def picture(k):
+    size = {"src_horizontal_size": 8, "src_vertical_size": 1}
+    ends = k.Tensor("uint8", (256,), L1, "to"), k.Tensor("uint8", (8,), GM, "grey")
+    k.load_image(*ends, None, 9, 0, size, *[None] * 12, 0)
+
+
 def fractals(k):
     return k.Tensor("float16", (256,), tik.scope_ca, "a"), k.Tensor("float16", (256,), L1, "b")
 
@@ -89,11 +100,14 @@ USES = {
     "bias_table": product_with_bias,
     "cnt_index": lambda k: k.vcmax(8, ub(k), ub(k), 1, 1, 1, 8, max_cnt_index=[one(k, "float16")]),
     "col2img": lambda k: k.col2img(ub(k), ub(k), [0] * 4, 4, 4, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1),
+    "cond_task_id": lambda k: k.set_cond_task_id(1),
     "counter_mask": lambda k: k.vec_adds(300, ub(k), ub(k), 1, 1, 8, 8, mask_mode="counter"),
     "extract_scores": lambda k: k.vextract(ub(k), ub(k), 1, 4),
+    "half_sums": product_into_float16,
     "index_low": lambda k: k.vcmax(8, ub(k), ub(k), 1, 1, 1, 8, index_low=True),
     "load2dv1": lambda k: k.load2dv1(*fractals(k), 0, 1, 1, 0),
     "load2dv2": lambda k: k.load2dv2(*fractals(k), 0, 1, 0, 1, 0),
+    "load_image": picture,
     "overflow_status": lambda k: k.set_overflow_status(0),
     "rpn_offset": lambda k: k.set_rpn_offset(0.0),
     "scalar_casts": lambda k: k.Scalar("float32", init_value=one(k, "int32")),
@@ -203,7 +217,7 @@ def load_padded(k, **padding):
             "needs 256",
         ),
         (lambda k: k.h_sqrt, "unknown TIK call"),
-        (lambda k: k.load_image, "npusim lacks the TIK call"),
+        (lambda k: k.load_smask, "npusim lacks the TIK call"),
         (lambda k: k.get_overflow_status(k.Scalar("int64")), "uint64"),
         (lambda k: k.set_overflow_status(1), "only be set to 0"),
         (lambda k: k.scope_attr(None, "coproc_scope", 1), "lacks the scope attribute"),

@@ -309,9 +309,9 @@ TEST_CASE("the rules of cross-core flags are findings") {
   // The setter may not change the mode either, though the two raise different counters.
   const std::string among_cubes = "\nset_core_flag mte3, 0, 3\n" + wait;
   misuse(team(set + among_cubes, wait), "vector core 0 may not yet have waited for its set in");
-  CHECK(run_assembly(team(set + "\nwait_core_flag 4" + among_cubes,
-                          wait + "\nset_core_flag v, 2, 4"))
-            .summary() == "");
+  CHECK(
+      run_assembly(team(set + "\nwait_core_flag 4" + among_cubes, wait + "\nset_core_flag v, 2, 4"))
+          .summary() == "");
   CHECK(run_assembly(team(among_cubes, among_vectors + wait)).summary() == "");
 
   const Outcome wrapped = run_assembly(team("set_core_flag mte3, 2, 19", wait));

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from npusim import _core
+from npusim.tik.ir.block import Units
 
 # A chip that says nothing of TIK answers as this one does.
 _FALLBACK = "ascend910b"
@@ -18,8 +19,15 @@ class Facts:
         self.stated = chip.stated_parameters()
 
     def __getitem__(self, key: str) -> Any:
-        name = f"tik.{key}"
+        return self.parameter(f"tik.{key}")
+
+    def parameter(self, name: str) -> Any:
         return self.stated[name] if name in self.stated else built_in()[_FALLBACK].stated[name]
+
+    @property
+    def units(self) -> Units:
+        names = "vector.block_bytes", "vector.bytes", "memory.l0a.alignment"
+        return Units(*map(self.parameter, names))
 
     def own_words(self, key: str) -> list[str]:
         return str(self.stated.get(f"tik.{key}", "")).split()

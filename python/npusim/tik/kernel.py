@@ -10,19 +10,18 @@ from npusim import _core
 from npusim.tik import platform
 from npusim.tik.calls import Calls
 from npusim.tik.debugger import Debugger
-from npusim.tik.ir import dtypes, scalar, tensor
+from npusim.tik.ir import scalar, tensor
 from npusim.tik.ir.source import TikError
+from npusim.tik.lowering.program import Product, lower
 from npusim.tik.lowering.shapes import output_shapes
-from npusim.tik.lowering.statements import Product, lower
 
 Argument: TypeAlias = tensor.Tensor | scalar.InputScalar
 Arguments: TypeAlias = Argument | Sequence[Argument] | None
 
 # Calls of the real TIK, by why npusim lacks them.
 _LACKING = {
-    "call_module": "it builds the TBE DSL's tensor expressions",
-    r"Vector|vector_\w+|[wp]reg_\w+|load2dv3": "only chips that npusim does not model have it",
-    r"load_image|load_smask|mmad_broadcast|set_cond_task_id"
+    r"Vector|vector_\w+|[wp]reg_\w+|load2dv3": "npusim has no vector registers",
+    r"load_smask|mmad_broadcast"
     r"|v(add|sub)reluconv|vmulconv|vadddeqrelu|vci|vscatter|vpadding"
     r"|vdp|vnchwtrans|vec_expm1_high_preci|scatter_v\w+|\w+wise_conv|winograd_\w+|data_move_\w+"
     r"|set_(2d|l0_set_value|small_channel|system_cache|fp2int_mode|ctrl)|instr_preload|assign"
@@ -43,11 +42,15 @@ class Tik(Calls):
         profiling: platform.Dprofile | None = None,
         disable_debug: bool = True,
         err_msg_level: int = 0,
-        block_size: int = dtypes.BLOCK_BYTES,
+        block_size: int = platform.DEFAULT_BLOCK_SIZE,
     ) -> None:
-        super().__init__()
-        if block_size != dtypes.BLOCK_BYTES:
-            raise TikError(f"npusim lacks chips with blocks of {block_size} bytes")
+        facts = platform.current().facts
+        super().__init__(facts.units)
+        if block_size != facts.units.block:
+            raise TikError(
+                f"{facts.chip.name} has blocks of {facts.units.block} bytes, and npusim imitates"
+                " no others; pass block_size=get_block_size()"
+            )
         self._operand_bytes = int(platform.get_soc_spec(platform.L0A_SIZE))
         self.d_profiling = profiling or platform.Dprofile()
         # The chip that it was traced for, and its cores unless it had them all.
@@ -114,17 +117,15 @@ class Tik(Calls):
 
     def lower(self, target: _core.Target, chip: _core.Chip | None = None) -> _core.Lowered:
         """What the simulator calls. A built-in chip's program is kept for the next run."""
-        is_kept = (
-            chip is None and target.chip_is_stock and not (target.with_variables or target.edits)
-        )
-        is_kept &= not any(storage.points_into for storage in self.trace.tensors)
-        chip = chip or target.chip
-        lowered = self._lowered.get(chip.name) if is_kept else None
+        is_plain = not (chip or target.with_variables or target.edits or self.trace.pointed)
+        kept_for = target.stock_chip if is_plain else ""
+        lowered = self._lowered.get(kept_for)
         if lowered is None:
+            chip = chip or target.chip
             cores = min(self._cores, chip.cores) if chip.name == self.default_chip else 0
             lowered = lower(self.trace, chip, cores, target)
-            if is_kept:
-                self._lowered[chip.name] = lowered
+            if kept_for:
+                self._lowered[kept_for] = lowered
         shapes, assumptions = output_shapes(self.trace, target)
         result = _core.Lowered(lowered.program, list(shapes.items()), lowered.notes + assumptions)
         if lowered.unread:

@@ -49,12 +49,15 @@ HI3796CV300CS = "Hi3796CV300CS"
 HI3796CV300ES = "Hi3796CV300ES"
 SD3403 = "SD3403"
 
-VECTOR_INST_BLOCK_NUM = dtypes.REPEAT_BYTES // dtypes.BLOCK_BYTES
-VECTOR_INST_BLOCK_WIDTH = dtypes.REPEAT_BYTES
-VECTOR_INST_MAX_REPEAT_TIMES = dtypes.MOST_REPEATS
-ELEMENTS_VECTOR_OP_FP16 = dtypes.REPEAT_BYTES // 2
-C0_SIZE = BLOCK_IN = BLOCK_OUT = BLOCK_REDUCE = 16
-BLOCK_REDUCE_INT8 = 32
+# The vendor has these as constants, whatever the chip.
+_DEFAULT = Facts(_core.Chip(_core.DEFAULT_CHIP))
+DEFAULT_BLOCK_SIZE = BLOCK_REDUCE_INT8 = _DEFAULT.units.block
+VECTOR_INST_BLOCK_WIDTH = _DEFAULT.units.repeat
+VECTOR_INST_BLOCK_NUM = VECTOR_INST_BLOCK_WIDTH // DEFAULT_BLOCK_SIZE
+VECTOR_INST_MAX_REPEAT_TIMES = _DEFAULT.parameter("limits.repeats")
+ELEMENTS_VECTOR_OP_FP16 = VECTOR_INST_BLOCK_WIDTH // 2
+C0_SIZE = BLOCK_REDUCE = _DEFAULT.parameter("product.half.depth")
+BLOCK_IN = BLOCK_OUT = _DEFAULT.parameter("product.half.rows")
 
 # What the vendor's manuals print where the reader is to name a chip.
 _PLACEHOLDER = r"(?i)(ascend)?x{3,}y*"
@@ -74,7 +77,7 @@ class Choice:
         return self.facts.chip
 
 
-_choice = Choice(Facts(_core.Chip(_core.DEFAULT_CHIP)))
+_choice = Choice(_DEFAULT)
 # What the user asked for, which a kernel's own choice does not override.
 _fixed_chip = False
 _fixed_cores = 0
@@ -117,7 +120,7 @@ def set_current_compile_soc_info(
     elif found is None:
         raise TikError(
             f"npusim has no model of the soc_version {soc_version!r}; name Ascend310, Ascend310P3,"
-            " Ascend910A or Ascend910B1 to B4 here, or give the run a chip (--chip)"
+            " Ascend310B1, Ascend910A or Ascend910B1 to B4 here, or give the run a chip (--chip)"
         )
     else:
         cores = int(aicore_num or 0) or found.cores
@@ -130,6 +133,7 @@ te_set_version = set_current_compile_soc_info
 def get_soc_spec(key: str) -> int | str:
     choice = current()
     chip, facts = choice.chip, choice.facts
+    cube = int(chip.has("mmad"))
     specification: dict[str, int | str] = {
         SOC_VERSION: facts["short_name"],
         SHORT_SOC_VERSION: facts["short_name"],
@@ -137,12 +141,12 @@ def get_soc_spec(key: str) -> int | str:
         AICORE_TYPE: choice.core_type,
         CORE_NUM: choice.cores or chip.cores,
         UB_SIZE: chip.usable_bytes("ub"),
-        UB_BLOCK_SIZE: dtypes.BLOCK_BYTES,
-        L1_SIZE: chip.usable_bytes("l1"),
+        UB_BLOCK_SIZE: facts.units.block,
+        L1_SIZE: cube * chip.usable_bytes("l1"),
         L2_SIZE: facts.stated.get("tik.l2_bytes") or facts.stated.get("cache.bytes", 0),
-        L0A_SIZE: chip.usable_bytes("l0a"),
-        L0B_SIZE: chip.usable_bytes("l0b"),
-        L0C_SIZE: chip.usable_bytes("l0c"),
+        L0A_SIZE: cube * chip.usable_bytes("l0a"),
+        L0B_SIZE: cube * chip.usable_bytes("l0b"),
+        L0C_SIZE: cube * chip.usable_bytes("l0c"),
     }
     if key not in specification:
         raise TikError(f"get_soc_spec has no key {key!r}; it has {', '.join(specification)}")
@@ -151,11 +155,13 @@ def get_soc_spec(key: str) -> int | str:
 
 def api_check_support(intrinsic: str, dtype: str = "") -> bool:
     """Whether both the chip and npusim have a call, such as "tik.vdiv"."""
-    return support.has_call(current().facts, intrinsic.rpartition(".")[2], dtype)
+    language, _, call = intrinsic.rpartition(".")
+    is_known = language in ("tik", "te.lang.cce", "tbe.dsl")
+    return is_known and support.has_call(current().facts, call, dtype)
 
 
 def intrinsic_check_support(intrinsic: str, dtype: str = "") -> bool:
-    return api_check_support(intrinsic.removeprefix("Intrinsic_"), dtype)
+    return api_check_support(intrinsic.replace("Intrinsic_", "tik."), dtype)
 
 
 def get_bit_len(dtype: str) -> int:
@@ -168,7 +174,7 @@ def get_soc_name() -> str:
 
 
 def get_block_size() -> int:
-    return dtypes.BLOCK_BYTES
+    return current().facts.units.block
 
 
 class Dprofile:

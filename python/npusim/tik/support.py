@@ -35,15 +35,11 @@ _MNEMONICS = {
     "mov_tensor_to_cmpmask": "vmove_mask",
     "mov_cmpmask_to_tensor": "vmove_mask",
 }
-# The types of the calls whose queries join two or three of them.
-_PRODUCTS = ("f16f16f32", "s8s8s32")
+_PRODUCTS = ("byte", "half", "single")
+# The types of the calls whose queries join two of them.
 _CODES = {
     "vcbd": ("s322s16",),
     "scalar_conv": ("s322f32", "f162f32", "f322f16", "f322f16o", *(f"f322s32{m}" for m in "rfcaz")),
-    "matmul": _PRODUCTS,
-    "conv2d": _PRODUCTS,
-    "mmad": (*_PRODUCTS, "u8s8s32"),
-    "fixpipe": ("f32f16", "f32f32", "s32s32", "s32f16"),
 }
 
 
@@ -54,16 +50,20 @@ def has_conversion(facts: Facts, source: str, destination: str, round_mode: str)
 
 def has_call(facts: Facts, call: str, dtype: str) -> bool:
     chip, call = facts.chip, call.replace("vbitsort32", "vsort32")
-    if route := re.fullmatch(r"data_move_(\w+?)2(\w+)", call):
+    if route := re.fullmatch(r"(?:data_move|fix_pipe)_(\w+?)2(\w+)", call):
         ends = [name.replace("out", "gm") for name in route.groups()]
+        if call.startswith("fix_pipe") and not chip.moves("l0c", "gm"):
+            return False
         return chip.moves(*ends) and not ("ub" in ends and any(map(facts.is_on_cube_cores, ends)))
-    feature = re.sub(r"^[gs]et_(?=overflow)", "", call)
+    feature = re.sub(r"^[gs]et_(?=overflow|cond_task)", "", call)
     if not hasattr(Calls, call) or (feature in FEATURES and not facts.has(feature)):
         return False
     if call in ("vconv", "vec_conv"):
         return not dtype or facts.converts(dtype)
     if call in _CODES:
         return not dtype or dtype in _CODES[call]
+    if call in ("matmul", "conv2d", "mmad", "fixpipe"):
+        return chip.has("mmad") and (not dtype or dtype in _product_codes(facts, call))
     types = [_long(name) for name in dtype.split(",") if name]
     if any(name not in dtypes.SIZES for name in types):
         return False
@@ -81,6 +81,19 @@ def mnemonic_of(call: str) -> str:
         return _MNEMONICS[call]
     name = re.sub(r"^(vec|h)_", "v", call).removesuffix("_high_preci")
     return name.replace("vcmpvs_", "vcmps_").replace("vcmpv_", "vcmp_")
+
+
+def _product_codes(facts: Facts, call: str) -> set[str]:
+    """The factors' types and the sums', as "f16f16f32"; for fixpipe, the sums' and the result's."""
+    listed = " ".join(facts.stated.get(f"product.{name}.types", "") for name in _PRODUCTS)
+    products = re.findall(r"(\w+)(?:\*(\w+))?>(\w+)", listed.replace("i", "s"))
+    if call != "mmad":
+        half_sums = "f16" if facts.has("half_sums") else "f32"
+        usual = {("s8", "", "s32"), ("f16", "", half_sums), ("f32", "", "f32")}
+        products = [product for product in products if product in usual]
+    if call == "fixpipe":
+        return {sums + result for *_, sums in products for result in (sums, "f16")}
+    return {left + (right or left) + sums for left, right, sums in products}
 
 
 def _short(dtype: str) -> str:

@@ -52,7 +52,8 @@ void mark(const Arithmetic& arithmetic, const DenseProduct& product) {
   const int64_t size = size_of(arithmetic.types.result);
   const int64_t bias_size = size_of(arithmetic.bias_type.value_or(DType::u8));
   for (int64_t i = 0; i < m * n; ++i) {
-    const bool is_undefined = rows[i / n] || columns[i % n] || is_marked(earlier, i, size_of(arithmetic.earlier_type)) ||
+    const bool is_undefined = rows[i / n] || columns[i % n] ||
+                              is_marked(earlier, i, size_of(arithmetic.earlier_type)) ||
                               is_marked(bias, is_bias_by_row ? i / n : i % n, bias_size);
     std::fill_n(result + i * size, size, is_undefined ? structured::kMarked : std::byte{});
   }
@@ -291,9 +292,9 @@ Arithmetic read_arithmetic(Setup& setup, std::optional<size_t> bias) {
   setup.is_set(Field::relu);
   const int result = static_cast<int>(operation.type);
   const bool has_addend = !is_float(operation.type);
-  arithmetic.earlier_type = static_cast<DType>(setup.setting(
-      Field::addend, result, has_addend ? 0 : result,
-      has_addend ? static_cast<int>(DType::u32) : result));
+  arithmetic.earlier_type =
+      static_cast<DType>(setup.setting(Field::addend, result, has_addend ? 0 : result,
+                                       has_addend ? static_cast<int>(DType::u32) : result));
   arithmetic.earlier_shift =
       static_cast<int>(setup.setting(Field::addend, 0, 0, has_addend ? k8Bits : 0, 1));
   if (arithmetic.accumulates && is_float(operation.type) && !has_floats) {

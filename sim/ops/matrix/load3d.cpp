@@ -84,7 +84,8 @@ struct Load {
       const int64_t plane = tap / windows.taps() - planes.begin;
       for (int64_t row = 0; row < height; ++row) {
         if (const int64_t pixel = windows.pixel_at(corners[row], offset); pixel >= 0) {
-          visit(row * kBlockBytes + (tap - range.begin) * bytes, plane, pixel - pixels.begin, bytes);
+          visit(row * kBlockBytes + (tap - range.begin) * bytes, plane, pixel - pixels.begin,
+                bytes);
         }
       }
     }
@@ -143,13 +144,13 @@ struct Load {
             continue;
           }
           std::memcpy(fractal, blank.data(), kFractalBytes);
-          for_each_pixel(
-              corners, present, column + part, [&](int64_t at, int64_t plane, int64_t pixel, int64_t bytes) {
-                const std::byte* from = address_of(plane, pixel, bytes);
-                // A constant size is a move or two.
-                bytes == kBlockBytes ? std::memcpy(fractal + at, from, kBlockBytes)
-                                           : std::memcpy(fractal + at, from, bytes);
-              });
+          for_each_pixel(corners, present, column + part,
+                         [&](int64_t at, int64_t plane, int64_t pixel, int64_t bytes) {
+                           const std::byte* from = address_of(plane, pixel, bytes);
+                           // A constant size is a move or two.
+                           bytes == kBlockBytes ? std::memcpy(fractal + at, from, kBlockBytes)
+                                                : std::memcpy(fractal + at, from, bytes);
+                         });
         }
         if (bits != 0) {
           transpose_square(bits, written, place, square_jump * kFractalBytes);
@@ -173,8 +174,7 @@ void add_image(Setup& setup, Load& load, View& view) {
   Range read{INT64_MAX, 0};
   load.for_each_band([&](int64_t, const auto& corners, int64_t height) {
     // Later planes repeat the first one's taps.
-    for (int64_t tap = first; tap < std::min(end, first + windows.taps());
-         ++tap) {
+    for (int64_t tap = first; tap < std::min(end, first + windows.taps()); ++tap) {
       const Pixel offset = windows.offset_of(tap % windows.taps());
       for (int64_t row = 0; row < height; ++row) {
         const int64_t pixel = windows.pixel_at(corners[row], offset);
@@ -214,7 +214,7 @@ bool read_fractals(Setup& setup, Load& load, bool is_downward) {
     load.shift[axis] = place % windows.step[axis];
     load.rows.first = load.rows.first * windows.count[axis] + place / windows.step[axis];
     load.blocks.first = load.blocks.first * windows.window[axis] +
-                      setup.setting(Field::tap, 0, 0, windows.window[axis] - 1, axis + 1);
+                        setup.setting(Field::tap, 0, 0, windows.window[axis] - 1, axis + 1);
   }
   Stretch& repeated = is_downward ? load.rows : load.blocks;
   repeated.repeats = repeats;
@@ -307,7 +307,8 @@ void add_remainder(Setup& setup, const Load& load) {
   const int64_t size = setup.size;
   const int64_t parts = load.bits == 0 ? 1 : square_fractals(load.bits);
   const Axis repeats{load.rows.repeats, load.rows.fractals * load.row_jump * kFractalBytes};
-  const Axis squares{divide_up(load.blocks.all_fractals(), parts), load.column_jump * kFractalBytes};
+  const Axis squares{divide_up(load.blocks.all_fractals(), parts),
+                     load.column_jump * kFractalBytes};
   for (int64_t part = 0; part < parts; ++part) {
     const int64_t start =
         ((load.rows.fractals - 1) * load.row_jump + part * load.square_jump) * kFractalBytes;

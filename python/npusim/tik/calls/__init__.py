@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 
-from npusim.tik.calls.cube import Cube
 from npusim.tik.calls.detection import Detection
-from npusim.tik.calls.high_level import HighLevel
 from npusim.tik.calls.high_precision import HighPrecision
+from npusim.tik.calls.images import Images
+from npusim.tik.calls.modules import Modules
 from npusim.tik.calls.reduction import Reduction
-from npusim.tik.ir import dtypes
-from npusim.tik.ir.expr import Expr, Operand, as_operand
+from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer, as_operand
 from npusim.tik.ir.scalar import Overflows, Scalar
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import Tensor
@@ -18,7 +17,7 @@ from npusim.tik.ir.tensor import Tensor
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z])")
 
 
-class Calls(Cube, HighLevel, Reduction, HighPrecision, Detection):
+class Calls(Modules, Reduction, HighPrecision, Detection, Images):
     def printf(self, format_string: str, *arg: Operand | Tensor) -> None:
         """Prints by a C format when the kernel runs; a tensor prints each of its elements."""
         pieces = _CONVERSION.split(format_string.replace("%%", "\0"))
@@ -55,6 +54,11 @@ class Calls(Cube, HighLevel, Reduction, HighPrecision, Detection):
             raise TikError("the overflow status can only be set to 0")
         self._overflows_when_cleared().set_as(Overflows())
 
+    def set_cond_task_id(self, cond_task_id: Integer) -> None:
+        """Tells the runtime which task to start next. A run has no other task, and prints it."""
+        self._require("cond_task_id")
+        self._print_value("cond_task_id: %lu\n", as_integer(cond_task_id))
+
     def _overflows_when_cleared(self) -> Scalar:
         self._require("overflow_status")
         self.pipe_barrier("PIPE_ALL")
@@ -71,7 +75,7 @@ class Calls(Cube, HighLevel, Reduction, HighPrecision, Detection):
     def _free_bytes_after(self, scope: str, capacity: int) -> int:
         """What the live tensors of a constant size leave."""
         for storage in (storage for storages in self._scopes for storage in storages):
-            size = self._view(storage).buffer_size
+            size, block = self._view(storage).buffer_size, self.trace.units.block
             if storage.scope == scope and isinstance(size, int):
-                capacity -= -(-size // dtypes.BLOCK_BYTES) * dtypes.BLOCK_BYTES
+                capacity -= -(-size // block) * block
         return capacity

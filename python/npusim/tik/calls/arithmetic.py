@@ -58,7 +58,7 @@ def _check_accumulation(
 
 def _refuse_overwriting(tik: Control, dst: Tensor, settings: Settings) -> None:
     """What a destination block stride of 0 does in the other calls is undefined."""
-    block = dtypes.BLOCK_BYTES // dtypes.SIZES[dst.dtype]
+    block = dst.per_block
     if "bits" in settings:
         low, high = map(as_integer, settings["bits"])
         is_wider = (low >> block) | high

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from npusim.tik.calls.arithmetic import Arithmetic
-from npusim.tik.calls.fractals import Fractals, Windows, fractal_elements
+from npusim.tik.calls.fractals import Fractals, Windows
 from npusim.tik.calls.movement import bursts
 from npusim.tik.calls.recorder import integers, type_of
 from npusim.tik.calls.rules import count
-from npusim.tik.ir import dtypes
 from npusim.tik.ir import tensor as tensors
 from npusim.tik.ir.expr import Integer, Operand, ceil_div, minimum
 from npusim.tik.ir.source import TikError
@@ -53,7 +52,8 @@ class Cube(Arithmetic, Fractals):
     ) -> None:
         """`a` is [k / C0, m, C0], `b` [k / C0, n, C0], and `dst` [n / 16, m, 16]."""
         m, k, n = count("m", m), count("k", k), count("n", n)
-        m1, fractal = ceil_div(m, 16), fractal_elements(type_of(a))
+        self._check_operands(dst, a, b)
+        m1, fractal = ceil_div(m, 16), a.per_fractal
 
         def load(left: Tensor, rows: _Part, depth: _Part) -> None:
             with self.for_range(0, rows.length) as row:
@@ -89,7 +89,8 @@ class Cube(Arithmetic, Fractals):
                 "fm_shape, kernel_shape, stride, pad, dilation take 4, 5, 2, 4, 2 numbers"
             )
         (c1, h, w, c0), (_, kh, kw, cout, _) = integers(*fm_shape), integers(*kernel_shape)
-        fractal = fractal_elements(type_of(feature_map))
+        self._check_operands(dst, feature_map, weight)
+        fractal = feature_map.per_fractal
         if isinstance(c0, int) and 16 * c0 != fractal:
             raise TikError(f"npusim has conv2d of {weight.dtype} only for a C0 of {fractal // 16}")
         if isinstance(cout, int) and cout % 16:
@@ -182,12 +183,11 @@ class Cube(Arithmetic, Fractals):
         bias: Tensor | None,
     ) -> None:
         """Tiles of half of L0A and L0B, so that one pair loads while the other multiplies."""
-        _check_operands(dst, a, b)
         if bias is not None and not starts_afresh:
             raise TikError("a bias needs init_l1out=True")
-        (m, k, n), fractal = size, fractal_elements(a.dtype)
+        (m, k, n), fractal = size, a.per_fractal
         m1, k1, n1 = ceil_div(m, 16), ceil_div(k, fractal // 16), ceil_div(n, 16)
-        room = self._operand_bytes // 2 // dtypes.FRACTAL_BYTES
+        room = self._operand_bytes // 2 // self.trace.units.fractal
         tile_m1 = minimum(m1, room)
         # mmad packs its result, so a tile with only some of the rows is one strip wide.
         tile_n1 = minimum(n1, 1 + (m1 <= room) * (_MOST_N1 - 1))
@@ -203,7 +203,7 @@ class Cube(Arithmetic, Fractals):
                             (room * fractal,),
                             scope,
                             name,
-                            start_addr=half * room * dtypes.FRACTAL_BYTES,
+                            start_addr=half * room * self.trace.units.fractal,
                         )
                         for scope, name in (
                             (tensors.SCOPE_L0A, "left"),
@@ -231,6 +231,15 @@ class Cube(Arithmetic, Fractals):
                         self.mmad(results, left, right, *tile, 1)
                     with self.else_scope(), self._on_chips(_SPLIT_CORES):
                         self.mmad(results, left, right, *tile, 0, bias_tensor=table)
+
+    def _check_operands(self, dst: Tensor, a: Tensor, b: Tensor) -> None:
+        if type_of(a, b) == type_of(dst) == "float16":
+            self._require("half_sums")
+        elif _RESULT_TYPES.get(a.dtype) != dst.dtype:
+            pairs = ", ".join(f"{source} to {result}" for source, result in _RESULT_TYPES.items())
+            raise TikError(f"the cube unit multiplies {pairs}; not {a.dtype} to {dst.dtype}")
+        if {a.scope, b.scope} != {tensors.SCOPE_L1} or dst.scope != tensors.SCOPE_L1OUT:
+            raise TikError("the operands must be in scope_cbuf, and the result in scope_cbuf_out")
 
     def _bias_table(self, bias: Tensor, columns: _Part) -> Tensor:
         self._require("bias_table")
@@ -263,15 +272,7 @@ class Cube(Arithmetic, Fractals):
 
 
 def _row_blocks(tensor: Tensor) -> int:
-    return 16 * dtypes.SIZES[type_of(tensor)] // dtypes.BLOCK_BYTES
-
-
-def _check_operands(dst: Tensor, a: Tensor, b: Tensor) -> None:
-    if _RESULT_TYPES.get(type_of(a, b)) != type_of(dst):
-        pairs = ", ".join(f"{source} to {result}" for source, result in _RESULT_TYPES.items())
-        raise TikError(f"the cube unit multiplies {pairs}; not {a.dtype} to {dst.dtype}")
-    if (dst.scope, a.scope, b.scope) != (tensors.SCOPE_L1OUT, tensors.SCOPE_L1, tensors.SCOPE_L1):
-        raise TikError("the operands must be in scope_cbuf, and the result in scope_cbuf_out")
+    return 16 // tensor.per_block
 
 
 def _extensions(dst: Tensor, src: Tensor, given: Mapping[str, Any]) -> list[Any]:

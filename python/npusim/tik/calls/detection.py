@@ -5,13 +5,10 @@ from __future__ import annotations
 from npusim.tik.calls.control import Control
 from npusim.tik.calls.movement import bursts
 from npusim.tik.calls.recorder import Mask, integers, repeats, type_of
-from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, Operand, ceil_div, minimum
 from npusim.tik.ir.scalar import Scalar
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import Tensor
-
-_BLOCKS_PER_REPEAT = dtypes.REPEAT_BYTES // dtypes.BLOCK_BYTES
 
 
 class Detection(Control):
@@ -77,9 +74,10 @@ class Detection(Control):
         """Block b is the one at the byte `src_offsets[b]` of `src`."""
         self._require("vgatherb")
         self.trace.note("vgatherb is timed as one copy for each block; a card is faster")
-        width = dtypes.BLOCK_BYTES // dtypes.SIZES[type_of(dst, src)]
-        with self.for_range(0, repeat_times * _BLOCKS_PER_REPEAT) as block:
-            repeat, place = block // _BLOCKS_PER_REPEAT, block % _BLOCKS_PER_REPEAT
+        type_of(dst, src)
+        width, blocks = dst.per_block, dst.per_repeat // dst.per_block
+        with self.for_range(0, repeat_times * blocks) as block:
+            repeat, place = block // blocks, block % blocks
             to = dst.moved((repeat * dst_rep_stride + place * dst_blk_stride) * width)
             operands = to, self._block_at(src, src_offsets.moved(block))
             self._emit("copy", dst.dtype, operands, bursts(1, 1, 0, 0))
@@ -116,7 +114,7 @@ class Detection(Control):
             self._emit("vdup", dst.dtype, (to, 0), dict(part))
             with self.for_range(0, horizontal_repeat_times) as column:
                 repeat = row * horizontal_repeat_times + column
-                index = repeat * _BLOCKS_PER_REPEAT + block
+                index = repeat * (dst.per_repeat // dst.per_block) + block
                 weight = src1.moved(index if repeat_mode else repeat).load(dst.dtype)
                 operands = to, self._block_at(src0, src0_offset.moved(index)), weight
                 self._emit("vaxpy", dst.dtype, operands, dict(part), dst.dtype)

@@ -39,10 +39,6 @@ class Windows:
         return (self.image[axis] + before + after - reach) // self.step[axis] + 1
 
 
-def fractal_elements(dtype: str) -> int:
-    return dtypes.FRACTAL_BYTES // dtypes.SIZES[dtype]
-
-
 class Fractals(Movement):
     def load2dv1(
         self,
@@ -234,4 +230,4 @@ class Fractals(Movement):
             "step": integers(steps[0], src_step),
             "transpose": integers(transposes),
         }
-        self._emit("load2d", dtype, (dst, src.moved(index * fractal_elements(dtype))), settings)
+        self._emit("load2d", dtype, (dst, src.moved(index * src.per_fractal)), settings)

@@ -16,7 +16,6 @@ from npusim.tik.calls.recorder import integers, type_of
 from npusim.tik.calls.rules import scalar_operand
 from npusim.tik.calls.selection import Selection
 from npusim.tik.calls.strides import Call
-from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import (
     Integer,
     Operand,
@@ -157,7 +156,8 @@ class HighLevel(Arithmetic, Movement, Selection):
             left, right = (self._dense(self._as_tensor(side, dst)) for side in (src0, src1))
             result = dst if _is_dense(dst) else self._temporary(dst.dtype, dst.shape)
             bits = self._whole_mask(mask_tensor)
-            lanes = dtypes.REPEAT_BYTES // dtypes.SIZES[type_of(dst, left, right)]
+            type_of(dst, left, right)
+            lanes = dst.per_repeat
             # One repeat at a time, since the oldest chips select only by the compare mask.
             with self.for_range(0, ceil_div(dst.size, lanes)) as repeat:
                 register = self._compare_mask()
@@ -214,7 +214,7 @@ class HighLevel(Arithmetic, Movement, Selection):
         return best
 
     def _move_row(self, dst: Tensor, src: Tensor, count: Integer) -> None:
-        block = dtypes.BLOCK_BYTES // dtypes.SIZES[dst.dtype]
+        block = dst.per_block
         blocks, rest = count // block, count % block
         with self._if(blocks):
             self._copy("copy", dst, src, bursts(1, blocks, 0, 0))
@@ -264,7 +264,7 @@ class HighLevel(Arithmetic, Movement, Selection):
                 self._copy_elements(dst, results)
 
     def _reduce_all(self, mnemonic: str, combine: str, src: Tensor) -> Value:
-        lanes = dtypes.REPEAT_BYTES // dtypes.SIZES[src.dtype]
+        lanes = src.per_repeat
         repeats, rest = src.size // lanes, src.size % lanes
         partial = self._temporary(src.dtype, (2,))
         identity = {"add": 0.0, "max": float("-inf"), "min": float("inf")}[combine]
@@ -367,8 +367,7 @@ def _is_contiguous(tensor: Tensor) -> bool:
 
 
 def _is_dense(tensor: Tensor) -> bool:
-    block = dtypes.BLOCK_BYTES // dtypes.SIZES[tensor.dtype]
-    return _is_contiguous(tensor) and is_multiple(tensor.offset, block)
+    return _is_contiguous(tensor) and is_multiple(tensor.offset, tensor.per_block)
 
 
 def _check_sizes(tensor: Tensor, expected: Integer) -> None:

@@ -9,7 +9,6 @@ from npusim.tik.calls import rules
 from npusim.tik.calls.arithmetic import Arithmetic
 from npusim.tik.calls.recorder import Mask, integers, type_of
 from npusim.tik.calls.strides import Call
-from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, ceil_div, minimum, node
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.statements import Settings
@@ -40,7 +39,7 @@ class _Steps:
 
     def __call__(self, mnemonic: str, *operands: _Strided | float) -> None:
         tensors = [each for each in operands if isinstance(each, _Strided)]
-        settings = self.lanes | {"rep": [each.rep_stride for each in tensors]}
+        settings = self.lanes | {"rep": tuple(each.rep_stride for each in tensors)}
         if mnemonic in ("vrec", "vrsqrt"):
             settings["refined"] = (1,)
         values = [each.tensor if isinstance(each, _Strided) else each for each in operands]
@@ -93,14 +92,14 @@ def _refined(function: Callable[[_Steps, _Strided, _Strided, int], None], parts:
         lanes = self._lanes(mask, repeat_times, dtype)
         dst_step, src_step = integers(dst_rep_stride, src_rep_stride)
         if dtype == "float32":
-            size = _part_size(lanes, src_step, dtype)
+            size = _part_size(lanes, src_step, src.per_block)
             rules.check_work_tensor(work_tensor, parts * size)
             step = _Steps(self, lanes, _Strided(work_tensor, src_step), size)
             function(step, _Strided(dst, dst_step), _Strided(src, src_step), 0)
             return
         # Each half of a repeat is converted to float32, refined and converted back.
         for first, half, is_used in _halves(lanes):
-            size = _part_size(half, src_step, dtype)
+            size = _part_size(half, src_step, src.per_block)
             rules.check_work_tensor(work_tensor, (parts + 2) * size)
             step = _Steps(self, half, _Strided(work_tensor, minimum(2 * src_step, 8)), size)
             with self._if(is_used):
@@ -127,7 +126,7 @@ def _halves(lanes: Settings) -> list[tuple[int, Settings, Integer]]:
     return halves
 
 
-def _part_size(lanes: Settings, rep_stride: Integer, dtype: str) -> Integer:
+def _part_size(lanes: Settings, rep_stride: Integer, block: int) -> Integer:
     """The elements that the source spans, in whole blocks."""
     reach: Integer
     if "mask" in lanes:
@@ -138,7 +137,6 @@ def _part_size(lanes: Settings, rep_stride: Integer, dtype: str) -> Integer:
             reach = (high << 64 | low).bit_length()
         else:
             reach = 64 - node("clz", "uint64", low).astype("int64")
-    block = dtypes.BLOCK_BYTES // dtypes.SIZES[dtype]
     (repeat_times,) = integers(*lanes["repeat"])
     return ((repeat_times - 1) * rep_stride + ceil_div(reach, block)) * block
 
@@ -160,7 +158,7 @@ class HighPrecision(Arithmetic):
     ) -> None:
         if type_of(dst, src, work_tensor) != "float16":
             raise TikError(f"vec_ln_high_preci takes float16, not {dst.dtype}")
-        size = _part_size(self._lanes(mask, repeat_times, "float16"), src_rep_stride, "float16")
+        size = _part_size(self._lanes(mask, repeat_times, "float16"), src_rep_stride, src.per_block)
         rules.check_work_tensor(work_tensor, _LN_PARTS * size)
         self.vec_ln(mask, dst, src, repeat_times, dst_rep_stride, src_rep_stride)
         self._use_up(work_tensor, _LN_PARTS * size, dst)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from npusim.tik.calls.control import Control
 from npusim.tik.calls.recorder import integers, repeats, type_of
 from npusim.tik.calls.rules import ATOMIC_TYPES, count, scalar_operand
-from npusim.tik.ir import dtypes
 from npusim.tik.ir.addresses import Address
 from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer
 from npusim.tik.ir.scalar import Scalar, ScalarArray
@@ -20,10 +19,8 @@ _LISTS_OF_VALID_BIT = {1: 1, 3: 2, 7: 3, 15: 4}
 
 
 class Movement(Control):
-    def __init__(self) -> None:
-        super().__init__()
-        # What the last set_atomic_add chose, if that is known as the kernel is traced.
-        self._atomic_type: str | None = None
+    # What the last set_atomic_add chose, if that is known as the kernel is traced.
+    _atomic_type: str | None = None
 
     def data_move(
         self,
@@ -67,7 +64,8 @@ class Movement(Control):
         nburst, length = count("nburst", nburst), count("burst", burst_len)
         if _is_accumulator(src):
             rows, strips = (1, nburst * length) if block_mode == "v" else (16 * length, nburst)
-            blocks = rows * 16 * dtypes.SIZES[type_of(dst)] // dtypes.BLOCK_BYTES
+            type_of(dst)
+            blocks = rows * 16 // dst.per_block
             if block_mode == "v" and not (isinstance(nburst, int) and nburst == 1):
                 raise TikError("npusim lacks tensor_mov's mode 'v' with several bursts")
             pitches = (
@@ -77,7 +75,7 @@ class Movement(Control):
         elif _is_accumulator(dst):
             if block_mode != "m" or type_of(dst) != type_of(src):
                 raise TikError("npusim lacks copies into L0C other than of tiles, in their type")
-            tile = _TILE_ELEMENTS * dtypes.SIZES[dst.dtype] // dtypes.BLOCK_BYTES
+            tile = _TILE_ELEMENTS // dst.per_block
             self._copy(
                 "copy", dst, src, bursts(nburst, length * tile, dst_stride * tile, src_stride)
             )
@@ -288,7 +286,7 @@ class Movement(Control):
         if dst.scope == SCOPE_GM and self._atomic_type not in (None, dst.dtype):
             raise TikError(f"set_atomic_add chose {self._atomic_type}, but {dst} is {dst.dtype}")
         statement = CopyOut if dst.scope == SCOPE_GM else Emit
-        self.trace.add(statement(mnemonic, dtype, (dst, src), settings))
+        self.trace.add(statement(mnemonic, dtype, (dst, src), self._shared(settings)))
 
 
 def _followed(end: Tensor | Address, other: Tensor | Address) -> Tensor:
@@ -301,7 +299,7 @@ def _is_accumulator(tensor: Tensor) -> bool:
 
 def bursts(number: Integer, length: Integer, dst_gap: Integer, src_gap: Integer) -> Settings:
     return {
-        "bursts": integers(number),
-        "length": integers(length),
-        "gap": integers(dst_gap, src_gap),
+        "bursts": (as_integer(number),),
+        "length": (as_integer(length),),
+        "gap": (as_integer(dst_gap), as_integer(src_gap)),
     }

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from npusim.tik.calls.rules import count
 from npusim.tik.ir import dtypes, scalar, tensor
 from npusim.tik.ir.addresses import AddressList
-from npusim.tik.ir.block import Require, Statement
+from npusim.tik.ir.block import Require, Statement, Units
 from npusim.tik.ir.expr import Integer, Operand, Value, as_integer, simplified
 from npusim.tik.ir.source import TikError, here
 from npusim.tik.ir.statements import Declare, Emit, Native, OnChips, Settings
@@ -30,8 +30,9 @@ class Recorder:
                 call.__code__ = call.__code__.replace(co_name=name)
                 call.__name__ = call.__qualname__ = name
 
-    def __init__(self) -> None:
-        self.trace = Trace()
+    def __init__(self, units: Units) -> None:
+        self.trace = Trace(units)
+        self._settings: dict[object, Settings] = {}
         # For each open scope, the local tensors that it has declared.
         self._scopes: list[list[Storage]] = [[]]
         # The statements that began the open bodies, outermost first.
@@ -187,7 +188,7 @@ class Recorder:
         settings: Settings,
         source_type: str = "int64",
     ) -> None:
-        self.trace.add(Native(mnemonic, dtype, operands, settings, source_type))
+        self.trace.add(Native(mnemonic, dtype, operands, self._shared(settings), source_type))
 
     def _emit(
         self,
@@ -198,7 +199,14 @@ class Recorder:
         source_type: str = "int64",
         rounding: str = "even",
     ) -> None:
-        self.trace.add(Emit(mnemonic, dtype, operands, settings or {}, source_type, rounding))
+        shared = self._shared(settings or {})
+        self.trace.add(Emit(mnemonic, dtype, operands, shared, source_type, rounding))
+
+    def _shared(self, settings: Settings) -> Settings:
+        """Equal settings are kept and lowered once. Equal floats may differ, as 0.0 and -0.0 do."""
+        if "pad_value" in settings:
+            return settings
+        return self._settings.setdefault(tuple(settings.items()), settings)
 
 
 def integers(*values: object) -> tuple[Integer, ...]:
@@ -211,11 +219,11 @@ def repeats(repeat_times: Integer) -> Settings:
 
 def type_of(*operands: object) -> str:
     """The one type that these tensors must have."""
-    found = []
+    found = ""
     for operand in operands:
         if not isinstance(operand, tensor.Tensor):
             raise TikError(f"expected a Tensor, not {type(operand).__name__}")
-        found.append(operand.dtype)
-    if len(set(found)) > 1:
-        raise TikError(f"the tensors must have one dtype, but have {', '.join(found)}")
-    return found[0]
+        if found and operand.dtype != found:
+            raise TikError(f"the tensors must have one dtype, but have {found}, {operand.dtype}")
+        found = operand.dtype
+    return found

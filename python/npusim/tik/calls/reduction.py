@@ -87,7 +87,7 @@ def _pick_extreme(
     tik: Control, is_max: bool, pairs: Tensor, value_column: int, results: Sequence[Scalar]
 ) -> None:
     """Sets the extreme of all repeats and, if there is a scalar for it, its position."""
-    lanes_of_repeat = dtypes.REPEAT_BYTES // dtypes.SIZES[pairs.dtype]
+    lanes_of_repeat = pairs.per_repeat
     positions = pairs.reinterpret_cast_to(f"uint{8 * dtypes.SIZES[pairs.dtype]}")
     best = tik.Scalar("int32", init_value=0)
     with tik.for_range(1, pairs.shape[0]) as repeat:

@@ -52,9 +52,12 @@ is_unreachable = ContextVar("is_unreachable", default=False)
 
 def count(name: str, value: object) -> Integer:
     """The value of the parameter `name`."""
+    least, most = RANGES[name]
+    if type(value) is int and least <= value <= most:
+        return value
     if isinstance(value, float):
         raise TikError(f"{name} must be an int, not the float {value}; divide with //")
-    result, (least, most) = as_integer(value), RANGES[name]
+    result = as_integer(value)
     if isinstance(result, int) and not least <= result <= most and not is_unreachable.get():
         limit = f"at least {least}" if result < least else f"at most {most}"
         raise TikError(f"{name} must be {limit}, not {result}")

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from npusim.tik.calls.recorder import Recorder, integers, type_of
-from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Integer, as_integer
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.statements import Settings
@@ -21,8 +20,13 @@ def dense_blocks(full: Call) -> Call:
     parameters = inspect.signature(full).parameters
     ones = {name: 1 for name in parameters if name.endswith("blk_stride")}
     names = [name for name in parameters if name not in ones and name != "stride_unit"]
+    place = min(map(list(parameters).index, ones))
+    required = sum(parameters[name].default is inspect.Parameter.empty for name in names)
 
     def short(*arguments: object, **keywords: object) -> None:
+        if len(arguments) == required and not keywords:
+            full(*arguments[:place], *ones.values(), *arguments[place:])
+            return
         if len(arguments) > len(names) or not keywords.keys() <= {*names}:
             raise TypeError(f"this call takes {', '.join(names[1:])}")
         full(**dict(zip(names, arguments, strict=False)), **keywords, **ones)
@@ -56,17 +60,17 @@ def strides_in(
     tik._require("stride_unit")
     blk, rep = integers(*blk), integers(*rep)
     if stride_unit >= 2:
-        dtype = type_of(*operands)
-        blk = [1 + _blocks(gap, dtype) for gap in blk]
-        rep = [_blocks(elements, dtype) for elements in rep]
+        type_of(*operands)
+        block = operands[0].per_block
+        blk = [1 + _blocks(gap, block) for gap in blk]
+        rep = [_blocks(elements, block) for elements in rep]
     if stride_unit != 2:
         # The gap follows the repeat's eighth block.
         rep = [7 * step + 1 + gap for step, gap in zip(blk, rep, strict=True)]
     return strides(blk, rep)
 
 
-def _blocks(elements: Integer, dtype: str) -> int:
-    block = dtypes.BLOCK_BYTES // dtypes.SIZES[dtype]
+def _blocks(elements: Integer, block: int) -> int:
     if not isinstance(elements, int) or elements % block:
         raise TikError(f"npusim lacks strides in elements other than constant multiples of {block}")
     return elements // block

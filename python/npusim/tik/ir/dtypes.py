@@ -30,11 +30,6 @@ _ROUNDINGS = {
     "odd": "odd",
 }
 
-BLOCK_BYTES = 32
-FRACTAL_BYTES = 512
-REPEAT_BYTES = 256
-MOST_REPEATS = 255
-
 
 def checked(dtype: str) -> str:
     """The type's name as the simulator spells it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NoReturn, TypeAlias, TypeGuard
 
 from npusim.tik.ir import dtypes
@@ -14,6 +15,8 @@ Operand: TypeAlias = "Value | Number"
 Integer: TypeAlias = "Value | int"
 
 CONDITIONS = frozenset({"seteq", "setne", "setlt", "setle", "all", "any", "negate"})
+# Whether call_module's function is running. For TVM, two values are equal only as formulas.
+in_module = ContextVar("in_module", default=False)
 
 
 _Method: TypeAlias = "Callable[[Value, Operand], Expr]"
@@ -70,6 +73,8 @@ class Value:
 
     def __bool__(self) -> bool:
         known = self.eval_value()
+        if known is None and in_module.get() and isinstance(self, Expr):
+            known = {"seteq": 0, "setne": 1}.get(self.operator)
         if known is None:
             raise TikError(
                 "Python's if, and, or and not act while the kernel is traced, when this value is"
@@ -200,6 +205,11 @@ def simplified(value: Integer) -> Integer:
 def is_multiple(value: Integer, divisor: int) -> bool:
     """Whether the value is certain to be a multiple of the divisor."""
     return all(factor % divisor == 0 for factor in _linear_terms(value).values())
+
+
+def linear_key(value: Integer) -> object:
+    """Equal for two values that are the same sum of the same terms."""
+    return frozenset(item for item in _linear_terms(value).items() if item[1])
 
 
 def all_of(*conditions: Operand) -> Expr:

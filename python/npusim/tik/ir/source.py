@@ -1,6 +1,7 @@
 """Where in the user's code a TIK call was made."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Container
@@ -24,6 +25,10 @@ class Place(NamedTuple):
     call: str = ""
 
 
+# A line that runs many times leaves the garbage collector one object to visit.
+_shared_place = functools.lru_cache(maxsize=1 << 12)(Place)
+
+
 def open_frames() -> set[FrameType]:
     """The calls that are running now."""
     frames = {frame := sys._getframe(1)}
@@ -45,7 +50,7 @@ def here(outermost: Container[FrameType] = ()) -> Place:
             break
         if not frame.f_code.co_filename.startswith(OWN_FILES):
             callers.append((frame.f_code.co_filename, frame.f_lineno))
-    return Place(file, line, tuple(callers), "" if call.startswith("_") else call)
+    return _shared_place(file, line, tuple(callers), "" if call.startswith("_") else call)
 
 
 class TikError(InputError, RuntimeError):

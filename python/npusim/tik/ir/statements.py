@@ -11,18 +11,21 @@ from npusim.tik.ir.expr import Expr, Integer, Operand
 from npusim.tik.ir.scalar import Scalar, ScalarArray
 from npusim.tik.ir.tensor import Storage, Tensor
 
-Settings: TypeAlias = "dict[str, Sequence[Operand]]"
+Settings: TypeAlias = "dict[str, tuple[Operand, ...]]"
 
 # Forms of a call that only some chips have, by the names of the chip files.
 FEATURES = {
     "bias_table": "a bias in the cube unit",
     "cnt_index": "max_cnt_index and min_cnt_index",
     "col2img": "col2img",
+    "cond_task_id": "set_cond_task_id",
     "counter_mask": "mask_mode='counter'",
     "extract_scores": "vextract of the fields from 4 on",
+    "half_sums": "matmul and conv2d into float16",
     "index_low": "index_low",
     "load2dv1": "load2dv1",
     "load2dv2": "load2dv2",
+    "load_image": "load_image",
     "overflow_status": "an overflow status",
     "rpn_offset": "set_rpn_offset",
     "scalar_casts": "set_as between an integer and a float Scalar, or floats of two widths",

@@ -129,6 +129,19 @@ class Tensor:
         """The bytes of the whole storage."""
         return product(self.storage.shape) * dtypes.SIZES[self.storage.dtype]
 
+    @property
+    def per_block(self) -> int:
+        """The elements in a block."""
+        return self._block.units.block // dtypes.SIZES[self.dtype]
+
+    @property
+    def per_repeat(self) -> int:
+        return self._block.units.repeat // dtypes.SIZES[self.dtype]
+
+    @property
+    def per_fractal(self) -> int:
+        return self._block.units.fractal // dtypes.SIZES[self.dtype]
+
     def __getitem__(self, index_in: Any) -> Tensor:
         items = index_in if isinstance(index_in, (tuple, list)) else (index_in,)
         offset, dims, strides = self.offset, self._dims, self.strides
@@ -146,9 +159,10 @@ class Tensor:
         new_dims, new_strides = [], []
         for item, dim, stride in zip(items, dims, strides, strict=True):
             start, length, step = _select(item, dim)
-            offset = _sum(offset, _times(start, stride))
+            if type(start) is not int or start:
+                offset = _sum(offset, _times(start, stride))
             new_dims.append(length)
-            new_strides.append(_times(step, stride))
+            new_strides.append(stride if step == 1 else _times(step, stride))
         return Tensor(self._block, self.storage, self.dtype, offset, new_dims, new_strides)
 
     __call__ = __getitem__

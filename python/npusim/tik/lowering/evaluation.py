@@ -66,12 +66,10 @@ class Evaluator:
         return self.live[declared]
 
     def _compute(self, value: Value) -> Lowered:
-        if isinstance(value, Load):
-            return self.builder.load(self.address(value.tensor), value.dtype)
+        if isinstance(value, (Load, Overflows)):
+            return self._read(value)
         if isinstance(value, Element) and value.array.has_run_time_index:
             return self.builder.load(self.slot(value), value.dtype)
-        if isinstance(value, Overflows):
-            return self.builder.special("overflows")
         if not isinstance(value, Expr) or not value.operands:
             return self.register(value)
         operator = value.operator
@@ -86,6 +84,11 @@ class Evaluator:
             return _core.apply("seteq", "int64", first, 0)
         second = self.value(value.operands[1]) if len(value.operands) > 1 else 0
         return _core.apply(operator, value.operand_type, first, second)
+
+    def _read(self, value: Load | Overflows) -> _core.Value:
+        if isinstance(value, Overflows):
+            return self.builder.special("overflows")
+        return self.builder.load(self.address(value.tensor), value.dtype)
 
     def _short_circuit(self, condition: Expr) -> Lowered:
         """A later condition may divide by a value that an earlier one rules out as 0."""

@@ -16,7 +16,7 @@ from npusim.tik.ir import dtypes
 from npusim.tik.ir import statements as ir
 from npusim.tik.ir import tensor as tensors
 from npusim.tik.ir.block import Require, Statement
-from npusim.tik.ir.expr import Expr, Integer, Operand
+from npusim.tik.ir.expr import Expr, Integer, Operand, Value
 from npusim.tik.ir.scalar import Assign, Element, InputScalar, Scalar, ScalarArray
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import (
@@ -29,20 +29,19 @@ from npusim.tik.ir.tensor import (
 )
 from npusim.tik.ir.tensor import product as product_of
 from npusim.tik.ir.trace import Trace
-from npusim.tik.lowering.edits import Gap, edited
+from npusim.tik.lowering.edits import Gap
 from npusim.tik.lowering.evaluation import Evaluator, Lowered
 from npusim.tik.lowering.variables import Variables
 
-# Each scope's memory, and the bytes in which it is moved and computed on.
-_MEMORIES = {
-    tensors.SCOPE_UB: ("ub", dtypes.BLOCK_BYTES),
-    tensors.SCOPE_L1: ("l1", dtypes.BLOCK_BYTES),
-    tensors.SCOPE_L0A: ("l0a", dtypes.FRACTAL_BYTES),
-    tensors.SCOPE_L0B: ("l0b", dtypes.FRACTAL_BYTES),
-    tensors.SCOPE_L0C: ("l0c", dtypes.FRACTAL_BYTES),
-    tensors.SCOPE_L1OUT: ("l0c", dtypes.FRACTAL_BYTES),
-    tensors.SCOPE_BIAS: ("bt", 2 * dtypes.BLOCK_BYTES),
-    tensors.SCOPE_REGISTER: ("stack", dtypes.BLOCK_BYTES),
+MEMORIES = {
+    tensors.SCOPE_UB: "ub",
+    tensors.SCOPE_L1: "l1",
+    tensors.SCOPE_L0A: "l0a",
+    tensors.SCOPE_L0B: "l0b",
+    tensors.SCOPE_L0C: "l0c",
+    tensors.SCOPE_L1OUT: "l0c",
+    tensors.SCOPE_BIAS: "bt",
+    tensors.SCOPE_REGISTER: "stack",
 }
 # Kernels for any shape declare tensors of up to 2**63 elements, and touch few.
 _UNBOUNDED_BYTES = 1 << 36
@@ -55,38 +54,20 @@ class _Body:
     depth: int = 1
 
 
-@dataclass(frozen=True)
-class Product:
-    program: _core.Program
-    notes: list[str]
-    # The InputScalars that the kernel never reads, which a run may give or leave out.
-    unread: list[str]
-
-
-def lower(trace: Trace, chip: _core.Chip, cores: int, target: _core.Target) -> Product:
-    lowering = Lowering(trace, chip, cores, target)
-    for statement in edited(trace.statements, target.edits) if target.edits else trace.statements:
-        try:
-            lowering.lower(statement)
-        except RecursionError:
-            reason = "the expression is too deep; keep a part in a Scalar"
-            raise TikError(reason, statement.place) from None
-    unread = [scalar.name for scalar in trace.input_scalars if scalar not in lowering.live]
-    return Product(lowering.builder.finish(), [*trace.notes, *lowering.notes.values()], unread)
-
-
 class Lowering(Evaluator):
-    def __init__(self, trace: Trace, chip: _core.Chip, cores: int, target: _core.Target) -> None:
+    def __init__(self, trace: Trace, facts: Facts, cores: int, target: _core.Target) -> None:
+        chip = facts.chip
         super().__init__(_core.Builder(trace.name or "", chip))
         self._variables = Variables(self.builder) if target.with_variables else None
         self.notes: dict[object, str] = {}
         self._trace = trace
         self._chip = chip
-        self._facts = Facts(chip)
+        self._facts = facts
         # TIK builds its int64 calls from other instructions.
         self._has = functools.cache(lambda name, dtype: dtype == "int64" or chip.has(name, dtype))
         self._bodies = [_Body()]
-        self._on_cube_cores: bool | None = None
+        # Of settings without run-time values, by their id(), which the first item keeps in use.
+        self._options: dict[int, tuple[ir.Settings, list[tuple[str, list[Lowered]]]]] = {}
         fixed = [count for count in trace.block_counts if isinstance(count, int)]
         # A count that only the running kernel knows is dealt over one block for each core.
         self._blocks = max(fixed, default=1) if len(fixed) == len(trace.block_counts) else 0
@@ -125,7 +106,7 @@ class Lowering(Evaluator):
                 self.builder.store(self.address(tensor), tensor.dtype, self.value(value))
             case Capture(load):
                 self._check_scalar_access(load.tensor, is_store=False)
-                self._bind(load, self.builder.load(self.address(load.tensor), load.dtype))
+                self._bind(load, self._read(load))
             case ir.Declare(Storage() as storage):
                 self._allocate(storage)
             case Gap(size):
@@ -137,9 +118,6 @@ class Lowering(Evaluator):
             case Require(feature):
                 if not self._facts.has(feature):
                     self._refuse(ir.FEATURES[feature])
-            case ir.OnChips(mnemonic, has_it, statements):
-                for each in statements if self._chip.has(mnemonic) == has_it else ():
-                    self.lower(each)
             case ir.RequireConversion(source, destination, round_mode):
                 self._check_conversion(source, destination, round_mode)
             case _:
@@ -198,10 +176,12 @@ class Lowering(Evaluator):
                 raise NotImplementedError(statement)
 
     def _allocate(self, storage: Storage) -> None:
-        if storage.scope not in _MEMORIES:
+        if storage.scope not in MEMORIES:
             raise TikError(f"npusim lacks the scope {storage.scope} of {storage.name}", self.place)
-        memory, granule = _MEMORIES[storage.scope]
-        self._choose_kind_of_core(memory)
+        memory, units = MEMORIES[storage.scope], self._trace.units
+        # The bytes in which the memory is moved and computed on.
+        granule = min(self._facts.stated.get(f"memory.{memory}.alignment", 0), units.fractal)
+        granule = max(granule, units.block)
         block = granule // dtypes.SIZES[storage.dtype]
         elements = self.value((product_of(storage.shape) + (block - 1)) & -block)
         shares = self.find(storage.shares) if storage.shares else None
@@ -209,21 +189,6 @@ class Lowering(Evaluator):
             storage.name, storage.dtype, elements, memory, storage.address, shares
         )
         self._bind(storage, buffer)
-
-    def _choose_kind_of_core(self, memory: str) -> None:
-        """Where the cube unit has cores of its own, a kernel's memories say which it runs on."""
-        if memory == "stack":
-            return
-        on_cube_cores = self._facts.is_on_cube_cores(memory)
-        if self._on_cube_cores not in (None, on_cube_cores):
-            message = (
-                f"UB is on other cores than L1 and L0 on {self._chip.name}, with no path between"
-                " them; npusim lacks TIK kernels that use both kinds of core"
-            )
-            raise TikError(message, self.place)
-        self._on_cube_cores = on_cube_cores
-        if on_cube_cores:
-            self.builder.set_kind("cube")
 
     def _declare_array(self, array: ScalarArray) -> None:
         if array.has_run_time_index:
@@ -250,9 +215,18 @@ class Lowering(Evaluator):
         if isinstance(emit, ir.CopyOut) and self._trace.atomic_mode is not None:
             settings = settings | {"atomic": (self._trace.atomic_mode,)}
         values = [self._operand(operand) for operand in emit.operands]
+        options = self._lowered_settings(settings)
+        self.builder.emit(
+            emit.mnemonic, emit.dtype, emit.source_type, emit.rounding, values, options
+        )
+
+    def _lowered_settings(self, settings: ir.Settings) -> list[tuple[str, list[Lowered]]]:
+        if known := self._options.get(id(settings)):
+            return known[1]
         options = [(name, list(map(self.value, items))) for name, items in settings.items()]
-        types = emit.dtype, emit.source_type, emit.rounding
-        self.builder.emit(emit.mnemonic, *types, values, options)
+        if not any(isinstance(item, Value) for items in settings.values() for item in items):
+            self._options[id(settings)] = settings, options
+        return options
 
     def _check_conversion(self, source: str, destination: str, round_mode: str) -> None:
         if not support.has_conversion(self._facts, source, destination, round_mode):
