@@ -218,6 +218,7 @@ struct Chip {
   /// Whether float16 results clamp to 65504, and NaN becomes 0.
   bool saturates_float16 = false;
   bool estimates_reciprocals = false;
+  bool estimates_activations = false;
   Rounding scalar_float16_rounding = Rounding::even;
 
   /// By opcode. An untyped row counts as int64.

@@ -149,6 +149,8 @@ struct Buffer {
   std::vector<std::byte> data{};
   /// Whether the bytes after `data` start as zeros.
   bool zeroed = false;
+  /// The offsets of bytes of `data` that are undefined, whatever it holds there.
+  std::vector<int64_t> undefined{};
   /// Whether it is meant to lie over other buffers, so that data may pass between them.
   bool is_alias = false;
   /// Whether it only gives bounds and a name to its bytes: they keep what they hold when it opens,

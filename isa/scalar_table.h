@@ -59,6 +59,7 @@
   ROW(special, "special", "dn",   control, kUntyped, alu,     reads_state,           "Read block_id, block_count, core_id, core_count, group_size, is_helper, in_parallel, sub_block_id, sub_block_count, core_kind, or overflows: how many vector and matrix instructions of this block have overflowed.") \
   ROW(in_memory, "in_memory", "dni", control, kUntyped, alu,  reads_state,           "The integer 1 if the address is in the named memory, else 0.") \
   ROW(undef,   "undef",   "d",    control, kUntyped, none,    {},                    "Make a register undefined.") \
+  ROW(forget,  "forget",  "ii",   control, kUntyped, none,    uses_buffers,          "Make b bytes from the address a undefined, in a memory of the core's own.") \
   ROW(set_mask,    "set_mask",    "ii", control, kUntyped, alu,  controls,           "Set the control registers mask_low and mask_high.") \
   ROW(pass_mask,   "pass_mask",   "ii", control, kUntyped, alu,  controls,           "As set_mask, for a library call that takes a mask: this one may stay at exit.") \
   ROW(set_control, "set_control", "ni", control, kUntyped, alu,  controls,           "Set the control register mask_low, mask_high, counter, atomic, atomic_type, deq_scale or pad_value.") \
@@ -69,6 +70,7 @@
   ROW(dump,    "dump",    "tii",  control, kAnyType, none,    prints | uses_buffers, "Print the label and b elements from the address a.") \
   ROW(variable, "variable", "tii*", control, kAnyType, none,  names_variable,        "For the debugger: the named variable now has the bits a. With more operands it is an array at the address a, of that shape; -1 reaches to its buffer's end.") \
   ROW(warn,    "warn",    "ntti*", control, kUntyped, none,   uses_buffers,          "Go on after a warning of the named kind, with a hint and a message formatted as by print.") \
+  ROW(error,   "error",   "ntti*", control, kUntyped, none,   uses_buffers,          "The same after an error.") \
   ROW(trap,    "trap",    "nti*", control, kUntyped, none,    never_falls_through | uses_buffers, "Stop with a finding of the named kind, and a message formatted as by print.")
 
 #define NPUSIM_SYNC_ROWS(ROW) \

@@ -63,19 +63,19 @@
   ROW(vmaddrelu,    "vmaddrelu",    "MRR",  vector, kArithmetic,     kVectorFloats, vector_ternary,        kAnyForm, kElements, elementwise, "vrelu of a * destination + b.") \
   ROW(vnot,         "vnot",         "WR",   vector, kArithmetic,     kIntegers,     vector_unary,          kAnyForm, kElements,         kRounded,              "Bitwise complement.") \
   ROW(vround,       "vround",       "WR",   vector, kArithmetic,     kVectorFloats, vector_convert,        kAnyForm, kElements,         kRounded | converts,   "The whole number that the rounding mode picks, in the same type.") \
-  ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88, and a NaN gives 0.") \
-  ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Natural logarithm. With `clamp`, infinity unless a is positive and normal.") \
-  ROW(vexp2,        "vexp2",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         elementwise,           "2 to the power of a.") \
+  ROW(vexp,         "vexp",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp | activation, kRounded,              "e to the power of a. With `clamp`, a counts as at most 88, and a NaN gives 0.") \
+  ROW(vln,          "vln",          "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp | activation, kRounded,              "Natural logarithm. With `clamp`, infinity unless a is positive and normal.") \
+  ROW(vexp2,        "vexp2",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | activation, elementwise,           "2 to the power of a.") \
   ROW(vlog2,        "vlog2",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         elementwise,           "Logarithm to the base 2.") \
-  ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Square root. With `clamp`, a times what vrsqrt gives, unless a is positive and finite.") \
-  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp | refined, kRounded | estimates, "1 / sqrt(a); an estimate on Ascend. With `clamp`, where a is not positive and finite, what three Newton steps leave: 4.459e19 for +0.") \
-  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements | clamp | refined, kRounded | estimates, "1 / a; an estimate on Ascend. Takes `clamp`, as vdiv does.") \
-  ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "Hyperbolic tangent. With `clamp`, -1 for a NaN.") \
-  ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, kRounded,              "1 / (1 + exp(-a)). With `clamp`, 1 for a NaN.") \
+  ROW(vsqrt,        "vsqrt",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp | activation, kRounded,              "Square root. With `clamp`, a times what vrsqrt gives, unless a is positive and finite.") \
+  ROW(vrsqrt,       "vrsqrt",       "WR",   vector, kTranscendental, kVectorFloats, vector_unary,          kAnyForm, kElements | clamp | refined | activation, kRounded | estimates, "1 / sqrt(a); an estimate on Ascend. With `clamp`, where a is not positive and finite, what three Newton steps leave: 4.459e19 for +0.") \
+  ROW(vrec,         "vrec",         "WR",   vector, kArithmetic,     kVectorFloats, vector_unary,          kAnyForm, kElements | clamp | refined | activation, kRounded | estimates, "1 / a; an estimate on Ascend. Takes `clamp`, as vdiv does.") \
+  ROW(vtanh,        "vtanh",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp | activation, kRounded,              "Hyperbolic tangent. With `clamp`, -1 for a NaN.") \
+  ROW(vsigmoid,     "vsigmoid",     "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp | activation, kRounded,              "1 / (1 + exp(-a)). With `clamp`, 1 for a NaN.") \
   ROW(verf,         "verf",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "The error function.") \
-  ROW(vgelu,        "vgelu",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "a * (1 + erf(a / sqrt(2))) / 2.") \
-  ROW(vsin,         "vsin",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Sine.") \
-  ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements,         kRounded,              "Cosine.") \
+  ROW(vgelu,        "vgelu",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | activation, kRounded,              "a * (1 + erf(a / sqrt(2))) / 2.") \
+  ROW(vsin,         "vsin",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | activation, kRounded,              "Sine.") \
+  ROW(vcos,         "vcos",         "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | activation, kRounded,              "Cosine.") \
   ROW(vasin,        "vasin",        "WR",   vector, kTranscendental, kVectorFloats, vector_transcendental, kAnyForm, kElements | clamp, elementwise,           "Inverse sine. With `clamp`, a finite a counts as -1 to 1.") \
   ROW(vdup,         "vdup",         "Wv",   vector, kArithmetic,     kVectorTypes,  vector_unary,          kAnyForm, kLanes | scratch,  kRounded,              "Fill with the scalar.") \
   ROW(vconv,        "vconv",        "WS",   vector, kConversion,     kVectorTypes,  vector_convert,        kAnyForm, kElements | clamp | exponent, kRounded | converts,   "Convert from the second type to the first; integer results saturate, and a NaN gives 0. Takes `exponent`. A `clamp` of 1 saturates float16 on any chip; one of 2 takes a NaN to the least integer, and a float that overflows to infinity in any mode.") \
@@ -208,6 +208,7 @@
   FIELD(bypass,      1, kAnyForm,     plain,      "Copy: 1 passes the L2 cache by.") \
   FIELD(clamp,       1, kAnyForm,     plain,      "Picks a vendor's results for values out of range, as the row says.") \
   FIELD(refined,     1, kAnyForm,     plain,      "vrec, vrsqrt: 1 says that later instructions refine the estimate, so it needs no note.") \
+  FIELD(activation,  2, kAnyForm,     plain,      "On a chip that estimates activations, the result has only this many bits. With a second value that is not 0, the operand must lie between 0 and that.") \
   FIELD(scratch,     1, kAnyForm,     plain,      "vdup: 1 leaves the destination undefined, as a vendor's call leaves its work area.") \
   FIELD(exponent,    1, kAnyForm,     plain,      "Multiply by 2 to this power, -64 to 64, before rounding.") \
   FIELD(whole,       1, block,        plain,      "Reduction: 1 gives one result for all repeats, of which there may be 4095.") \

@@ -59,20 +59,30 @@ std::vector<std::string> extension_notes(const Program& program, const Chip& chi
   return notes;
 }
 
-void note_estimates(const Program& program, Simulation& simulation) {
+/// How far an instruction's results may be off; empty if they need no note.
+std::string error_of_estimate(const Instruction& instruction, const Chip& chip) {
+  if (const Setting* activation = instruction.find(Field::activation);
+      activation != nullptr && chip.estimates_activations && activation->values[0].kind == Operand::Kind::immediate) {
+    return fmt::format("whose error is not published; npusim gives it {} bits", activation->values[0].value);
+  }
+  const Setting* refined = instruction.find(Field::refined);
+  return chip.estimates_reciprocals && info(instruction.opcode).has(Trait::estimates) &&
+                 (refined == nullptr || refined->values[0] == Operand::immediate(0))
+             ? "with a relative error of up to about 3e-3; refine it, or divide, where that is too much"
+             : "";
+}
+
+void note_estimates(const Program& program, const Chip& chip, Simulation& simulation) {
   for (size_t index = 0; index < program.instructions.size(); ++index) {
     const Instruction& instruction = program.instructions[index];
-    const Setting* refined = instruction.find(Field::refined);
-    if (!info(instruction.opcode).has(Trait::estimates) || simulation.executions[index] == 0 ||
-        (refined != nullptr && refined->values[0] != Operand::immediate(0))) {
+    const std::string error = error_of_estimate(instruction, chip);
+    if (error.empty() || simulation.executions[index] == 0) {
       continue;
     }
     const std::string_view call = program.strings[instruction.location.call];
-    const std::string note = fmt::format(
-        "{}: `{}` is only an estimate on this chip, with a relative error of up to about 3e-3; "
-        "refine it, or divide, where that is too much",
+    const std::string note = fmt::format("{}: `{}` is only an estimate on this chip, {}",
         program.describe(instruction.location),
-        call.empty() ? info(instruction.opcode).mnemonic : call);
+        call.empty() ? info(instruction.opcode).mnemonic : call, error);
     if (std::ranges::count(simulation.notes, note) == 0) {
       simulation.notes.push_back(note);
     }
@@ -141,9 +151,7 @@ void Run::gather_results(std::span<const Reporter* const> reporters, Simulation&
     }
   }
   simulation.notes = extension_notes(context_.program, context_.chip, extensions);
-  if (context_.chip.estimates_reciprocals) {
-    note_estimates(context_.program, simulation);
-  }
+  note_estimates(context_.program, context_.chip, simulation);
   for (BufferId id = 0; id < context_.program.buffers.size(); ++id) {
     const auto placement_on = [&](const auto& core) {
       return core->context().buffers.placements()[id];

@@ -33,14 +33,15 @@ enum class Directive : uint8_t {
   kinds,
   registers,
   data,
+  undefined,
   arg,
   loc
 };
 
 constexpr auto kDirectives = [] {
-  constexpr std::array<std::string_view, 12> kOthers{"npusim",    "name",  "chip",    "blocks",
+  constexpr std::array<std::string_view, 13> kOthers{"npusim",    "name",  "chip",    "blocks",
                                                      "cores",     "group", "helpers", "kinds",
-                                                     "registers", "data",  "arg",     "loc"};
+                                                     "registers", "data", "undefined", "arg",     "loc"};
   std::array<std::string_view, syntax::kRoles.size() + kOthers.size()> all{};
   std::ranges::copy(kOthers, std::ranges::copy(syntax::kRoles, all.begin()).out);
   return all;
@@ -97,6 +98,14 @@ void Assembler::read_directive() {
           numbered_registers_, scanner_.integer("the register count", 0, kMostRegisters));
       break;
     case Directive::data: read_data(); break;
+    case Directive::undefined: {
+      Buffer& buffer = program_.buffers[buffers_.value(use_buffer())];
+      do {
+        buffer.undefined.push_back(
+            scanner_.integer("an offset into its data", 0, std::ssize(buffer.data) - 1));
+      } while (scanner_.accept(','));
+      break;
+    }
     case Directive::arg: read_argument(); break;
     case Directive::loc: read_location(); break;
   }

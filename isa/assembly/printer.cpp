@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -209,6 +210,9 @@ class Printer {
       }
       out_ += spell_value(type, load_bits(type, &buffer.data[i * size_of(type)]));
       out_ += i + 1 == count || (i + 1) % kValuesInLine == 0 ? "\n" : ", ";
+    }
+    if (!buffer.undefined.empty()) {
+      add(".undefined {} {}\n", buffer_name(id), fmt::join(buffer.undefined, ", "));
     }
   }
 

@@ -63,6 +63,8 @@ void declare_numbers(ChipBinder& binder, Chip& chip) {
                  "Whether float16 results clamp to 65504, and NaN becomes 0.");
   binder.declare("estimates_reciprocals", chip.estimates_reciprocals,
                  "Whether vrec and vrsqrt give 9-bit estimates.");
+  binder.declare("estimates_activations", chip.estimates_activations,
+                 "Whether the setting `activation` limits an instruction's precision and range.");
   chip.scalar_float16_rounding =
       binder.parsed("scalar_float16_rounding", "even", "Of float16 arithmetic on the scalar unit.",
                     parse_rounding);

@@ -341,6 +341,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
                            static_cast<int64_t>(operands[2]));
       break;
     case Opcode::free: context_.close_buffer(buffer()); break;
+    case Opcode::forget: context_.forget(operands[0], operands[1]); break;
     case Opcode::dcache_flush:
     case Opcode::dcache_flush_all: flush_data_cache(instruction); break;
     case Opcode::print: print(format_values(context_, operands, 1)); break;
@@ -350,8 +351,9 @@ void Core::run_control(const DecodedInstruction& instruction) {
     case Opcode::set_control:
     case Opcode::get_control: run_on_controls(instruction); break;
     case Opcode::warn:
+    case Opcode::error:
       if (Finding* finding = context_.reporter.report(static_cast<FindingKind>(instruction.choice),
-                                                      Severity::warning)) {
+              instruction.opcode == Opcode::warn ? Severity::warning : Severity::error)) {
         finding->message = format_values(context_, operands, 3);
         finding->hint = run_.program.strings[operands[1]];
       }

@@ -175,6 +175,7 @@ void OperationUnit::read_types(Operation& operation) {
   operation.form = instruction.form;
   operation.saturate = chip.saturates_float16;
   operation.estimate = chip.estimates_reciprocals;
+  operation.largest_operand = 0;
   operation.unit = &unit_of(instruction, registers);
   operation.pipe = operation.unit->pipe;
   operation.made_not_finite = &core_.made_not_finite;

@@ -25,6 +25,9 @@ void initialize(Region& region, int64_t position, int64_t bytes, const Buffer& b
   const Range data{position, position + std::min<int64_t>(bytes, std::ssize(buffer.data))};
   region.write(data, buffer.data.data());
   region.defined.add(data);
+  for (const int64_t offset : buffer.undefined) {
+    region.forget(Range{offset, offset + 1}.shifted(position) & data);
+  }
   if (const Range rest{data.end, std::min(position + bytes, region.host_bytes())};
       buffer.zeroed && !rest.empty()) {
     std::fill_n(region.host() + rest.begin, rest.size(), std::byte{0});

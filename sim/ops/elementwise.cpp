@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "isa/lists.h"
+#include "sim/ops/activations.h"
 #include "sim/ops/copies.h"
 #include "sim/ops/values/directed.h"
 #include "sim/ops/values/wide.h"
@@ -244,6 +245,9 @@ void resolve_elementwise(Resolver& resolver, Operation& operation) {
     resolver.unsupported(fmt::format(
         "npusim lacks {} from {} to {} with rounding '{}'", info(operation.opcode).mnemonic,
         name_of(operation.source_type), name_of(operation.type), name_of(operation.rounding)));
+  }
+  if (operation.operands.has(Field::activation) && resolver.chip().estimates_activations) {
+    estimate_activation(resolver, operation);
   }
   resolver.setting(operation, Field::exponent, 0, -64, 64);
   operation.overlap = Overlap::in_order;

@@ -18,6 +18,10 @@
 namespace npusim {
 
 struct ElementRun;
+  size_t count = 0;
+  /// For scalar operands, the rounding mode and other settings.
+  const Operation* operation = nullptr;
+};
 struct LiveBuffer;
 
 constexpr int kMostAxes = 5;
@@ -99,6 +103,8 @@ struct Operation {
   bool saturate = false;
   /// Whether reciprocals are estimates.
   bool estimate = false;
+  /// Of an activation that is an estimate: the end of its range, or 0 if none is known.
+  float largest_operand = 0;
   const Unit* unit = nullptr;
   PipeId pipe = 0;
 
