@@ -150,10 +150,11 @@ void Run::explain_not_finite() {
                            [](const auto& core) { return core->context().made_not_finite; })) {
     return;
   }
+  const bool may_hide = may_hide_not_finite(program, context_.chip);
   std::vector<BufferId> outputs;
   for (const Binding& binding : context_.launch.bindings) {
     const Buffer& buffer = program.buffers[binding.tensor];
-    if (is_returned(buffer.role) && has_not_finite(buffer.type, binding.bytes)) {
+    if (is_returned(buffer.role) && (may_hide || has_not_finite(buffer.type, binding.bytes))) {
       outputs.push_back(binding.tensor);
     }
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "isa/numbers.h"
@@ -14,6 +15,8 @@
 
 namespace npusim {
 namespace {
+
+constexpr double kLargestFloat16 = 65504;
 
 double element_at(DType type, const std::byte* element) {
   uint64_t bits = 0;
@@ -27,10 +30,25 @@ void scan_words(DType type, std::span<const std::byte> elements, Visit visit) {
   constexpr int64_t kSize = sizeof(Word);
   const auto exponent = static_cast<Word>(from_double(type, HUGE_VAL));
   const int64_t end = std::ssize(elements) / kSize * kSize;
-  for (int64_t at = 0; at < end; at += kSize) {
+  const auto word_at = [&](int64_t at) {
     Word word = 0;
     std::memcpy(&word, elements.data() + at, kSize);
-    if ((word & exponent) == exponent && !visit(Range{at, at + kSize}, to_double(type, word))) {
+    return word;
+  };
+  // The compiler vectorises a fixed count.
+  constexpr int64_t kStretch = 128;
+  const auto is_finite_from = [&](int64_t first) {
+    Word found = 0;
+    for (int64_t index = 0; index < kStretch / kSize; ++index) {
+      found |= (word_at(first + index * kSize) & exponent) == exponent ? 1 : 0;
+    }
+    return found == 0;
+  };
+  for (int64_t at = 0; at < end; at += kSize) {
+    if (at % kStretch == 0 && at + kStretch <= end && is_finite_from(at)) {
+      at += kStretch - kSize;
+    } else if ((word_at(at) & exponent) == exponent &&
+               !visit(Range{at, at + kSize}, to_double(type, word_at(at)))) {
       return;
     }
   }
@@ -101,6 +119,14 @@ TaintOrigin made_by(uint32_t instruction, bool overflowed, std::span<const doubl
 bool is_nan(double value) { return std::isnan(value); }
 bool is_infinite(double value) { return std::isinf(value); }
 
+/// An overflow has its own finding, and undefined data is no value at all.
+std::optional<TaintOrigin> hidden(TaintOrigin origin, bool was_nan) {
+  if (origin.kind == TaintOrigin::Kind::not_finite) {
+    origin.kind = was_nan ? TaintOrigin::Kind::hidden_nan : TaintOrigin::Kind::hidden_infinity;
+  }
+  return origin.is_hidden() ? std::optional(origin) : std::nullopt;
+}
+
 /// Plain bytes may hold floats of any type. The upper half of each one that is not finite is a
 /// float16 that is not.
 DType scanned_as(DType type) { return type == DType::u8 ? DType::f16 : type; }
@@ -140,19 +166,23 @@ void NotFiniteTracer::before(const Operation& operation, UndefinedRule rule) {
 void NotFiniteTracer::after(const Operation& operation, size_t slot, bool overflowed,
                             std::vector<TaintedBytes>& tainted) const {
   const InstructionInfo& row = info(operation.opcode);
-  const bool gives_floats = is_float(operation.type) && !row.has(Trait::compares);
   // Integer instructions may be handling the bits of floats.
-  if (only_moves(operation) || (!gives_floats && !is_float(operation.source_type))) {
+  if (only_moves(operation) || (!is_float(operation.type) && !is_float(operation.source_type))) {
     return;
   }
   const std::vector<TaintedBytes> inherited = std::exchange(tainted, {});
-  if (!gives_floats) {
-    return;
-  }
+  const std::vector<std::byte> results = elements_of(operation.views[slot]);
   const std::vector<double> scalars = scalars_of(operation);
-  scan(operation.type, elements_of(operation.views[slot]), [&](Range element, double value) {
+  const auto add = [&](Range element, double value, const TaintOrigin& origin) {
+    if (!std::isfinite(element_at(operation.type, &results[element.begin]))) {
+      append(tainted, element, origin);
+    } else if (const std::optional<TaintOrigin> number = hidden(origin, is_nan(value))) {
+      append(tainted, element, *number);
+    }
+  };
+  scan(operation.type, row.has(Trait::compares) ? std::vector<std::byte>{} : unsaturated(operation, slot, results), [&](Range element, double value) {
     if (const TaintedBytes* cause = find(inherited, element)) {
-      append(tainted, element, cause->origin);
+      add(element, value, cause->origin);
       return true;
     }
     const bool has_infinite_operand =
@@ -173,22 +203,108 @@ void NotFiniteTracer::after(const Operation& operation, size_t slot, bool overfl
       operands.insert(operands.end(), scalars.begin(), scalars.end());
     }
     const bool is_too_large = overflowed && std::ranges::count(operands, 0.0) == 0;
-    append(tainted, element, made_by(operation.operands.index(), is_too_large, operands));
+    add(element, value, made_by(operation.operands.index(), is_too_large, operands));
     return true;
   });
+  add_hidden(operation, slot, inherited, results, tainted);
 }
 
-Taint NotFiniteTracer::scalar_result(uint32_t instruction, double result,
+std::vector<std::byte> NotFiniteTracer::unsaturated(const Operation& operation, size_t slot, std::vector<std::byte> results) const {
+  const View& view = operation.views[slot];
+  if (operation.saturate && operation.type == DType::f16 && view.access == Access::write &&
+      info(operation.opcode).has(Trait::elementwise) && operation.element_function != nullptr) {
+    Operation exact = operation;
+    exact.saturate = false;
+    ElementRun run{results.data(), {}, static_cast<size_t>(view.elements), &exact};
+    for (size_t source = 1; source < operands_.size(); ++source) {
+      run.sources[source - 1] = operands_[source].data();
+    }
+    exact.element_function(run);
+  }
+  return results;
+}
+
+void NotFiniteTracer::add_hidden(const Operation& operation, size_t slot,
+                                 const std::vector<TaintedBytes>& inherited,
+                                 std::span<const std::byte> results,
+                                 std::vector<TaintedBytes>& tainted) const {
+  const InstructionInfo& row = info(operation.opcode);
+  const int64_t size = operation.views[slot].element_bytes;
+  const bool converts = row.has(Trait::converts) || (!is_float(operation.type) && row.has(Trait::on_matrices));
+  // Such as the BM1684X's exp, which is 0 for a NaN.
+  const bool absorbs_nan = row.cost == CostClass::vector_transcendental;
+  std::vector<TaintedBytes> finite;
+  const auto add = [&](Range range, const TaintOrigin& origin) {
+    if (find(tainted, range) == nullptr && find(finite, range) == nullptr) {
+      append(finite, range, origin);
+    }
+  };
+  for (const TaintedBytes& bytes : inherited) {
+    const std::optional<TaintOrigin> as_nan = hidden(bytes.origin, true);
+    if (!as_nan || row.has(Trait::compares)) {
+      if (as_nan && bytes.origin.kind == TaintOrigin::Kind::out_of_range) {
+        finite.push_back(bytes);
+      }
+      continue;
+    }
+    for (int64_t at = bytes.range.begin / size * size; at < bytes.range.end; at += size) {
+      const Range element{at, at + size};
+      const bool was_nan = find(from_nan_[slot], element) != nullptr;
+      const bool is_saturated = operation.type == DType::f16 && size == 2 && std::abs(element_at(DType::f16, &results[at])) == kLargestFloat16;
+      if (bytes.origin.kind == TaintOrigin::Kind::not_finite ? converts || (absorbs_nan && was_nan)
+          : bytes.origin.kind == TaintOrigin::Kind::hidden_infinity ? converts || is_saturated
+                                                                    : true) {
+        add(element, hidden(bytes.origin, was_nan).value_or(bytes.origin));
+      }
+    }
+  }
+  const auto merge = [&] {
+    tainted.insert(tainted.end(), finite.begin(), finite.end());
+    std::ranges::sort(tainted, {}, [](const TaintedBytes& bytes) { return bytes.range.begin; });
+    finite.clear();
+  };
+  merge();
+  for (int64_t at = 0; operation.largest_operand != 0 && at < std::ssize(results); at += size) {
+    if (const double operand = element_at(operation.type, &operands_[1][at]);
+        operand < 0 || operand > operation.largest_operand) {
+      TaintOrigin origin = made_by(operation.operands.index(), false, std::array{operand, double{operation.largest_operand}});
+      origin.kind = TaintOrigin::Kind::out_of_range;
+      add({at, at + size}, origin);
+    }
+  }
+  merge();
+}
+
+Taint NotFiniteTracer::scalar_result(uint32_t instruction, double result, bool hides,
                                      std::span<const double> operands, const Taint& taint) const {
+  if (taint && taint.origin.is_hidden()) {
+    return taint;
+  }
   if (std::isfinite(result)) {
     return {};
   }
-  if (taint || !makes_not_finite(result, operands) ||
-      (has_infinite_inputs_ && std::ranges::any_of(operands, is_infinite))) {
-    return taint;
+  Taint made = taint;
+  if (!taint && makes_not_finite(result, operands) &&
+      !(has_infinite_inputs_ && std::ranges::any_of(operands, is_infinite))) {
+    const bool is_too_large = is_infinite(result) && std::ranges::count(operands, 0.0) == 0;
+    made = {~uint64_t{0}, made_by(instruction, is_too_large, operands)};
   }
-  const bool is_too_large = is_infinite(result) && std::ranges::count(operands, 0.0) == 0;
-  return {~uint64_t{0}, made_by(instruction, is_too_large, operands)};
+  if (!hides) {
+    return made;
+  }
+  const std::optional<TaintOrigin> number = hidden(made.origin, is_nan(result));
+  return number ? Taint{made.bits, *number} : Taint{};
+}
+
+bool may_hide_not_finite(const Program& program, const Chip& chip) {
+  return chip.saturates_float16 || std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
+    const InstructionInfo& row = info(instruction.opcode);
+    const bool converts = row.has_source_type() && !row.has(Trait::compares);
+    return (converts && (instruction.find(Field::type) != nullptr ||
+                         (!is_float(instruction.type) && is_float(instruction.source_type)))) ||
+           ((converts || row.cost == CostClass::vector_transcendental) && instruction.find(Field::clamp) != nullptr) ||
+           instruction.find(Field::activation) != nullptr;
+  });
 }
 
 bool has_not_finite(DType type, std::span<const std::byte> elements) {
@@ -231,23 +347,42 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
     }
     return true;
   });
+  const int64_t size = size_of(buffer.type);
+  replayed.defined.for_each<false>(replayed.extent(), [&](Range undefined) {
+    replayed.tainted.for_each<true>(undefined, [&](Range range) {
+      replayed.taints.for_each(range, [&](const TaintedBytes& bytes) {
+        if (bytes.origin.is_hidden()) {
+          by_maker.try_emplace(bytes.origin.instruction, Effect{bytes, 0}).first->second.elements +=
+              (bytes.range.size() + size - 1) / size;
+        }
+      });
+    });
+  });
   for (const auto& [maker, effect] : by_maker) {
     const TaintOrigin& origin = effect.first.origin;
-    reporter.at(maker);
-    Finding* finding = reporter.report(FindingKind::not_a_number, Severity::warning, output);
-    const std::span operands(origin.operands.data(), origin.operand_count);
     const Range first = effect.first.range;
-    finding->message = fmt::format(
-        "{} makes a value that is not finite{}, and so {} {} of output '{}' {} not finite: {}",
-        finding->site.name(),
-        operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")),
-        effect.elements, effect.elements == 1 ? "element" : "elements", buffer.name,
-        effect.elements == 1 ? "is" : "are",
-        is_typed ? fmt::format("element {} is {}", first.begin / size_of(buffer.type),
-                               is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
-                 : fmt::format("the first ends at byte {}", first.end));
-    finding->hint =
-        "keep the operand in range, as with a floor under a divisor, or mask the result";
+    const bool is_out_of_range = origin.kind == TaintOrigin::Kind::out_of_range;
+    reporter.at(maker);
+    Finding* finding = is_out_of_range ? reporter.report(FindingKind::operand_range, Severity::error, output)
+                                       : reporter.report(FindingKind::not_a_number, Severity::warning, output);
+    const std::string elements_reached = fmt::format("{} {} of output '{}'", effect.elements, effect.elements == 1 ? "element" : "elements", buffer.name);
+    const std::span operands(origin.operands.data(), origin.operand_count);
+    const std::string making = fmt::format("{} makes a value that is not finite{}", finding->site.name(),
+        operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")));
+    if (is_out_of_range) {
+      finding->message = fmt::format("{} takes 0 to {} on this chip, but gets {}; that decides {}, first element {}",
+                                     finding->site.name(), operands[1], operands[0], elements_reached, first.begin / size);
+    } else if (origin.is_hidden()) {
+      finding->message = fmt::format("{}; it saturates or is converted to a number, and so decides {}, first element {}",
+                                     making, elements_reached, first.begin / size);
+    } else {
+      finding->message = fmt::format("{}, and so {} {} not finite: {}", making, elements_reached,
+          effect.elements == 1 ? "is" : "are",
+          is_typed ? fmt::format("element {} is {}", first.begin / size, is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
+                   : fmt::format("the first ends at byte {}", first.end));
+    }
+    finding->hint = is_out_of_range ? "scale the operand into that range, and restore its sign and scale afterwards"
+        : "keep the operand in range, as with a floor under a divisor, or mask the result";
     reporter.name_bytes(finding->site, output, first);
     finding->other = reporter.site(effect.first.store);
     reporter.name_bytes(*finding->other, output, first);

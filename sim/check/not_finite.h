@@ -1,7 +1,8 @@
 #pragma once
 
 // NaNs and infinities that a kernel makes. A first run only notices that it made one. If an output
-// then holds one, a replay taints each from where it is made, for as long as it stays non-finite.
+// then holds one, or the kernel could have made a number of it, a replay taints each from where it
+// is made, until it is masked away.
 
 #include <span>
 #include <vector>
@@ -23,11 +24,16 @@ class NotFiniteTracer {
   void after(const Operation& operation, size_t slot, bool overflowed,
              std::vector<TaintedBytes>& tainted) const;
 
-  /// The same for a scalar instruction.
-  [[nodiscard]] Taint scalar_result(uint32_t instruction, double result,
+  /// The same for a scalar instruction. With `hides`, its register gets a number for `result`.
+  [[nodiscard]] Taint scalar_result(uint32_t instruction, double result, bool hides,
                                     std::span<const double> operands, const Taint& taint) const;
 
  private:
+  /// What a view would hold if float16 did not saturate.
+  [[nodiscard]] std::vector<std::byte> unsaturated(const Operation& operation, size_t slot, std::vector<std::byte> results) const;
+  void add_hidden(const Operation& operation, size_t slot, const std::vector<TaintedBytes>& inherited,
+                  std::span<const std::byte> results, std::vector<TaintedBytes>& tainted) const;
+
   bool has_infinite_inputs_;
   /// For each view: its elements before the operation, and the results that a NaN or an infinity
   /// among the operands accounts for.
@@ -38,6 +44,9 @@ class NotFiniteTracer {
 
 /// Whether the result is a NaN or an infinity that none of the operands was.
 bool makes_not_finite(double result, std::span<const double> operands);
+
+/// Whether an output may be finite, and yet come from a NaN or an infinity.
+bool may_hide_not_finite(const Program& program, const Chip& chip);
 
 /// Whether elements of this type hold a NaN or an infinity; and whether they hold an infinity.
 bool has_not_finite(DType type, std::span<const std::byte> elements);

@@ -24,6 +24,10 @@ struct TaintOrigin {
     // Only the replay that looks for the cause of a NaN or an infinity has these.
     not_finite,  ///< `instruction` made it from `operands`.
     overflow,    ///< The same, from numbers that were too large.
+    // These are finite, so their values do not show how far they get.
+    hidden_nan,       ///< A `not_finite` that a conversion or saturation has made a number of.
+    hidden_infinity,  ///< The same.
+    out_of_range,     ///< `instruction` is not defined for its operand.
   };
   Kind kind = Kind::unwritten;
   /// Whether `bytes` only bound the ranges that it began in.
@@ -36,6 +40,7 @@ struct TaintOrigin {
   Range bytes{};
 
   [[nodiscard]] bool is_undefined() const { return kind < Kind::not_finite; }
+  [[nodiscard]] bool is_hidden() const { return kind > Kind::overflow; }
 };
 
 constexpr uint8_t kAllBits = 0xff;

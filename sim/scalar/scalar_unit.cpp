@@ -84,20 +84,22 @@ Taint ScalarUnit::taint_of(const Instruction& instruction, Opcode opcode) const 
              : Taint{};
 }
 
-void ScalarUnit::set_result(const Instruction& instruction, uint64_t result) {
+void ScalarUnit::set_result(const Instruction& instruction, uint64_t computed) {
   const ThreadedOp& op = decoded_.ops[pc_];
+  const uint64_t result = settle_float(instruction, op, computed);
   const InstructionInfo& row = info(instruction.opcode);
   const DType source = row.has_source_type() ? instruction.source_type : instruction.type;
   Taint taint = taint_of(instruction, instruction.opcode);
   if (is_float(source) || is_float(instruction.type)) {
     const bool gives_float = is_float(instruction.type) && !row.has(Trait::compares);
-    const double value = gives_float ? to_double(instruction.type, result) : 0;
+    const bool gives_integer = !gives_float && row.has(Trait::converts);
     const std::array both{to_double(source, registers_[op.a]), to_double(source, registers_[op.b])};
+    const double value = gives_float ? to_double(instruction.type, computed) : gives_integer ? both[0] : 0;
     const auto operands = std::span(both).first(row.operands.size() - 1);
     core_.made_not_finite = core_.made_not_finite || makes_not_finite(value, operands);
     if (const auto& tracer = core_.definedness.not_finite();
         tracer && !row.has(Trait::moves_bits)) {
-      taint = tracer->scalar_result(pc_, value, operands, taint);
+      taint = tracer->scalar_result(pc_, value, gives_integer || result != computed, operands, taint);
     }
   }
   set(op.d, result, taint);
@@ -200,7 +202,7 @@ void ScalarUnit::step() {
         narrowed(is_decided ? taint(chosen) : Taint{~uint64_t{0}, condition.origin},
                  instruction.type));
   } else {
-    set_result(instruction, settle_float(instruction, op, compute(instruction, a, b)));
+    set_result(instruction, compute(instruction, a, b));
   }
   advance();
 }

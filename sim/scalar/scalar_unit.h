@@ -85,7 +85,7 @@ class ScalarUnit {
   /// it.
   [[nodiscard]] Taint as_used(Taint taint) const;
   [[nodiscard]] Taint taint_of(const Instruction& instruction, Opcode opcode) const;
-  void set_result(const Instruction& instruction, uint64_t result);
+  void set_result(const Instruction& instruction, uint64_t computed);
   void jump_uncounted(uint32_t target);
   [[nodiscard]] uint64_t compute(const Instruction& instruction, uint64_t a, uint64_t b);
   [[nodiscard]] uint64_t settle_float(const Instruction& instruction, const ThreadedOp& op,

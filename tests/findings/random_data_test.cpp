@@ -43,7 +43,11 @@ const std::vector<Target> kTargets{
       "vmrgsort.f16 {0}, 0, {1}, {2}, {3}, {3}, lengths=(20, 9, 30, 0)",
       "vmrgsort.f16 {0}, 0, {1}, {2}, {3}, {3}, lengths=(30, 30, 0, 0), exhaust=1",
       "vtranspose.f16 {0}, {1}", "vbcb.f16 {0}, {1}", "vor.i16 {0}, {1}, {2}",
-      "vshr.i16 {0}, {1}, 9", "vmul.i16 {0}, {1}, {2}", "vmax.f16 {0}, {1}, {2}"}},
+      "vshr.i16 {0}, {1}, 9", "vmul.i16 {0}, {1}, {2}", "vmax.f16 {0}, {1}, {2}",
+      ("copy.f16 @w, {1}, length=2\nbarrier all\ncopy.f16 @w, {2}, length=2, atomic=1\n"
+       "barrier all\ncopy.f16 {0}, @w, length=2"),
+      ("copy.f16 @w, {1}, length=2\nbarrier all\ncopy.f16 @w, {2}, length=1, atomic=2\n"
+       "barrier all\ncopy.f16 {0}, @w, length=2")}},
     {"mlu270",
      "nram",
      "copy.u8 {0}, {1}, count={2}",
@@ -76,7 +80,7 @@ TEST_CASE("an output that changes with what lay in unwritten memory is reported"
     const auto copy = [&](const std::string& to, const std::string& from, int bytes) {
       return fmt::format(fmt::runtime(target.copy), to, from, bytes) + "\nbarrier all\n";
     };
-    std::string head = fmt::format(".input x u8 {0}\n.input junk u8 {0}\n.buffer a {1} 0 {0}\n",
+    std::string head = fmt::format(".input x u8 {0}\n.input junk u8 {0}\n.workspace w u8 64\n.buffer a {1} 0 {0}\n",
                                    kAreas * kAreaBytes, target.memory);
     std::array<std::string, kAreas> areas;
     std::string body;
@@ -172,6 +176,10 @@ TEST_CASE("a NaN or an infinity in an output is traced to a line that made it") 
         }
         values[8 * to + lane] = result;
       }
+    }
+    // An integer shows nothing of them.
+    if (round % 3 == 0) {
+      text += fmt::format("vconv.i32.f32 @a+{0}, @a+{0}, mask=8\nbarrier all\n", 32 * to);
     }
     text += fmt::format("copy.f32 @y, @a+{}, length=1\n", 32 * to);
     INFO(text, fmt::format("{}", fmt::join(x, " ")));

@@ -1,4 +1,5 @@
-// Random programs against naive models of overlapping buffers, the data cache and 32-bit wraps.
+// Random programs against naive models of overlapping buffers, the data cache, 32-bit wraps and
+// control registers.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -209,6 +210,32 @@ TEST_CASE("stale-cache is reported exactly where real caches would lose a write"
     INFO(program.text);
     REQUIRE(program.lines_with(FindingKind::stale_cache).empty() == !model.went_wrong);
     return model.went_wrong;
+  });
+}
+
+TEST_CASE("state-misuse is reported exactly where a kernel depends on, or harms, its neighbours") {
+  for_each_seed([](Writing& program) {
+    std::set<int> expected;
+    // For each register that the kernel has set, the line that left it changed, or 0.
+    std::map<std::string, int> changed;
+    for (int step = 0; step < 3; ++step) {
+      const std::string name = std::array{"mask", "counter", "atomic"}[program.pick(3)];
+      const int changes = program.pick(3) == 0 ? 1 : 0;
+      if (name != "mask") {
+        changed[name] = changes * program.emit(fmt::format("set_control {}, {}", name, changes));
+      } else if (program.pick(3) != 0) {
+        changed[name] = changes * program.emit(fmt::format("set_mask -1, {}", changes - 1));
+      } else if (const int line = program.emit("get_control %low, mask_low"); !changed.contains(name)) {
+        expected.insert(line);
+      }
+    }
+    for (const auto& [name, line] : changed) {
+      expected.insert(line);
+    }
+    expected.erase(0);
+    INFO(program.text);
+    REQUIRE(program.lines_with(FindingKind::state_misuse) == expected);
+    return !expected.empty();
   });
 }
 
