@@ -20,6 +20,8 @@ using frontends::Parameter;
 /// Where the first allocation lies for the timing model: above a launch's own workspaces.
 constexpr int64_t kFirstPhysicalAddress = int64_t{1} << 40;
 
+constexpr int64_t kNextBuffer = address_of(1) - address_of(0);
+
 /// The tensor's type is that of the pointer, if that says anything.
 DType element_type(const Parameter& parameter) {
   return parameter.kind == Parameter::Kind::pointer && !parameter.type.empty()
@@ -156,6 +158,7 @@ void BoundLaunch::choose_roles() {
     const Allocation* allocation = tensor.allocation;
     buffer.shape = Shape{allocation != nullptr ? allocation->size / size_of(tensor.type) : 0};
     const edit::Usage usage = edit::usage_of(program_, Operand::address(tensor.id));
+    may_store_pointers_ = may_store_pointers_ || usage.escapes || !stored_.empty();
     // The role only saves copies: a store to an input reaches the allocation too.
     if (allocation == nullptr || (usage.read && !usage.written && !usage.escapes &&
                                   (stored_.empty() || !allocation->pointers.empty()))) {
@@ -200,27 +203,55 @@ std::vector<Binding> BoundLaunch::bind() {
   return bindings;
 }
 
-void BoundLaunch::publish_pointers(const Tensor& holder, std::span<const Range> written) {
-  const edit::DerivedAddresses places(program_, Operand::address(holder.id));
-  std::vector<Operand> values;
-  for (const Instruction& instruction : program_.instructions) {
-    if (info(instruction.opcode).has(Trait::stores) && size_of(instruction.type) == 8 &&
-        places.scalar_access(instruction)) {
-      values.push_back(instruction.operands[2]);
-    }
+std::vector<std::vector<std::byte>> BoundLaunch::run_renumbered(const Chip& chip, const Launch& first) const {
+  Program program = program_;
+  program.buffers.insert(program.buffers.begin(), {.name = "(renumbered)", .role = Buffer::Role::workspace, .shape = Shape{0}});
+  for (Instruction& instruction : program.instructions) {
+    for_each_operand(instruction, [](Operand& operand) {
+      operand.value += operand.kind == Operand::Kind::address ? kNextBuffer : 0;
+    });
   }
-  for (const Tensor& target : values.empty() ? std::span<Tensor>{} : tensors_) {
-    // Data may look like an address, so the code has to show that it stores this one.
-    if (target.allocation == nullptr ||
-        !edit::DerivedAddresses(program_, Operand::address(target.id)).includes_any(values)) {
-      continue;
+  Launch launch{.bindings = first.bindings, .instruction_limit = first.instruction_limit, .allow = first.allow, .poll = first.poll};
+  std::vector<std::vector<std::byte>> contents(tensors_.size());
+  for (size_t index = 0; index < tensors_.size(); ++index) {
+    Binding& binding = launch.bindings[index];
+    const std::span<const std::byte> before = binding.original.empty() ? binding.bytes : binding.original;
+    contents[index].assign(before.begin(), before.end());
+    for (const StoredPointer& stored : stored_) {
+      if (stored.holder == tensors_[index].allocation) {
+        const int64_t word = translated(stored.address) + kNextBuffer;
+        std::memcpy(&contents[index][stored.offset], &word, sizeof(word));
+      }
     }
-    for (const Range& range : written) {
-      for (int64_t at = rounded_up(range.begin, 8); at + 8 <= range.end; at += 8) {
-        if (const uint64_t offset = holder.allocation->word_at(at) - address_of(target.id);
-            std::cmp_less_equal(offset, target.allocation->size)) {
-          store_word(*holder.allocation, at, target.allocation->address + offset);
-          holder.allocation->pointers.insert(at);
+    binding.bytes = contents[index];
+    binding.original = {};
+    program.buffers[++binding.tensor].role = Buffer::Role::inout;
+  }
+  simulate(program, chip, launch);
+  return contents;
+}
+
+void BoundLaunch::find_new_pointers(const Chip& chip, const Launch& launch, const Simulation& simulation) {
+  std::vector<std::vector<std::byte>> renumbered;
+  for (size_t index = 0; may_store_pointers_ && index < tensors_.size(); ++index) {
+    const Leftovers::Tensor& left = simulation.leftovers.tensors[index];
+    const std::span<const std::byte> after = left.changed.empty() ? std::span<const std::byte>(launch.bindings[index].bytes) : left.changed;
+    for (const Range& range : left.written) {
+      for (int64_t at = range.begin / 8 * 8; at < range.end && at + 8 <= std::ssize(after); at += 8) {
+        uint64_t word = 0;
+        std::memcpy(&word, &after[at], sizeof(word));
+        const uint64_t id = tag_of(word) - 1;
+        const auto target = id < program_.buffers.size() ? std::ranges::find(tensors_, id, &Tensor::id) : tensors_.end();
+        if (target == tensors_.end() || target->allocation == nullptr ||
+            static_cast<uint64_t>(offset_of(word)) > static_cast<uint64_t>(target->allocation->size)) {
+          continue;
+        }
+        // Data may look like an address, but it does not follow its buffer's number.
+        if (renumbered.empty()) {
+          renumbered = run_renumbered(chip, launch);
+        }
+        if (load_bits(DType::u64, &renumbered[index][at]) == word + kNextBuffer) {
+          new_pointers_.push_back({tensors_[index].allocation, at, target->allocation->address + offset_of(word)});
         }
       }
     }
@@ -268,7 +299,6 @@ void BoundLaunch::finish(Simulation& simulation, const Actor& actor, const Origi
     }
     // A launch that stopped has not listed its last accesses.
     if (!left.written.empty() || !simulation.completed) {
-      publish_pointers(tensor, left.written);
       allocation.undefined.clear();
       for (const Range& range : left.written) {
         allocation.blank.remove(range);
@@ -289,6 +319,10 @@ void BoundLaunch::finish(Simulation& simulation, const Actor& actor, const Origi
         static_cast<uint64_t>(translated(stored.address))) {
       store_word(*stored.holder, stored.offset, stored.address);
     }
+  }
+  for (const StoredPointer& stored : new_pointers_) {
+    store_word(*stored.holder, stored.offset, stored.address);
+    stored.holder->pointers.insert(stored.offset);
   }
 }
 

@@ -20,6 +20,8 @@ class BoundLaunch {
 
   [[nodiscard]] const Program& program() const { return program_; }
   std::vector<Binding> bind();
+  /// Looks for addresses among the words that the launch has written. Call it before finish().
+  void find_new_pointers(const Chip& chip, const Launch& launch, const Simulation& simulation);
   /// Takes what the launch has left into the allocations, and moves its findings on their undefined
   /// bytes there: those matter only if the host copies them.
   void finish(Simulation& simulation, const Actor& actor, const Origin& origin);
@@ -52,8 +54,8 @@ class BoundLaunch {
   void follow_stored_pointers();
   void choose_roles();
   [[nodiscard]] int64_t translated(uint64_t address) const;
-  /// Turns the addresses that the kernel has stored there into the device's.
-  void publish_pointers(const Tensor& holder, std::span<const Range> written);
+  /// What each tensor holds after the same launch with each buffer's number one higher.
+  [[nodiscard]] std::vector<std::vector<std::byte>> run_renumbered(const Chip& chip, const Launch& first) const;
   std::string explain_stray(const Tensor& tensor);
 
   std::span<const std::byte> arguments_;
@@ -61,6 +63,8 @@ class BoundLaunch {
   Findings& findings_;
   std::vector<Tensor> tensors_;
   std::vector<StoredPointer> stored_;
+  bool may_store_pointers_ = false;
+  std::vector<StoredPointer> new_pointers_;
   std::deque<HostBlock> originals_;
   Program program_;
 };

@@ -68,6 +68,7 @@ void Device::launch(const sources::host::HostProgram::Kernel& kernel,
   Simulation part = simulate(program, chip_, own);
 
   cache_ = part.leftovers.cache;
+  bound.find_new_pointers(chip_, own, part);
   bound.finish(part, actor, origin);
   part.leftovers = {};
   if (is_new) {

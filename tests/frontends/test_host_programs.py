@@ -80,6 +80,11 @@ def test_pointers_that_a_kernel_stores_last_to_the_next_launch(case):
     assert (run["findings"], run["printed"].splitlines()[-1]) == ([], f"{3 + 40}")
 
 
+def test_pointers_last_through_ub_and_memory_and_data_like_them_stays(case):
+    run = case("staged table")
+    assert (run["findings"], run["printed"].splitlines()[-1]) == ([], f"{40 + 3 + 1}")
+
+
 def test_an_infinity_is_found_in_memory_without_a_type(case):
     finding = only_finding(case("invert"))
     assert (finding["kind"], finding["line"]) == ("not-a-number", line_of("invert"))
