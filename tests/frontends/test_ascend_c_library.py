@@ -38,6 +38,46 @@ MISTAKES = [
     ("Digamma(x, x, 512)", "buffer-overlap", "the destination of Digamma overlaps a source"),
     ("Tanh(y, x[64], first.Get<uint8_t>(), 128)", "buffer-overlap", "256 B into its sharedTmp"),
     ("Sum(y, x, second.Get<uint8_t>(), {2, 128, 128})", "buffer-overlap", "0 B into its sharedTmp"),
+    ("Sum(x[8], x, {2, 16, 16})", "buffer-overlap", "the destination of Sum overlaps"),
+    ("Mean(x[8], x, {2, 16, 16})", "buffer-overlap", "the destination of Mean overlaps"),
+    (
+        "ReduceMax<float, Pattern::Reduce::RA>(x[248], x, square, true)",
+        "buffer-overlap",
+        "the destination of ReduceMax overlaps",
+    ),
+    ("Broadcast<float, 2, 0>(x, x[16], square, row)", "buffer-overlap", "of Broadcast overlaps"),
+    ("SoftMax(x[8], x, SoftMaxTiling(), {4, 8, 4, 8})", "buffer-overlap", "of SoftMax overlaps"),
+    (
+        "LogSoftMax(x, y, y[64], x, tmp, LogSoftMaxTiling(), {1, 8, 1, 8})",
+        "buffer-overlap",
+        "of LogSoftMax overlaps",
+    ),
+    ("Normalize(x, y, y[8], y[16], x, y[32], y[64], 1.f, {1, 8, 8})", "buffer-overlap", "overlaps"),
+    (
+        "Normalize(y, x, x[8], x[16], x[24], y, x[64], 1.f, {1, 8, 8})",
+        "buffer-overlap",
+        "overlaps",
+    ),
+    (
+        "Normalize(y, y[8], x[64], x[72], x[80], x, x[88], first.Get<uint8_t>(), 1.f, {1, 8, 8})",
+        "buffer-overlap",
+        "0 B into its sharedTmp",
+    ),
+    (
+        "AscendDequant(x, x.ReinterpretCast<int32_t>(), 2.f, DequantParams{1, 8, 8})",
+        "buffer-overlap",
+        "of AscendDequant overlaps",
+    ),
+    (
+        "WelfordFinalize(x, y, x, x[64], {1, 8, 1, 8, 0, 0, 1, 1})",
+        "buffer-overlap",
+        "of WelfordFinalize overlaps",
+    ),
+    (
+        "Duplicate(y, 1.f, 512); Tanh(x, x, second.Get<uint8_t>(), 64); assert(y(0) < 9)",
+        "uninitialized",
+        "began in 'second'",
+    ),
     ("Sigmoid(y, x, tmp, 513)", "out-of-bounds", "Sigmoid"),
     (
         "Sum(y, x, {2, 12, 12})",
@@ -71,6 +111,11 @@ def test_a_mistake_is_a_finding_at_the_line_of_the_call(kernels):
 
 def test_operands_may_lie_behind_the_space_that_a_card_uses(kernels):
     kernels.run(write(kernels, ["Tanh(y, x[256], first.Get<uint8_t>(), 64)"]), which=0)
+
+
+def test_operands_may_share_a_buffer_and_start_alike_where_the_vendors_do(kernels):
+    calls = "Sum(x[32], x, {2, 16, 16}); Sum(x, x, {2, 16, 16}); assert(x(1) == 8 && x(32) == 8)"
+    kernels.run(write(kernels, [calls + "; Broadcast<float, 2, 0>(x, x, square, row)"]), which=0)
 
 
 def test_a_power_in_place_loses_the_sign_as_on_a_card(kernels):

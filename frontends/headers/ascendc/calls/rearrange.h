@@ -127,6 +127,7 @@ __NPUSIM_CALL void BroadcastBlocks(T* dst, T* src, int64_t repeat, int64_t block
             reinterpret_cast<Word*>(columns + first * kSide), {blockStride, 1, 8, 8}, 0);
       VectorBarrier();
     }
+    __npusim("forget", scratch, 2 * kSide * kSide * sizeof(T));
   } else {
     OnVector("vbcb type blk rep repeat", dst, src, kMovedType<T>, blockStride, repeatStride,
              repeat);

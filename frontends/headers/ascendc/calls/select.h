@@ -110,6 +110,7 @@ __NPUSIM_CALL void PrepareSelect(const void* bits, SELMODE mode, T scalar) {
     Fill({32, ~0ULL, ~0ULL, 0, 1}, scratch, scalar);
     VectorBarrier();
     LoadCompareMask(scratch);
+    __npusim("forget", scratch, 32 * sizeof(T));
   }
   VectorBarrier();
 }

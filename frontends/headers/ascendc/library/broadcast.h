@@ -70,6 +70,12 @@ __NPUSIM_CALL void BroadcastTo(Call& call, const LocalTensor<T>& dst, const Loca
       count == 1 || count == rows * columns ||
           (dim == 2 && srcShape[axis] == 1 && srcShape[1 - axis] == dstShape[1 - axis]),
       "a source with 1 along the axis, and the destination's size along the other");
+  call.NoteOperands(dst, src);
+  if (axis == 0 || count == 1 || count == rows * columns) {
+    call.RequireApart<Overlap::onlyInPlace>({dst, rows * columns}, {src, count});
+  } else {
+    call.RequireApart({dst, rows * columns}, {src, count});
+  }
   if constexpr (kIsAny<T, int8_t, uint8_t>) {
     const uint32_t casts = sizes::BroadcastCasts(count, rows * columns);
     call.Require(casts);

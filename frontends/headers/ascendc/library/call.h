@@ -57,18 +57,37 @@ __NPUSIM_CALL LocalTensor<uint8_t> Stack() {
   return stack;
 }
 
-/// One high-level call. It hands out its temporary space, and leaves normal mode and a full mask.
+/// The bytes of a tensor that a call uses.
+struct Used {
+  template <class T>
+  __NPUSIM_CALL Used(const LocalTensor<T>& tensor, int64_t count)
+      : begin(tensor.address_.bufferAddr), end(begin + BytesOf<T>(count)) {}
+
+  int64_t begin, end;
+};
+
+enum class Overlap {
+  forbidden,
+  /// The vendor forbids any, but its own operators start both operands at one address.
+  onlyInPlace,
+  /// npusim's values are then a card's, so it is a warning.
+  asOnCard
+};
+
+/// One high-level call. It hands out its temporary space, and leaves that undefined,
+/// in normal mode and with a full mask.
 class Call {
  public:
   __NPUSIM_CALL explicit Call(const char* name) : name(name) {}
   __NPUSIM_CALL Call(const char* name, const LocalTensor<uint8_t>& space)
-      : name(name), bytes(space.GetSize()), rest_(space) {}
+      : name(name), bytes(space.GetSize()), rest_(space), start_(space.address_.bufferAddr), address_(space.GetPhyAddr()) {}
   __NPUSIM_CALL ~Call() {
+    __npusim("forget", address_, used_);
     set_mask_norm();
     PassMask({~0ULL, ~0ULL});
   }
 
-  __NPUSIM_CALL void Require(uint32_t needed) const {
+  __NPUSIM_CALL void Require(uint32_t needed) {
     if (bytes < needed) {
       __NPUSIM_STOP("memory-overflow",
                     "%s needs %u B of temporary space here, but has %u\nhint: the host's "
@@ -78,14 +97,15 @@ class Call {
     }
     RequireClear(needed);
   }
-  /// Call before any of the space is taken.
   template <class... Operand>
   __NPUSIM_CALL void NoteOperands(const Operand&... operands) {
     ((first_operand_ = min(first_operand_, OffsetOf(operands))), ...);
+    RequireClear(0);
   }
   /// A card writes these first bytes of the space, whichever of them npusim's composition uses.
-  __NPUSIM_CALL void RequireClear(uint32_t used) const {
-    if (first_operand_ < used && first_operand_ < bytes) {
+  __NPUSIM_CALL void RequireClear(uint32_t used) {
+    used_ = max(used_, min(used, bytes));
+    if (first_operand_ < used_) {
       __NPUSIM_STOP("buffer-overlap",
                     "an operand of %s lies %u B into its sharedTmpBuffer, which the call "
                     "overwrites\nhint: give the temporary space a buffer of its own",
@@ -104,20 +124,19 @@ class Call {
                     kPerBlock<T>, count);
     }
   }
-  /// For a call that on a card reads its source again after it has begun to write. That is a
-  /// warning if npusim's does too, and so gives a card's values.
-  template <bool stops, class T>
-  __NPUSIM_CALL void RequireApart(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-                                  uint32_t count) const {
-    constexpr const char* kText =
-        "the destination of %s overlaps a source, which the vendor's call reads again after it has "
-        "begun to write";
-    const int64_t distance = dst.address_.bufferAddr - src.address_.bufferAddr;
-    const bool overlaps = abs(distance) < BytesOf<T>(count);
-    if (overlaps && stops) {
-      __NPUSIM_STOP("buffer-overlap", "%v\nhint: give it a tensor of its own", kText, name);
+  template <Overlap overlap = Overlap::forbidden>
+  __NPUSIM_CALL void RequireApart(const Used& dst, const Used& src) const {
+    if (unlikely(dst.begin < src.end && src.begin < dst.end && (overlap != Overlap::onlyInPlace || dst.begin != src.begin))) {
+      __npusim(overlap == Overlap::asOnCard ? "warn buffer-overlap" : "error buffer-overlap", "give it a tensor of its own",
+               "the destination of %s overlaps a source, which the vendor's call does not allow", name);
     }
-    __NPUSIM_WARN_IF(overlaps, "buffer-overlap", "give it a tensor of its own", kText, name);
+  }
+  /// With isReuseSource, a card computes in the source of a call of float.
+  template <bool isReuseSource, class T>
+  __NPUSIM_CALL void Spoil(const LocalTensor<T>& src, const LocalTensor<T>& dst, int64_t count) const {
+    if (isReuseSource && kIsAny<T, float> && src.address_.bufferAddr != dst.address_.bufferAddr) {
+      __npusim("forget", src.GetPhyAddr(), BytesOf<T>(count));
+    }
   }
 
   /// The next whole blocks of the space.
@@ -137,7 +156,7 @@ class Call {
  private:
   template <class T>
   __NPUSIM_CALL uint64_t OffsetOf(const LocalTensor<T>& tensor) const {
-    return tensor.address_.bufferAddr - rest_.address_.bufferAddr;
+    return tensor.address_.bufferAddr - start_;
   }
   template <class Scalar>
   __NPUSIM_CALL uint64_t OffsetOf(const Scalar&) const {
@@ -145,6 +164,8 @@ class Call {
   }
 
   LocalTensor<uint8_t> rest_;
+  const uint64_t start_ = 0, address_ = 0;
+  uint32_t used_ = 0;
   /// From the start of the space.
   uint64_t first_operand_ = ~0ULL;
 };

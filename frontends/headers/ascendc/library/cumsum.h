@@ -79,6 +79,7 @@ __NPUSIM_CALL void RunningSums(Call& call, const LocalTensor<T>& dst, const Loca
     AccumulateDown(y, x, call.Take(0));
   }
   if constexpr (config.outputLastRow) {
+    call.NoteOperands(lastRow);
     Lanes<T>{lastRow.Pointer(), y.columns} = From(Lanes<T>{y.At(y.rows - 1), y.columns});
   }
 }

@@ -54,6 +54,7 @@ __NPUSIM_CALL void SelectByBytes(Call& call, const LocalTensor<T>& dst, const Lo
                                  const SelectWithBytesMaskShapeInfo& shape) {
   static_assert(std::is_integral_v<U> && sizeof(U) <= 4,
                 "the mask is of bool, or integers up to 32 bits");
+  call.NoteOperands(mask);
   call.Require(sizes::Select(0));
   SelectByMask<Floats<T>>(call, dst.Pointer(), src.Pointer(), scalar, mask.Pointer(), mode, shape);
 }

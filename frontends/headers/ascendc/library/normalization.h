@@ -156,18 +156,36 @@ constexpr uint32_t kNormRooms = kIsAny<T, float> ? 1 : 2;
 
 /// What a card's layout of the space takes with this tiling.
 template <class Tiling>
-__NPUSIM_CALL void RequireTiledSpace(const Call& call, const Tiling& tiling) {
+__NPUSIM_CALL void RequireTiledSpace(Call& call, const Tiling& tiling) {
   call.Require(4 * (tiling.firstTmpStartPos + tiling.numberOfTmpBuf * tiling.oneTmpSize));
+}
+
+template <bool hasGamma, bool hasBeta, class U>
+__NPUSIM_CALL void CheckWeights(Call& call, const Used& dst, const LocalTensor<U>& gamma,
+                                const LocalTensor<U>& beta, uint32_t count) {
+  if constexpr (hasGamma) {
+    call.NoteOperands(gamma);
+    call.RequireApart(dst, {gamma, count});
+  }
+  if constexpr (hasBeta) {
+    CheckWeights<true, false>(call, dst, beta, beta, count);
+  }
 }
 
 enum class Second { variance, inverseDeviation };
 
 /// `fetch` gives the rows to normalise.
-template <Second second, bool hasGamma, bool hasBeta, class T, class S, class U, class Fetch>
+template <Second second, bool hasGamma, bool hasBeta, Overlap overlap, class T, class S, class U, class Fetch>
 __NPUSIM_CALL void NormalizeLayer(Call& call, const NormShape& shape, uint32_t tiled,
                                   const LocalTensor<T>& dst, const LocalTensor<S>& outMean,
-                                  const LocalTensor<S>& outSecond, const LocalTensor<U>& gamma,
+                                  const LocalTensor<S>& outSecond, const LocalTensor<T>& src, const LocalTensor<U>& gamma,
                                   const LocalTensor<U>& beta, float epsilon, Fetch fetch) {
+  const Used source{src, shape.rows * shape.pitch}, result{dst, shape.rows * shape.pitch};
+  call.RequireApart<overlap>(result, source);
+  call.RequireApart({outMean, shape.rows}, source);
+  call.RequireApart({outSecond, shape.rows}, source);
+  call.NoteOperands(outMean, outSecond);
+  CheckWeights<hasGamma, hasBeta>(call, result, gamma, beta, shape.columns);
   static_assert(kIsAny<U, T, float>, "gamma and beta are of the source's type, or float");
   ForNormRows<T>(call, shape, tiled, 1, kNormRooms<T>, [&](const NormRows& part) __NPUSIM_LAMBDA {
     const Rows<float> x = fetch(part), y = part.Home(dst);
@@ -210,6 +228,9 @@ __NPUSIM_CALL void NormalizeGiven(Call& call, const LocalTensor<T>& dst, float* 
                                   const LocalTensor<U>& gamma, const LocalTensor<U>& beta,
                                   float epsilon, const NormShape& shape) {
   static_assert(kIsAny<U, T, float>, "gamma and beta are of the source's type, or float");
+  const Used result{dst, shape.rows * shape.pitch};
+  call.RequireApart(result, {src, shape.rows * shape.pitch});
+  CheckWeights<hasGamma, hasBeta>(call, result, gamma, beta, shape.columns);
   call.Require(sizes::Normalize(shape.rows, shape.pitch, sizeof(U)));
   InverseDeviation({rstd, shape.rows}, {variance, shape.rows}, epsilon, call.Take(0));
   ForNormRows<T>(call, shape, UINT32_MAX, 0, kNormRooms<T>,
@@ -226,6 +247,7 @@ template <class T>
 __NPUSIM_CALL void NormalizeRms(Call& call, const LocalTensor<T>& dst, const LocalTensor<T>& src,
                                 const LocalTensor<T>& gamma, float epsilon,
                                 const RmsNormTiling& tiling) {
+  CheckWeights<true, false>(call, {dst, tiling.bLength * tiling.sLength * tiling.hLength}, gamma, gamma, tiling.originalHLength);
   call.Require(sizes::RmsNorm(tiling.mainBsLength, tiling.hLength, sizeof(T)));
   ForNormRows<T>(call, TiledShape(tiling), tiling.mainBsLength, 1, kNormRooms<T>,
                  [&](const NormRows& part) __NPUSIM_LAMBDA {
@@ -247,6 +269,7 @@ __NPUSIM_CALL void LayerGradient(Call& call, const LocalTensor<T>& dx, const Loc
                                  const LocalTensor<T>& gamma, float epsilon,
                                  const LayerNormGradTiling& tiling) {
   const NormShape shape = PaddedShape(tiling);
+  call.NoteOperands(dx, normal, dy, variance, mean, gamma);
   call.Require(sizes::LayerNormGradCopies(sizeof(T), isReuseSource) * sizeof(T) * shape.pitch *
                sizes::Lesser(shape.rows, sizes::Lesser(shape.pitch, tiling.nohCalSize)));
   ForNormRows<T>(call, shape, tiling.nohCalSize, 3, 3, [&](const NormRows& part) __NPUSIM_LAMBDA {
@@ -282,6 +305,7 @@ __NPUSIM_CALL void WeightGradients(Call& call, const LocalTensor<T>& dGamma,
   constexpr bool kWidens = !kIsAny<T, float>;
   const NormShape shape = TiledShape(tiling);
   call.RequireThat(shape.columns == shape.pitch, "rows with no padding");
+  call.NoteOperands(dGamma, dBeta, normal, dy);
   const uint32_t kept = kWidens ? 2 * shape.pitch : 0;
   call.Require(4 * (kept + kNormRooms<T> * tiling.oneCalSize));
   const Reals gamma{kWidens ? call.Take(shape.pitch) : As<float>(dGamma), shape.pitch};
@@ -323,6 +347,8 @@ __NPUSIM_CALL void NormalizeGroups(Call& call, const LocalTensor<T>& dst,
   call.RequireThat(tiling.oneTmpSize != 0, "a tiling that the host's function has filled in");
   RequireTiledSpace(call, tiling);
   const NormShape shape{tiling.n * tiling.c, tiling.hw, tiling.hwAlignSize};
+  call.NoteOperands(outMean, outVariance);
+  CheckWeights<true, true>(call, {dst, shape.rows * shape.pitch}, gamma, beta, tiling.c);
   float* const sums = call.Take(tiling.d);
   const auto average = [&]() __NPUSIM_LAMBDA {
     SumAsTree(sums, sums, tiling.d, sums);
@@ -356,6 +382,8 @@ __NPUSIM_CALL void NormalizeBatch(Call& call, const LocalTensor<T>& dst,
                                   const BatchNormTiling& tiling) {
   const uint32_t rows = tiling.originalBLength, pitch = tiling.meanVarSize;
   call.RequireThat(tiling.shCurLength != 0, "a tiling that the host's function has filled in");
+  call.NoteOperands(outMean, outVariance);
+  CheckWeights<true, true>(call, {dst, rows * pitch}, gamma, beta, rows);
   call.Require(4 * (tiling.firstTmpStartPos + 3 * tiling.oneTmpSize));
   float *const centred = call.Take(tiling.oneTmpSize), *const room = call.Take(tiling.oneTmpSize);
   Await<HardEvent::V_S>();
@@ -390,8 +418,9 @@ __NPUSIM_CALL void NormalizeBatch(Call& call, const LocalTensor<T>& dst,
 __NPUSIM_WITH_TMP_OR_STACK(LayerNorm, (class T, bool isReuseSource = false),
     (__NPUSIM_NORM_OPERANDS, __NPUSIM_NORM_WEIGHTS(T)), (const T epsilon, const LayerNormTiling& tiling),
     RequireTiledSpace(call, tiling);
-    NormalizeLayer<Second::variance, true, true>(call, PaddedShape(tiling), tiling.bsCurLength, dst,
-                                                 mean, second, gamma, beta, epsilon, Loading(src)))
+    NormalizeLayer<Second::variance, true, true, Overlap::onlyInPlace>(call, PaddedShape(tiling),
+        tiling.bsCurLength, dst, mean, second, src, gamma, beta, epsilon, Loading(src));
+    call.Spoil<isReuseSource>(src, dst, tiling.bLength * tiling.sLength * tiling.hLength))
 __NPUSIM_WITH_TMP_OR_STACK(LayerNorm,
     (class U, class T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM),
     (const LocalTensor<T>& dst, const LocalTensor<float>& mean, const LocalTensor<float>& rstd,
@@ -399,16 +428,19 @@ __NPUSIM_WITH_TMP_OR_STACK(LayerNorm,
     (const LayerNormPara& para, const LayerNormSeparateTiling& tiling),
     static_assert(!config.isOnlyOutput && config.isOutputRstd, "it always gives the mean and rstd");
     RequireTiledSpace(call, tiling);
-    NormalizeLayer<Second::inverseDeviation, !config.isNoGamma, !config.isNoBeta>(
+    NormalizeLayer<Second::inverseDeviation, !config.isNoGamma, !config.isNoBeta, Overlap::forbidden>(
         call, {para.aLength, para.rLength, para.rLengthWithPadding}, tiling.aCurLength, dst, mean, rstd,
-        gamma, beta, epsilon, Loading(src)))
+        src, gamma, beta, epsilon, Loading(src)))
 __NPUSIM_WITH_TMP_OR_STACK(DeepNorm, (class T, bool isReuseSrc = false, bool isBasicBlock = false),
     (__NPUSIM_NORM_OPERANDS, const LocalTensor<T>& gx, const LocalTensor<T>& beta,
      const LocalTensor<T>& gamma),
     (const T alpha, const T epsilon, const DeepNormTiling& tiling),
     RequireTiledSpace(call, tiling);
-    NormalizeLayer<Second::variance, true, true>(call, TiledShape(tiling), tiling.bsCurLength, dst, mean,
-        second, gamma, beta, epsilon, LoadingResidual(dst, src, gx, alpha)))
+    call.NoteOperands(gx);
+    NormalizeLayer<Second::variance, true, true, isReuseSrc ? Overlap::onlyInPlace : Overlap::forbidden>(
+        call, TiledShape(tiling), tiling.bsCurLength, dst, mean, second, src, gamma, beta, epsilon,
+        LoadingResidual(dst, src, gx, alpha));
+    call.Spoil<isReuseSrc>(src, dst, tiling.bLength * tiling.sLength * tiling.hLength))
 __NPUSIM_WITH_TMP_OR_STACK(Normalize,
     (class U, class T, bool isReuseSource = false, const NormalizeConfig& config = NLCFG_NORM),
     (const LocalTensor<T>& dst, const LocalTensor<float>& rstd, const LocalTensor<float>& mean,
@@ -416,6 +448,7 @@ __NPUSIM_WITH_TMP_OR_STACK(Normalize,
     (const float epsilon, const NormalizePara& para),
     static_assert(!config.isOnlyOutput && config.reducePattern == ReducePattern::AR,
                   "it always gives rstd, along rows");
+    call.NoteOperands(rstd, mean, variance);
     NormalizeGiven<!config.isNoGamma, !config.isNoBeta>(call, dst, rstd.Pointer(), mean.Pointer(),
         variance.Pointer(), src, gamma, beta, epsilon, {para.aLength, para.rLength, para.rLengthWithPadding}))
 __NPUSIM_WITH_TMP_OR_STACK(RmsNorm, (class T, bool isBasicBlock = false),
@@ -424,7 +457,8 @@ __NPUSIM_WITH_TMP_OR_STACK(RmsNorm, (class T, bool isBasicBlock = false),
     NormalizeRms(call, dst, src, gamma, epsilon, tiling))
 __NPUSIM_WITH_TMP_OR_STACK(GroupNorm, (class T, bool isReuseSource = false),
     (__NPUSIM_NORM_OPERANDS, __NPUSIM_NORM_WEIGHTS(T)), (const T epsilon, const GroupNormTiling& tiling),
-    NormalizeGroups<On910B<T>>(call, dst, mean, second, src, gamma, beta, epsilon, tiling))
+    NormalizeGroups<On910B<T>>(call, dst, mean, second, src, gamma, beta, epsilon, tiling);
+    call.Spoil<isReuseSource>(src, dst, tiling.n * tiling.c * tiling.hwAlignSize))
 __NPUSIM_WITH_TMP_OR_STACK(BatchNorm, (class T, bool isReuseSource = false, bool isBasicBlock = false),
     (__NPUSIM_NORM_OPERANDS, __NPUSIM_NORM_WEIGHTS(T)), (const T epsilon, const BatchNormTiling& tiling),
     NormalizeBatch(call, dst, mean, second, src, gamma, beta, epsilon, tiling))

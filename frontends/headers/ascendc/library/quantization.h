@@ -99,6 +99,8 @@ __NPUSIM_CALL void Dequantize(Call& call, const LocalTensor<T>& dst,
   }
   call.Require(sizes::Dequant(1, 0) + 4 * p.calCount);
   const uint32_t pitch = sizes::Rounded(p.n, kPerBlock<T>);
+  call.NoteOperands(scale);
+  call.RequireApart({dst, (p.m - 1) * pitch + p.calCount}, {src, (p.m - 1) * p.n + p.calCount});
   float* const room = call.Take(0);
   InTiles(p.m, p.calCount, call.bytes / 4, 1,
           [&](int64_t row, int64_t rows, int64_t column, int64_t width) __NPUSIM_LAMBDA {
@@ -143,6 +145,8 @@ __NPUSIM_CALL void Antiquantize(Call& call, const LocalTensor<T>& dst, const Loc
   constexpr bool kPerChannel = std::is_class_v<Scale>;
   constexpr bool kPerRow = kPerChannel && isTranspose;
   const uint32_t count = src.GetSize();
+  call.NoteOperands(offset, scale);
+  call.RequireApart({dst, count}, {src, count});
   uint32_t scales = 1, columns = count, rowsInGroup = 1;
   if constexpr (kPerChannel) {
     if constexpr (std::is_class_v<Offset>) {

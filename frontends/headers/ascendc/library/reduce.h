@@ -26,9 +26,10 @@ struct RA {};
 namespace detail::lib {
 
 template <class T, class Params>
-__NPUSIM_CALL Rows<T> RowsOf(const Call& call, const LocalTensor<T>& src, const Params& params) {
+__NPUSIM_CALL Rows<T> RowsOf(const Call& call, const LocalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) {
   call.RequireBlocks<Floats<T>>(params.inner, "inner");
   call.RequireThat(params.n - 1 < params.inner, "an n of 1 to inner");
+  call.RequireApart<Overlap::onlyInPlace>({dst, params.outter}, {src, (params.outter - 1) * params.inner + params.n});
   return {src.Pointer(), params.n, params.outter, params.inner};
 }
 
@@ -111,6 +112,7 @@ __NPUSIM_CALL void ReduceByPattern(Call& call, const LocalTensor<T>& dst, const 
   call.Require(sizes::Reduce(kFold, kOfRows, shape[0], shape[1], sizeof(T), isReuseSource));
   const Rows<On910B<T>> x{src.Pointer(), shape[1], shape[0],
                           sizes::Rounded(shape[1], kPerBlock<T>)};
+  call.RequireApart<Overlap::onlyInPlace>({dst, shape[kOfRows ? 0 : 1]}, {src, x.rows * x.pitch});
   T* const work = isReuseSource ? x.at : call.Take<T>(0);
   if constexpr (!kOfRows && sizeof(T) == 1) {
     FoldRows(type == ReduceType::MAX ? __NPUSIM_BINARY_ROW("vor") : __NPUSIM_BINARY_ROW("vand"),
@@ -176,16 +178,18 @@ __NPUSIM_BY_PATTERN(ReduceMean, SUM,
 __NPUSIM_WITH_TMP_OR_STACK(Sum,
     (class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false),
     (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const SumParams& sumParams),
-    SumRows(call, dst.Pointer(), RowsOf(call, src, sumParams)))
+    SumRows(call, dst.Pointer(), RowsOf(call, dst, src, sumParams)))
 __NPUSIM_WITH_TMP_OR_STACK(Mean,
     (class T, class accType = T, bool isReuseSource = false, bool isBasicBlock = false,
      int32_t reduceDim = -1),
     (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const MeanParams& meanParams),
-    AverageRows<accType>(call, dst.Pointer(), RowsOf(call, src, meanParams)))
+    AverageRows<accType>(call, dst.Pointer(), RowsOf(call, dst, src, meanParams)))
 __NPUSIM_WITH_TMP_OR_STACK(ReduceXorSum, (class T, bool isReuseSource = false),
     (const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1),
     (const uint32_t calCount),
     call.Require(detail::sizes::ReduceXorSum(calCount, isReuseSource));
+    call.RequireApart({dst, 1}, {src0, calCount});
+    call.RequireApart({dst, 1}, {src1, calCount});
     SumXor<isReuseSource>(call, dst.Pointer(), Lanes<typename detail::Takes<T, int16_t>::Type>{src0.Pointer(), calCount},
            {src1.Pointer(), calCount}))
 // clang-format on

@@ -204,6 +204,8 @@ __NPUSIM_CALL void PlainSoftmax(Call& call, const LocalTensor<T>& dst, const Out
                                 const Out& max, const LocalTensor<T>& src, const Tiling& tiling,
                                 const SoftMaxShapeInfo& given) {
   const SoftMaxShapeInfo shape = SoftmaxShape(call, src, given);
+  call.NoteOperands(sum, max);
+  call.RequireApart<takesLog ? Overlap::forbidden : Overlap::onlyInPlace>({dst, shape.srcM * shape.srcK}, {src, shape.srcM * shape.srcK});
   ForSoftmaxRows<isNz>(call, shape, tiling, sizes::SoftMaxRow(shape.srcK, statisticSize),
                        RowRoom<T, isNz>(shape), [&](const auto& part) __NPUSIM_LAMBDA {
                          const Rows<float> x = part.Load(src), y = part.Home(dst);
@@ -226,6 +228,7 @@ __NPUSIM_CALL void GivenSoftmax(Call& call, const LocalTensor<T>& dst, const Loc
                                 const LocalTensor<S>& max, const LocalTensor<T>& src,
                                 const SoftMaxTiling& tiling, const SoftMaxShapeInfo& given) {
   const SoftMaxShapeInfo shape = SoftmaxShape(call, src, given);
+  call.NoteOperands(sum, max);
   const auto compute = [&](const auto& part) __NPUSIM_LAMBDA {
     const Rows<float> y = part.Home(dst);
     part.Exponentiate(y, part.Load(src), part.Get(max, part.Slot(0)));
@@ -272,6 +275,10 @@ __NPUSIM_CALL void RunningSoftmax(Call& call, bool isUpdate, bool isBasicBlock,
                                   const Running<T, S>& io, const Out& ownMax,
                                   const SoftMaxTiling& tiling, const SoftMaxShapeInfo& given) {
   const SoftMaxShapeInfo shape = SoftmaxShape(call, io.src, given);
+  call.NoteOperands(io.sum, io.max);
+  if (isUpdate) {
+    call.NoteOperands(io.expMax, io.inSum, io.inMax);
+  }
   const uint32_t vendors =
       version == 1
           ? sizes::SoftMaxFlashRow(shape.srcK, sizeof(S), isUpdate)
@@ -317,6 +324,7 @@ __NPUSIM_CALL void ShiftedSoftmax(Call& call, const Running<half, float>& io,
                        shape.oriSrcK == shape.srcK && params.splitMeanCnt == 8,
                    "a multiple of 8 rows, of 512 or more columns in multiples of 64, and a "
                    "splitMeanCnt of 8");
+  call.NoteOperands(io.sum, io.max, mean);
   const float weight = params.alpha / (1 - params.alpha);
   const int64_t each = shape.srcK / 8;
   // The host allows for two copies of a row, but a card keeps one.
@@ -383,6 +391,7 @@ __NPUSIM_CALL void SoftmaxGradient(Call& call, const LocalTensor<T>& dst,
                                    const SoftMaxShapeInfo& given) {
   constexpr bool kIsDirect = SoftmaxRows<isNz>::template kIsDirect<T>;
   const SoftMaxShapeInfo shape = SoftmaxShape(call, src, given);
+  call.NoteOperands(grad);
   ForSoftmaxRows<isNz>(call, shape, tiling, sizes::SoftMaxGradRow(shape.srcK, sizeof(T), isFront),
                        (kIsDirect ? 1 : 3) * shape.srcK, [&](const auto& part) __NPUSIM_LAMBDA {
                          const Rows<float> g = part.Load(grad, 1), x = part.Load(src, 2);

@@ -137,6 +137,10 @@ __NPUSIM_WITH_TMP_OR_STACK(TopK,
     (const LocalTensor<T>& dstValue, const LocalTensor<int32_t>& dstIndex, const LocalTensor<T>& src,
      const LocalTensor<int32_t>& srcIndex, const LocalTensor<bool>& finish),
     (const int32_t k, const TopkTiling&, const TopKInfo& info, const bool isLargest = true),
+    const Used source{src, info.outter * info.inner};
+    call.NoteOperands(dstValue, dstIndex);
+    call.RequireApart({dstValue, info.outter * k}, source);
+    call.RequireApart({dstIndex, info.outter * k}, source);
     Rank<isInitIndex, isHasfinish, topkMode>(
         call, Ranking<T>{dstValue, dstIndex, src, k, info, isLargest}, srcIndex, finish))
 // clang-format on

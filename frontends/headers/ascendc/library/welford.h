@@ -108,12 +108,20 @@ __NPUSIM_CALL void CombineLanes(Call& call, float* outMean, float* outVariance, 
       (__NPUSIM_WELFORD_OPERANDS(float) __VA_OPT__(, ) __VA_ARGS__),                              \
       (const WelfordFinalizePara& para),                                                          \
       static_assert(!config.isCorrection, "isCorrection is for later chips");                     \
+      call.NoteOperands(mean, variance, inMean, inVariance); \
+      call.RequireApart({mean, 1}, {inMean, para.abLength}); \
+      call.RequireApart({variance, 1}, {inVariance, para.abLength}); \
       CombineLanes(call, __NPUSIM_WELFORD_POINTERS, counts, para))
 
 // clang-format off
 __NPUSIM_WITH_TMP_OR_STACK(WelfordUpdate,
     (class T, class U, bool isReuseSource = false, const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG),
     (__NPUSIM_WELFORD_OPERANDS(U), const LocalTensor<T>& x), (const WelfordUpdateParam& para),
+    call.NoteOperands(mean, variance, inMean, inVariance, x);
+    call.RequireApart<Overlap::onlyInPlace>({mean, para.abComputeLength}, {inMean, para.abComputeLength});
+    call.RequireApart<Overlap::onlyInPlace>({variance, para.abComputeLength}, {inVariance, para.abComputeLength});
+    call.RequireApart({mean, para.abComputeLength}, {x, para.abComputeLength});
+    call.RequireApart({variance, para.abComputeLength}, {x, para.abComputeLength});
     call.Require(detail::sizes::WelfordUpdate(sizeof(T), isReuseSource));
     AddSample<config.isInplace, detail::Floats<T>>(call, __NPUSIM_WELFORD_POINTERS, x.Pointer(), para))
 __NPUSIM_WELFORD_FINALIZE(nullptr)
