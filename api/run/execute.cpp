@@ -19,7 +19,7 @@ namespace {
 void excuse_unused_room(const Lowered& lowered, const Bound& bound, bool is_strict,
                         std::vector<Finding>& findings) {
   const auto is_unwritten = [](const Finding& one) {
-    return one.kind == FindingKind::unwritten_output;
+    return one.kind == FindingKind::unwritten_output && !one.site.buffer.empty();
   };
   const auto id_of = [&](const Finding& one) {
     return *lowered.program->find_buffer(one.site.buffer);

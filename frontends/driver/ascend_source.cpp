@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
@@ -25,6 +26,19 @@ std::vector<std::string> arguments_of(const std::string& word, const std::string
     }
   }
   return found;
+}
+
+/// The number that a macro or a constant is defined as, if the text shows just one; else `name`.
+std::string defined_number(const std::string& name, llvm::StringRef text) {
+  std::set<std::string> numbers;
+  const bool is_name = !llvm::isDigit(name[0]) && llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  for (size_t at = text.find(" " + name); is_name && at != std::string::npos; at = text.find(" " + name, at + 1)) {
+    const llvm::StringRef rest = text.substr(at + 1 + name.size()).split('\n').first;
+    for (std::string& number : find_all("^[[:space:]=]+([0-9][[:alnum:]]*)[[:space:]]*([;,]|//|$)", rest)) {
+      numbers.insert(std::move(number));
+    }
+  }
+  return numbers.size() == 1 ? *numbers.begin() : name;
 }
 
 }  // namespace
@@ -49,6 +63,9 @@ void prepare_ascend_source(std::string& gathered, const std::string& text, Block
                                      "::A1", "::B1", "_IS_AIC", "_CUBE__", "L0A"},
                           mentions);
   launch.tiling_keys = arguments_of("TILING_KEY_IS", "([^)]+)\\)", text);
+  for (std::string& key : launch.tiling_keys) {
+    key = defined_number(key, text);
+  }
 
   // A host's header defines its structs in a namespace, and the kernel knows them without it.
   std::string start = "namespace optiling {}\n";

@@ -4,10 +4,13 @@
 // symbol is the entry. --describe gives the parameters and the launch but no assembly.
 // Compiles a kernel in one of
 // the C dialects and prints a CompiledKernel. npusim starts it.
+//
+// npusim-cc --expose-unset FILE.bc prints that bitcode of an operator's host code, rewritten.
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
@@ -85,6 +88,14 @@ void link_in(llvm::Module& module, const std::string& bitcode, unsigned flags) {
   if (llvm::Linker::linkModules(module, std::move(part), flags)) {
     throw InputError("the source files do not link");
   }
+}
+
+void expose_unset(const std::string& bitcode) {
+  llvm::LLVMContext context;
+  const auto file = llvm::MemoryBuffer::getFile(bitcode);
+  const auto module = llvm::cantFail(llvm::parseBitcodeFile(**file, context));
+  expose_unset_host_variables(*module);
+  llvm::WriteBitcodeToFile(*module, llvm::outs());
 }
 
 bool is_header(llvm::StringRef file) { return file.ends_with(".h") || file.ends_with(".hpp"); }
@@ -195,6 +206,10 @@ void compile(const Options& options, CompiledKernel& kernel) {
 int main(int count, char** words) {
   using namespace npusim::frontends;
   CompiledKernel kernel;
+  if (count == 3 && std::string_view(words[1]) == "--expose-unset") {
+    expose_unset(words[2]);
+    return 0;
+  }
   try {
     compile(parse_options({words + 1, words + count}), kernel);
     std::cout << to_text(kernel) << '\n';

@@ -228,7 +228,7 @@ void optimize(Unit& unit) {
     inline_all(*unit.module, *unit.entries.at("main").function);
   }
   run_passes(*unit.module, kPasses);
-  unmark_variables_in_memory(*unit.module);
+  forget_variables_in_memory(*unit.module);
   run_passes(*unit.module, "function(dce)");
 }
 

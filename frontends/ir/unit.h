@@ -30,6 +30,8 @@ namespace npusim::frontends {
 constexpr std::string_view kArgumentPrefix = "__npusim_argument_";
 /// A function that returns what an uninitialised variable holds.
 constexpr std::string_view kUndefinedPrefix = "__npusim_undefined_";
+/// A function that takes an address and a count, and makes so many bytes of a variable undefined.
+constexpr llvm::StringLiteral kForget = "__npusim_forget";
 /// Functions and a size that headers/npusim_isa.h describes.
 constexpr llvm::StringLiteral kBuffers = "__npusim_buffers";
 constexpr llvm::StringLiteral kView = "__npusim_view";
@@ -101,9 +103,12 @@ void name_calls(Unit& unit);
 /// Whether it calls a function that neither its sources nor the translator define.
 bool needs_runtime(const Unit& unit);
 void optimize(Unit& unit);
-/// Makes each variable undefined at its declaration; after optimisation, only those in registers.
+/// Makes each variable undefined at its declaration, by stores.
 void mark_unset_variables(llvm::Function& function);
-void unmark_variables_in_memory(llvm::Module& module);
+/// After optimisation, calls kForget in place of those that are left, as they would cost cycles.
+void forget_variables_in_memory(llvm::Module& module);
+/// Has an operator's host code call npusim_unset() wherever clang gives a variable its pattern.
+void expose_unset_host_variables(llvm::Module& module);
 /// Where a quotient is used only under conditions, a divisor of zero is a fault only there.
 void check_divisors_at_use(llvm::Function& function);
 /// The loop that constructs a short array, such as one of tensors, would keep it in memory.

@@ -1,5 +1,6 @@
 // LLVM would give an uninitialised variable any value that suits it, and so hide the bug.
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -61,6 +62,51 @@ void store_undefined(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::Value* 
   }
 }
 
+llvm::CallInst* call_forget(llvm::Instruction& before, llvm::Value* address, llvm::Value* bytes) {
+  llvm::IRBuilder<> builder(&before);
+  return builder.CreateCall(
+      before.getModule()->getOrInsertFunction(kForget, builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty()),
+      {address, bytes});
+}
+
+/// Whether the first write from here on is an initialiser that fills the variable.
+bool is_filled_at_once(const llvm::AllocaInst& local, const llvm::Instruction* next) {
+  while (next != nullptr && !next->mayWriteToMemory()) {
+    next = next->getNextNode();
+  }
+  const auto* fill = llvm::dyn_cast_or_null<llvm::MemIntrinsic>(next);
+  const auto* length = fill != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(fill->getLength()) : nullptr;
+  return length != nullptr && fill->getDest() == &local &&
+         length->equalsInt(local.getDataLayout().getTypeAllocSize(local.getAllocatedType()));
+}
+
+/// Replaces the block's marks, with one call for each run of adjacent ones.
+void forget_marked(llvm::BasicBlock& block) {
+  const llvm::DataLayout& layout = block.getDataLayout();
+  llvm::CallInst* run = nullptr;
+  const llvm::Value* run_base = nullptr;
+  int64_t run_begin = 0;
+  int64_t run_end = 0;
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
+    auto* mark = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (mark == nullptr || !mark->getDebugLoc() || mark->getDebugLoc().getCol() != kMarkColumn) {
+      run_base = instruction.mayReadOrWriteMemory() ? nullptr : run_base;
+      continue;
+    }
+    int64_t offset = 0;
+    const llvm::Value* base = llvm::GetPointerBaseWithConstantOffset(mark->getPointerOperand(), offset, layout);
+    llvm::IRBuilder<> builder(mark);
+    if (base != run_base || offset != run_end) {
+      run = call_forget(*mark, mark->getPointerOperand(), builder.getInt64(0));
+      run_base = base;
+      run_begin = offset;
+    }
+    run_end = offset + static_cast<int64_t>(layout.getTypeStoreSize(mark->getValueOperand()->getType()));
+    run->setArgOperand(1, builder.getInt64(run_end - run_begin));
+    mark->eraseFromParent();
+  }
+}
+
 /// `address` lies in kUndefinedBytes.
 void replace_reads(llvm::Value& address) {
   for (llvm::User* user : llvm::make_early_inc_range(address.users())) {
@@ -69,6 +115,7 @@ void replace_reads(llvm::Value& address) {
       load->replaceAllUsesWith(undefined_value(builder, load->getType(), true));
       load->eraseFromParent();
     } else if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(user)) {
+      call_forget(*copy, copy->getRawDest(), copy->getLength());
       copy->eraseFromParent();
     } else if (llvm::isa<llvm::GEPOperator>(user)) {
       replace_reads(*user);
@@ -89,7 +136,8 @@ void mark_unset_variables(llvm::Function& function) {
   }
   for (llvm::DbgVariableRecord* record : declared) {
     auto* local = llvm::dyn_cast_or_null<llvm::AllocaInst>(record->getAddress());
-    if (local == nullptr || local->isArrayAllocation() || local->getName() == "result.ptr") {
+    if (local == nullptr || local->isArrayAllocation() || local->getName() == "result.ptr" ||
+ is_filled_at_once(*local, record->getMarker()->MarkedInstr)) {
       continue;
     }
     llvm::IRBuilder<> builder(record->getMarker()->MarkedInstr);
@@ -110,16 +158,32 @@ void mark_unset_variables(llvm::Function& function) {
   }
 }
 
-void unmark_variables_in_memory(llvm::Module& module) {
+void forget_variables_in_memory(llvm::Module& module) {
   if (llvm::GlobalVariable* bytes = module.getNamedGlobal(kUndefinedBytes)) {
     replace_reads(*bytes);
   }
-  // Memory starts undefined, and a store would cost cycles.
   for (llvm::Function& function : module) {
-    for (llvm::Instruction& store : llvm::make_early_inc_range(llvm::instructions(function))) {
-      if (llvm::isa<llvm::StoreInst>(store) && store.getDebugLoc() &&
-          store.getDebugLoc().getCol() == kMarkColumn) {
-        store.eraseFromParent();
+    llvm::for_each(function, forget_marked);
+  }
+}
+
+void expose_unset_host_variables(llvm::Module& module) {
+  llvm::IRBuilder<> builder(module.getContext());
+  const llvm::FunctionCallee unset = module.getOrInsertFunction(
+      "npusim_unset", builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty());
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& write : llvm::instructions(function)) {
+      // Clang annotates nothing else.
+      if (!write.hasMetadata(llvm::LLVMContext::MD_annotation)) {
+        continue;
+      }
+      builder.SetInsertPoint(write.getNextNode());
+      builder.SetCurrentDebugLocation(write.getDebugLoc());
+      if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&write)) {
+        builder.CreateCall(unset, {fill->getRawDest(), fill->getLength()});
+      } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&write)) {
+        const uint64_t bytes = module.getDataLayout().getTypeStoreSize(store->getValueOperand()->getType());
+        builder.CreateCall(unset, {store->getPointerOperand(), builder.getInt64(bytes)});
       }
     }
   }

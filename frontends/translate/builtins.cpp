@@ -79,6 +79,11 @@ void Translator::builtin(const llvm::CallInst& call, const llvm::Function& calle
       out_.emit(Opcode::undef, DType::i64, {reg});
     }
     define(call, undefined);
+  } else if (name == kForget) {
+    // Memory starts undefined.
+    if (may_run_again(call)) {
+      out_.emit(Opcode::forget, DType::i64, {value(call.getArgOperand(0)), value(call.getArgOperand(1))});
+    }
   } else if (name == kNote) {
     std::vector operands{constant_text(call.getArgOperand(0))};
     for (const llvm::Value* argument : llvm::drop_begin(call.args(), 2)) {

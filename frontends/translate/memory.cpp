@@ -142,6 +142,9 @@ void Translator::allocate(const llvm::AllocaInst& local) {
     return;
   }
   define(local, {out_.compute(Opcode::mov, DType::i64, {stack_pointer_})});
+  if (local.isArrayAllocation()) {
+    out_.emit(Opcode::forget, DType::i64, {stack_pointer_, size});
+  }
   const Operand rounded =
       out_.compute(Opcode::bit_and, DType::i64, {out_.add(size, number(7)), number(-8)});
   out_.emit(Opcode::add, DType::i64, {stack_pointer_, stack_pointer_, rounded});

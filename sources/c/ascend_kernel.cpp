@@ -9,11 +9,13 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string.hpp>
+#include <cstdlib>
 #include <filesystem>
 #include <future>
 #include <set>
 
 #include "files/input_file.h"
+#include "isa/edit/addresses.h"
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/teams.h"
@@ -60,6 +62,45 @@ frontends::Cores guess_cores(const KernelSource& source) {
           .vector = 1};
 }
 
+/// Names the cause if no branch handles the key. `tested` has the keys as the source spells them.
+void check_tiling_key(std::optional<uint64_t> given, const std::vector<std::string>& tested,
+                      Program& program, std::vector<std::string>& notes) {
+  const uint64_t key = given.value_or(0);
+  bool has_names = false;
+  bool is_tested = tested.empty();
+  for (const std::string& text : tested) {
+    char* end = nullptr;
+    const uint64_t number = std::strtoull(text.c_str(), &end, 0);
+    const bool is_number = std::string_view(end).find_first_not_of("uUlL ") == std::string_view::npos;
+    has_names = has_names || !is_number;
+    is_tested = is_tested || (is_number && number == key);
+  }
+  const std::string cause = fmt::format("the tiling key is {}, and the kernel tests for {}", key, fmt::join(tested, ", "));
+  if (!tested.empty() && (!given || !is_tested)) {
+    notes.push_back(cause + "; -p tiling_key= sets it");
+  }
+  // A name may stand for this key, and its branch have nothing to do.
+  if (is_tested || has_names) {
+    return;
+  }
+  for (BufferId id = 0; id < program.buffers.size(); ++id) {
+    if (!is_bound(program.buffers[id].role)) {
+      continue;
+    }
+    if (const edit::Usage usage = edit::usage_of(program, Operand::address(id)); usage.written || usage.escapes) {
+      return;
+    }
+  }
+  if (std::ranges::any_of(program.buffers, is_returned, &Buffer::role)) {
+    const std::string message = "the kernel stores nothing: " + cause +
+                                "\nhint: add a branch for this key, or have the tiling function set another";
+    program.instructions = {{.opcode = Opcode::trap,
+                             .operands = {Operand::string(program.intern("unwritten-output")),
+                                          Operand::string(program.intern(message))},
+                             .location = program.instructions.empty() ? Location{} : program.instructions.back().location}};
+  }
+}
+
 class AscendKernel final : public c::AscendSource {
  public:
   explicit AscendKernel(KernelSource source) : source_(std::move(source)) {}
@@ -96,15 +137,11 @@ class AscendKernel final : public c::AscendSource {
         compile_shares(target, choices.cores, key.value_or(0), auto_sync);
     const c::Compilation& compilation = *(shares[0].cores != 0 ? shares[0] : shares[1]).compilation;
     lowered.notes = compilation.kernel.warnings;
-    if (const auto& keys = compilation.kernel.launch.tiling_keys; !key && !keys.empty()) {
-      lowered.notes.push_back(
-          fmt::format("the tiling key is 0, and the kernel tests for {}; -p tiling_key= sets it",
-                      fmt::join(keys, ", ")));
-    }
     c::note_composed_calls(shares, lowered.notes);
     Program program = c::join_shares(shares, target, [&](const c::Compilation& part) {
       return bind(part, target, choices, lowered);
     });
+    check_tiling_key(key, compilation.kernel.launch.tiling_keys, program, lowered.notes);
     program.dialect = compilation.dialect.name;
     program.chip = choices.chip.empty() ? default_chip() : choices.chip;
     program.grid.blocks = blocks.value_or(1);

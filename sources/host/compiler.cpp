@@ -216,16 +216,23 @@ class Workshop {
                                                                               : file;
     return cached(
         concatenated({{"object", file, source_.prelude}, is_ours ? Words{} : key_}), !is_ours, [&] {
+          const std::string output = fmt::format("{}.o", index);
           if (is_generated && file.ends_with(".bc")) {
-            return compile(fmt::format("{}.o", index), {path});
+            return compile(output, {path});
           }
           const Words& precompiled = precompile();
-          Built built = compile(
-              fmt::format("{}.o", index),
+          const bool exposes = source_.exposes_unset && !is_ours;
+          Built built = compile(output,
               concatenated({{"-include-pch", folder_ / "prelude.pch", "-I", folder_ / "vendor",
                              "-I", folder_ / "generated", "-idirafter", folder_ / "fallback"},
                             is_ours ? Words{} : source_.options,
+                            exposes ? Words{"-emit-llvm"} : Words{},
                             {"-x", "c++", path}}));
+          if (exposes) {
+            const Outcome rewritten = run_process({compiler_folder() + "/npusim-cc", "--expose-unset", folder_ / output});
+            succeed(rewritten);
+            built.answer = compile(output, {write(output + ".bc", rewritten.output)}).answer;
+          }
           built.files_read = concatenated({built.files_read, precompiled});
           return built;
         });

@@ -32,6 +32,8 @@ struct Source {
   /// As the libraries of an operator are: a name may be defined twice, and one that is defined
   /// nowhere fails only when it is called. It needs kCrashReporter.
   bool links_loosely = false;
+  /// Whether each variable of `files` starts with a call of npusim_unset(address, bytes).
+  bool exposes_unset = false;
 };
 
 struct Executable {

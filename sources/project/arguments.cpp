@@ -55,12 +55,15 @@ Buffer buffer_of(const OperatorCall& posed, const Operands& operands, const Port
 
 /// Applies `-p tiling.FIELD=`, and lists the values in effect.
 void read_fields(const std::vector<frontends::Member>& members, const Target& target,
-                 std::vector<std::byte>& data, Lowered& lowered, Tiling& tiling) {
+                 Buffer& contents, Lowered& lowered, Tiling& tiling) {
+  std::vector<std::byte>& data = contents.data;
   for (const frontends::Member& member : members) {
     const DType type = parse_dtype(member.type);
     const std::string parameter = "tiling." + member.name;
     const int64_t size = member.count * size_of(type);
+    const auto is_inside = [&](int64_t at) { return at >= member.offset && at < member.offset + size; };
     if (const std::string* text = find_parameter(target.parameters, parameter)) {
+      std::erase_if(contents.undefined, is_inside);
       std::vector<std::byte> bytes = at_place(fmt::format("parameter '{}'", parameter), [&] {
         std::vector<std::byte> given = literal_bytes(*text, type);
         if (std::ssize(given) > size) {
@@ -71,6 +74,10 @@ void read_fields(const std::vector<frontends::Member>& members, const Target& ta
       bytes.resize(size);
       data.resize(std::max(std::ssize(data), member.offset + size));
       std::ranges::copy(bytes, data.begin() + member.offset);
+    }
+    if (const auto first = std::ranges::find_if(contents.undefined, is_inside); first != contents.undefined.end()) {
+      lowered.notes.push_back(fmt::format(
+          "{} is undefined from byte {} of 'tiling': the host code takes it from a variable that it never sets", parameter, *first));
     }
     std::vector<std::string> values;
     for (int64_t at = member.offset;
@@ -142,18 +149,20 @@ void pass_arguments(const OperatorCall& posed, const HostTiling& host, const Tar
                     "GetLibApiWorkSpaceSize()",
                     host.workspace_bytes));
   }
-  auto data = mapped(host.data, [](uint8_t byte) { return std::byte{byte}; });
+  Buffer contents = constant("tiling", mapped(host.data, [](uint8_t byte) { return std::byte{byte}; }), 0);
+  contents.undefined = host.undefined;
   const frontends::Parameter& record = kernel.parameters.back();
-  read_fields(record.members.empty() ? host.members : record.members, target, data, lowered,
+  read_fields(record.members.empty() ? host.members : record.members, target, contents, lowered,
               tiling);
-  if (data.empty() && call.reads(record.name)) {
+  if (contents.data.empty() && call.reads(record.name)) {
     throw InputError(
         fmt::format("the kernel reads its tiling, but the tiling function of {} gave none; it may "
                     "lack SetDataSize",
                     posed.host.type));
   }
   // What the host left out of the kernel's struct is undefined.
-  add_if_read(constant("tiling", data, std::max(std::ssize(data), record.size)));
+  contents.shape = Shape{std::max(std::ssize(contents.data), record.size)};
+  add_if_read(std::move(contents));
   for (size_t at = 0; at < arguments.size(); ++at) {
     call.pass(kernel.parameters[at].name, arguments[at]);
   }

@@ -5,9 +5,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <boost/algorithm/string.hpp>
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <numeric>
+#include <set>
 
 #include "files/files_read.h"
 #include "isa/lists.h"
@@ -29,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegisteredTiling, owner, name, structs, membe
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TemplateParameter, name, kind, bits, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, operators, tilings, template_parameters, instances)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTensor, type, shape)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTiling, key, blocks, workspace_bytes, fills_outputs, data)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTiling, key, blocks, workspace_bytes, fills_outputs, data, undefined)
 
 namespace {
 
@@ -66,24 +69,46 @@ std::string encode_call(const HostCall& call) {
   return fmt::format("{} {} {}", text, call.attributes.size(), fmt::join(call.attributes, " "));
 }
 
+/// What the variables and the memory from `new` hold until they are set: see host/unset.cpp.
+struct Filling {
+  int value = 0;
+  uint64_t end = 0;
+  bool stops = false;
+};
+/// Beside clang's pattern, which is negative and false, these are zero, and positive and true.
+constexpr std::array kFillings{Filling{0, UINT32_MAX}, Filling{1, UINT32_MAX}};
+
+struct Reply {
+  nlohmann::json answer{};
+  std::string printed{};
+  std::optional<host::Crash> crash{};
+  int status = 0;
+};
+
+Reply run(const host::Executable& program, const char* step, const HostCall& call,
+          const Filling& filling = {}) {
+  const MemoryFile answer;
+  Outcome outcome = run_process(
+      {program.file.path(), step, answer.path()}, encode_call(call),
+      {call.platform, fmt::format("NPUSIM_HOST_SECONDS={}", call.seconds),
+       fmt::format("NPUSIM_UNSET={} {} {:d}", filling.value, filling.end, filling.stops)});
+  std::optional<host::Crash> crash = host::take_crash(outcome.messages, program);
+  return {nlohmann::json::parse(answer.text(), nullptr, false), outcome.output + outcome.messages,
+          std::move(crash), outcome.status};
+}
+
 nlohmann::json ask(const host::Executable& program, const char* step, const std::string& subject,
                    const HostCall& call, std::string& printed) {
-  const MemoryFile reply;
-  Outcome outcome =
-      run_process({program.file.path(), step, reply.path()}, encode_call(call),
-                  {call.platform, fmt::format("NPUSIM_HOST_SECONDS={}", call.seconds)});
-  std::optional<host::Crash> crash = host::take_crash(outcome.messages, program);
-  const std::string said = outcome.output + outcome.messages;
-  auto answer = nlohmann::json::parse(reply.text(), nullptr, false);
+  auto [answer, said, crash, exit_status] = run(program, step, call);
   std::string failure;
   if (crash) {
-    if (outcome.status == 128 + SIGALRM) {
+    if (exit_status == 128 + SIGALRM) {
       crash->cause =
           fmt::format("did not end in {} s; -p host_seconds= sets the limit", call.seconds);
     }
     failure = crash->describe(subject);
-  } else if (outcome.status != 0 || answer.is_discarded()) {
-    failure = fmt::format("{} ended its process, with status {}", subject, outcome.status);
+  } else if (exit_status != 0 || answer.is_discarded()) {
+    failure = fmt::format("{} ended its process, with status {}", subject, exit_status);
   } else if (const uint32_t status = answer.value("status", 0U); status != 0) {
     failure = fmt::format("{} returned {}", subject,
                           status == UINT32_MAX ? "GRAPH_FAILED" : fmt::format("status {}", status));
@@ -95,10 +120,55 @@ nlohmann::json ask(const host::Executable& program, const char* step, const std:
   return answer;
 }
 
+/// What differs between two answers, apart from the bytes of a tiling's data; empty if nothing.
+std::string difference(const nlohmann::json& answer, const nlohmann::json& other) {
+  if (!other.is_object() || other.at("status") != 0) {
+    return "success";
+  }
+  for (const auto& [name, value] : answer.items()) {
+    if (name == "data" ? value.size() != other.at(name).size() : value != other.at(name)) {
+      return "'" + name + "'";
+    }
+  }
+  return "";
+}
+
+/// As ask(), and again with each filling. The bytes of the data that change are listed as
+/// "undefined". Any other change is refused, at a declaration that causes it.
+nlohmann::json ask_with_fillings(const host::Executable& program, const char* step,
+                                 const std::string& subject, const HostCall& call,
+                                 std::string& printed) {
+  nlohmann::json answer = ask(program, step, subject, call, printed);
+  const auto data = answer.value("data", std::vector<uint8_t>{});
+  std::set<size_t> undefined;
+  for (Filling filling : kFillings) {
+    const nlohmann::json other = run(program, step, call, filling).answer;
+    if (const std::string changed = difference(answer, other); !changed.empty()) {
+      for (uint64_t harmless = 0; filling.end - harmless > 1;) {
+        const uint64_t middle = std::midpoint(harmless, filling.end);
+        const bool is_same = difference(answer, run(program, step, call, {filling.value, middle}).answer).empty();
+        (is_same ? harmless : filling.end) = middle;
+      }
+      filling.stops = true;
+      host::Crash place = run(program, step, call, filling).crash.value_or(host::Crash{});
+      place.cause = fmt::format("reads a variable or object from here before it is set, which decides its {}", changed);
+      throw InputError(place.describe(subject));
+    }
+    for (size_t at = 0; at < data.size(); ++at) {
+      if (other.at("data")[at] != data[at]) {
+        undefined.insert(at);
+      }
+    }
+  }
+  answer["undefined"] = undefined;
+  return answer;
+}
+
 host::Source as_operator(host::Source source) {
   source.prelude = "host/operator.h";
-  source.runtime = {"host/operator_main.cpp", host::kCrashReporter};
+  source.runtime = {"host/operator_main.cpp", "host/unset.cpp", host::kCrashReporter};
   source.links_loosely = true;
+  source.exposes_unset = true;
   return source;
 }
 
@@ -148,17 +218,17 @@ Description HostProgram::describe(const std::string& platform) const {
 }
 
 std::vector<HostTensor> HostProgram::infer_types(const HostCall& call, std::string& printed) const {
-  return ask(program_, "types", "the type inference of " + call.type, call, printed).at("outputs");
+  return ask_with_fillings(program_, "types", "the type inference of " + call.type, call, printed).at("outputs");
 }
 
 std::vector<HostTensor> HostProgram::infer_shapes(const HostCall& call,
                                                   std::string& printed) const {
-  return ask(program_, "shapes", "the shape inference of " + call.type, call, printed)
+  return ask_with_fillings(program_, "shapes", "the shape inference of " + call.type, call, printed)
       .at("outputs");
 }
 
 HostTiling HostProgram::tile(const HostCall& call, std::string& printed) const {
-  return ask(program_, "tiling", "the tiling function of " + call.type, call, printed);
+  return ask_with_fillings(program_, "tiling", "the tiling function of " + call.type, call, printed);
 }
 
 }  // namespace npusim::sources::project

@@ -123,6 +123,8 @@ struct HostTiling {
   uint64_t workspace_bytes = 0;
   bool fills_outputs = false;
   std::vector<uint8_t> data{};
+  /// The offsets of its bytes that come from something that was never set.
+  std::vector<int64_t> undefined{};
   /// Of its registered struct, for a kernel that reads the data by their offsets.
   std::vector<frontends::Member> members{};
 };

@@ -405,3 +405,38 @@ def test_casts_between_the_two_16_bit_floats(kernels):
     folder = project(tile="data.set_n(259);", body=body + WORDS)
     # bfloat16 has 8 significant bits, so 259 becomes 260.
     assert kernels.run(folder, x=SIX, y=None).y[0] == 520
+
+
+def test_what_the_host_code_never_sets_matters_only_where_it_is_used(kernels):
+    top = "struct Plan { Plan() {} int tile; };"
+    tile = (
+        "int which = *attrs->GetInt(0), total, blocks; bool is_even; Plan* plan = new Plan();\n"
+        "if (which != 1) total = 0; if (which != 2) blocks = 1; if (which != 3) is_even = false;"
+        "if (which != 4) plan->tile = 5; words[0] = total + 7; words[1] = plan->tile;"
+        "context->SetBlockDim(blocks > 0 ? 1 : 2); context->SetTilingKey(is_even);"
+    )
+    body = "for (int i = 0; i < 6; ++i) ((int32_t*)y)[i] = i < *(int*)x ? data.words[i] : 0;"
+    op = project(top=top, tile=tile, body=body, ports=PORTS + 'Attr("which").Int();')
+    assert list(kernels.run(op, x=SIX + 2, y=None, which=0).y) == [7, 5, 0, 0, 0, 0]
+    for which in (1, 4):
+        kernels.run(op, x=SIX, y=None, which=which)
+        run = kernels.run(op, x=SIX + 2, y=None, which=which, exit=1)
+        assert run.faults == [("uninitialized", 5)]
+        assert any(note.startswith("tiling.words is undefined") for note in run["notes"])
+    kernels.run(op, "-p", "tiling.words=1,2", x=SIX + 2, y=None, which=1)
+    for which, decided in ((2, "'blocks'"), (3, "'key'")):
+        message = kernels.refusal(op, "--shape", 6, "-p", f"which={which}")
+        assert f"host.cpp:{TILE_LINE}: the tiling function of MyOp reads a variable" in message
+        assert f"decides its {decided}" in message
+
+
+def test_a_key_that_no_branch_handles_is_named(kernels):
+    body = f"if (TILING_KEY_IS(1)) {{ {WORDS} }} else if (TILING_KEY_IS(kIdle)) {{}}"
+    op = project(tile="context->SetTilingKey(3);", body=body, kernel_top="constexpr int kIdle = 2;")
+    (finding,) = kernels.run(op, x=SIX, y=None, exit=1)["findings"]
+    assert finding["kind"] == "unwritten-output"
+    assert "the tiling key is 3, and the kernel tests for 1, 2" in finding["message"]
+    # An output that is updated in place has no unwritten bytes to show it.
+    np.save("y.npy", SIX)
+    kernels.run(op, "--in", "y=y.npy", x=SIX, y=None, exit=1)
+    kernels.run(op, "--in", "y=y.npy", x=SIX, y=None, tiling_key=2)

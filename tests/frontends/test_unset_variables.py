@@ -56,6 +56,53 @@ def test_an_unset_value_is_found(kernels, declared, setting, two):
     assert run.faults == [("uninitialized", 7)]
 
 
+# Each gives the sum of `count` ones, unless it adds one element more than it has set.
+SUM = "for (int i = 0; i < count; ++i) v[i] = 1; for (int i = 0; i < count + more; ++i) sum += v[i];"
+REUSED = {
+    "trip": "for (int count = 3; count > 1; --count) { float v[4]; int more = MORE; SUM }",
+    "large": "for (int count = 3; count > 1; --count) { float v[999]; int more = MORE; SUM }",
+    "member": "for (int count = 3; count > 1; --count) { Row r; auto& v = r.v; int more = MORE; SUM }",
+    "variable length": (
+        "for (int count = 3; count > 1; --count) { float v[4 + taskId]; int more = MORE; SUM }"
+    ),
+    "call": "for (int count = 3; count > 1; --count) sum += called(count + taskId, MORE, 0);",
+    "recursion": "for (int count = 3; count > 1; --count) sum += called(count, MORE, taskDim);",
+}
+
+
+@pytest.mark.parametrize("body", REUSED.values(), ids=REUSED)
+def test_an_array_keeps_nothing_from_an_earlier_trip_or_call(kernels, body):
+    source = f"""
+        #define SUM {SUM}
+        #define MORE (count == 2 ? extra : 0)
+        struct Row {{ char tag; float v[4]; }};
+        __attribute__((noinline)) float called(int count, int more, int depth) {{
+          float v[4], sum = 0;
+          SUM
+          return depth == 0 ? sum : called(count, 0, depth - 1) / count * sum;
+        }}
+        __mlu_entry__ void Kernel(float *y, int extra) {{
+          float sum = 0;
+          {body}
+          *y = sum;
+        }}
+    """
+    assert kernels.bang(source, y=("float32", 1), extra=0).y == 3 + 2
+    assert kernels.bang(source, y=("float32", 1), extra=1, exit=1).faults == [("uninitialized", 12)]
+
+
+def test_an_array_that_is_declared_once_or_filled_needs_no_instruction(kernels, cli):
+    source = """
+        void f(global_addr_t y, int n) {
+          int once[8];
+          for (int i = 0; i < n; ++i) { int filled[8] = {0}; filled[i] = i; once[i] = filled[n]; }
+          *(int *)tpu_global_mem_addr(y) = once[n / 2];
+        }
+    """
+    file = kernels.write("k.c", '#include "tpu_kernel.h"' + source)
+    assert "forget" not in cli("lower", file, "--tensor", "y=int32:1", "-p", "n=4").stdout
+
+
 def test_a_member_that_init_forgets_is_found_at_its_first_use(kernels):
     source = """
         using namespace AscendC;
