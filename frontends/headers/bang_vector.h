@@ -32,32 +32,41 @@ __BANG_CALL("1 if `a[i] == 0`, else 0.") void __bang_not(T* to, __BANG_SOURCE a,
 }
 
 #define __BANG_APPROXIMATE \
-  "That function of `a[i]`; `log` is natural. The chip approximates it, and here it is exact."
-#define __BANG_ACTIVE(name, row)                         \
-  __BANG_UNARY(active_##name, row, __BANG_APPROXIMATE, ) \
-  __BANG_UNARY(active_##name##hp, row, __BANG_APPROXIMATE, )
-__BANG_ACTIVE(abs, "vabs")
-__BANG_ACTIVE(sign, "vsign")
-__BANG_ACTIVE(relu, "vrelu")
-__BANG_ACTIVE(exp, "vexp")
-__BANG_ACTIVE(exp_less_0, "vexp")
-__BANG_ACTIVE(pow2, "vexp2")
-__BANG_ACTIVE(log, "vln")
-__BANG_ACTIVE(sqrt, "vsqrt")
-__BANG_ACTIVE(rsqrt, "vrsqrt")
-__BANG_ACTIVE(recip, "vrec")
-__BANG_ACTIVE(recip_greater_1, "vrec")
-__BANG_ACTIVE(sigmoid, "vsigmoid")
-__BANG_ACTIVE(tanh, "vtanh")
-__BANG_ACTIVE(gelu, "vgelu")
-__BANG_ACTIVE(sin, "vsin")
-__BANG_ACTIVE(cos, "vcos")
+  "[An estimate](numbers.md#estimates-on-the-mlu) of that function of `a[i]`; `log` is natural."
+#define __BANG_ESTIMATE(name, row, bits, largest)                                        \
+  __BANG_CALL(__BANG_APPROXIMATE) void __bang_##name(T* to, __BANG_SOURCE a, int count) { \
+    __npusim(row " type count activation:2", to, a, __BANG_TYPE, count, bits, largest);  \
+  }
+#define __BANG_ACTIVE(name, row, largest)         \
+  __BANG_ESTIMATE(active_##name, row, 9, largest) \
+  __BANG_ESTIMATE(active_##name##hp, row, 12, largest)
+#define __BANG_EXACT(name, row)                    \
+  __BANG_UNARY(active_##name, row, __BANG_PLAIN, ) \
+  __BANG_UNARY(active_##name##hp, row, __BANG_PLAIN, )
+__BANG_EXACT(abs, "vabs")
+__BANG_EXACT(sign, "vsign")
+__BANG_EXACT(relu, "vrelu")
+__BANG_ACTIVE(exp, "vexp", 0)
+__BANG_ACTIVE(exp_less_0, "vexp", 0)
+__BANG_ACTIVE(pow2, "vexp2", 0)
+__BANG_ACTIVE(log, "vln", 0)
+__BANG_ACTIVE(sqrt, "vsqrt", 0)
+__BANG_ACTIVE(rsqrt, "vrsqrt", 0)
+__BANG_ACTIVE(recip, "vrec", __BANG_ARCH__ < 300 ? 2000000 : 0)
+__BANG_ACTIVE(recip_greater_1, "vrec", __BANG_ARCH__ < 300 ? 2000000 : 0)
+__BANG_ACTIVE(sigmoid, "vsigmoid", 0)
+__BANG_ACTIVE(tanh, "vtanh", 0)
+__BANG_ACTIVE(gelu, "vgelu", 0)
+__BANG_ACTIVE(sin, "vsin", 0)
+__BANG_ACTIVE(cos, "vcos", 0)
 
 #define __BANG_SERIES(terms, name)                                                     \
-  __BANG_CALL(__BANG_APPROXIMATE)                                                      \
+  __BANG_CALL(__BANG_APPROXIMATE " The work areas are left undefined.")                \
   void __bang_taylor##terms##_##name(T* to, __BANG_SOURCE a, void* work1, void* work2, \
                                      int count) {                                      \
-    __bang_active_##name(to, a, count);                                                \
+    __bang_active_##name##hp(to, a, count);                                            \
+    __npusim("forget", work1, work1 == to ? 0 : count * sizeof(T));                                      \
+    __npusim("forget", work2, work2 == to ? 0 : count * sizeof(T));                                      \
   }
 #define __BANG_TAYLOR(name) __BANG_SERIES(3, name) __BANG_SERIES(4, name)
 __BANG_TAYLOR(sin)

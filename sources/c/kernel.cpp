@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 
+#include "isa/edit/code.h"
 #include "sources/c/ascend_kernel.h"
 #include "sources/c/binder.h"
 #include "sources/once.h"
@@ -18,6 +19,27 @@ using frontends::Convention;
 using Macros = std::vector<std::string>;
 
 constexpr std::string_view kArchitecture = "__BANG_ARCH__=";
+
+/// A vendor's compiler has no vector call that its chip lacks. Scalar arithmetic it can emulate.
+void refuse_extensions(Program& program, const Chip& chip) {
+  edit::expand(program.instructions, [&](const Instruction& call) -> std::optional<edit::Code> {
+    const InstructionInfo& row = info(call.opcode);
+    const auto lacks = [&](DType type, Field chosen_by) {
+      return call.find(chosen_by) == nullptr && chip.support(call.opcode, type) == Support::extension;
+    };
+    const bool lacks_result = lacks(call.type, Field::type);
+    if (!row.is_operation() || !(lacks_result || (row.has_source_type() && lacks(call.source_type, Field::source_type)))) {
+      return std::nullopt;
+    }
+    const auto text = [&](const std::string& words) { return Operand::string(program.intern(words)); };
+    const std::string message = fmt::format("the chip {} lacks {} for {}", chip.name, row.mnemonic,
+                                            name_of(lacks_result ? call.type : call.source_type));
+    return edit::Code{{.opcode = Opcode::error,
+                       .operands = {text("unsupported"), text("use a type or a chip that has the call"), text(message)},
+                       .location = call.location},
+                      call};
+  });
+}
 
 /// What BANG C's compiler defines for the chip. With none, the header takes the MLU270's.
 Macros bang_macros(const Chip& chip) {
@@ -73,6 +95,7 @@ class CKernel final : public LoadedKernel {
                           ? c::bind_layer(compilation_, target, lowered)
                           : bind_function(target, lowered);
     overlay_where_full(program, target.chip);
+    refuse_extensions(program, target.chip);
     program.chip =
         macros_.empty() || target.chip.builtin.empty() ? default_chip() : target.chip.builtin;
     for (const std::string& macro : source_.defines) {

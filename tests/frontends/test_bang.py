@@ -90,7 +90,8 @@ def test_vector_calls(kernels, rng, name, dtype):
     a = rng.uniform(0.5, 2, N).astype(dtype)
     b = (rng.uniform(-2, 2, N) * rng.integers(0, 2, N)).astype(dtype)
     entry = f"Calls<{name}, uint{8 * a.itemsize}_t>"
-    run = kernels.bang(source, "--entry", entry, p=a, q=b, y=(a.dtype, f"{len(CALLS)}x{N}"))
+    exact = ("-p", "chip.numbers.estimates_activations=false")
+    run = kernels.bang(source, "--entry", entry, *exact, p=a, q=b, y=(a.dtype, f"{len(CALLS)}x{N}"))
     tolerance = 4 * np.finfo(dtype).eps
     for got, (call, reference) in zip(run.y, CALLS.items(), strict=True):
         np.testing.assert_allclose(got, reference(a, b), tolerance, tolerance, err_msg=call)
@@ -343,3 +344,36 @@ def test_a_double_literal_fills_halves(kernels):
         }
     """
     assert kernels.bang(source, y=("float16", 64)).y.tolist() == [1.5] * 64
+
+
+UNARY = """
+    __mlu_entry__ void Kernel(T *x, T *y) {
+      __nram__ T a[256];
+      __memcpy(a, x, sizeof(a), GDRAM2NRAM);
+      CALL;
+      __memcpy(y, a, sizeof(a), NRAM2GDRAM);
+    }
+"""
+
+
+@pytest.mark.parametrize(("suffix", "bits"), [("", 9), ("hp", 12)])
+def test_an_activation_is_an_estimate_unless_the_chip_is_told_otherwise(kernels, rng, suffix, bits):
+    x = rng.uniform(0.1, 9, N).astype(np.float32)
+    macros = ("-D", "T=float", "-D", f"CALL=__bang_active_recip{suffix}(a, a, 256)")
+    run = kernels.bang(UNARY, *macros, x=x, y=None)
+    assert 2.0 ** -(bits + 1) < abs(run.y * x.astype(float) - 1).max() <= 2.0**-bits
+    assert "kernel.mlu:4: " in run["notes"][0] and f"gives it {bits} bits" in run["notes"][0]
+    x[7] = -x[7]
+    assert kernels.bang(UNARY, *macros, x=x, y=None, exit=1).faults == [("operand-range", 4)]
+    kernels.bang(UNARY, *macros, "--chip", "mlu370", x=x, y=None)
+    run = kernels.bang(UNARY, *macros, "-p", "chip.numbers.estimates_activations=false", x=x, y=None)
+    assert (run.y == 1 / x).all() and not any("estimate" in note for note in run["notes"])
+
+
+def test_a_type_that_the_chip_lacks_is_an_error_that_may_be_allowed(kernels):
+    x = np.arange(N, dtype=np.int32)
+    macros = ("-D", "T=int", "-D", "CALL=__bang_add(a, a, a, 256)")
+    assert kernels.bang(UNARY, *macros, x=x, y=None, exit=1).faults == [("unsupported", 4)]
+    run = kernels.bang(UNARY, *macros, "--allow", "unsupported", clean=False, x=x, y=None)
+    assert (run.y == 2 * x).all()
+    kernels.bang(UNARY, *macros, "--chip", "mlu370", x=x, y=None)

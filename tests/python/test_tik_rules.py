@@ -152,6 +152,14 @@ def test_what_is_only_an_extension_of_the_chip_is_refused(chip, body, lacks):
     assert refusals(chip, body) == [f"the chip {chip} lacks {lacks}"]
 
 
+def test_set_as_reaches_global_memory_only_where_tik_lets_it():
+    def store(kernel):
+        kernel.Tensor("int32", (8,), tik.scope_gm, "w", is_workspace=True)[0].set_as(1)
+
+    assert refusals("ascend310p", store) == ["TIK refuses set_as into global memory on ascend310p"]
+    assert refusals("ascend910b", store) == []
+
+
 @pytest.mark.parametrize("call", rules.SCALAR_TYPES)
 def test_scalar_functions_take_their_types_alone(call):
     kernel = tik.Tik()

@@ -59,7 +59,6 @@ class Lowering(Evaluator):
         chip = facts.chip
         super().__init__(_core.Builder(trace.name or "", chip))
         self._variables = Variables(self.builder) if target.with_variables else None
-        self.notes: dict[object, str] = {}
         self._trace = trace
         self._chip = chip
         self._facts = facts
@@ -308,7 +307,10 @@ class Lowering(Evaluator):
     def _check_scalar_access(self, tensor: Tensor, is_store: bool) -> None:
         feature = "scalar_gm_store" if is_store else "scalar_gm_load"
         if tensor.scope == SCOPE_GM and not self._facts.has(feature):
-            self._note_extension(f"set_as {'into' if is_store else 'from'} global memory")
+            way = "into" if is_store else "from"
+            message = f"TIK refuses set_as {way} global memory on {self._chip.name}"
+            words = ["unsupported", "copy it through UB with data_move", message]
+            self._emit(ir.Emit("error", "int64", words, {}))
 
     def _refuse_instruction(self, mnemonic: str, dtype: str) -> None:
         types = ", ".join(each for each in dtypes.SIZES if self._chip.has(mnemonic, each))
@@ -320,10 +322,6 @@ class Lowering(Evaluator):
                 "trap", "int64", ["unsupported", f"the chip {self._chip.name} lacks {what}"], {}
             )
         )
-
-    def _note_extension(self, what: str) -> None:
-        file, line = self.place[:2]
-        self.notes.setdefault(what, f"{file}:{line}: TIK refuses {what} on {self._chip.name}")
 
 
 def _initial_bytes(storage: Storage) -> bytes:
