@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "isa/numbers.h"
+#include "sim/view/element_run.h"
 #include "sim/view/walk.h"
 
 namespace npusim {

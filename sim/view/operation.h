@@ -18,10 +18,6 @@
 namespace npusim {
 
 struct ElementRun;
-  size_t count = 0;
-  /// For scalar operands, the rounding mode and other settings.
-  const Operation* operation = nullptr;
-};
 struct LiveBuffer;
 
 constexpr int kMostAxes = 5;
