@@ -203,19 +203,26 @@ std::vector<Binding> BoundLaunch::bind() {
   return bindings;
 }
 
-std::vector<std::vector<std::byte>> BoundLaunch::run_renumbered(const Chip& chip, const Launch& first) const {
+std::vector<std::vector<std::byte>> BoundLaunch::run_renumbered(const Chip& chip,
+                                                                const Launch& first) const {
   Program program = program_;
-  program.buffers.insert(program.buffers.begin(), {.name = "(renumbered)", .role = Buffer::Role::workspace, .shape = Shape{0}});
+  program.buffers.insert(
+      program.buffers.begin(),
+      {.name = "(renumbered)", .role = Buffer::Role::workspace, .shape = Shape{0}});
   for (Instruction& instruction : program.instructions) {
     for_each_operand(instruction, [](Operand& operand) {
       operand.value += operand.kind == Operand::Kind::address ? kNextBuffer : 0;
     });
   }
-  Launch launch{.bindings = first.bindings, .instruction_limit = first.instruction_limit, .allow = first.allow, .poll = first.poll};
+  Launch launch{.bindings = first.bindings,
+                .instruction_limit = first.instruction_limit,
+                .allow = first.allow,
+                .poll = first.poll};
   std::vector<std::vector<std::byte>> contents(tensors_.size());
   for (size_t index = 0; index < tensors_.size(); ++index) {
     Binding& binding = launch.bindings[index];
-    const std::span<const std::byte> before = binding.original.empty() ? binding.bytes : binding.original;
+    const std::span<const std::byte> before =
+        binding.original.empty() ? binding.bytes : binding.original;
     contents[index].assign(before.begin(), before.end());
     for (const StoredPointer& stored : stored_) {
       if (stored.holder == tensors_[index].allocation) {
@@ -231,19 +238,26 @@ std::vector<std::vector<std::byte>> BoundLaunch::run_renumbered(const Chip& chip
   return contents;
 }
 
-void BoundLaunch::find_new_pointers(const Chip& chip, const Launch& launch, const Simulation& simulation) {
+void BoundLaunch::find_new_pointers(const Chip& chip, const Launch& launch,
+                                    const Simulation& simulation) {
   std::vector<std::vector<std::byte>> renumbered;
   for (size_t index = 0; may_store_pointers_ && index < tensors_.size(); ++index) {
     const Leftovers::Tensor& left = simulation.leftovers.tensors[index];
-    const std::span<const std::byte> after = left.changed.empty() ? std::span<const std::byte>(launch.bindings[index].bytes) : left.changed;
+    const std::span<const std::byte> after =
+        left.changed.empty() ? std::span<const std::byte>(launch.bindings[index].bytes)
+                             : left.changed;
     for (const Range& range : left.written) {
-      for (int64_t at = range.begin / 8 * 8; at < range.end && at + 8 <= std::ssize(after); at += 8) {
+      for (int64_t at = range.begin / 8 * 8; at < range.end && at + 8 <= std::ssize(after);
+           at += 8) {
         uint64_t word = 0;
         std::memcpy(&word, &after[at], sizeof(word));
         const uint64_t id = tag_of(word) - 1;
-        const auto target = id < program_.buffers.size() ? std::ranges::find(tensors_, id, &Tensor::id) : tensors_.end();
+        const auto target = id < program_.buffers.size()
+                                ? std::ranges::find(tensors_, id, &Tensor::id)
+                                : tensors_.end();
         if (target == tensors_.end() || target->allocation == nullptr ||
-            static_cast<uint64_t>(offset_of(word)) > static_cast<uint64_t>(target->allocation->size)) {
+            static_cast<uint64_t>(offset_of(word)) >
+                static_cast<uint64_t>(target->allocation->size)) {
           continue;
         }
         // Data may look like an address, but it does not follow its buffer's number.
@@ -251,7 +265,8 @@ void BoundLaunch::find_new_pointers(const Chip& chip, const Launch& launch, cons
           renumbered = run_renumbered(chip, launch);
         }
         if (load_bits(DType::u64, &renumbered[index][at]) == word + kNextBuffer) {
-          new_pointers_.push_back({tensors_[index].allocation, at, target->allocation->address + offset_of(word)});
+          new_pointers_.push_back(
+              {tensors_[index].allocation, at, target->allocation->address + offset_of(word)});
         }
       }
     }

@@ -55,7 +55,8 @@ class BoundLaunch {
   void choose_roles();
   [[nodiscard]] int64_t translated(uint64_t address) const;
   /// What each tensor holds after the same launch with each buffer's number one higher.
-  [[nodiscard]] std::vector<std::vector<std::byte>> run_renumbered(const Chip& chip, const Launch& first) const;
+  [[nodiscard]] std::vector<std::vector<std::byte>> run_renumbered(const Chip& chip,
+                                                                   const Launch& first) const;
   std::string explain_stray(const Tensor& tensor);
 
   std::span<const std::byte> arguments_;

@@ -62,13 +62,16 @@ std::vector<std::string> extension_notes(const Program& program, const Chip& chi
 /// How far an instruction's results may be off; empty if they need no note.
 std::string error_of_estimate(const Instruction& instruction, const Chip& chip) {
   if (const Setting* activation = instruction.find(Field::activation);
-      activation != nullptr && chip.estimates_activations && activation->values[0].kind == Operand::Kind::immediate) {
-    return fmt::format("whose error is not published; npusim gives it {} bits", activation->values[0].value);
+      activation != nullptr && chip.estimates_activations &&
+      activation->values[0].kind == Operand::Kind::immediate) {
+    return fmt::format("whose error is not published; npusim gives it {} bits",
+                       activation->values[0].value);
   }
   const Setting* refined = instruction.find(Field::refined);
   return chip.estimates_reciprocals && info(instruction.opcode).has(Trait::estimates) &&
                  (refined == nullptr || refined->values[0] == Operand::immediate(0))
-             ? "with a relative error of up to about 3e-3; refine it, or divide, where that is too much"
+             ? "with a relative error of up to about 3e-3; refine it, or divide, where that is too "
+               "much"
              : "";
 }
 
@@ -80,8 +83,8 @@ void note_estimates(const Program& program, const Chip& chip, Simulation& simula
       continue;
     }
     const std::string_view call = program.strings[instruction.location.call];
-    const std::string note = fmt::format("{}: `{}` is only an estimate on this chip, {}",
-        program.describe(instruction.location),
+    const std::string note = fmt::format(
+        "{}: `{}` is only an estimate on this chip, {}", program.describe(instruction.location),
         call.empty() ? info(instruction.opcode).mnemonic : call, error);
     if (std::ranges::count(simulation.notes, note) == 0) {
       simulation.notes.push_back(note);

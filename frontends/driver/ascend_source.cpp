@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 #include <array>
@@ -31,10 +32,13 @@ std::vector<std::string> arguments_of(const std::string& word, const std::string
 /// The number that a macro or a constant is defined as, if the text shows just one; else `name`.
 std::string defined_number(const std::string& name, llvm::StringRef text) {
   std::set<std::string> numbers;
-  const bool is_name = !llvm::isDigit(name[0]) && llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
-  for (size_t at = text.find(" " + name); is_name && at != std::string::npos; at = text.find(" " + name, at + 1)) {
+  const bool is_name = !llvm::isDigit(name[0]) &&
+                       llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  for (size_t at = text.find(" " + name); is_name && at != std::string::npos;
+       at = text.find(" " + name, at + 1)) {
     const llvm::StringRef rest = text.substr(at + 1 + name.size()).split('\n').first;
-    for (std::string& number : find_all("^[[:space:]=]+([0-9][[:alnum:]]*)[[:space:]]*([;,]|//|$)", rest)) {
+    for (std::string& number :
+         find_all("^[[:space:]=]+([0-9][[:alnum:]]*)[[:space:]]*([;,]|//|$)", rest)) {
       numbers.insert(std::move(number));
     }
   }

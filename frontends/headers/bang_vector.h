@@ -33,9 +33,9 @@ __BANG_CALL("1 if `a[i] == 0`, else 0.") void __bang_not(T* to, __BANG_SOURCE a,
 
 #define __BANG_APPROXIMATE \
   "[An estimate](numbers.md#estimates-on-the-mlu) of that function of `a[i]`; `log` is natural."
-#define __BANG_ESTIMATE(name, row, bits, largest)                                        \
+#define __BANG_ESTIMATE(name, row, bits, largest)                                         \
   __BANG_CALL(__BANG_APPROXIMATE) void __bang_##name(T* to, __BANG_SOURCE a, int count) { \
-    __npusim(row " type count activation:2", to, a, __BANG_TYPE, count, bits, largest);  \
+    __npusim(row " type count activation:2", to, a, __BANG_TYPE, count, bits, largest);   \
   }
 #define __BANG_ACTIVE(name, row, largest)         \
   __BANG_ESTIMATE(active_##name, row, 9, largest) \
@@ -65,8 +65,8 @@ __BANG_ACTIVE(cos, "vcos", 0)
   void __bang_taylor##terms##_##name(T* to, __BANG_SOURCE a, void* work1, void* work2, \
                                      int count) {                                      \
     __bang_active_##name##hp(to, a, count);                                            \
-    __npusim("forget", work1, work1 == to ? 0 : count * sizeof(T));                                      \
-    __npusim("forget", work2, work2 == to ? 0 : count * sizeof(T));                                      \
+    __npusim("forget", work1, work1 == to ? 0 : count * sizeof(T));                    \
+    __npusim("forget", work2, work2 == to ? 0 : count * sizeof(T));                    \
   }
 #define __BANG_TAYLOR(name) __BANG_SERIES(3, name) __BANG_SERIES(4, name)
 __BANG_TAYLOR(sin)

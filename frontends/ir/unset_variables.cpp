@@ -65,7 +65,8 @@ void store_undefined(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::Value* 
 llvm::CallInst* call_forget(llvm::Instruction& before, llvm::Value* address, llvm::Value* bytes) {
   llvm::IRBuilder<> builder(&before);
   return builder.CreateCall(
-      before.getModule()->getOrInsertFunction(kForget, builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty()),
+      before.getModule()->getOrInsertFunction(kForget, builder.getVoidTy(), builder.getPtrTy(),
+                                              builder.getInt64Ty()),
       {address, bytes});
 }
 
@@ -75,7 +76,8 @@ bool is_filled_at_once(const llvm::AllocaInst& local, const llvm::Instruction* n
     next = next->getNextNode();
   }
   const auto* fill = llvm::dyn_cast_or_null<llvm::MemIntrinsic>(next);
-  const auto* length = fill != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(fill->getLength()) : nullptr;
+  const auto* length =
+      fill != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(fill->getLength()) : nullptr;
   return length != nullptr && fill->getDest() == &local &&
          length->equalsInt(local.getDataLayout().getTypeAllocSize(local.getAllocatedType()));
 }
@@ -94,14 +96,16 @@ void forget_marked(llvm::BasicBlock& block) {
       continue;
     }
     int64_t offset = 0;
-    const llvm::Value* base = llvm::GetPointerBaseWithConstantOffset(mark->getPointerOperand(), offset, layout);
+    const llvm::Value* base =
+        llvm::GetPointerBaseWithConstantOffset(mark->getPointerOperand(), offset, layout);
     llvm::IRBuilder<> builder(mark);
     if (base != run_base || offset != run_end) {
       run = call_forget(*mark, mark->getPointerOperand(), builder.getInt64(0));
       run_base = base;
       run_begin = offset;
     }
-    run_end = offset + static_cast<int64_t>(layout.getTypeStoreSize(mark->getValueOperand()->getType()));
+    run_end =
+        offset + static_cast<int64_t>(layout.getTypeStoreSize(mark->getValueOperand()->getType()));
     run->setArgOperand(1, builder.getInt64(run_end - run_begin));
     mark->eraseFromParent();
   }
@@ -137,7 +141,7 @@ void mark_unset_variables(llvm::Function& function) {
   for (llvm::DbgVariableRecord* record : declared) {
     auto* local = llvm::dyn_cast_or_null<llvm::AllocaInst>(record->getAddress());
     if (local == nullptr || local->isArrayAllocation() || local->getName() == "result.ptr" ||
- is_filled_at_once(*local, record->getMarker()->MarkedInstr)) {
+        is_filled_at_once(*local, record->getMarker()->MarkedInstr)) {
       continue;
     }
     llvm::IRBuilder<> builder(record->getMarker()->MarkedInstr);
@@ -182,7 +186,8 @@ void expose_unset_host_variables(llvm::Module& module) {
       if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&write)) {
         builder.CreateCall(unset, {fill->getRawDest(), fill->getLength()});
       } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&write)) {
-        const uint64_t bytes = module.getDataLayout().getTypeStoreSize(store->getValueOperand()->getType());
+        const uint64_t bytes =
+            module.getDataLayout().getTypeStoreSize(store->getValueOperand()->getType());
         builder.CreateCall(unset, {store->getPointerOperand(), builder.getInt64(bytes)});
       }
     }

@@ -82,7 +82,8 @@ void Translator::builtin(const llvm::CallInst& call, const llvm::Function& calle
   } else if (name == kForget) {
     // Memory starts undefined.
     if (may_run_again(call)) {
-      out_.emit(Opcode::forget, DType::i64, {value(call.getArgOperand(0)), value(call.getArgOperand(1))});
+      out_.emit(Opcode::forget, DType::i64,
+                {value(call.getArgOperand(0)), value(call.getArgOperand(1))});
     }
   } else if (name == kNote) {
     std::vector operands{constant_text(call.getArgOperand(0))};

@@ -39,9 +39,9 @@ enum class Directive : uint8_t {
 };
 
 constexpr auto kDirectives = [] {
-  constexpr std::array<std::string_view, 13> kOthers{"npusim",    "name",  "chip",    "blocks",
-                                                     "cores",     "group", "helpers", "kinds",
-                                                     "registers", "data", "undefined", "arg",     "loc"};
+  constexpr std::array<std::string_view, 13> kOthers{
+      "npusim", "name",      "chip", "blocks",    "cores", "group", "helpers",
+      "kinds",  "registers", "data", "undefined", "arg",   "loc"};
   std::array<std::string_view, syntax::kRoles.size() + kOthers.size()> all{};
   std::ranges::copy(kOthers, std::ranges::copy(syntax::kRoles, all.begin()).out);
   return all;

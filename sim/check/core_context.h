@@ -59,7 +59,8 @@ struct CoreContext {
     if (buffer != nullptr && !buffer->region->is_shared() && !races.deferring()) {
       const Range all{0, static_cast<int64_t>(std::min<uint64_t>(bytes, buffer->size))};
       buffer->region->forget(
-          (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position) & buffer->region->extent());
+          (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position) &
+          buffer->region->extent());
     }
   }
 

@@ -181,36 +181,39 @@ void NotFiniteTracer::after(const Operation& operation, size_t slot, bool overfl
       append(tainted, element, *number);
     }
   };
-  scan(operation.type, row.has(Trait::compares) ? std::vector<std::byte>{} : unsaturated(operation, slot, results), [&](Range element, double value) {
-    if (const TaintedBytes* cause = find(inherited, element)) {
-      add(element, value, cause->origin);
-      return true;
-    }
-    const bool has_infinite_operand =
-        find(from_infinity_[slot], element) != nullptr || std::ranges::any_of(scalars, is_infinite);
-    if (find(from_nan_[slot], element) != nullptr || std::ranges::any_of(scalars, is_nan) ||
-        (has_infinite_operand && (is_infinite(value) || has_infinite_inputs_))) {
-      return true;
-    }
-    std::vector<double> operands;
-    if (row.has(Trait::elementwise)) {
-      for (size_t source = 0; source < operands_.size(); ++source) {
-        const View& view = operation.views[source];
-        if (view.access != Access::write) {
-          const int64_t at = element.begin / element.size() * view.element_bytes;
-          operands.push_back(element_at(type_of(operation, view), &operands_[source][at]));
-        }
-      }
-      operands.insert(operands.end(), scalars.begin(), scalars.end());
-    }
-    const bool is_too_large = overflowed && std::ranges::count(operands, 0.0) == 0;
-    add(element, value, made_by(operation.operands.index(), is_too_large, operands));
-    return true;
-  });
+  scan(operation.type,
+       row.has(Trait::compares) ? std::vector<std::byte>{} : unsaturated(operation, slot, results),
+       [&](Range element, double value) {
+         if (const TaintedBytes* cause = find(inherited, element)) {
+           add(element, value, cause->origin);
+           return true;
+         }
+         const bool has_infinite_operand = find(from_infinity_[slot], element) != nullptr ||
+                                           std::ranges::any_of(scalars, is_infinite);
+         if (find(from_nan_[slot], element) != nullptr || std::ranges::any_of(scalars, is_nan) ||
+             (has_infinite_operand && (is_infinite(value) || has_infinite_inputs_))) {
+           return true;
+         }
+         std::vector<double> operands;
+         if (row.has(Trait::elementwise)) {
+           for (size_t source = 0; source < operands_.size(); ++source) {
+             const View& view = operation.views[source];
+             if (view.access != Access::write) {
+               const int64_t at = element.begin / element.size() * view.element_bytes;
+               operands.push_back(element_at(type_of(operation, view), &operands_[source][at]));
+             }
+           }
+           operands.insert(operands.end(), scalars.begin(), scalars.end());
+         }
+         const bool is_too_large = overflowed && std::ranges::count(operands, 0.0) == 0;
+         add(element, value, made_by(operation.operands.index(), is_too_large, operands));
+         return true;
+       });
   add_hidden(operation, slot, inherited, results, tainted);
 }
 
-std::vector<std::byte> NotFiniteTracer::unsaturated(const Operation& operation, size_t slot, std::vector<std::byte> results) const {
+std::vector<std::byte> NotFiniteTracer::unsaturated(const Operation& operation, size_t slot,
+                                                    std::vector<std::byte> results) const {
   const View& view = operation.views[slot];
   if (operation.saturate && operation.type == DType::f16 && view.access == Access::write &&
       info(operation.opcode).has(Trait::elementwise) && operation.element_function != nullptr) {
@@ -231,7 +234,8 @@ void NotFiniteTracer::add_hidden(const Operation& operation, size_t slot,
                                  std::vector<TaintedBytes>& tainted) const {
   const InstructionInfo& row = info(operation.opcode);
   const int64_t size = operation.views[slot].element_bytes;
-  const bool converts = row.has(Trait::converts) || (!is_float(operation.type) && row.has(Trait::on_matrices));
+  const bool converts =
+      row.has(Trait::converts) || (!is_float(operation.type) && row.has(Trait::on_matrices));
   // Such as the BM1684X's exp, which is 0 for a NaN.
   const bool absorbs_nan = row.cost == CostClass::vector_transcendental;
   std::vector<TaintedBytes> finite;
@@ -251,7 +255,8 @@ void NotFiniteTracer::add_hidden(const Operation& operation, size_t slot,
     for (int64_t at = bytes.range.begin / size * size; at < bytes.range.end; at += size) {
       const Range element{at, at + size};
       const bool was_nan = find(from_nan_[slot], element) != nullptr;
-      const bool is_saturated = operation.type == DType::f16 && size == 2 && std::abs(element_at(DType::f16, &results[at])) == kLargestFloat16;
+      const bool is_saturated = operation.type == DType::f16 && size == 2 &&
+                                std::abs(element_at(DType::f16, &results[at])) == kLargestFloat16;
       if (bytes.origin.kind == TaintOrigin::Kind::not_finite ? converts || (absorbs_nan && was_nan)
           : bytes.origin.kind == TaintOrigin::Kind::hidden_infinity ? converts || is_saturated
                                                                     : true) {
@@ -268,7 +273,8 @@ void NotFiniteTracer::add_hidden(const Operation& operation, size_t slot,
   for (int64_t at = 0; operation.largest_operand != 0 && at < std::ssize(results); at += size) {
     if (const double operand = element_at(operation.type, &operands_[1][at]);
         operand < 0 || operand > operation.largest_operand) {
-      TaintOrigin origin = made_by(operation.operands.index(), false, std::array{operand, double{operation.largest_operand}});
+      TaintOrigin origin = made_by(operation.operands.index(), false,
+                                   std::array{operand, double{operation.largest_operand}});
       origin.kind = TaintOrigin::Kind::out_of_range;
       add({at, at + size}, origin);
     }
@@ -298,14 +304,17 @@ Taint NotFiniteTracer::scalar_result(uint32_t instruction, double result, bool h
 }
 
 bool may_hide_not_finite(const Program& program, const Chip& chip) {
-  return chip.saturates_float16 || std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
-    const InstructionInfo& row = info(instruction.opcode);
-    const bool converts = row.has_source_type() && !row.has(Trait::compares);
-    return (converts && (instruction.find(Field::type) != nullptr ||
-                         (!is_float(instruction.type) && is_float(instruction.source_type)))) ||
-           ((converts || row.cost == CostClass::vector_transcendental) && instruction.find(Field::clamp) != nullptr) ||
-           instruction.find(Field::activation) != nullptr;
-  });
+  return chip.saturates_float16 ||
+         std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
+           const InstructionInfo& row = info(instruction.opcode);
+           const bool converts = row.has_source_type() && !row.has(Trait::compares);
+           return (converts &&
+                   (instruction.find(Field::type) != nullptr ||
+                    (!is_float(instruction.type) && is_float(instruction.source_type)))) ||
+                  ((converts || row.cost == CostClass::vector_transcendental) &&
+                   instruction.find(Field::clamp) != nullptr) ||
+                  instruction.find(Field::activation) != nullptr;
+         });
 }
 
 bool has_not_finite(DType type, std::span<const std::byte> elements) {
@@ -364,26 +373,36 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
     const Range first = effect.first.range;
     const bool is_out_of_range = origin.kind == TaintOrigin::Kind::out_of_range;
     reporter.at(maker);
-    Finding* finding = is_out_of_range ? reporter.report(FindingKind::operand_range, Severity::error, output)
-                                       : reporter.report(FindingKind::not_a_number, Severity::warning, output);
-    const std::string elements_reached = fmt::format("{} {} of output '{}'", effect.elements, effect.elements == 1 ? "element" : "elements", buffer.name);
+    Finding* finding = is_out_of_range
+                           ? reporter.report(FindingKind::operand_range, Severity::error, output)
+                           : reporter.report(FindingKind::not_a_number, Severity::warning, output);
+    const std::string elements_reached =
+        fmt::format("{} {} of output '{}'", effect.elements,
+                    effect.elements == 1 ? "element" : "elements", buffer.name);
     const std::span operands(origin.operands.data(), origin.operand_count);
-    const std::string making = fmt::format("{} makes a value that is not finite{}", finding->site.name(),
-        operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")));
+    const std::string making =
+        fmt::format("{} makes a value that is not finite{}", finding->site.name(),
+                    operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")));
     if (is_out_of_range) {
-      finding->message = fmt::format("{} takes 0 to {} on this chip, but gets {}; that decides {}, first element {}",
-                                     finding->site.name(), operands[1], operands[0], elements_reached, first.begin / size);
+      finding->message = fmt::format(
+          "{} takes 0 to {} on this chip, but gets {}; that decides {}, first element {}",
+          finding->site.name(), operands[1], operands[0], elements_reached, first.begin / size);
     } else if (origin.is_hidden()) {
-      finding->message = fmt::format("{}; it saturates or is converted to a number, and so decides {}, first element {}",
-                                     making, elements_reached, first.begin / size);
+      finding->message = fmt::format(
+          "{}; it saturates or is converted to a number, and so decides {}, first element {}",
+          making, elements_reached, first.begin / size);
     } else {
-      finding->message = fmt::format("{}, and so {} {} not finite: {}", making, elements_reached,
+      finding->message = fmt::format(
+          "{}, and so {} {} not finite: {}", making, elements_reached,
           effect.elements == 1 ? "is" : "are",
-          is_typed ? fmt::format("element {} is {}", first.begin / size, is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
+          is_typed ? fmt::format("element {} is {}", first.begin / size,
+                                 is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
                    : fmt::format("the first ends at byte {}", first.end));
     }
-    finding->hint = is_out_of_range ? "scale the operand into that range, and restore its sign and scale afterwards"
-        : "keep the operand in range, as with a floor under a divisor, or mask the result";
+    finding->hint =
+        is_out_of_range
+            ? "scale the operand into that range, and restore its sign and scale afterwards"
+            : "keep the operand in range, as with a floor under a divisor, or mask the result";
     reporter.name_bytes(finding->site, output, first);
     finding->other = reporter.site(effect.first.store);
     reporter.name_bytes(*finding->other, output, first);

@@ -30,9 +30,11 @@ class NotFiniteTracer {
 
  private:
   /// What a view would hold if float16 did not saturate.
-  [[nodiscard]] std::vector<std::byte> unsaturated(const Operation& operation, size_t slot, std::vector<std::byte> results) const;
-  void add_hidden(const Operation& operation, size_t slot, const std::vector<TaintedBytes>& inherited,
-                  std::span<const std::byte> results, std::vector<TaintedBytes>& tainted) const;
+  [[nodiscard]] std::vector<std::byte> unsaturated(const Operation& operation, size_t slot,
+                                                   std::vector<std::byte> results) const;
+  void add_hidden(const Operation& operation, size_t slot,
+                  const std::vector<TaintedBytes>& inherited, std::span<const std::byte> results,
+                  std::vector<TaintedBytes>& tainted) const;
 
   bool has_infinite_inputs_;
   /// For each view: its elements before the operation, and the results that a NaN or an infinity

@@ -352,7 +352,8 @@ void Core::run_control(const DecodedInstruction& instruction) {
     case Opcode::get_control: run_on_controls(instruction); break;
     case Opcode::warn:
     case Opcode::error:
-      if (Finding* finding = context_.reporter.report(static_cast<FindingKind>(instruction.choice),
+      if (Finding* finding = context_.reporter.report(
+              static_cast<FindingKind>(instruction.choice),
               instruction.opcode == Opcode::warn ? Severity::warning : Severity::error)) {
         finding->message = format_values(context_, operands, 3);
         finding->hint = run_.program.strings[operands[1]];

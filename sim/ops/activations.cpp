@@ -41,7 +41,8 @@ int64_t estimate(const ElementRun& run) {
     *operation.made_not_finite = *operation.made_not_finite || most > largest;
   }
   const int64_t overflow = find_element_function(operation)(run);
-  const auto unit = static_cast<Word>(1 << std::max<int64_t>(kDigits - operation.operands.get(Field::activation, 0), 0));
+  const auto unit = static_cast<Word>(
+      1 << std::max<int64_t>(kDigits - operation.operands.get(Field::activation, 0), 0));
   in_batches<Word>(run.destination, run.count, [&](auto& words, size_t offset, size_t bytes) {
     for (Word& word : words) {
       const bool stays_finite = static_cast<Word>(word & ~kSign) < kInfinity - unit;
@@ -57,9 +58,10 @@ int64_t estimate(const ElementRun& run) {
 void estimate_activation(Resolver& resolver, Operation& operation) {
   resolver.setting(operation, Field::activation, 0, 2, std::numeric_limits<float>::digits);
   operation.largest_operand = static_cast<float>(operation.operands.get(Field::activation, 0, 1));
-  operation.element_function = operation.type == DType::f32   ? each_row<estimate<uint32_t, DType::f32, 24>>
-                               : operation.type == DType::f16 ? each_row<estimate<uint16_t, DType::f16, 11>>
-                                                              : each_row<estimate<uint16_t, DType::bf16, 8>>;
+  operation.element_function =
+      operation.type == DType::f32   ? each_row<estimate<uint32_t, DType::f32, 24>>
+      : operation.type == DType::f16 ? each_row<estimate<uint16_t, DType::f16, 11>>
+                                     : each_row<estimate<uint16_t, DType::bf16, 8>>;
 }
 
 }  // namespace npusim

@@ -131,7 +131,7 @@ class Decoder {
       other.choice =
           choose("control register", word(name), {kControlNames.begin(), kControlNames.end()});
     } else if (instruction.opcode == Opcode::trap || instruction.opcode == Opcode::warn ||
- instruction.opcode == Opcode::error) {
+               instruction.opcode == Opcode::error) {
       other.choice = static_cast<int>(parse_finding_kind(word(0)));
     } else if (instruction.opcode == Opcode::core_barrier) {
       other.choice = choose("barrier scope", word(0),

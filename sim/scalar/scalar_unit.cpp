@@ -94,12 +94,15 @@ void ScalarUnit::set_result(const Instruction& instruction, uint64_t computed) {
     const bool gives_float = is_float(instruction.type) && !row.has(Trait::compares);
     const bool gives_integer = !gives_float && row.has(Trait::converts);
     const std::array both{to_double(source, registers_[op.a]), to_double(source, registers_[op.b])};
-    const double value = gives_float ? to_double(instruction.type, computed) : gives_integer ? both[0] : 0;
+    const double value = gives_float     ? to_double(instruction.type, computed)
+                         : gives_integer ? both[0]
+                                         : 0;
     const auto operands = std::span(both).first(row.operands.size() - 1);
     core_.made_not_finite = core_.made_not_finite || makes_not_finite(value, operands);
     if (const auto& tracer = core_.definedness.not_finite();
         tracer && !row.has(Trait::moves_bits)) {
-      taint = tracer->scalar_result(pc_, value, gives_integer || result != computed, operands, taint);
+      taint =
+          tracer->scalar_result(pc_, value, gives_integer || result != computed, operands, taint);
     }
   }
   set(op.d, result, taint);

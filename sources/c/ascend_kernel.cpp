@@ -71,11 +71,13 @@ void check_tiling_key(std::optional<uint64_t> given, const std::vector<std::stri
   for (const std::string& text : tested) {
     char* end = nullptr;
     const uint64_t number = std::strtoull(text.c_str(), &end, 0);
-    const bool is_number = std::string_view(end).find_first_not_of("uUlL ") == std::string_view::npos;
+    const bool is_number =
+        std::string_view(end).find_first_not_of("uUlL ") == std::string_view::npos;
     has_names = has_names || !is_number;
     is_tested = is_tested || (is_number && number == key);
   }
-  const std::string cause = fmt::format("the tiling key is {}, and the kernel tests for {}", key, fmt::join(tested, ", "));
+  const std::string cause = fmt::format("the tiling key is {}, and the kernel tests for {}", key,
+                                        fmt::join(tested, ", "));
   if (!tested.empty() && (!given || !is_tested)) {
     notes.push_back(cause + "; -p tiling_key= sets it");
   }
@@ -87,17 +89,21 @@ void check_tiling_key(std::optional<uint64_t> given, const std::vector<std::stri
     if (!is_bound(program.buffers[id].role)) {
       continue;
     }
-    if (const edit::Usage usage = edit::usage_of(program, Operand::address(id)); usage.written || usage.escapes) {
+    if (const edit::Usage usage = edit::usage_of(program, Operand::address(id));
+        usage.written || usage.escapes) {
       return;
     }
   }
   if (std::ranges::any_of(program.buffers, is_returned, &Buffer::role)) {
-    const std::string message = "the kernel stores nothing: " + cause +
-                                "\nhint: add a branch for this key, or have the tiling function set another";
+    const std::string message =
+        "the kernel stores nothing: " + cause +
+        "\nhint: add a branch for this key, or have the tiling function set another";
     program.instructions = {{.opcode = Opcode::trap,
                              .operands = {Operand::string(program.intern("unwritten-output")),
                                           Operand::string(program.intern(message))},
-                             .location = program.instructions.empty() ? Location{} : program.instructions.back().location}};
+                             .location = program.instructions.empty()
+                                             ? Location{}
+                                             : program.instructions.back().location}};
   }
 }
 

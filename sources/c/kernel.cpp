@@ -25,17 +25,22 @@ void refuse_extensions(Program& program, const Chip& chip) {
   edit::expand(program.instructions, [&](const Instruction& call) -> std::optional<edit::Code> {
     const InstructionInfo& row = info(call.opcode);
     const auto lacks = [&](DType type, Field chosen_by) {
-      return call.find(chosen_by) == nullptr && chip.support(call.opcode, type) == Support::extension;
+      return call.find(chosen_by) == nullptr &&
+             chip.support(call.opcode, type) == Support::extension;
     };
     const bool lacks_result = lacks(call.type, Field::type);
-    if (!row.is_operation() || !(lacks_result || (row.has_source_type() && lacks(call.source_type, Field::source_type)))) {
+    if (!row.is_operation() ||
+        !(lacks_result || (row.has_source_type() && lacks(call.source_type, Field::source_type)))) {
       return std::nullopt;
     }
-    const auto text = [&](const std::string& words) { return Operand::string(program.intern(words)); };
+    const auto text = [&](const std::string& words) {
+      return Operand::string(program.intern(words));
+    };
     const std::string message = fmt::format("the chip {} lacks {} for {}", chip.name, row.mnemonic,
                                             name_of(lacks_result ? call.type : call.source_type));
     return edit::Code{{.opcode = Opcode::error,
-                       .operands = {text("unsupported"), text("use a type or a chip that has the call"), text(message)},
+                       .operands = {text("unsupported"),
+                                    text("use a type or a chip that has the call"), text(message)},
                        .location = call.location},
                       call};
   });

@@ -222,14 +222,16 @@ class Workshop {
           }
           const Words& precompiled = precompile();
           const bool exposes = source_.exposes_unset && !is_ours;
-          Built built = compile(output,
+          Built built = compile(
+              output,
               concatenated({{"-include-pch", folder_ / "prelude.pch", "-I", folder_ / "vendor",
                              "-I", folder_ / "generated", "-idirafter", folder_ / "fallback"},
                             is_ours ? Words{} : source_.options,
                             exposes ? Words{"-emit-llvm"} : Words{},
                             {"-x", "c++", path}}));
           if (exposes) {
-            const Outcome rewritten = run_process({compiler_folder() + "/npusim-cc", "--expose-unset", folder_ / output});
+            const Outcome rewritten =
+                run_process({compiler_folder() + "/npusim-cc", "--expose-unset", folder_ / output});
             succeed(rewritten);
             built.answer = compile(output, {write(output + ".bc", rewritten.output)}).answer;
           }

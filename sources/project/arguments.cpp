@@ -61,7 +61,9 @@ void read_fields(const std::vector<frontends::Member>& members, const Target& ta
     const DType type = parse_dtype(member.type);
     const std::string parameter = "tiling." + member.name;
     const int64_t size = member.count * size_of(type);
-    const auto is_inside = [&](int64_t at) { return at >= member.offset && at < member.offset + size; };
+    const auto is_inside = [&](int64_t at) {
+      return at >= member.offset && at < member.offset + size;
+    };
     if (const std::string* text = find_parameter(target.parameters, parameter)) {
       std::erase_if(contents.undefined, is_inside);
       std::vector<std::byte> bytes = at_place(fmt::format("parameter '{}'", parameter), [&] {
@@ -75,9 +77,12 @@ void read_fields(const std::vector<frontends::Member>& members, const Target& ta
       data.resize(std::max(std::ssize(data), member.offset + size));
       std::ranges::copy(bytes, data.begin() + member.offset);
     }
-    if (const auto first = std::ranges::find_if(contents.undefined, is_inside); first != contents.undefined.end()) {
-      lowered.notes.push_back(fmt::format(
-          "{} is undefined from byte {} of 'tiling': the host code takes it from a variable that it never sets", parameter, *first));
+    if (const auto first = std::ranges::find_if(contents.undefined, is_inside);
+        first != contents.undefined.end()) {
+      lowered.notes.push_back(
+          fmt::format("{} is undefined from byte {} of 'tiling': the host code takes it from a "
+                      "variable that it never sets",
+                      parameter, *first));
     }
     std::vector<std::string> values;
     for (int64_t at = member.offset;
@@ -149,7 +154,8 @@ void pass_arguments(const OperatorCall& posed, const HostTiling& host, const Tar
                     "GetLibApiWorkSpaceSize()",
                     host.workspace_bytes));
   }
-  Buffer contents = constant("tiling", mapped(host.data, [](uint8_t byte) { return std::byte{byte}; }), 0);
+  Buffer contents =
+      constant("tiling", mapped(host.data, [](uint8_t byte) { return std::byte{byte}; }), 0);
   contents.undefined = host.undefined;
   const frontends::Parameter& record = kernel.parameters.back();
   read_fields(record.members.empty() ? host.members : record.members, target, contents, lowered,

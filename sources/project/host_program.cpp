@@ -32,7 +32,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegisteredTiling, owner, name, structs, membe
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TemplateParameter, name, kind, bits, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, operators, tilings, template_parameters, instances)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTensor, type, shape)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTiling, key, blocks, workspace_bytes, fills_outputs, data, undefined)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostTiling, key, blocks, workspace_bytes, fills_outputs, data,
+                                   undefined)
 
 namespace {
 
@@ -146,12 +147,14 @@ nlohmann::json ask_with_fillings(const host::Executable& program, const char* st
     if (const std::string changed = difference(answer, other); !changed.empty()) {
       for (uint64_t harmless = 0; filling.end - harmless > 1;) {
         const uint64_t middle = std::midpoint(harmless, filling.end);
-        const bool is_same = difference(answer, run(program, step, call, {filling.value, middle}).answer).empty();
+        const bool is_same =
+            difference(answer, run(program, step, call, {filling.value, middle}).answer).empty();
         (is_same ? harmless : filling.end) = middle;
       }
       filling.stops = true;
       host::Crash place = run(program, step, call, filling).crash.value_or(host::Crash{});
-      place.cause = fmt::format("reads a variable or object from here before it is set, which decides its {}", changed);
+      place.cause = fmt::format(
+          "reads a variable or object from here before it is set, which decides its {}", changed);
       throw InputError(place.describe(subject));
     }
     for (size_t at = 0; at < data.size(); ++at) {
@@ -218,7 +221,8 @@ Description HostProgram::describe(const std::string& platform) const {
 }
 
 std::vector<HostTensor> HostProgram::infer_types(const HostCall& call, std::string& printed) const {
-  return ask_with_fillings(program_, "types", "the type inference of " + call.type, call, printed).at("outputs");
+  return ask_with_fillings(program_, "types", "the type inference of " + call.type, call, printed)
+      .at("outputs");
 }
 
 std::vector<HostTensor> HostProgram::infer_shapes(const HostCall& call,
@@ -228,7 +232,8 @@ std::vector<HostTensor> HostProgram::infer_shapes(const HostCall& call,
 }
 
 HostTiling HostProgram::tile(const HostCall& call, std::string& printed) const {
-  return ask_with_fillings(program_, "tiling", "the tiling function of " + call.type, call, printed);
+  return ask_with_fillings(program_, "tiling", "the tiling function of " + call.type, call,
+                           printed);
 }
 
 }  // namespace npusim::sources::project

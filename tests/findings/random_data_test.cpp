@@ -80,8 +80,9 @@ TEST_CASE("an output that changes with what lay in unwritten memory is reported"
     const auto copy = [&](const std::string& to, const std::string& from, int bytes) {
       return fmt::format(fmt::runtime(target.copy), to, from, bytes) + "\nbarrier all\n";
     };
-    std::string head = fmt::format(".input x u8 {0}\n.input junk u8 {0}\n.workspace w u8 64\n.buffer a {1} 0 {0}\n",
-                                   kAreas * kAreaBytes, target.memory);
+    std::string head = fmt::format(
+        ".input x u8 {0}\n.input junk u8 {0}\n.workspace w u8 64\n.buffer a {1} 0 {0}\n",
+        kAreas * kAreaBytes, target.memory);
     std::array<std::string, kAreas> areas;
     std::string body;
     for (int area = 0; area < kAreas; ++area) {

@@ -225,7 +225,8 @@ TEST_CASE("state-misuse is reported exactly where a kernel depends on, or harms,
         changed[name] = changes * program.emit(fmt::format("set_control {}, {}", name, changes));
       } else if (program.pick(3) != 0) {
         changed[name] = changes * program.emit(fmt::format("set_mask -1, {}", changes - 1));
-      } else if (const int line = program.emit("get_control %low, mask_low"); !changed.contains(name)) {
+      } else if (const int line = program.emit("get_control %low, mask_low");
+                 !changed.contains(name)) {
         expected.insert(line);
       }
     }

@@ -366,7 +366,9 @@ def test_an_activation_is_an_estimate_unless_the_chip_is_told_otherwise(kernels,
     x[7] = -x[7]
     assert kernels.bang(UNARY, *macros, x=x, y=None, exit=1).faults == [("operand-range", 4)]
     kernels.bang(UNARY, *macros, "--chip", "mlu370", x=x, y=None)
-    run = kernels.bang(UNARY, *macros, "-p", "chip.numbers.estimates_activations=false", x=x, y=None)
+    run = kernels.bang(
+        UNARY, *macros, "-p", "chip.numbers.estimates_activations=false", x=x, y=None
+    )
     assert (run.y == 1 / x).all() and not any("estimate" in note for note in run["notes"])
 
 

@@ -57,16 +57,16 @@ def test_an_unset_value_is_found(kernels, declared, setting, two):
 
 
 # Each gives the sum of `count` ones, unless it adds one element more than it has set.
-SUM = "for (int i = 0; i < count; ++i) v[i] = 1; for (int i = 0; i < count + more; ++i) sum += v[i];"
+SUM = (
+    "for (int i = 0; i < count; ++i) v[i] = 1; for (int i = 0; i < count + more; ++i) sum += v[i];"
+)
 REUSED = {
-    "trip": "for (int count = 3; count > 1; --count) { float v[4]; int more = MORE; SUM }",
-    "large": "for (int count = 3; count > 1; --count) { float v[999]; int more = MORE; SUM }",
-    "member": "for (int count = 3; count > 1; --count) { Row r; auto& v = r.v; int more = MORE; SUM }",
-    "variable length": (
-        "for (int count = 3; count > 1; --count) { float v[4 + taskId]; int more = MORE; SUM }"
-    ),
-    "call": "for (int count = 3; count > 1; --count) sum += called(count + taskId, MORE, 0);",
-    "recursion": "for (int count = 3; count > 1; --count) sum += called(count, MORE, taskDim);",
+    "trip": "float v[4]; SUM",
+    "large": "float v[999]; SUM",
+    "member": "Row r; auto& v = r.v; SUM",
+    "variable length": "float v[4 + taskId]; SUM",
+    "call": "sum += called(count + taskId, more, 0);",
+    "recursion": "sum += called(count, more, taskDim);",
 }
 
 
@@ -74,7 +74,6 @@ REUSED = {
 def test_an_array_keeps_nothing_from_an_earlier_trip_or_call(kernels, body):
     source = f"""
         #define SUM {SUM}
-        #define MORE (count == 2 ? extra : 0)
         struct Row {{ char tag; float v[4]; }};
         __attribute__((noinline)) float called(int count, int more, int depth) {{
           float v[4], sum = 0;
@@ -83,12 +82,12 @@ def test_an_array_keeps_nothing_from_an_earlier_trip_or_call(kernels, body):
         }}
         __mlu_entry__ void Kernel(float *y, int extra) {{
           float sum = 0;
-          {body}
+          for (int count = 3, more = 0; count > 1; --count, more = extra) {{ {body} }}
           *y = sum;
         }}
     """
     assert kernels.bang(source, y=("float32", 1), extra=0).y == 3 + 2
-    assert kernels.bang(source, y=("float32", 1), extra=1, exit=1).faults == [("uninitialized", 12)]
+    assert kernels.bang(source, y=("float32", 1), extra=1, exit=1).faults == [("uninitialized", 11)]
 
 
 def test_an_array_that_is_declared_once_or_filled_needs_no_instruction(kernels, cli):

@@ -80,7 +80,11 @@ class Call {
  public:
   __NPUSIM_CALL explicit Call(const char* name) : name(name) {}
   __NPUSIM_CALL Call(const char* name, const LocalTensor<uint8_t>& space)
-      : name(name), bytes(space.GetSize()), rest_(space), start_(space.address_.bufferAddr), address_(space.GetPhyAddr()) {}
+      : name(name),
+        bytes(space.GetSize()),
+        rest_(space),
+        start_(space.address_.bufferAddr),
+        address_(space.GetPhyAddr()) {}
   __NPUSIM_CALL ~Call() {
     __npusim("forget", address_, used_);
     set_mask_norm();
@@ -126,14 +130,18 @@ class Call {
   }
   template <Overlap overlap = Overlap::forbidden>
   __NPUSIM_CALL void RequireApart(const Used& dst, const Used& src) const {
-    if (unlikely(dst.begin < src.end && src.begin < dst.end && (overlap != Overlap::onlyInPlace || dst.begin != src.begin))) {
-      __npusim(overlap == Overlap::asOnCard ? "warn buffer-overlap" : "error buffer-overlap", "give it a tensor of its own",
-               "the destination of %s overlaps a source, which the vendor's call does not allow", name);
+    if (unlikely(dst.begin < src.end && src.begin < dst.end &&
+                 (overlap != Overlap::onlyInPlace || dst.begin != src.begin))) {
+      __npusim(overlap == Overlap::asOnCard ? "warn buffer-overlap" : "error buffer-overlap",
+               "give it a tensor of its own",
+               "the destination of %s overlaps a source, which the vendor's call does not allow",
+               name);
     }
   }
   /// With isReuseSource, a card computes in the source of a call of float.
   template <bool isReuseSource, class T>
-  __NPUSIM_CALL void Spoil(const LocalTensor<T>& src, const LocalTensor<T>& dst, int64_t count) const {
+  __NPUSIM_CALL void Spoil(const LocalTensor<T>& src, const LocalTensor<T>& dst,
+                           int64_t count) const {
     if (isReuseSource && kIsAny<T, float> && src.address_.bufferAddr != dst.address_.bufferAddr) {
       __npusim("forget", src.GetPhyAddr(), BytesOf<T>(count));
     }

@@ -65,7 +65,9 @@ __NPUSIM_CALL void Evaluate(Call& call, const F& formula, uint32_t count, const 
   if constexpr (F::kInPlace == InPlace::fails || (F::kInPlace != InPlace::works && !kConverts)) {
     const auto check = [&](const auto& source) __NPUSIM_LAMBDA {
       if constexpr (std::is_class_v<std::decay_t<decltype(source)>>) {
-        call.RequireApart<F::kInPlace == InPlace::dependsOnValues ? Overlap::asOnCard : Overlap::forbidden>({dst, count}, {source, count});
+        call.RequireApart<F::kInPlace == InPlace::dependsOnValues ? Overlap::asOnCard
+                                                                  : Overlap::forbidden>(
+            {dst, count}, {source, count});
       }
     };
     check(src0);

@@ -175,11 +175,13 @@ __NPUSIM_CALL void CheckWeights(Call& call, const Used& dst, const LocalTensor<U
 enum class Second { variance, inverseDeviation };
 
 /// `fetch` gives the rows to normalise.
-template <Second second, bool hasGamma, bool hasBeta, Overlap overlap, class T, class S, class U, class Fetch>
+template <Second second, bool hasGamma, bool hasBeta, Overlap overlap, class T, class S, class U,
+          class Fetch>
 __NPUSIM_CALL void NormalizeLayer(Call& call, const NormShape& shape, uint32_t tiled,
                                   const LocalTensor<T>& dst, const LocalTensor<S>& outMean,
-                                  const LocalTensor<S>& outSecond, const LocalTensor<T>& src, const LocalTensor<U>& gamma,
-                                  const LocalTensor<U>& beta, float epsilon, Fetch fetch) {
+                                  const LocalTensor<S>& outSecond, const LocalTensor<T>& src,
+                                  const LocalTensor<U>& gamma, const LocalTensor<U>& beta,
+                                  float epsilon, Fetch fetch) {
   const Used source{src, shape.rows * shape.pitch}, result{dst, shape.rows * shape.pitch};
   call.RequireApart<overlap>(result, source);
   call.RequireApart({outMean, shape.rows}, source);
@@ -247,7 +249,8 @@ template <class T>
 __NPUSIM_CALL void NormalizeRms(Call& call, const LocalTensor<T>& dst, const LocalTensor<T>& src,
                                 const LocalTensor<T>& gamma, float epsilon,
                                 const RmsNormTiling& tiling) {
-  CheckWeights<true, false>(call, {dst, tiling.bLength * tiling.sLength * tiling.hLength}, gamma, gamma, tiling.originalHLength);
+  CheckWeights<true, false>(call, {dst, tiling.bLength * tiling.sLength * tiling.hLength}, gamma,
+                            gamma, tiling.originalHLength);
   call.Require(sizes::RmsNorm(tiling.mainBsLength, tiling.hLength, sizeof(T)));
   ForNormRows<T>(call, TiledShape(tiling), tiling.mainBsLength, 1, kNormRooms<T>,
                  [&](const NormRows& part) __NPUSIM_LAMBDA {

@@ -26,10 +26,12 @@ struct RA {};
 namespace detail::lib {
 
 template <class T, class Params>
-__NPUSIM_CALL Rows<T> RowsOf(const Call& call, const LocalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) {
+__NPUSIM_CALL Rows<T> RowsOf(const Call& call, const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                             const Params& params) {
   call.RequireBlocks<Floats<T>>(params.inner, "inner");
   call.RequireThat(params.n - 1 < params.inner, "an n of 1 to inner");
-  call.RequireApart<Overlap::onlyInPlace>({dst, params.outter}, {src, (params.outter - 1) * params.inner + params.n});
+  call.RequireApart<Overlap::onlyInPlace>({dst, params.outter},
+                                          {src, (params.outter - 1) * params.inner + params.n});
   return {src.Pointer(), params.n, params.outter, params.inner};
 }
 

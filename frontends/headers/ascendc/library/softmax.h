@@ -205,7 +205,8 @@ __NPUSIM_CALL void PlainSoftmax(Call& call, const LocalTensor<T>& dst, const Out
                                 const SoftMaxShapeInfo& given) {
   const SoftMaxShapeInfo shape = SoftmaxShape(call, src, given);
   call.NoteOperands(sum, max);
-  call.RequireApart<takesLog ? Overlap::forbidden : Overlap::onlyInPlace>({dst, shape.srcM * shape.srcK}, {src, shape.srcM * shape.srcK});
+  call.RequireApart<takesLog ? Overlap::forbidden : Overlap::onlyInPlace>(
+      {dst, shape.srcM * shape.srcK}, {src, shape.srcM * shape.srcK});
   ForSoftmaxRows<isNz>(call, shape, tiling, sizes::SoftMaxRow(shape.srcK, statisticSize),
                        RowRoom<T, isNz>(shape), [&](const auto& part) __NPUSIM_LAMBDA {
                          const Rows<float> x = part.Load(src), y = part.Home(dst);

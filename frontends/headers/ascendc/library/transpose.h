@@ -104,7 +104,8 @@ __NPUSIM_CALL void TransposeByType(Call& call, T* dst, T* src, TransposeType typ
 
 /// Between NCDHW, whose planes are padded to whole blocks, and a format with 16 channels innermost.
 template <const TransDataConfig& config, class T, class Shape>
-__NPUSIM_CALL void ChangeFormat(Call& call, const LocalTensor<T>& planarTensor, const LocalTensor<T>& packedTensor, const Shape& shape) {
+__NPUSIM_CALL void ChangeFormat(Call& call, const LocalTensor<T>& planarTensor,
+                                const LocalTensor<T>& packedTensor, const Shape& shape) {
   T *const planar = planarTensor.Pointer(), *const packed = packedTensor.Pointer();
   constexpr bool kPacks = config.srcFormat == DataFormat::NCDHW;
   constexpr DataFormat kFormat = kPacks ? config.dstFormat : config.srcFormat;
@@ -118,7 +119,8 @@ __NPUSIM_CALL void ChangeFormat(Call& call, const LocalTensor<T>& planarTensor, 
                 plane = sizes::Rounded(pixels, 16);
   const int64_t groups = sizes::Parts(channels, 16), allImages = sizes::Rounded(images, 16);
   const int64_t pitch = kIsFractal ? 16 * allImages : 16;
-  call.RequireApart({planarTensor, images * channels * depth * plane}, {packedTensor, (kIsFractal ? 1 : images) * depth * groups * pixels * pitch});
+  call.RequireApart({planarTensor, images * channels * depth * plane},
+                    {packedTensor, (kIsFractal ? 1 : images) * depth * groups * pixels * pitch});
   call.Require(sizes::TransData(config, images, channels, depth, pixels));
   // What only one side has is read from a plane of zeros, or written to spare room.
   T *const zeros = call.Take<T>(kPacks ? plane : 0), *const spare = call.Take<T>(0);

@@ -108,9 +108,9 @@ __NPUSIM_CALL void CombineLanes(Call& call, float* outMean, float* outVariance, 
       (__NPUSIM_WELFORD_OPERANDS(float) __VA_OPT__(, ) __VA_ARGS__),                              \
       (const WelfordFinalizePara& para),                                                          \
       static_assert(!config.isCorrection, "isCorrection is for later chips");                     \
-      call.NoteOperands(mean, variance, inMean, inVariance); \
-      call.RequireApart({mean, 1}, {inMean, para.abLength}); \
-      call.RequireApart({variance, 1}, {inVariance, para.abLength}); \
+      call.NoteOperands(mean, variance, inMean, inVariance);                                      \
+      call.RequireApart({mean, 1}, {inMean, para.abLength});                                      \
+      call.RequireApart({variance, 1}, {inVariance, para.abLength});                              \
       CombineLanes(call, __NPUSIM_WELFORD_POINTERS, counts, para))
 
 // clang-format off

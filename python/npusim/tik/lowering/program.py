@@ -45,7 +45,6 @@ def lower(trace: Trace, chip: _core.Chip, cores: int, target: _core.Target) -> P
         if Kind.CUBE in kinds:
             parts[0].builder.set_kind("cube")
     programs = [_finished(part, statements) for part in parts]
-    notes += dict.fromkeys(note for part in parts for note in part.notes.values())
     read = {scalar for part in parts for scalar in part.live}
     unread = [scalar.name for scalar in trace.input_scalars if scalar not in read]
     return Product(_core.join_kinds(*programs) if programs[1:] else programs[0], notes, unread)
