@@ -1,4 +1,4 @@
-"""Times whole commands and Python calls, and how time and memory grow with the job."""
+"""Times whole commands, and how time and memory grow with the job."""
 
 import json
 import os
@@ -9,8 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-
-import npusim
 
 NPUSIM = Path(__file__).resolve().parents[1] / "build" / "npusim"
 
@@ -92,7 +90,7 @@ def files(dtype: str) -> None:
 
 
 def commands() -> None:
-    table("Whole commands and calls", "job", "figure")
+    table("Whole commands", "job", "figure")
     (start,) = best(command("run", "vadd", "--shape", 1024), tries=50)
     print(f"| `npusim run vadd --shape 1024` | {start * 1e3:.1f} ms |")
     files("float16")
@@ -101,9 +99,6 @@ def commands() -> None:
     print(f"| 8192x8192 float16 on 48 cores | {simulated:.3f} s; {whole:.2f} s as a command |")
     peak = measure("vadd", "--shape", 160_000_000)[2]
     print(f"| memory beyond the tensors, 160M elements | {peak - 160e6 * 6 / 2**20:.0f} MB |")
-    tiny = {name: np.ones(16, np.float16) for name in "xy"}
-    (call,) = best(lambda: npusim.run("vadd", inputs=tiny), tries=1000)
-    print(f"| `npusim.run` on 16 elements | {call * 1e6:.0f} us |")
 
 
 def assembly(text: str) -> list[object]:
