@@ -19,6 +19,7 @@ void short_instructions() {
   table("A short add, with its barrier and its loop", {"what changes", "ns"});
   for (const auto& [name, line] : {std::pair{"nothing", "vadd.f32 @d, @a, @a"},
                                    {"addresses", "vadd.f32 %to, %from, %from"},
+                                   {"addresses and mask", "vadd.f32 %to, %from, %from, mask=%mask"},
                                    {"addresses, mask and repeats",
                                     "vadd.f32 %to, %from, %from, mask=%mask, repeat=%repeats"}}) {
     const api::Request request = request_for(fmt::format(R"(.cores 1

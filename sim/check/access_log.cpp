@@ -3,13 +3,42 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 
 namespace npusim {
 namespace {
 
-auto origin_of(const AccessRecord& record) {
-  return std::tuple(record.clock, record.instruction, uint32_t{record.slot},
-                    BufferId{record.buffer}, LockState{record.lock});
+bool have_one_origin(const AccessRecord& a, const AccessRecord& b) {
+  return a.clock == b.clock && a.instruction == b.instruction && a.buffer == b.buffer &&
+         a.slot == b.slot && a.lock == b.lock;
+}
+
+/// By origin, and then by position.
+constexpr auto precedes = [](const AccessRecord& a, const AccessRecord& b) {
+  const auto origin = [](const AccessRecord& record) {
+    return std::tuple(record.clock, record.instruction, uint32_t{record.slot},
+                      BufferId{record.buffer}, LockState{record.lock});
+  };
+  return have_one_origin(a, b) ? std::tie(a.span.start, a.span.length, a.span.count) <
+                                     std::tie(b.span.start, b.span.length, b.span.count)
+                               : origin(a) < origin(b);
+};
+
+/// Drops each record that the last one kept in its bucket `absorbs`, if that has its origin.
+template <size_t kBuckets, class Hash, class Absorbs>
+[[gnu::flatten]] void fold_records(std::vector<AccessRecord>& records, Hash hash, Absorbs absorbs) {
+  std::array<uint32_t, kBuckets> latest{};
+  AccessRecord* const kept = records.data();
+  uint32_t count = 0;
+  for (const AccessRecord& record : records) {
+    uint32_t& index = latest[hash(record) % kBuckets];
+    if (index >= count || !have_one_origin(kept[index], record) ||
+        !absorbs(kept[index].span, record.span)) {
+      index = count;
+      kept[count++] = record;
+    }
+  }
+  records.resize(count);
 }
 
 /// Makes `into` cover exactly the bytes of both, if one span can.
@@ -17,13 +46,12 @@ bool absorb(Span& into, const Span& next) {
   if (into == next) {
     return true;
   }
-  const Span low = into.start <= next.start ? into : next;
-  const Span high = into.start <= next.start ? next : into;
+  const Span& low = into.start <= next.start ? into : next;
+  const Span& high = into.start <= next.start ? next : into;
   const int64_t distance = high.start - low.start;
   if (low.count == high.count && (low.count == 1 || low.stride == high.stride) &&
       distance <= low.length) {
-    into = low;
-    into.length = std::max(low.length, distance + high.length);
+    into = {low.start, std::max(low.length, distance + high.length), low.stride, low.count};
     if (into.count > 1 && into.length >= into.stride) {
       into = Span::of(into.bounds());
     }
@@ -42,6 +70,31 @@ bool absorb(Span& into, const Span& next) {
 
 }  // namespace
 
+[[gnu::noinline]] void AccessLog::grow_by(AccessRecord record) {
+  if (records_.size() == 1) {
+    records_.reserve(kSmallestCompaction / 4);
+  }
+  records_.push_back(record);
+}
+
+bool AccessLog::may_conflict_by_search(int64_t known, Range bounds) {
+  constexpr ptrdiff_t kLongestSearch = 256;
+  const auto newest = records_.rbegin();
+  if (std::ssize(records_) > kLongestSearch && newest[kLongestSearch].clock > known) {
+    return true;
+  }
+  Range found = kNothing;
+  for (auto record = newest; record != records_.rend() && record->clock > known; ++record) {
+    if (record->span.bounds().meets(bounds)) {
+      return true;
+    }
+    found = hull(found, record->span.bounds());
+  }
+  older_ = hull(older_, std::exchange(recent_, found));
+  recent_since_ = known;
+  return false;
+}
+
 void AccessLog::unlock(int64_t known) {
   for (auto record = records_.rbegin(); record != records_.rend() && record->clock > known;
        ++record) {
@@ -51,8 +104,9 @@ void AccessLog::unlock(int64_t known) {
 
 void AccessLog::clear() {
   records_.clear();
-  bounds_ = kNothing;
-  next_compaction_ = kSmallestCompaction;
+  recent_ = older_ = kNothing;
+  recent_since_ = 0;
+  until_compaction_ = kSmallestCompaction;
 }
 
 void AccessLog::compact(std::span<const int64_t> horizons) {
@@ -70,25 +124,17 @@ void AccessLog::compact(std::span<const int64_t> horizons) {
     sort_by_position();
     merge_neighbours();
   }
-  next_compaction_ = std::max(kSmallestCompaction, 3 * records_.size());
+  until_compaction_ =
+      std::max(kSmallestCompaction - std::ssize(records_), 2 * std::ssize(records_));
 }
 
 void AccessLog::merge_neighbours() {
-  std::array<uint32_t, 128> latest{};
-  size_t kept = 0;
-  for (const AccessRecord& record : records_) {
-    uint32_t& index = latest[(record.instruction * 3 + record.slot) % latest.size()];
-    AccessRecord& earlier = records_[index];
-    if (index >= kept || origin_of(earlier) != origin_of(record) ||
-        !absorb(earlier.span, record.span)) {
-      index = kept;
-      records_[kept++] = record;
-    }
-  }
-  records_.resize(kept);
+  fold_records<128>(
+      records_, [](const AccessRecord& record) { return record.instruction * 3 + record.slot; },
+      [](Span& into, const Span& next) { return absorb(into, next); });
 }
 
-void AccessLog::sort_by_position() {
+[[gnu::flatten]] void AccessLog::sort_by_position() {
   // Any two scattered accesses look like a stride; apart, their repeats can be dropped.
   constexpr int64_t kChanceStride = 3;
   for (size_t i = 0, end = records_.size(); i < end; ++i) {
@@ -98,9 +144,21 @@ void AccessLog::sort_by_position() {
       records_.push_back(last);
     }
   }
-  std::ranges::sort(records_, {}, [](const AccessRecord& record) {
-    return std::tuple(origin_of(record), record.span.start, record.span.length, record.span.count);
-  });
+  if (std::ranges::is_sorted(records_, precedes)) {
+    return;
+  }
+  // A loop mostly repeats itself, and repeats are cheaper to drop than to sort.
+  fold_records<1024>(
+      records_,
+      [](const AccessRecord& record) {
+        const uint64_t key = record.span.start * 64 + record.span.length +
+                             (int64_t{record.instruction * 3 + record.slot} << 32);
+        return key * 0x9e3779b97f4a7c15 >> 54;
+      },
+      [](const Span& kept, const Span& next) {
+        return kept.count == 1 && next.count == 1 && kept.run(0) == next.run(0);
+      });
+  std::ranges::sort(records_, precedes);
 }
 
 }  // namespace npusim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -32,12 +33,9 @@ struct AccessRecord {
 class AccessLog {
  public:
   void add(const AccessRecord& record) {
-    if (records_.size() == 1) {
-      records_.reserve(kSmallestCompaction / 4);
-    }
-    records_.push_back(record);
-    bounds_ = {std::min(bounds_.begin, record.span.start),
-               std::max(bounds_.end, record.span.end())};
+    records_.size() != records_.capacity() ? records_.push_back(record) : grow_by(record);
+    --until_compaction_;
+    recent_ = hull(recent_, record.span.bounds());
   }
   /// A loop's access mostly repeats its last one, which then only needs the new clock.
   bool renew(const Span& span, uint32_t instruction, int64_t clock) {
@@ -54,26 +52,37 @@ class AccessLog {
 
   /// Whether anything after `known` could meet `bounds`.
   [[nodiscard]] bool may_conflict(int64_t known, Range bounds) const {
-    return bounds_.meets(bounds) && records_.back().clock > known;
+    return (recent_.meets(bounds) || (known < recent_since_ && older_.meets(bounds))) &&
+           records_.back().clock > known;
   }
+  /// Where that is true, asks each record's own bounds, if few are after `known`. If none meets
+  /// `bounds`, it narrows may_conflict() to them, so that a stream of accesses needs no search.
+  bool may_conflict_by_search(int64_t known, Range bounds);
   [[nodiscard]] const std::vector<AccessRecord>& records() const { return records_; }
 
-  [[nodiscard]] bool wants_compaction() const { return records_.size() >= next_compaction_; }
+  [[nodiscard]] bool wants_compaction() const { return until_compaction_ <= 0; }
   /// Merges an operand's accesses into longer and strided spans. `horizons` lists, in ascending
   /// order, every value of this pipe's clock that anything still knows: accesses with none between
   /// them can never be told apart, so merging those loses nothing.
   void compact(std::span<const int64_t> horizons);
 
  private:
-  static constexpr size_t kSmallestCompaction = 64;
+  static constexpr int64_t kSmallestCompaction = 64;
   static constexpr Range kNothing{INT64_MAX, INT64_MIN};
 
+  static Range hull(Range a, Range b) {
+    return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+  }
+  void grow_by(AccessRecord record);
   void merge_neighbours();
   void sort_by_position();
 
   std::vector<AccessRecord> records_;
-  Range bounds_ = kNothing;
-  size_t next_compaction_ = kSmallestCompaction;
+  /// The bounds of the last record and those after `recent_since_`, and of the others.
+  Range recent_ = kNothing;
+  Range older_ = kNothing;
+  int64_t recent_since_ = 0;
+  int64_t until_compaction_ = kSmallestCompaction;
 };
 
 }  // namespace npusim

@@ -29,7 +29,9 @@ class Clocks {
   void learn(PipeId pipe, const VectorClock& clock) { merge(known_[pipe], clock); }
   /// The pipe's earlier work is done before its own later work, or before another pipe's.
   void complete(PipeId pipe, PipeId before) {
-    learn(before, known_[pipe]);
+    if (before != pipe) {
+      learn(before, known_[pipe]);
+    }
     known_[before][pipe] = now_[pipe];
   }
   void complete_all() { std::fill_n(known_.begin(), pipes_, now_); }

@@ -64,6 +64,10 @@ void for_each_undefined(const View& view, const Reporter& reader, Visit visit) {
   });
 }
 
+[[gnu::noinline]] void forget(const View& view) {
+  for_each_run(view, [&](Range run, int64_t) { view.buffer->region->forget(run); });
+}
+
 [[noreturn]] void stop_at_address(Reporter& reporter, const TaintOrigin& origin) {
   report_undefined(reporter, origin, "an address");
   reporter.stop();
@@ -71,7 +75,7 @@ void for_each_undefined(const View& view, const Reporter& reader, Visit visit) {
 
 }  // namespace
 
-bool DefinednessTracker::is_racy(const Region& region, Range range) const {
+[[gnu::noinline]] bool DefinednessTracker::is_racy(const Region& region, Range range) const {
   bool found = false;
   if (racy_ != nullptr) {
     racy_->for_each(region.index, block_, range, [&](Range) { found = true; });
@@ -81,7 +85,7 @@ bool DefinednessTracker::is_racy(const Region& region, Range range) const {
 
 bool DefinednessTracker::reads_undefined(const View& view) const {
   const Region& region = *view.buffer->region;
-  if (!is_defined(view) || is_racy(region, positions_of(view))) {
+  if (!is_defined(view) || (racy_ != nullptr && is_racy(region, positions_of(view)))) {
     return true;
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
@@ -101,7 +105,8 @@ void DefinednessTracker::append_tainted(std::vector<TaintedBytes>& to, const Liv
   });
 }
 
-void DefinednessTracker::check_sources(const Operation& operation, UndefinedRule rule) {
+[[gnu::flatten]] void DefinednessTracker::check_sources(const Operation& operation,
+                                                        UndefinedRule rule) {
   if (traces_all_ || std::ranges::any_of(operation.all_views(), [&](const View& view) {
         return view.access != Access::write && !is_known_defined(view) && reads_undefined(view);
       })) {
@@ -109,7 +114,7 @@ void DefinednessTracker::check_sources(const Operation& operation, UndefinedRule
   }
 }
 
-void DefinednessTracker::after(const Operation& operation, bool overflowed) {
+[[gnu::flatten]] void DefinednessTracker::after(const Operation& operation, bool overflowed) {
   size_t slot = 0;
   for (const View& view : operation.all_views()) {
     if (view.access != Access::read && (is_tracing_ || !is_known_defined(view))) {
@@ -119,7 +124,7 @@ void DefinednessTracker::after(const Operation& operation, bool overflowed) {
   }
 }
 
-void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
+[[gnu::noinline]] void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
   is_tracing_ = true;
   undefined_.resize(operation.views.size());
   bool reads_any = false;
@@ -189,16 +194,20 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot, b
   const View& view = operation.views[slot];
   Region& region = *view.buffer->region;
   if (view.clobbers) {
-    for_each_run(view, [&](Range run, int64_t) { region.forget(run); });
-    return;
+    return forget(view);
   }
   for (const Span& span : view.spans) {
     define(region, span.shifted(view.position));
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
-  if (!is_tracing_) {
-    return;
+  if (is_tracing_) {
+    taint_results(operation, slot, overflowed);
   }
+}
+
+[[gnu::noinline]] void DefinednessTracker::taint_results(const Operation& operation, size_t slot,
+                                                         bool overflowed) {
+  const View& view = operation.views[slot];
   std::vector<TaintedBytes>& results = undefined_[slot];
   if (not_finite_) {
     not_finite_->after(operation, slot, overflowed, results);
@@ -220,7 +229,7 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot, b
       }
     }
     if (!in_run.empty()) {
-      taint(region, in_run);
+      taint(*view.buffer->region, in_run);
     }
   });
 }
@@ -252,6 +261,9 @@ Taint DefinednessTracker::load(const LiveBuffer& buffer, Range range) const {
 }
 
 void DefinednessTracker::store(Region& region, Range range, const Taint& value) const {
+  if (!value) {
+    return;
+  }
   const auto bits_of = [&](int64_t byte) { return static_cast<uint8_t>(value.bits >> (8 * byte)); };
   for (int64_t begin = 0, end = 1; begin < range.size(); begin = end++) {
     while (end < range.size() && bits_of(end) == bits_of(begin)) {

@@ -76,6 +76,7 @@ class DefinednessTracker {
                       int64_t shift) const;
   void trace(const Operation& operation, UndefinedRule rule);
   void mark_results(const Operation& operation, size_t slot, bool overflowed);
+  void taint_results(const Operation& operation, size_t slot, bool overflowed);
   /// The parts ascend, and the bytes between them are defined.
   void taint(Region& region, std::span<TaintedBytes> parts) const;
 

@@ -132,7 +132,7 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
   const Region& region = *view.buffer->region;
   site.epoch = epoch_;
   site.is_plain = view.access == Access::read || !has_history(region);
-  site.rivals.clear();
+  site.rivals = {};
   site.own = nullptr;
   AliasSet* set = sets_[view.buffer->alias_set].get();
   if (set == nullptr) {
@@ -140,14 +140,15 @@ void RaceChecker::check(const Accessor& accessor, const LiveBuffer& buffer, cons
   }
   const Kind kind = kind_of(view.access);
   site.is_plain = site.is_plain && set->conflicting.untouched();
-  site.own = !region.is_shared() && view.spans.size() == 1 ? set->find(kind, pipe) : nullptr;
-  for (const Log& log : set->logs) {
-    if (!log.rivals(kind, pipe)) {
-      continue;
-    }
-    site.is_plain = site.is_plain && site.rivals.size() < site.rivals.capacity();
-    if (site.is_plain) {
-      site.rivals.push_back(&log);
+  site.own = kind != Kind::atomic && !has_history(region) ? set->find(kind, pipe) : nullptr;
+  site.renews = !region.is_shared() && view.spans.size() == 1;
+  size_t rivals = 0;
+  for (Log& log : set->logs) {
+    if (log.rivals(kind, pipe)) {
+      site.is_plain = site.is_plain && rivals + 1 < site.rivals.size();
+      if (site.is_plain) {
+        site.rivals[rivals++] = &log;
+      }
     }
   }
 }
@@ -195,8 +196,8 @@ std::vector<AccessRecord> RaceChecker::writes_in_flight(const LiveBuffer& buffer
 }
 
 /// Atomics commute only if they are of one operation and type.
-void RaceChecker::check_atomic(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
-                               uint32_t mode) {
+[[gnu::noinline]] void RaceChecker::check_atomic(const Accessor& accessor, const LiveBuffer& buffer,
+                                                 const Span& span, uint32_t mode) {
   for_each_unordered(accessor, buffer, span, Kind::read,
                      [&](const AccessRecord& rival, PipeId pipe, Kind kind) {
                        const Range shared = first_overlap(rival.span, span);
@@ -208,11 +209,16 @@ void RaceChecker::check_atomic(const Accessor& accessor, const LiveBuffer& buffe
                      });
 }
 
-void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
-                         Access access, uint32_t slot) {
+[[gnu::noinline]] void RaceChecker::compact(Log& log) {
+  if (!(deferring_ && log.pipe == kScalarPipe)) {
+    log.compact(clocks_.horizons(log.pipe));
+  }
+}
+
+[[gnu::flatten]] void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer,
+                                          const Span& span, Access access, uint32_t slot) {
   Region& region = *buffer.region;
-  // What lies outside a tensor is padding, or was reported, and belongs to nobody.
-  if (!span.bounds().meets(region.extent())) {
+  if (!belongs_to(buffer, span)) {
     return;
   }
   const auto& set = sets_[buffer.alias_set];
@@ -224,12 +230,9 @@ void RaceChecker::record(const Accessor& accessor, const LiveBuffer& buffer, con
   if (access == Access::atomic && !std::has_single_bit(set->atomic_modes |= uint64_t{1} << slot)) {
     check_atomic(accessor, buffer, span, slot);
   }
-  log.newest = clocks_.now(accessor.pipe);
-  if (log.wants_compaction() && !(deferring_ && accessor.pipe == kScalarPipe)) {
-    log.compact(clocks_.horizons(accessor.pipe));
-  }
-  log.add(AccessRecord{span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot,
-                       locked_ && region.is_shared() ? LockState::held : LockState::none});
+  append(log, buffer,
+         AccessRecord{span, clocks_.now(accessor.pipe), accessor.instruction, buffer.id, slot,
+                      locked_ && region.is_shared() ? LockState::held : LockState::none});
   if (access != Access::read && has_history(region)) {
     writes_[&region].written.add(span);
   }

@@ -2,8 +2,8 @@
 
 // Finds accesses of one core that nothing orders.
 
+#include <array>
 #include <boost/container/small_vector.hpp>
-#include <boost/container/static_vector.hpp>
 #include <memory>
 #include <vector>
 
@@ -50,9 +50,12 @@ class RaceChecker {
     uint64_t epoch = 0;
     /// Whether nothing but `rivals` can give it a finding.
     bool is_plain = false;
-    boost::container::static_vector<const Log*, 6> rivals;
-    /// The log whose last record it may repeat, if any.
+    /// Whether a repeat of its log's last record may stand for both.
+    bool renews = false;
+    /// Its log, if that exists and is all that has to hear of it.
     Log* own = nullptr;
+    /// Up to a null one.
+    std::array<Log*, 7> rivals{};
   };
 
   RaceChecker(const Program& program, const Chip& chip, Clocks& clocks, BufferTable& buffers,
@@ -60,20 +63,21 @@ class RaceChecker {
 
   /// Call before an access takes effect. Overlapping writes are judged by settle().
   void check(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access);
-  void check(const Accessor& accessor, const View& view, Site& site) {
+  /// `known` is the clock of the accessor's pipe.
+  void check(const Accessor& accessor, const VectorClock& known, const View& view, Site& site) {
     if (site.epoch != epoch_) [[unlikely]] {
       survey(site, view, accessor.pipe);
     }
-    const VectorClock& known = clocks_.known(accessor.pipe);
-    bool follows_all = site.is_plain;
-    for (const Log* log : site.rivals) {
-      if (log->newest > known[log->pipe]) [[unlikely]] {
-        follows_all =
-            follows_all &&
-            !log->may_conflict(known[log->pipe], Range{view.low, view.high}.shifted(view.position));
+    for (Log* const* rival = site.rivals.data(); *rival != nullptr; ++rival) {
+      Log& log = **rival;
+      if (const int64_t since = known[log.pipe]; log.newest > since) [[unlikely]] {
+        const Range bounds = Range{view.low, view.high}.shifted(view.position);
+        if (log.may_conflict(since, bounds) && log.may_conflict_by_search(since, bounds)) {
+          return check_spans(accessor, view);
+        }
       }
     }
-    if (!follows_all) [[unlikely]] {
+    if (!site.is_plain) [[unlikely]] {
       check_spans(accessor, view);
     }
   }
@@ -89,16 +93,23 @@ class RaceChecker {
   std::vector<AccessRecord> writes_in_flight(const LiveBuffer& buffer, Range range);
   void record(const Accessor& accessor, const LiveBuffer& buffer, const Span& span, Access access,
               uint32_t slot);
-  /// False, having done nothing, unless the view needs no record or repeats its log's last one.
-  bool renew(const Accessor& accessor, const View& view, const Site& site) {
-    if (site.own == nullptr || site.epoch != epoch_) {
+  /// The same for all of a view's spans. False, having done nothing, if its site does not suffice.
+  bool record(const Accessor& accessor, int64_t now, const View& view, const Site& site,
+              uint32_t slot) {
+    if (site.own == nullptr || site.epoch != epoch_ || site.own->newest == 0) {
       return view.buffer->region->speculation.is_only_read();
     }
-    const int64_t now = clocks_.now(accessor.pipe);
-    if (!site.own->renew(view.spans.data()->shifted(view.position), accessor.instruction, now)) {
-      return false;
+    Log& log = *site.own;
+    const Span* span = view.spans.data();
+    if (site.renews && log.renew(span->shifted(view.position), accessor.instruction, now)) {
+      log.newest = now;
+      return true;
     }
-    site.own->newest = now;
+    for (const Span* end = span + view.spans.size(); span != end; ++span) {
+      append(log, *view.buffer,
+             AccessRecord{span->shifted(view.position), now, accessor.instruction, view.buffer->id,
+                          slot});
+    }
     return true;
   }
 
@@ -180,9 +191,24 @@ class RaceChecker {
   [[nodiscard]] static bool has_history(const Region& region) {
     return region.is_shared() && !region.speculation.is_active();
   }
+  /// What lies outside a tensor is padding, or was reported, and belongs to nobody.
+  [[nodiscard]] static bool belongs_to(const LiveBuffer& buffer, const Span& span) {
+    return span.bounds().meets(buffer.region->extent());
+  }
   void survey(Site& site, const View& view, PipeId pipe);
   void check_spans(const Accessor& accessor, const View& view);
   Log& add_log(const LiveBuffer& buffer, Kind kind, PipeId pipe);
+  void append(Log& log, const LiveBuffer& buffer, const AccessRecord& record) {
+    if (!belongs_to(buffer, record.span)) [[unlikely]] {
+      return;
+    }
+    log.newest = record.clock;
+    if (log.wants_compaction()) [[unlikely]] {
+      compact(log);
+    }
+    log.add(record);
+  }
+  void compact(Log& log);
   template <class Visit>
   void for_each_unordered(const Accessor& accessor, const LiveBuffer& buffer, const Span& span,
                           Kind kind, Visit visit);

@@ -76,9 +76,9 @@ void Core::step(size_t op_budget) {
   const ThreadedOp* ops = run_.decoded.ops.data();
   const DecodedInstruction* others = run_.decoded.others.data();
   const uint64_t* registers = scalar_.registers();
+  const ThreadedOp* op = ops + scalar_.pc();
   for (auto room = static_cast<int64_t>(op_budget - timeline_.batch().ops.size()); room > 0;
-       --room) {
-    const ThreadedOp* op = ops + scalar_.pc();
+       --room, ++op) {
     if (op->is_threaded()) {
       if (!scalar_.run_fast(step_end - scalar_.executed())) {
         return false;

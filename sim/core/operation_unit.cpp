@@ -7,6 +7,7 @@
 
 #include "sim/check/self_overlap.h"
 #include "sim/core/effort.h"
+#include "sim/view/placing.h"
 
 namespace npusim {
 namespace {
@@ -60,8 +61,8 @@ const Unit& OperationUnit::unit_of(const DecodedInstruction& instruction,
   return unit != nullptr ? *unit : core_.chip.vector_unit();
 }
 
-[[gnu::flatten]] PreparedOperation& OperationUnit::prepare(const DecodedInstruction& instruction,
-                                                           const uint64_t* registers) {
+[[gnu::flatten, gnu::noinline]] PreparedOperation& OperationUnit::prepare(
+    const DecodedInstruction& instruction, const uint64_t* registers) {
   PreparedOperation& prepared = prepared_.find(instruction, registers);
   if (prepared.source == nullptr || !move(prepared, registers)) {
     resolve(prepared, instruction, registers);
@@ -70,15 +71,17 @@ const Unit& OperationUnit::unit_of(const DecodedInstruction& instruction,
 }
 
 bool OperationUnit::move(PreparedOperation& prepared, const uint64_t* registers) {
-  Operation& operation = prepared.operation;
-  const std::span<View> views = operation.all_views();
+  for (const auto& [operand, leader, distance] : prepared.followers) {
+    if (registers[operand] - registers[leader] != distance) {
+      return false;
+    }
+  }
+  const std::span<View> views = prepared.operation.all_views();
   const bool buffers_moved = prepared.generation != core_.buffers.generation();
   prepared.generation = core_.buffers.generation();
   bool moved_on_chip = false;
   // Backwards, so that the destination's global address is the one that stays in the cost.
-  for (unsigned left = buffers_moved ? (1U << views.size()) - 1 : prepared.movers; left != 0;) {
-    const size_t slot = std::bit_width(left) - 1;
-    left ^= 1U << slot;
+  for (size_t slot = views.size(); slot-- > 0;) {
     View& view = views[slot];
     PreparedOperation::Place& place = prepared.places[slot];
     const uint64_t address = registers[place.operand];
@@ -108,11 +111,10 @@ bool OperationUnit::move(PreparedOperation& prepared, const uint64_t* registers)
   return !((moved_on_chip || views[0].memory == kGlobalMemory) && overlaps_anew(prepared));
 }
 
-[[gnu::noinline]] bool OperationUnit::rebind(PreparedOperation& prepared, size_t slot,
-                                             uint64_t address) {
+bool OperationUnit::rebind(PreparedOperation& prepared, size_t slot, uint64_t address) {
   View& view = prepared.operation.views[slot];
   const LiveBuffer* before = view.buffer;
-  if (!core_.resolver.rebind(view, address, prepared.operation.may_change_lanes)) {
+  if (!npusim::rebind(view, core_.buffers, address, prepared.operation.may_change_lanes)) {
     return false;
   }
   const LiveBuffer& buffer = *view.buffer;
@@ -225,67 +227,80 @@ void OperationUnit::read_types(Operation& operation) {
   if (!prepared.family->resolves_each_time && !operation.fits_buffers && operation.elements != 0 &&
       operation.views.size() <= prepared.places.size() &&
       core_.reporter.reports() == earlier_reports) {
-    prepared.source = &instruction;
-    prepared.generation = 0;
-    prepared.placement = CostModel::kNoPlacement;
-    prepared.movers = 0;
-    for (size_t slot = 0; slot < operation.views.size(); ++slot) {
-      const View& view = operation.views[slot];
-      prepared.places[slot] = {instruction.registers[view.operand], 0, 0, 0,
-                               view.address - operation.views[0].address};
-      const bool is_constant =
-          instruction.instruction->operands[view.operand].kind != Operand::Kind::reg;
-      prepared.movers |= is_constant && view.memory != kGlobalMemory ? 0 : 1U << slot;
-    }
-    prepared.settings.clear();
-    for (const Register setting : instruction.variable_settings) {
-      prepared.settings.push_back(registers[setting]);
-    }
+    remember(prepared, instruction, registers);
   }
 }
 
-[[gnu::flatten]] void OperationUnit::execute(PreparedOperation& prepared, int64_t issued) {
+void OperationUnit::remember(PreparedOperation& prepared, const DecodedInstruction& instruction,
+                             const uint64_t* registers) {
+  const std::span<const View> views = prepared.operation.all_views();
+  prepared.source = &instruction;
+  prepared.generation = 0;
+  prepared.placement = CostModel::kNoPlacement;
+  prepared.followers.clear();
+  for (size_t slot = 0; slot < views.size(); ++slot) {
+    const View& view = views[slot];
+    const Register leader = instruction.registers[view.operand];
+    prepared.places[slot] = {leader, 0, 0, 0, view.address - views[0].address};
+    for (const Register operand :
+         std::span(instruction.registers).subspan(view.operand + 1, view.followers)) {
+      prepared.followers.push_back({operand, leader, registers[operand] - registers[leader]});
+    }
+  }
+  prepared.settings.clear();
+  for (const Register setting : instruction.variable_settings) {
+    prepared.settings.push_back({setting, registers[setting]});
+  }
+}
+
+[[gnu::flatten, gnu::noinline]] void OperationUnit::execute(PreparedOperation& prepared,
+                                                            int64_t issued) {
   const Operation& operation = prepared.operation;
+  // Or each store would have the member read again.
+  CoreContext& core = core_;
   if (operation.elements == 0) {
     return;
   }
-  if (core_.most_computed_bytes && leave_undefined(prepared)) [[unlikely]] {
+  if (core.most_computed_bytes && leave_undefined(prepared)) [[unlikely]] {
     return;
   }
   const Accessor accessor{operation.pipe, operation.operands.index(), issued};
-  core_.clocks.tick(operation.pipe);
+  core.clocks.tick(operation.pipe);
+  const VectorClock& known = core.clocks.known(operation.pipe);
   const std::span<const View> views = operation.all_views();
   bool are_known_defined = true;
   RaceChecker::Site* site = prepared.sites.data();
   for (const View& view : views) {
-    core_.races.check(accessor, view, *site++);
+    core.races.check(accessor, known, view, *site++);
     are_known_defined = are_known_defined && DefinednessTracker::is_known_defined(view);
   }
-  if (core_.overlaps.is_active() || core_.cache.is_active()) [[unlikely]] {
+  if (core.overlaps.is_active() || core.cache.is_active()) [[unlikely]] {
     check_overlaps_and_cache(views);
   }
   const bool changes_definedness =
-      core_.definedness.before(operation, prepared.family->spread_undefined, are_known_defined);
-  core_.effort +=
-      core_.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
+      core.definedness.before(operation, prepared.family->spread_undefined, are_known_defined);
+  core.effort +=
+      core.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
 
   const int64_t overflow = prepared.family->run(operation, run_);
-  if (overflow != kNoOverflow && !core_.definedness.is_tainted(operation, overflow)) {
+  if (overflow != kNoOverflow && !core.definedness.is_tainted(operation, overflow)) {
     report_overflow(operation, overflow);
   }
 
   if (changes_definedness) {
-    core_.definedness.after(operation, overflow != kNoOverflow);
+    core.definedness.after(operation, overflow != kNoOverflow);
   }
-  core_.races.settle(accessor);
+  core.races.settle(accessor);
+  const int64_t now = core.clocks.now(operation.pipe);
   site = prepared.sites.data();
+  uint32_t slot = 0;
   for (const View& view : views) {
-    if (!core_.races.renew(accessor, view, *site++)) {
+    if (!core.races.record(accessor, now, view, *site++, slot++)) [[unlikely]] {
       record(accessor, operation, view);
     }
   }
   if (operation.finishes_in_order) [[unlikely]] {
-    core_.clocks.complete(operation.pipe, operation.pipe);
+    core.clocks.complete(operation.pipe, operation.pipe);
   }
 }
 

@@ -32,6 +32,8 @@ class OperationUnit {
   void record(const Accessor& accessor, const Operation& operation, const View& view);
   void resolve(PreparedOperation& prepared, const DecodedInstruction& instruction,
                const uint64_t* registers);
+  void remember(PreparedOperation& prepared, const DecodedInstruction& instruction,
+                const uint64_t* registers);
   void read_types(Operation& operation);
   void check_overlaps_and_cache(std::span<const View> views);
   /// For a run that times only. False if the operation is short enough to compute.

@@ -17,6 +17,9 @@ namespace npusim {
     spare_ = std::make_unique<PreparedOperation>();
   }
   PreparedOperation*& latest = latest_[instruction.ordinal];
+  if (latest != nullptr && latest->next != nullptr && latest->next->fits(instruction, registers)) {
+    return *(latest = latest->next);
+  }
   PreparedOperation* found = spare_.get();
   if (latest != nullptr && !family_of(instruction.opcode).resolves_each_time) {
     uint64_t key = instruction.ordinal;
@@ -30,6 +33,7 @@ namespace npusim {
     } else {
       ++turned_away_;
     }
+    latest->next = found;
   }
   if (!found->fits(instruction, registers)) {
     found->source = nullptr;

@@ -27,6 +27,18 @@ struct PreparedOperation {
     int64_t lead;
   };
 
+  /// A register that a setting came from.
+  struct SettingValue {
+    Register source;
+    uint64_t value;
+  };
+  /// See View::followers.
+  struct Follower {
+    Register operand;
+    Register leader;
+    uint64_t distance;
+  };
+
   /// Spares the zeroing of its views.
   PreparedOperation() {}
 
@@ -34,8 +46,8 @@ struct PreparedOperation {
     if (source != &instruction) {
       return false;
     }
-    for (size_t i = 0; i < settings.size(); ++i) {
-      if (settings[i] != registers[instruction.variable_settings[i]]) {
+    for (const SettingValue& setting : settings) {
+      if (setting.value != registers[setting.source]) {
         return false;
       }
     }
@@ -44,10 +56,11 @@ struct PreparedOperation {
 
   /// Null if it has to be resolved afresh.
   const DecodedInstruction* source = nullptr;
-  boost::container::small_vector<uint64_t, 4> settings;
+  boost::container::small_vector<SettingValue, 4> settings;
+  /// The variant that last came after it, which in a loop mostly does so again.
+  PreparedOperation* next = nullptr;
+  std::vector<Follower> followers;
   std::array<Place, 4> places;
-  /// A bit for each view that can move while its buffer stays.
-  unsigned movers = 0;
   /// By view.
   boost::container::small_vector<RaceChecker::Site, 4> sites;
   /// The buffer table's when the views were placed. No table has generation 0 while it runs.

@@ -6,12 +6,6 @@ namespace npusim {
 namespace {
 
 constexpr uint64_t kAll = ~uint64_t{0};
-constexpr int kWordShift = 6;
-
-/// A bit for each child of 2^shift bytes that the range meets; it lies within one parent.
-uint64_t children(Range range, int shift) {
-  return (kAll << ((range.begin >> shift) & 63)) & (kAll >> (~((range.end - 1) >> shift) & 63));
-}
 
 int64_t next_boundary(int64_t position, int shift) { return ((position >> shift) + 1) << shift; }
 

@@ -22,7 +22,7 @@ class ByteSet {
   /// True until the first add() after a clear().
   [[nodiscard]] bool untouched() const { return groups_.empty(); }
   [[nodiscard]] bool contains(Range range) const {
-    return in_full_page(range) || find<false>(range) >= range.end;
+    return in_full_words(range) || find<false>(range) >= range.end;
   }
   [[nodiscard]] bool meets(Range range) const { return find<true>(range) < range.end; }
   [[nodiscard]] bool contains(const Span& span) const { return first_of<false>(span).empty(); }
@@ -44,6 +44,7 @@ class ByteSet {
   }
 
  private:
+  static constexpr int kWordShift = 6;
   static constexpr int kPageShift = 12;
   static constexpr int kGroupShift = 18;
 
@@ -60,10 +61,22 @@ class ByteSet {
     std::unique_ptr<std::array<Page, 64>> pages;
   };
 
-  [[nodiscard]] bool in_full_page(Range range) const {
-    const auto group = static_cast<uint64_t>(range.begin) >> kGroupShift;
-    return ((range.begin ^ (range.end - 1)) >> kPageShift) == 0 && group < groups_.size() &&
-           ((groups_[group].all >> ((range.begin >> kPageShift) & 63)) & 1) != 0;
+  /// A bit for each child of 2^shift bytes that the range meets; it lies within one parent.
+  static uint64_t children(Range range, int shift) {
+    return (~uint64_t{0} << ((range.begin >> shift) & 63)) &
+           (~uint64_t{0} >> (~((range.end - 1) >> shift) & 63));
+  }
+  /// Whether it lies within one page, and there in words that are wholly in the set.
+  [[nodiscard]] bool in_full_words(Range range) const {
+    const auto index = static_cast<uint64_t>(range.begin) >> kGroupShift;
+    if (((range.begin ^ (range.end - 1)) >> kPageShift) != 0 || index >= groups_.size()) {
+      return false;
+    }
+    const Group& group = groups_[index];
+    const int64_t page = (range.begin >> kPageShift) & 63;
+    return (group.all >> page & 1) != 0 ||
+           ((group.any >> page & 1) != 0 &&
+            (children(range, kWordShift) & ~(*group.pages)[page].all) == 0);
   }
   template <bool kMember>
   [[nodiscard]] Range first_of(const Span& span) const;

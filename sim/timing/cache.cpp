@@ -17,7 +17,7 @@ Cache::Cache(int64_t bytes, int64_t line_bytes)
     : line_shift_(std::countr_zero(static_cast<uint64_t>(line_bytes))),
       free_lines_(bytes / line_bytes) {}
 
-Cache::Outcome Cache::access(int64_t address, const Runs& runs, bool is_write) {
+[[gnu::flatten]] Cache::Outcome Cache::access(int64_t address, const Runs& runs, bool is_write) {
   const bool skips_no_line = runs.stride - runs.length < (int64_t{1} << line_shift_);
   const int64_t length = skips_no_line ? (runs.count - 1) * runs.stride + runs.length : runs.length;
   Outcome outcome;
@@ -43,11 +43,7 @@ int64_t Cache::touch(int64_t first_line, int64_t last_line, bool is_write) {
     const int64_t number = first_line >> kPageShift;
     Recent& slot = recent(number);
     if (slot.number != number) {
-      const auto [position, is_new] = pages_.try_emplace(number);
-      slot = {number, &position->second};
-      if (is_new) {
-        arrivals_.push_back(number);
-      }
+      slot = {number, &page(number)};
     }
     const int64_t last = std::min(last_line, first_line | kLastLineOfPage);
     const uint64_t lines = ~uint64_t{0} >> (kLastLineOfPage - (last - first_line))
@@ -64,7 +60,15 @@ int64_t Cache::touch(int64_t first_line, int64_t last_line, bool is_write) {
 
 Cache::Recent& Cache::recent(int64_t number) { return recent_[hash_slot<kRecentBits>(number)]; }
 
-int64_t Cache::evict_oldest() {
+[[gnu::noinline]] Cache::Page& Cache::page(int64_t number) {
+  const auto [position, is_new] = pages_.try_emplace(number);
+  if (is_new) {
+    arrivals_.push_back(number);
+  }
+  return position->second;
+}
+
+[[gnu::noinline]] int64_t Cache::evict_oldest() {
   if (foreign_lines_ > 0) {
     const int64_t lines = std::min(foreign_lines_, -free_lines_);
     foreign_lines_ -= lines;

@@ -51,6 +51,7 @@ class Cache {
 
   int64_t touch(int64_t first_line, int64_t last_line, bool is_write);
   Recent& recent(int64_t number);
+  Page& page(int64_t number);
   int64_t evict_oldest();
 
   int line_shift_;

@@ -39,7 +39,7 @@ template <bool kListens>
 }
 
 template <bool kListens>
-[[gnu::noinline]] void Scheduler::settle_all() {
+[[gnu::noinline, gnu::flatten]] void Scheduler::settle_all() {
   while (!run_.unsettled.empty()) {
     CoreState& core = cores_[run_.unsettled.back()];
     run_.unsettled.pop_back();

@@ -38,6 +38,8 @@ struct View {
   // Where it is.
   /// The place in the row of the operand that gives its address.
   uint8_t operand = 0;
+  /// How many operands after that one it covers too. It can move only if they all do so alike.
+  uint8_t followers = 0;
   LiveBuffer* buffer = nullptr;
   MemoryId memory = 0;
   /// In its memory.

@@ -6,18 +6,11 @@
 
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
+#include "sim/view/placing.h"
 #include "sim/view/walk.h"
 
 namespace npusim {
 namespace {
-
-void place(View& view, LiveBuffer& buffer, int64_t offset) {
-  view.buffer = &buffer;
-  view.memory = buffer.memory;
-  view.address = buffer.address;
-  view.position = buffer.position;
-  slide(view, offset);
-}
 
 bool is_past_lanes(const View& view) {
   return view.buffer->lane_bytes != 0 && view.position >= view.buffer->region->host_bytes();
@@ -91,29 +84,6 @@ void Resolver::seal(View& view, bool can_overrun) {
   if (!exists || !(can_overrun || is_harmless)) {
     reporter_.stop();
   }
-}
-
-bool Resolver::rebind(View& view, uint64_t address, bool may_change_lane) {
-  LiveBuffer* buffer = buffers_.find(address);
-  if (buffer == nullptr || buffer->memory != view.memory) {
-    return false;
-  }
-  const int64_t offset = offset_of(address);
-  const int64_t lane = buffer->lane_bytes;
-  if (((buffer->address + offset) & (view.alignment - 1)) != 0 ||
-      !buffer->holds(offset, {view.lane_low, view.lane_high}, true)) {
-    return false;
-  }
-  if (const int64_t position = buffer->position + offset;
-      lane != 0 && position / lane != view.position / lane &&
-      !(may_change_lane && buffer->region->on_host(Range{view.low, view.high}.shifted(position)))) {
-    return false;
-  }
-  if (buffer != view.buffer && buffer->region->is_shared()) {
-    buffer->region->admit(view.access);
-  }
-  place(view, *buffer, offset);
-  return true;
 }
 
 void Resolver::require_reach(const Unit& unit, const View& view) {

@@ -33,8 +33,6 @@ class Resolver {
   /// Derives a view's totals from its pieces and checks its bounds. Only then may `host` be read.
   /// An overrun stops the run, unless `can_overrun` and the bytes behind the buffer exist.
   void seal(View& view, bool can_overrun = false);
-  /// Moves a sealed view to another address. False if that needs resolving or reporting afresh.
-  bool rebind(View& view, uint64_t address, bool may_change_lane);
 
   /// Each reports a finding unless the rule holds.
   void require_reach(const Unit& unit, const View& view);

@@ -21,17 +21,6 @@ inline bool is_on_host(const View& view) {
   return view.buffer == nullptr || view.buffer->region->on_host(positions_of(view));
 }
 
-/// Moves a view by `step` bytes within its buffer.
-inline void slide(View& view, int64_t step) {
-  view.address += step;
-  view.position += step;
-  view.defined_in = 0;
-  // As an integer, since the address itself may lie outside the memory although its elements do
-  // not.
-  view.host = reinterpret_cast<std::byte*>(
-      reinterpret_cast<uintptr_t>(view.buffer->region->host()) + view.position);
-}
-
 /// Piece `index` of each of the views.
 JointPiece joint_piece(std::span<const View> views, size_t index);
 

@@ -126,6 +126,37 @@ TEST_CASE("compacting a log keeps each instruction's bytes on their side of each
   }
 }
 
+TEST_CASE("a log never denies a conflict with a record that the accessor does not know of") {
+  Dice dice;
+  int denials = 0;
+  for (int step = 0; step < 30; ++step) {
+    AccessLog log;
+    std::vector<Span> spans;
+    std::vector<int64_t> horizons(2);
+    for (int64_t clock = 1; clock <= 400; ++clock) {
+      if (log.wants_compaction()) {
+        log.compact(horizons);
+      }
+      const Span span = dice(4) == 0 && clock > 1 ? spans.back() : dice.span(1).shifted(dice(9000));
+      spans.push_back(span);
+      if (!log.renew(span, 0, clock)) {
+        log.add(AccessRecord{span, clock, 0, 0, 0});
+      }
+      horizons[1] = std::max(horizons[1], clock - 1 - dice(12));
+      horizons[0] = dice(1 + step) == 0 ? horizons[1] : horizons[0];
+      const int64_t known = horizons[dice(2)];
+      const Range range = Range{0, 32}.shifted(dice(9000));
+      if (!log.may_conflict(known, range) || !log.may_conflict_by_search(known, range)) {
+        ++denials;
+        REQUIRE(std::none_of(spans.begin() + known, spans.end(), [&](const Span& other) {
+          return !first_overlap(other, Span::of(range)).empty();
+        }));
+      }
+    }
+  }
+  CHECK(denials > 1000);
+}
+
 TEST_CASE("a stream of tiles compacts to one record") {
   AccessLog log;
   for (int64_t tile = 0; tile < 1000; ++tile) {

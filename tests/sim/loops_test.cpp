@@ -64,10 +64,18 @@ TEST_CASE("a loop whose masks, lengths and addresses change does what its unroll
       vary("mask", 7, 1, "1");
       vary("count", 2, 1, "1");
       vary("global", 8, 32, "@x");
-      body += std::array{"vmax.f16 %to, %from, @a+7168, mask=%mask, repeat=%count\n",
-                         "vabs.f16 %to, %from, total=%mask\n",
-                         "vcmax.f16 %to, %from, mask=%mask, repeat=%count\n",
-                         "copy.f16 %to, %global, length=%count\n"}[random() % 4];
+      // The rows are evenly spaced, but for a last one that is 0 or 512 bytes further.
+      vary("skew", 1, 512, "480");
+      std::string rows;
+      for (int row = 0; row < 32; ++row) {
+        body += fmt::format("add %row{}, {}, {}\n", row, row < 16 ? "%to" : "%from",
+                            row == 15 + 16 * (line % 2) ? "%skew" : std::to_string(row % 16 * 32));
+        rows += fmt::format("{}%row{}", row == 0 ? "" : ", ", row);
+      }
+      body += std::array<std::string, 5>{
+          "vmax.f16 %to, %from, @a+7168, mask=%mask, repeat=%count\n",
+          "vabs.f16 %to, %from, total=%mask\n", "vcmax.f16 %to, %from, mask=%mask, repeat=%count\n",
+          "copy.f16 %to, %global, length=%count\n", "vnchwconv.f16 " + rows + "\n"}[random() % 5];
       body += std::array{"barrier all\n", "barrier all\n", "barrier v\n"}[random() % 3];
     }
     constexpr int kTurns = 30;

@@ -77,12 +77,13 @@ void add_tile_rows(Setup& setup, size_t side) {
   const int64_t half = setup.size == 1 ? setup.setting(Field::halves, 0, 0, 1, side) * elements : 0;
   const int64_t rows = even ? kTileRows : 1;
   for (int64_t row = 0; row < kTileRows; row += rows) {
-    setup.seal(
-        setup.add(side * kTileRows + row, side == 0 ? Access::write : Access::read, setup.size),
-        {half + (operation.repeats == 1 ? step : 0),
-         3,
-         {operation.repeats, rows, elements},
-         {step, even ? pitch : 0, setup.size}});
+    View& view =
+        setup.add(side * kTileRows + row, side == 0 ? Access::write : Access::read, setup.size);
+    view.followers = static_cast<uint8_t>(rows - 1);
+    setup.seal(view, {half + (operation.repeats == 1 ? step : 0),
+                      3,
+                      {operation.repeats, rows, elements},
+                      {step, even ? pitch : 0, setup.size}});
   }
 }
 
@@ -274,7 +275,7 @@ int64_t run_sequence(Arrays& arrays) {
 const OperationFamily families::kTransposeMatrix =
     family<resolve_transpose_matrix, run_transpose_matrix>();
 const OperationFamily families::kTransposeBlocks =
-    family<resolve_transpose_blocks, run_transpose_blocks>(Resolves::each_time);
+    family<resolve_transpose_blocks, run_transpose_blocks>();
 const OperationFamily families::kCopyLanes = family<resolve_across_lanes, run_move>();
 const OperationFamily families::kTransposeLanes =
     family<resolve_across_lanes, run_transpose_lanes>();
