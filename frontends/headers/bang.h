@@ -12,8 +12,14 @@
 #define __MLU_SRAM_SIZE__ 2048
 #endif
 
-// <cmath> would bring C++17's special functions, which take as long to compile as all the rest.
+// <math.h> would bring C++17's special functions, and glibc's copy of each function for _Float32
+// and its kin. They take longer to compile than all the rest.
 #define _GLIBCXX_BITS_SPECFUN_H 1
+#include <bits/floatn.h>
+#undef __HAVE_FLOAT32
+#undef __HAVE_FLOAT32X
+#undef __HAVE_FLOAT64
+#undef __HAVE_FLOAT64X
 
 #include <assert.h>
 #include <cnrt.h>
@@ -162,7 +168,8 @@ using __bang_same = typename __bang_type<T>::same;
   template <class T>      \
   __NPUSIM_WRAPPER
 
-// Each uses those before it.
+// Each uses those before it. Parts that are compiled only where they are named also list `__bang_`
+// or `__`, to which a macro may paste the rest of a name.
 // clang-format off
 #include <bang_copies.h>
 #include <bang_vector.h>

@@ -20,7 +20,6 @@
 // clang-format on
 #define __BANG_ROUNDS " It rounds as [the suffix](bang.md#rounding) says."
 
-// A macro may paste the rest of a name to `__bang_` or `__`.
 #ifndef __NPUSIM_UNNAMED /* __bang_ __bang_half* __bang_float* __bang_bfloat* __bang_int* */
 __NPUSIM_TOPIC("Conversions of vectors")
 

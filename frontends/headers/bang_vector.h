@@ -31,6 +31,7 @@ __BANG_CALL("1 if `a[i] == 0`, else 0.") void __bang_not(T* to, __BANG_SOURCE a,
   __npusim("veqs type count", to, a, 0, __BANG_TYPE, count);
 }
 
+#ifndef __NPUSIM_UNNAMED /* __bang_ __bang_active* __bang_taylor* */
 #define __BANG_APPROXIMATE \
   "[An estimate](numbers.md#estimates-on-the-mlu) of that function of `a[i]`; `log` is natural."
 #define __BANG_ESTIMATE(name, row, bits, largest)                                         \
@@ -73,6 +74,7 @@ __BANG_TAYLOR(sin)
 __BANG_TAYLOR(cos)
 __BANG_TAYLOR(tanh)
 __BANG_TAYLOR(sigmoid)
+#endif
 
 __NPUSIM_TOPIC("Element-wise, of two sources")
 
@@ -154,6 +156,7 @@ __BANG_SHIFT(sra, "vshr", __BANG_WORD - 1, "`a[i] >> bits`, keeping the sign.")
 
 __NPUSIM_TOPIC("The mathematical library")
 
+#ifndef __NPUSIM_UNNAMED /* __cn_* */
 #define __BANG_LIBRARY_IN(T, suffix, name, row)                                       \
   __NPUSIM_DOES("That function of each element, or of the one value.")                \
   __NPUSIM_WRAPPER void __cn_vector_##name##_##suffix(int count, T* to, const T* a) { \
@@ -184,6 +187,7 @@ __NPUSIM_WRAPPER void __cn_vector_cast_f32_to_s32(int count, int* to, const floa
   __BANG_SINCE_370;
   __npusim("vconv.i32.f32.zero count", to, a, count);
 }
+#endif
 __NPUSIM_DOES("`1 / sqrtf(value)`")
 __NPUSIM_WRAPPER float rsqrtf(float value) { return 1 / sqrtf(value); }
 

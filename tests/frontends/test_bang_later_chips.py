@@ -1,5 +1,10 @@
 """The calls of the MLU370 and MLU590, on lengths that fill no vector, against NumPy."""
 
+import os
+import re
+from fnmatch import fnmatch
+
+import call_pages
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -253,3 +258,15 @@ def test_a_kernel_that_is_only_launched_here_is_no_entry(kernels):
     assert kernels.bang(source, y=("int32", 1)).y == 1
     said = kernels.refusal("kernel.mlu", "--entry", "Elsewhere", "--shape", 1)
     assert "kernel.mlu:1: Elsewhere is only declared" in said
+
+
+def test_a_part_of_the_headers_lists_each_of_its_calls(tmp_path):
+    lists = "".join(header.read_text() for header in call_pages.HEADERS.glob("bang*.h"))
+    patterns = " ".join(re.findall(r"__NPUSIM_UNNAMED /\*(.*?) \*/", lists)).split()
+    (tmp_path / "rest.h").write_text("#define __NPUSIM_UNNAMED\n#include <bang.h>\n")
+    calls, rest = (
+        {call.name for call in call_pages.c_calls(header, "c++")}
+        for header in ("bang.h", os.path.relpath(tmp_path / "rest.h", call_pages.HEADERS))
+    )
+    assert len(calls - rest) > 200
+    assert all(any(fnmatch(name, pattern) for pattern in patterns) for name in calls - rest)
