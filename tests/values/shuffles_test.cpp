@@ -146,6 +146,7 @@ Values sorted(DType type, const Values& records, size_t width, size_t score, siz
 }
 
 TEST_CASE("proposals sort in sixteens and merge in fours") {
+  on_each_target([] {
   for (const DType type : {DType::f16, DType::f32}) {
     const Values a = small_values(type, 128 * 8, 1);
     const int list = 16 * 8 * size_of(type);
@@ -174,9 +175,11 @@ TEST_CASE("proposals sort in sixteens and merge in fours") {
     expected.resize(a.size());
     CHECK(rig["d"] == expected);
   }
+  });
 }
 
 TEST_CASE("scores sort with their indices into records, which merge") {
+  on_each_target([] {
   for (const DType type : {DType::f16, DType::f32}) {
     const Values scores = small_values(type, 64, 1);
     const Values indices = random_values(DType::u32, 64, 2);
@@ -196,6 +199,29 @@ TEST_CASE("scores sort with their indices into records, which merge") {
     CHECK(rig["r"] == sorted(type, records, 2, 0, 32));
     CHECK(rig["d"] == sorted(type, records, 2, 0, 64));
   }
+  });
+}
+
+TEST_CASE("a merge takes the best head each time, even of lists that are out of order") {
+  Rig rig("ascend910b");
+  rig.local("a", DType::f32, numbers(DType::f32, {2, 10, 9, 11, -1, 12, 0, 0}))
+      .local("b", DType::f32, numbers(DType::f32, {3, 20, 2, 21, -0.0, 22, 0, 0}))
+      .local("d", DType::f32, {}, 12)
+      .run("vmrgsort.f32 @d, 0, 0, @a, 0, @b, lengths=(0, 3, 0, 3)");
+  CHECK(rig["d"] == numbers(DType::f32, {3, 20, 2, 10, 9, 11, 2, 21, -0.0, 22, -1, 12}));
+}
+
+TEST_CASE("the first few of a sort have NaNs first, and ties in their order") {
+  Values a(100, from_double(DType::f32, -5));
+  a[7] = from_double(DType::f32, -0.0);
+  a[3] = a[90] = 0;
+  a[50] = from_double(DType::f32, NAN);
+  Rig rig("bm1684x");
+  rig.tensor("a", DType::f32, a).tensor("d", DType::f32, Values(5)).tensor("i", DType::u32, Values(5));
+  CHECK(rig.run("sort_values.f32 @d, @a, @i, 0, rows=100, count=5, relation=4")["i"] ==
+        Values{50, 3, 7, 90, 0});
+  CHECK(rig.run("sort_values.f32 @d, @a, @i, 0, rows=100, count=5, relation=2")["i"] ==
+        Values{50, 0, 1, 2, 4});
 }
 
 }  // namespace

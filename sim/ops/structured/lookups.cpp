@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
+#include <utility>
 
+#include "isa/lists.h"
 #include "isa/numbers.h"
 #include "sim/ops/structured/family.h"
 #include "sim/ops/values/masks.h"
@@ -131,17 +133,21 @@ int64_t run_sort_values(Arrays& arrays) {
   const bool descends =
       operation.operands.get(Field::relation, 0) == static_cast<int>(Relation::gt);
   const std::byte* const values = arrays.values(1);
-  std::vector<double> keys(operation.elements);
-  for (int64_t i = 0; i < operation.elements; ++i) {
-    const double value = to_double(operation.type, integer_at(marks_type(arrays.size), values, i));
-    keys[i] = descends ? -value : value;
-  }
-  std::vector<uint32_t> order(operation.elements);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
-    return keys[a] < keys[b] || (std::isnan(keys[a]) && !std::isnan(keys[b]));
+  // NaNs come first, and the position breaks ties.
+  std::vector<std::pair<int64_t, uint32_t>> keys(operation.elements);
+  visit_type(operation.type, [&](auto type) {
+    for (int64_t i = 0; i < std::ssize(keys); ++i) {
+      const auto value = static_cast<double>(widen(word_at<StorageOf<type()>>(values, i)));
+      const auto magnitude = std::bit_cast<int64_t>(std::abs(value));
+      const int64_t sign = (value < 0) != descends ? -1 : 0;
+      keys[i] = {std::isnan(value) ? INT64_MIN : (magnitude ^ sign) - sign, i};
+    }
   });
-  order.resize(operation.views[0].elements);
+  constexpr int64_t kFewOf = 16;
+  const int64_t kept = operation.views[0].elements;
+  kept * kFewOf < operation.elements ? std::ranges::partial_sort(keys, keys.begin() + kept)
+                                     : std::ranges::sort(keys);
+  const auto order = mapped(std::span(keys).first(kept), [](const auto& key) { return key.second; });
   const auto permute = [&](size_t to, size_t from) {
     const int size = operation.views[to].element_bytes;
     const std::byte* const source = arrays.read(from);

@@ -1,10 +1,12 @@
 // Records with a score: filling, sorting and merging them.
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <optional>
 
 #include "sim/ops/structured/family.h"
+#include "sim/ops/values/ranks.h"
 #include "sim/ops/values/words.h"
 
 namespace npusim {
@@ -20,24 +22,30 @@ constexpr int64_t kScoreRecordBytes = 8;
 constexpr size_t kLists = 4;
 
 /// Orders floats as numbers, with each NaN beyond the infinity of its sign.
-int64_t rank_of(const std::byte* score, int bytes) {
-  const int64_t bits = bytes == 2 ? word_at<int16_t>(score, 0) : word_at<int32_t>(score, 0);
-  return bits >= 0 ? bits : -(bits + (int64_t{1} << (8 * bytes - 1)));
+int32_t rank_of(const std::byte* score, int bytes) {
+  const uint32_t bits = bytes == 2 ? word_at<uint16_t>(score, 0) << 16U : word_at<uint32_t>(score, 0);
+  const int32_t sign = static_cast<int32_t>(bits) >> 31;
+  return (static_cast<int32_t>(bits & INT32_MAX) ^ sign) - sign;
 }
 
-/// The positions of `kCount` scores `pitch` bytes apart, from the largest down.
+/// Where each of `kCount` scores `pitch` bytes apart goes, from the largest down.
 template <size_t kCount>
-std::array<int64_t, kCount> sorted_order(const std::byte* scores, int64_t pitch, int bytes) {
-  // The position breaks ties, so any sort is stable.
-  std::array<int64_t, kCount> keys;
+std::array<int32_t, kCount> sorted_places(const std::byte* scores, int64_t pitch, int bytes) {
+  std::array<int32_t, kCount> keys;
   for (int64_t i = 0; i < int64_t{kCount}; ++i) {
-    keys[i] = -rank_of(scores + i * pitch, bytes) * int64_t{kCount} + i;
+    keys[i] = rank_of(scores + i * pitch, bytes);
   }
-  std::ranges::sort(keys);
-  for (int64_t& key : keys) {
-    key &= kCount - 1;
+  std::array<int32_t, kCount> places;
+  find_sorted_places(keys.data(), kCount, places.data());
+  return places;
+}
+
+/// A proposal is as long as several records of scores.
+void copy_record(std::byte* to, const std::byte* from, int64_t bytes) {
+  std::memcpy(to, from, kScoreRecordBytes);
+  for (int64_t at = kScoreRecordBytes; at < bytes; at += kScoreRecordBytes) {
+    std::memcpy(to + at, from + at, kScoreRecordBytes);
   }
-  return keys;
 }
 
 bool is_marked(const std::byte* score, int bytes) {
@@ -81,11 +89,12 @@ int64_t run_sort_proposals(Arrays& arrays) {
   const int64_t record = kProposalElements * arrays.size;
   const std::byte* const scores = arrays.values(1) + kProposalScore * arrays.size;
   const std::byte* const source = arrays.read(1);
-  std::byte* destination = arrays.write(0);
+  std::byte* const destination = arrays.write(0);
   for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
     const int64_t start = repeat * kProposalsPerRepeat * record;
-    for (const int64_t i : sorted_order<kProposalsPerRepeat>(scores + start, record, arrays.size)) {
-      destination = std::copy_n(source + start + i * record, record, destination);
+    const auto places = sorted_places<kProposalsPerRepeat>(scores + start, record, arrays.size);
+    for (int64_t i = 0; i < kProposalsPerRepeat; ++i) {
+      copy_record(destination + start + places[i] * record, source + start + i * record, record);
     }
   }
   if (arrays.tracing()) {
@@ -109,13 +118,12 @@ int64_t run_sort_scores(Arrays& arrays) {
   const std::byte* const scores = arrays.read(1);
   const std::byte* const indices = arrays.read(2);
   std::byte* const records = arrays.write(0);
-  for (int64_t start = 0, done = 0; start < arrays.operation.elements; start += kScoresPerRepeat) {
-    for (const int64_t i :
-         sorted_order<kScoresPerRepeat>(keys + start * arrays.size, arrays.size, arrays.size)) {
-      const uint32_t score = arrays.size == 2 ? word_at<uint16_t>(scores, start + i)
-                                              : word_at<uint32_t>(scores, start + i);
-      set_word(records, done++, score);
-      set_word(records, done++, word_at<uint32_t>(indices, start + i));
+  const int size = arrays.size;
+  for (int64_t start = 0; start < arrays.operation.elements; start += kScoresPerRepeat) {
+    int64_t i = start;
+    for (const int64_t place : sorted_places<kScoresPerRepeat>(keys + start * size, size, size)) {
+      const uint32_t score = size == 2 ? word_at<uint16_t>(scores, i) : word_at<uint32_t>(scores, i);
+      set_word(records, start + place, std::array{score, word_at<uint32_t>(indices, i++)});
     }
   }
   if (arrays.tracing()) {
@@ -155,25 +163,46 @@ class Merge {
   /// Calls `take(list, byte offset)` for each record in turn, and returns how many each list gave.
   template <class Take>
   Counts run(const Lists& records, int64_t repeat, Take take) const {
-    constexpr int64_t kEmpty = std::numeric_limits<int64_t>::min();
+    constexpr int64_t kEmpty = std::numeric_limits<int64_t>::max();
+    // The least key goes first: it has minus the rank, its slot and its list. Each list ends in an
+    // empty one.
+    thread_local std::vector<int64_t> storage;
+    storage.resize(std::max<size_t>(storage.size(), total(lengths) + kLists));
+    int64_t* const keys = storage.data();
+    const int64_t bytes = record_bytes;
+    Counts starts{};
+    Counts heads{};
+    for (int64_t list = 0, slot = 0; list < int64_t{kLists}; ++list) {
+      starts[list] = slot;
+      const int64_t end = slot + lengths[list];
+      for (int64_t at = repeat * lengths[list] * bytes + score_offset_; slot < end;
+           ++slot, at += bytes) {
+        keys[slot] = -int64_t{rank_of(records[list] + at, size_)} << 32 | slot << 2 | list;
+      }
+      keys[slot++] = kEmpty;
+      heads[list] = keys[starts[list]];
+    }
+    // The heads stay in order with no branch, which random scores would defeat.
+    const auto sift = [](int64_t& larger, int64_t other) {
+      const int64_t smaller = std::min(larger, other);
+      larger ^= other ^ smaller;
+      return smaller;
+    };
+    std::ranges::sort(heads);
     Counts taken{};
-    const auto offset = [&](size_t list) {
-      return (repeat * lengths[list] + taken[list]) * record_bytes;
-    };
-    const auto head = [&](size_t list) {
-      return taken[list] == lengths[list]
-                 ? kEmpty
-                 : rank_of(records[list] + offset(list) + score_offset_, size_);
-    };
-    Counts heads{head(0), head(1), head(2), head(3)};
-    for (int64_t left = total(lengths); left > 0; --left) {
-      const size_t list = std::ranges::max_element(heads) - heads.begin();
-      take(list, offset(list));
-      ++taken[list];
-      heads[list] = head(list);
-      if (stops_early_ && heads[list] == kEmpty) {
+    for (auto [best, second, third, last] = heads; best != kEmpty;) {
+      const int64_t slot = static_cast<uint32_t>(best) >> 2;
+      const size_t list = best & 3;
+      take(list, (repeat * lengths[list] + slot - starts[list]) * bytes);
+      taken[list] = slot - starts[list] + 1;
+      int64_t next = keys[slot + 1];
+      if (stops_early_ && next == kEmpty) {
         break;
       }
+      best = sift(next, second);
+      second = sift(next, third);
+      third = sift(next, last);
+      last = next;
     }
     return taken;
   }
@@ -268,7 +297,8 @@ int64_t run_merge(Arrays& arrays) {
   for (int64_t repeat = 0; repeat < arrays.operation.repeats; ++repeat) {
     std::byte* const start = destination;
     taken = merge.run(values, repeat, [&](size_t list, int64_t offset) {
-      destination = std::copy_n(sources[list] + offset, merge.record_bytes, destination);
+      copy_record(destination, sources[list] + offset, merge.record_bytes);
+      destination += merge.record_bytes;
     });
     if (!arrays.tracing()) {
       std::fill(destination, start + repeat_bytes, kPoison);
