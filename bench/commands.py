@@ -25,6 +25,29 @@ loop:
   blt %i, {count}, loop
 """
 
+# Each row of 64 lanes is loaded with 56 elements, and only those are stored.
+PADDED_ROWS = """.chip ascend910b
+.cores 1
+.input x f32 896
+.output y f32 896
+.buffer a ub 0 4096 {contents}
+.buffer b ub 4352 4096
+  mov %i, 0
+loop:
+  copy.f32 @a, @x, bursts=16, length=7, gap=(1, 0)
+  barrier all
+  vadds.f32 @b, @a, 1, repeat=16
+  barrier v
+  vmul.f32 @b, @b, @a, repeat=16
+  barrier v
+  vexp.f32 @b, @b, repeat=16
+  barrier all
+  copy.f32 @y, @b, bursts=16, length=7, gap=(0, 1)
+  barrier all
+  add %i, %i, 1
+  blt %i, 20000, loop
+"""
+
 
 def wall(action: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -99,6 +122,8 @@ def commands() -> None:
     print(f"| 8192x8192 float16 on 48 cores | {simulated:.3f} s; {whole:.2f} s as a command |")
     peak = measure("vadd", "--shape", 160_000_000)[2]
     print(f"| memory beyond the tensors, 160M elements | {peak - 160e6 * 6 / 2**20:.0f} MB |")
+    undefined, zeros = (measure(*assembly(PADDED_ROWS.format(contents=c))) for c in ("", "zeroed"))
+    print(f"| rows with undefined padding | {undefined[0] / zeros[0]:.1f}x as long as with zeros |")
 
 
 def assembly(text: str) -> list[object]:

@@ -14,6 +14,7 @@ struct Case {
   std::string axes;
   Shape small;
   Shape large;
+  Shape ragged;
   std::function<void(const Tensor& x, const Tensor& y, const Tensor& result)> native;
 };
 
@@ -27,6 +28,7 @@ const std::vector<Case> kCases{
      "",
      {4, 1024},
      {1 << 24},
+     {17'000'003},
      [](const Tensor& x, const Tensor& y, const Tensor& result) {
        add(x.as<Half>().data(), y.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
@@ -34,6 +36,7 @@ const std::vector<Case> kCases{
      "",
      {1, 18, 14, 14},
      {1 << 24},
+     {17'000'003},
      [](const Tensor& x, const Tensor&, const Tensor& result) {
        absadd(x.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
@@ -41,6 +44,7 @@ const std::vector<Case> kCases{
      "",
      {1, 32, 32, 3},
      {7, 672, 1280, 3},
+     {7, 671, 1283, 3},
      [](const Tensor& x, const Tensor&, const Tensor& result) {
        subtract_means(x.as<Half>().data(), result.as<Half>().data(), x.elements());
      }},
@@ -48,6 +52,7 @@ const std::vector<Case> kCases{
      "0",
      {16, 256},
      {4096, 4096},
+     {4099, 4147},
      [](const Tensor& x, const Tensor&, const Tensor& result) {
        reverse_tensor(x, result, false);
      }},
@@ -55,41 +60,64 @@ const std::vector<Case> kCases{
      "1",
      {16, 256},
      {4096, 4096},
+     {4099, 4147},
      [](const Tensor& x, const Tensor&, const Tensor& result) { reverse_tensor(x, result, true); }},
 };
 
-void run_case(const Case& job, const std::string& chip) {
-  fmt::print("| {}{} | {} |", job.kernel, job.axes.empty() ? "" : " axes=" + job.axes, chip);
-  for (const bool is_large : {true, false}) {
-    const Tensor x = sample(DType::f16, is_large ? job.large : job.small);
-    const Tensor y = x.clone();
-    const Job native = [&] {
+/// One job on one chip, at one size.
+struct Trial {
+  const Case& job;
+  std::string chip;
+  Tensor x;
+  Tensor y = x.clone();
+
+  [[nodiscard]] Job native() const {
+    return [this] {
       const Tensor result(x.type(), x.shape());
       return timed([&] { job.native(x, y, result); })();
     };
-    for (const std::string tiling : {"static", "dynamic", "scalar"}) {
-      api::Request request{.source = {.files = {job.kernel}},
-                           .chip = chip,
-                           .verify = false,
-                           .launch = {.threads = 1}};
-      request.set("tiling", tiling);
-      if (!job.axes.empty()) {
-        request.set("axes", job.axes);
-      }
-      request.tensor("x").input = x;
-      if (job.kernel == "vadd") {
-        request.tensor("y").input = y;
-      }
-      const auto seconds =
-          best_seconds({simulated(request), native}, is_large && tiling == "scalar" ? 1 : 5);
-      if (!is_large) {
-        fmt::print(" {:.0f} us |", seconds[0] * 1e6);
-      } else if (tiling == "scalar") {
-        fmt::print(" {:.0f} M/s |", static_cast<double>(x.elements()) / seconds[0] / 1e6);
-      } else {
-        fmt::print(" {:.2f}x |", seconds[1] / seconds[0]);
-      }
+  }
+  [[nodiscard]] Job in_process(const std::string& tiling) const {
+    api::Request request{
+        .source = {.files = {job.kernel}}, .chip = chip, .verify = false, .launch = {.threads = 1}};
+    request.set("tiling", tiling);
+    if (!job.axes.empty()) {
+      request.set("axes", job.axes);
     }
+    request.tensor("x").input = x;
+    if (job.kernel == "vadd") {
+      request.tensor("y").input = y;
+    }
+    return simulated(request);
+  }
+  [[nodiscard]] Job as_command() const {
+    const std::string arguments = fmt::format(
+        "run {} --chip {} --dtype float16 --shape {} {} --threads 1 --no-verify --json | "
+        "grep -oP 'simulate_seconds\": *\\K[^,}}]*'",
+        job.kernel, chip, fmt::join(x.shape(), "x"), job.axes.empty() ? "" : "-p axes=" + job.axes);
+    return [=] { return printed_seconds("build/npusim", arguments); };
+  }
+};
+
+void run_case(const Case& job, const std::string& chip) {
+  constexpr int kTries = 5;
+  const auto print_ratios = [](const std::vector<Job>& jobs) {
+    const std::vector<double> seconds = best_seconds(jobs, kTries);
+    for (size_t i = 1; i < seconds.size(); ++i) {
+      fmt::print(" {:.2f}x |", seconds[0] / seconds[i]);
+    }
+  };
+  fmt::print("| {}{} | {} |", job.kernel, job.axes.empty() ? "" : " axes=" + job.axes, chip);
+  const Trial large{job, chip, sample(DType::f16, job.large)};
+  print_ratios({large.native(), large.in_process("static"), large.in_process("dynamic"),
+                large.as_command()});
+  const Trial ragged{job, chip, sample(DType::f16, job.ragged)};
+  print_ratios({ragged.native(), ragged.in_process("static"), ragged.as_command()});
+  fmt::print(" {:.0f} M/s |",
+             static_cast<double>(large.x.elements()) / large.in_process("scalar")() / 1e6);
+  const Trial small{job, chip, sample(DType::f16, job.small)};
+  for (const std::string tiling : {"static", "dynamic", "scalar"}) {
+    fmt::print(" {:.0f} us |", best_seconds({small.in_process(tiling)}, kTries)[0] * 1e6);
   }
   fmt::print("\n");
 }
@@ -100,8 +128,8 @@ void run_case(const Case& job, const std::string& chip) {
 int main(int argc, char** argv) {
   using namespace npusim::bench;
   table("Built-in kernels in float16: 16M elements against native code, and 4K elements",
-        {"kernel", "chip", "static", "dynamic", "scalar", "small static", "small dynamic",
-         "small scalar"});
+        {"kernel", "chip", "static", "dynamic", "command", "ragged", "ragged command", "scalar",
+         "small static", "small dynamic", "small scalar"});
   for (const Case& job : kCases) {
     for (const std::string chip : {"ascend310", "ascend910b", "bm1684x", "mlu270"}) {
       if (argc < 2 || (job.kernel + job.axes + chip).find(argv[1]) != std::string::npos) {

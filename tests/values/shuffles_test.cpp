@@ -147,58 +147,59 @@ Values sorted(DType type, const Values& records, size_t width, size_t score, siz
 
 TEST_CASE("proposals sort in sixteens and merge in fours") {
   on_each_target([] {
-  for (const DType type : {DType::f16, DType::f32}) {
-    const Values a = small_values(type, 128 * 8, 1);
-    const int list = 16 * 8 * size_of(type);
-    Rig rig("ascend310p");
-    rig.local("a", type, a)
-        .local("d", type, Values(a.size()))
-        .local("n", DType::u16, Values(4), 0, "stack");
-    const std::string sort =
-        fmt::format("vrpsort16.{} @a, @a, repeat=8\nbarrier v\n", suffix_of(type));
-    const std::string merge = fmt::format("vmrgsort4.{} @d, @n, @a, @a+{}, @a+{}, @a+{}, ",
-                                          suffix_of(type), list, 2 * list, 3 * list);
-    rig.run(sort + merge + "lengths=(16, 16, 16, 16), repeat=2");
-    const Values lists = sorted(type, a, 8, 4, 16);
-    CHECK(rig["a"] == lists);
-    CHECK(rig["d"] == sorted(type, a, 8, 4, 64));
+    for (const DType type : {DType::f16, DType::f32}) {
+      const Values a = small_values(type, 128 * 8, 1);
+      const int list = 16 * 8 * size_of(type);
+      Rig rig("ascend310p");
+      rig.local("a", type, a)
+          .local("d", type, Values(a.size()))
+          .local("n", DType::u16, Values(4), 0, "stack");
+      const std::string sort =
+          fmt::format("vrpsort16.{} @a, @a, repeat=8\nbarrier v\n", suffix_of(type));
+      const std::string merge = fmt::format("vmrgsort4.{} @d, @n, @a, @a+{}, @a+{}, @a+{}, ",
+                                            suffix_of(type), list, 2 * list, 3 * list);
+      rig.run(sort + merge + "lengths=(16, 16, 16, 16), repeat=2");
+      const Values lists = sorted(type, a, 8, 4, 16);
+      CHECK(rig["a"] == lists);
+      CHECK(rig["d"] == sorted(type, a, 8, 4, 64));
 
-    // The one proposal of the last list comes after all that score as much, and ends the merge.
-    rig.run(sort + merge + "lengths=(16, 0, 0, 1), exhaust=1");
-    Values expected;
-    const size_t last = 48 * 8;
-    for (size_t i = 0; to_double(type, lists[i + 4]) >= to_double(type, lists[last + 4]); i += 8) {
-      expected.insert(expected.end(), &lists[i], &lists[i + 8]);
+      // The one proposal of the last list comes after all that score as much, and ends the merge.
+      rig.run(sort + merge + "lengths=(16, 0, 0, 1), exhaust=1");
+      Values expected;
+      const size_t last = 48 * 8;
+      for (size_t i = 0; to_double(type, lists[i + 4]) >= to_double(type, lists[last + 4]);
+           i += 8) {
+        expected.insert(expected.end(), &lists[i], &lists[i + 8]);
+      }
+      CHECK(rig["n"] == Values{expected.size() / 8, 0, 0, 1});
+      expected.insert(expected.end(), &lists[last], &lists[last + 8]);
+      expected.resize(a.size());
+      CHECK(rig["d"] == expected);
     }
-    CHECK(rig["n"] == Values{expected.size() / 8, 0, 0, 1});
-    expected.insert(expected.end(), &lists[last], &lists[last + 8]);
-    expected.resize(a.size());
-    CHECK(rig["d"] == expected);
-  }
   });
 }
 
 TEST_CASE("scores sort with their indices into records, which merge") {
   on_each_target([] {
-  for (const DType type : {DType::f16, DType::f32}) {
-    const Values scores = small_values(type, 64, 1);
-    const Values indices = random_values(DType::u32, 64, 2);
-    Values records;
-    for (size_t i = 0; i < scores.size(); ++i) {
-      records.insert(records.end(), {scores[i], indices[i]});
+    for (const DType type : {DType::f16, DType::f32}) {
+      const Values scores = small_values(type, 64, 1);
+      const Values indices = random_values(DType::u32, 64, 2);
+      Values records;
+      for (size_t i = 0; i < scores.size(); ++i) {
+        records.insert(records.end(), {scores[i], indices[i]});
+      }
+      Rig rig("ascend910b");
+      rig.local("a", type, scores)
+          .local("i", DType::u32, indices)
+          .local("r", DType::u32, {}, 128)
+          .local("d", DType::u32, {}, 128);
+      rig.run(fmt::format(
+          "vsort32.{0} @r, @a, @i, repeat=2\nbarrier v\nvmrgsort.{0} @d, 0, @r, @r+256, "
+          "0, 0, lengths=(32, 32, 0, 0)",
+          suffix_of(type)));
+      CHECK(rig["r"] == sorted(type, records, 2, 0, 32));
+      CHECK(rig["d"] == sorted(type, records, 2, 0, 64));
     }
-    Rig rig("ascend910b");
-    rig.local("a", type, scores)
-        .local("i", DType::u32, indices)
-        .local("r", DType::u32, {}, 128)
-        .local("d", DType::u32, {}, 128);
-    rig.run(
-        fmt::format("vsort32.{0} @r, @a, @i, repeat=2\nbarrier v\nvmrgsort.{0} @d, 0, @r, @r+256, "
-                    "0, 0, lengths=(32, 32, 0, 0)",
-                    suffix_of(type)));
-    CHECK(rig["r"] == sorted(type, records, 2, 0, 32));
-    CHECK(rig["d"] == sorted(type, records, 2, 0, 64));
-  }
   });
 }
 
@@ -217,7 +218,9 @@ TEST_CASE("the first few of a sort have NaNs first, and ties in their order") {
   a[3] = a[90] = 0;
   a[50] = from_double(DType::f32, NAN);
   Rig rig("bm1684x");
-  rig.tensor("a", DType::f32, a).tensor("d", DType::f32, Values(5)).tensor("i", DType::u32, Values(5));
+  rig.tensor("a", DType::f32, a)
+      .tensor("d", DType::f32, Values(5))
+      .tensor("i", DType::u32, Values(5));
   CHECK(rig.run("sort_values.f32 @d, @a, @i, 0, rows=100, count=5, relation=4")["i"] ==
         Values{50, 3, 7, 90, 0});
   CHECK(rig.run("sort_values.f32 @d, @a, @i, 0, rows=100, count=5, relation=2")["i"] ==

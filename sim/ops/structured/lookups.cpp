@@ -145,9 +145,10 @@ int64_t run_sort_values(Arrays& arrays) {
   });
   constexpr int64_t kFewOf = 16;
   const int64_t kept = operation.views[0].elements;
-  kept * kFewOf < operation.elements ? std::ranges::partial_sort(keys, keys.begin() + kept)
-                                     : std::ranges::sort(keys);
-  const auto order = mapped(std::span(keys).first(kept), [](const auto& key) { return key.second; });
+  kept* kFewOf < operation.elements ? std::ranges::partial_sort(keys, keys.begin() + kept)
+                                    : std::ranges::sort(keys);
+  const auto order =
+      mapped(std::span(keys).first(kept), [](const auto& key) { return key.second; });
   const auto permute = [&](size_t to, size_t from) {
     const int size = operation.views[to].element_bytes;
     const std::byte* const source = arrays.read(from);

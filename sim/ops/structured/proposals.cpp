@@ -23,7 +23,8 @@ constexpr size_t kLists = 4;
 
 /// Orders floats as numbers, with each NaN beyond the infinity of its sign.
 int32_t rank_of(const std::byte* score, int bytes) {
-  const uint32_t bits = bytes == 2 ? word_at<uint16_t>(score, 0) << 16U : word_at<uint32_t>(score, 0);
+  const uint32_t bits =
+      bytes == 2 ? word_at<uint16_t>(score, 0) << 16U : word_at<uint32_t>(score, 0);
   const int32_t sign = static_cast<int32_t>(bits) >> 31;
   return (static_cast<int32_t>(bits & INT32_MAX) ^ sign) - sign;
 }
@@ -122,7 +123,8 @@ int64_t run_sort_scores(Arrays& arrays) {
   for (int64_t start = 0; start < arrays.operation.elements; start += kScoresPerRepeat) {
     int64_t i = start;
     for (const int64_t place : sorted_places<kScoresPerRepeat>(keys + start * size, size, size)) {
-      const uint32_t score = size == 2 ? word_at<uint16_t>(scores, i) : word_at<uint32_t>(scores, i);
+      const uint32_t score =
+          size == 2 ? word_at<uint16_t>(scores, i) : word_at<uint32_t>(scores, i);
       set_word(records, start + place, std::array{score, word_at<uint32_t>(indices, i++)});
     }
   }
