@@ -95,10 +95,12 @@ template <size_t kBytes>
 int64_t copy_elements([[maybe_unused]] const JointPiece::Axis& axis, [[maybe_unused]] std::byte* to,
                       [[maybe_unused]] const std::byte* from) {
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (kBytes == 1 || kBytes == 2 || kBytes == 4) {
+  if constexpr (kBytes != 0 && kBytes <= 8) {
     using T = hwy::UnsignedFromSize<kBytes>;
-    if (axis.stride[0] == 2 * kBytes && axis.stride[1] == kBytes) {
-      return spread<T>(to, from, axis.count);
+    if constexpr (kBytes < 8) {
+      if (axis.stride[0] == 2 * kBytes && axis.stride[1] == kBytes) {
+        return spread<T>(to, from, axis.count);
+      }
     }
     switch (axis.stride[0] == kBytes ? axis.stride[1] : 0) {
       case 2 * kBytes: return pick<T, 2>(to, from, axis.count);

@@ -39,6 +39,9 @@ void for_each_stretch(const std::vector<std::byte>& marks, Visit visit) {
         break;
       }
     }
+    while (end + int64_t{sizeof word} <= size && word_at<uint64_t>(&marks[end], 0) == word) {
+      end += sizeof word;
+    }
     while (end < size && marks[end] == mark) {
       ++end;
     }
