@@ -73,14 +73,19 @@ void TeamViews::restore(const Program& program, const Launch& launch) {
 }
 
 void TeamViews::merge(std::span<SharedAccess> segment) {
+  constexpr int64_t kTileBytes = 4096;
   check_atomics(segment);
+  // Tiles from two buffers alternate. Unless they are marked in order, each ragged edge keeps a bitmap.
+  std::vector<std::pair<Range, Region*>> tiles;
   for (SharedAccess& access : segment) {
     const Region& view = *access.region;
     Region& tensor = *(access.region = memory_.tensor(view.index).region);
     if (access.kind != SharedAccess::Kind::write) {
       continue;
     }
-    if (&view == &tensor) {
+    if (&view == &tensor && access.span.count > 1 && access.span.length >= kTileBytes) {
+      for_each_run(access.span, [&](Range run) { tiles.emplace_back(run, &tensor); });
+    } else if (&view == &tensor) {
       tensor.defined.add(access.span);
     } else if (view.tainted.untouched() && tensor.tainted.untouched()) {
       if (!tensor.defined.contains(access.span)) {
@@ -91,6 +96,10 @@ void TeamViews::merge(std::span<SharedAccess> segment) {
       news_[view.index].add(access.span);
       for_each_run(access.span, [&](Range run) { tensor.copy_state(view, run & tensor.extent()); });
     }
+  }
+  std::ranges::sort(tiles, {}, [](const auto& tile) { return tile.first.begin; });
+  for (const auto& [range, tensor] : tiles) {
+    tensor->defined.add(range);
   }
 }
 
