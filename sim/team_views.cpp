@@ -75,7 +75,8 @@ void TeamViews::restore(const Program& program, const Launch& launch) {
 void TeamViews::merge(std::span<SharedAccess> segment) {
   constexpr int64_t kTileBytes = 4096;
   check_atomics(segment);
-  // Tiles from two buffers alternate. Unless they are marked in order, each ragged edge keeps a bitmap.
+  // Tiles from two buffers alternate. Unless they are marked in order, each ragged edge keeps a
+  // bitmap.
   std::vector<std::pair<Range, Region*>> tiles;
   for (SharedAccess& access : segment) {
     const Region& view = *access.region;
