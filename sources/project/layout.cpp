@@ -131,20 +131,29 @@ Layout::Layout(const std::string& folder) : folder_(folder) {
   }
   if (!root_.empty()) {
     folders.insert(folders.end(), {root_, root_ / "third_party/catlass/include", folder_ / ".."});
-    add_host_files(root_ / "common/src/tiling_base", false);
+    for (const char* helpers : {"tiling_base", "op_host"}) {
+      if (const Path file = root_ / "common/src" / helpers / "tiling_util.cpp"; is_file(file)) {
+        host_files.push_back(file);
+      }
+    }
   }
   for (const Path& file : sources_in(folder_ / "op_graph", 1)) {
     if (file.stem().native().ends_with("_infer")) {
       host_files.push_back(file);
     }
   }
-  for (const auto& [file, command] : commands(folder_)) {
-    for (const std::string& name : values_of(command, "DEPENDENCIES")) {
-      if (const Path other = sibling(name); !other.empty()) {
-        add_host_files(other / "op_host", false);
-        folders.push_back(other / "op_host");
-      }
+  const auto depend_on = [&](const std::string& name) {
+    if (const Path other = sibling(name); !other.empty()) {
+      add_host_files(other / "op_host", false);
+      folders.push_back(other / "op_host");
     }
+  };
+  for (const auto& [file, command] : commands(folder_)) {
+    std::ranges::for_each(values_of(command, "DEPENDENCIES"), depend_on);
+  }
+  // An operator that borrows another's kernel may leave its tiling to that one too.
+  for (const std::string& moved : has_tiling_ ? Names{} : includes_of(entries_[0].file).moved) {
+    depend_on(split_words(moved, "/")[1]);
   }
   std::erase_if(folders, std::not_fn(is_folder));
   include_folders =
@@ -169,6 +178,7 @@ void Layout::add_host_files(const Path& folder, bool with_definitions) {
     if ((defines ? with_definitions : !is_caller || mentions(code, {"IMPL_OP"})) &&
         std::ranges::count(host_files, file.native()) == 0) {
       host_files.push_back(file);
+      has_tiling_ |= mentions(code, {"SetTiling(", "_OPTILING"});
     }
   }
 }

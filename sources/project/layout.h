@@ -69,6 +69,7 @@ class Layout {
   /// The repository's; empty if the project stands alone.
   Path root_{};
   std::vector<Entry> entries_{};
+  bool has_tiling_ = false;
   mutable FilesRead read_;
 };
 

@@ -384,6 +384,21 @@ def test_a_project_in_a_repository(kernels):
     assert kernels.run(folder, x=SIX, y=None).y[0] == 9
 
 
+def test_an_operator_borrows_the_tiling_with_the_kernel(kernels):
+    folder = project("repo/image/my_op", kernel_top='#include "../other/part.h"')
+    host = Path(folder, "op_host/host.cpp")
+    tiling, definition = host.read_text().split("namespace ops")
+    includes = tiling[: tiling.index("namespace optiling")]
+    host.write_text(f"{includes}namespace ops{definition.replace('SetTiling(optiling::Tile).', '')}")
+    tiling = tiling.replace("Data data;", "Data data; data.get_words()[0] = Helper();")
+    tiling = f"int Helper();\n{tiling}IMPL_OP_OPTILING(MyOp).Tiling(optiling::Tile);"
+    write("repo/image/other/op_host/other.cpp", tiling)
+    write("repo/image/other/op_kernel/part.h", "")
+    write("repo/common/inc/shared.h", "")
+    write("repo/common/src/op_host/tiling_util.cpp", "int Helper() { return 7; }")
+    assert kernels.run(folder, x=SIX, y=None).y[0] == 7
+
+
 def test_the_default_chip_is_one_that_the_operator_is_built_for(kernels):
     host = Path(project(), "op_host/host.cpp")
     host.write_text(host.read_text().replace('.AddConfig("ascend910b")', ""))

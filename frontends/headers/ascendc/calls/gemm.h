@@ -4,7 +4,7 @@
 
 #include "fixpipe.h"
 
-#ifndef __NPUSIM_UNNAMED /* Gemm GemmTiling Conv2D Conv2dParams Conv2dTilling */
+#ifndef __NPUSIM_UNNAMED /* GemmTiling GetGemmTiling Conv2dParams Conv2dTilling */
 namespace AscendC {
 
 /// With one tile along m and one along n, all orders are the same.
