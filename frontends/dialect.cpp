@@ -41,6 +41,7 @@ std::span<const Dialect> dialects() {
        .prelude = "ascendc/kernel_operator.h",
        .headers = {{"kernel_operator.h", "ascendc/kernel_operator.h"},
                    {"kernel_tiling/kernel_tiling.h", "ascendc/kernel_operator.h"},
+                   {"ascendc/host_api/tiling/template_argument.h", "ascendc/kernel_operator.h"},
                    {"lib/matmul_intf.h", "ascendc/matmul_intf.h"},
                    {"acl/acl.h", "host/acl/runtime.h"}},
        .other_headers = {"kernel_operator_",

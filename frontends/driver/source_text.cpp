@@ -234,6 +234,9 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   // With no body after it, it is a declaration by itself, and may make a kernel.
   const llvm::Regex is_macro(
       "^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
+  const llvm::Regex defines_type("^[[:space:]]*(struct|class)[[:space:]]+([[:alnum:]_]+)");
+  // What uses one of these would fail in the next round. Another file may have its own.
+  std::vector<std::string> lost_types;
   // Of the declaration so far: its code, and where each character of that is.
   std::string code;
   std::vector<size_t> places;
@@ -262,6 +265,7 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
       }
       if (text.compare(at, 2, "# ") == 0 && std::isdigit(text[at + 2]) != 0) {
         is_users = is_users_file(llvm::StringRef(text).slice(at, end).split('"').second);
+        lost_types.clear();
       }
       line += std::count(&text[at], &text[end], '\n');
       at = end;
@@ -283,11 +287,16 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
     if (depth != 0 || (c != ';' && c != '}' && !is_scope && !ends_macro)) {
       continue;
     }
-    if (is_faulty && !is_scope) {
-      if (is_device.match(code) || is_macro.match(code)) {
+    const auto uses = [&](const std::string& type) { return has_word(code, type); };
+    if (!is_scope && (is_faulty || llvm::any_of(lost_types, uses))) {
+      if (!is_device.match(code) && !is_macro.match(code)) {
+        if (llvm::SmallVector<llvm::StringRef> parts; defines_type.match(code, &parts)) {
+          lost_types.push_back(parts[2].str());
+        }
+        std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });
+      } else if (is_faulty) {
         return false;
       }
-      std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });
     }
     code.clear();
     places.clear();

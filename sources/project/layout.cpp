@@ -230,6 +230,7 @@ Includes Layout::includes_of(const std::string& file) const {
   for (size_t next = 0; next < files.size(); ++next) {
     const Path from = files[next];
     const std::string code = without_comments(read(from));
+    includes.code += code;
     if (includes.template_header.empty() && mentions(code, {"ASCENDC_TPL_ARGS_DECL"})) {
       includes.template_header = from;
     }

@@ -24,6 +24,8 @@ struct Includes {
   std::string template_header{};
   /// "NAME=PATH" for each that lies where the vendor's build would put it, and not where it says.
   std::vector<std::string> moved{};
+  /// Of all those files, without comments.
+  std::string code{};
 };
 
 /// What the build files say of one operator's kernel.

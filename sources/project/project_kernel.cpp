@@ -282,8 +282,13 @@ class ProjectKernel final : public LoadedKernel {
   }
 
   /// What the vendor's build puts before the kernel: the structs of all keys, and the one that
-  /// GET_TILING_DATA takes.
-  [[nodiscard]] std::string tiling_structs(uint64_t key) const {
+  /// GET_TILING_DATA takes. A kernel that registers its own struct of that name gets none.
+  [[nodiscard]] std::string tiling_structs(uint64_t key, const std::string& code) const {
+    const RegisteredTiling* chosen = registered(key);
+    if (chosen != nullptr && boost::contains(code, "struct " + chosen->name) &&
+        boost::contains(code, "REGISTER_TILING_DEFAULT(" + chosen->name + ")")) {
+      return "";
+    }
     std::string text;
     for (const RegisteredTiling& tiling : described_.tilings) {
       const std::string_view owner = tiling.owner;
@@ -295,7 +300,7 @@ class ProjectKernel final : public LoadedKernel {
         }
       }
     }
-    if (const RegisteredTiling* chosen = registered(key)) {
+    if (chosen != nullptr) {
       text += fmt::format(
           "#undef __NPUSIM_TILING\n#define __NPUSIM_TILING __npusim_hosts_tiling\n"
           "#define __npusim_tiling __NPUSIM_TILING\nusing __NPUSIM_TILING = {};\n",
@@ -312,7 +317,7 @@ class ProjectKernel final : public LoadedKernel {
                         .defines = variant.settings.defines,
                         .compiler_options = mapped(variant.includes.moved,
                                                    [](auto& one) { return "--header=" + one; })};
-    source.compiler_options.push_back("--start=" + tiling_structs(tiling.key));
+    source.compiler_options.push_back("--start=" + tiling_structs(tiling.key, variant.includes.code));
     if (variant.declared) {
       source.entry += fmt::format("<{}>", fmt::join(tiling.template_arguments, ", "));
     }

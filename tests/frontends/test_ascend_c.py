@@ -418,6 +418,16 @@ def test_faulty_host_code_is_found_under_any_name_and_numbering(kernels):
     assert "主 机.h:1:" in done["notes"][0]
 
 
+def test_host_code_that_needs_faulty_host_code_goes_with_it(kernels):
+    chain = "".join(f"struct Host{n + 1} {{ Host{n} inner; }};\n" for n in range(9))
+    kernels.write("host.h", f"namespace host {{\n{chain}}}")
+    source = """
+        #include "host.h"
+        struct Host3 { int value = 5; };
+        __global__ __aicore__ void k(GM_ADDR y) { At<int>(y).SetValue(0, Host3().value); }"""
+    assert run(kernels, source, y=("int32", 1)).y == 5
+
+
 @pytest.mark.parametrize(
     ("kind", "optimised"), [("AIV_ONLY", 1), ("AIC_ONLY", 1), ("MIX_AIC_1_2", 2)]
 )

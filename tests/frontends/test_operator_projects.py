@@ -399,6 +399,12 @@ def test_an_operator_borrows_the_tiling_with_the_kernel(kernels):
     assert kernels.run(folder, x=SIX, y=None).y[0] == 7
 
 
+def test_a_kernel_that_registers_its_own_struct_keeps_it(kernels):
+    own = "struct Data { int64_t head[2]; int32_t words[6]; };\nREGISTER_TILING_DEFAULT(Data);"
+    folder = project(tile="words[5] = 9;", kernel_top=own)
+    assert kernels.run(folder, x=SIX, y=None).y[5] == 9
+
+
 def test_the_default_chip_is_one_that_the_operator_is_built_for(kernels):
     host = Path(project(), "op_host/host.cpp")
     host.write_text(host.read_text().replace('.AddConfig("ascend910b")', ""))

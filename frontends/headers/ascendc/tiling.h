@@ -29,8 +29,8 @@
   const Struct __npusim_copy_##name = *(pointer);      \
   const Struct* name = &__npusim_copy_##name;
 
-struct __npusim_tiling {
-  __npusim_tiling(const __npusim_tiling&) __attribute__((
+struct __npusim_no_tiling {
+  __npusim_no_tiling(const __npusim_no_tiling&) __attribute__((
       unavailable("GET_TILING_DATA needs the tiling struct: name the header that defines it after "
                   "the kernel's file, such as op_host/NAME_tiling.h")));
 };
