@@ -90,8 +90,7 @@ void prepare_ascend_source(std::string& gathered, const std::string& text, Block
   const char* unnamed = registered.empty() ? "__npusim_no_tiling" : "__npusim_tiling";
   // Among several, a function's own REGISTER_TILING_DEFAULT decides.
   start += fmt::format("#define __NPUSIM_TILING {}\n#define __NPUSIM_HAS_SHAPES {}\n",
-                       registered.size() == 1 ? registered[0] : unnamed,
-                       mentions("etShapeInfo"));
+                       registered.size() == 1 ? registered[0] : unnamed, mentions("etShapeInfo"));
   const bool uses_layouts =
       std::ranges::any_of(std::array{"TensorTrait", "Crd2Idx", "AscendC::Layout", "AscendC::Shape<",
                                      "AscendC::MakeS", "AscendC::MakeLayout", "AscendC::MakeCoord",

@@ -317,7 +317,8 @@ class ProjectKernel final : public LoadedKernel {
                         .defines = variant.settings.defines,
                         .compiler_options = mapped(variant.includes.moved,
                                                    [](auto& one) { return "--header=" + one; })};
-    source.compiler_options.push_back("--start=" + tiling_structs(tiling.key, variant.includes.code));
+    source.compiler_options.push_back("--start=" +
+                                      tiling_structs(tiling.key, variant.includes.code));
     if (variant.declared) {
       source.entry += fmt::format("<{}>", fmt::join(tiling.template_arguments, ", "));
     }

@@ -389,7 +389,9 @@ def test_an_operator_borrows_the_tiling_with_the_kernel(kernels):
     host = Path(folder, "op_host/host.cpp")
     tiling, definition = host.read_text().split("namespace ops")
     includes = tiling[: tiling.index("namespace optiling")]
-    host.write_text(f"{includes}namespace ops{definition.replace('SetTiling(optiling::Tile).', '')}")
+    host.write_text(
+        f"{includes}namespace ops{definition.replace('SetTiling(optiling::Tile).', '')}"
+    )
     tiling = tiling.replace("Data data;", "Data data; data.get_words()[0] = Helper();")
     tiling = f"int Helper();\n{tiling}IMPL_OP_OPTILING(MyOp).Tiling(optiling::Tile);"
     write("repo/image/other/op_host/other.cpp", tiling)
