@@ -67,9 +67,13 @@ enum class Trait : uint8_t {
   chooses,              ///< Passes on one of two operands, by a third.
   calls,
   returns,
+  exits,
+  starts_kind,  ///< The cores of one kind start after it.
+  undefines,    ///< Only makes its register undefined.
   prints,
   names_variable,  ///< Tells the debugger of a source variable, and does nothing else.
   opens_buffer,
+  closes_buffer,
   uses_buffers,  ///< Opens, closes, shows or flushes a buffer.
   controls,      ///< Sets or reads a control register.
   sets_flag,
@@ -79,12 +83,14 @@ enum class Trait : uint8_t {
   raises_signal,    ///< Lets another core go on, once a pipe has finished its earlier work.
   joins_cores,      ///< Waits for other cores, or lets them go on.
   signals_cores,    ///< Sets or awaits a cross-core flag or signal.
+  by_address,       ///< Its signal lies at an address, and is no flag.
   exclusive,        ///< Takes turns with the other cores: a lock or an atomic update.
   elementwise,      ///< Element i of its result depends on element i of each source.
   accumulates,      ///< In block form, its second source may be an earlier repeat's result.
   estimates,        ///< Gives only 9 bits on a chip that estimates reciprocals.
   copies,           ///< Moves or fills bursts by DMA.
   on_matrices,      ///< Multiplies matrices, or lays them out for that. It has no extension types.
+  on_fractals,      ///< A product whose factors may be packed, and whose sums have fixed types.
   optional_source,  ///< The address that is its last operand may be 0, for none.
 };
 
@@ -150,6 +156,12 @@ struct InstructionInfo {
   [[nodiscard]] constexpr bool is_operation() const { return unit != UnitRole::scalar; }
   [[nodiscard]] constexpr bool is_scalar_access() const {
     return has(Trait::loads) || has(Trait::stores);
+  }
+  [[nodiscard]] constexpr bool is_register_move() const {
+    return has(Trait::computes) && has(Trait::moves_bits) && !has(Trait::chooses);
+  }
+  [[nodiscard]] constexpr bool is_jump() const {
+    return has(Trait::branches) && has(Trait::never_falls_through);
   }
   [[nodiscard]] constexpr bool is_conditional_branch() const {
     return has(Trait::branches) && !has(Trait::never_falls_through);

@@ -89,7 +89,7 @@ Team::Team(const Program& program, const Chip& chip) : cores(chip.kinds.size()) 
   }
   std::vector<bool> has_entry(cores.size());
   for (const Instruction& instruction : program.instructions) {
-    if (instruction.opcode != Opcode::entry) {
+    if (!info(instruction.opcode).has(Trait::starts_kind)) {
       continue;
     }
     const int kind = kind_of_entry(program, chip, instruction);

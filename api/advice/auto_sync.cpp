@@ -57,15 +57,16 @@ std::set<Order> AutoSync::orders_of(const Instruction& instruction) const {
   const auto word = [&](size_t operand) -> const std::string& {
     return trials_.program.strings[instruction.operands[operand].value];
   };
+  const InstructionInfo& row = info(instruction.opcode);
   std::set<Order> orders;
-  if (instruction.opcode == Opcode::barrier && word(0) == "all") {
+  if (row.has(Trait::awaits_pipes) && word(0) == "all") {
     for (size_t pipe = 1; pipe < trials_.chip.pipes.size(); ++pipe) {
       orders.emplace(kScalarPipe, pipe);
       orders.emplace(pipe, kScalarPipe);
     }
-  } else if (instruction.opcode == Opcode::barrier && word(0) == "v") {
+  } else if (row.has(Trait::awaits_pipes) && word(0) == "v") {
     orders.emplace(vector_pipe_, vector_pipe_);
-  } else if (instruction.opcode == Opcode::wait_flag && (word(0) == "s" || word(1) == "s")) {
+  } else if (row.has(Trait::waits_for_flag) && (word(0) == "s" || word(1) == "s")) {
     orders.emplace(trials_.chip.pipe_id(word(0)), trials_.chip.pipe_id(word(1)));
   }
   if (orders.contains({vector_pipe_, kScalarPipe})) {

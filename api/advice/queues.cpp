@@ -62,15 +62,15 @@ std::vector<Queue> queues_of(const Trials& trials) {
     uint32_t last_set = 0;
     for (uint32_t at = 0; at < code.size(); ++at) {
       const Instruction& each = code[at];
-      if (each.opcode == Opcode::set_flag) {
+      if (info(each.opcode).has(Trait::sets_flag)) {
         last_set = at;
-      } else if (each.opcode == Opcode::alloc && own.includes(each.operands[0])) {
+      } else if (info(each.opcode).has(Trait::opens_buffer) && own.includes(each.operands[0])) {
         const bool takes = traces::call_of(program, at) == "AllocTensor";
         queue.reuses += takes ? trials.executions[at] : -trials.executions[at];
         if (takes) {
           queue.takes.push_back(at);
         }
-      } else if (each.opcode == Opcode::free && own.includes(each.operands[0]) &&
+      } else if (info(each.opcode).has(Trait::closes_buffer) && own.includes(each.operands[0]) &&
                  code[last_set].location == each.location) {
         queue.returns.push_back(last_set);
       }
@@ -105,7 +105,7 @@ class Doubling {
               make(Opcode::add, {newer_, half_, Operand::immediate(first_id_)}),
               make(Opcode::set_flag, {old.operands[0], old.operands[1], newer_}),
               make(Opcode::bit_xor, {half_, half_, one_})};
-    } else if (old.opcode == Opcode::wait_flag &&
+    } else if (info(old.opcode).has(Trait::waits_for_flag) &&
                pipes_of(old) == pipes_of(program_.instructions[queue_.returns[0]])) {
       code = waits_for(old, code.empty() ? edit::Code{old} : std::move(code));
     }
@@ -162,7 +162,7 @@ bool is_placed_by_pipe(const Trials& trials, const Placement& placement) {
   // Given its addresses, InitBuffer opens nothing.
   return program.strings[location.call] == "InitBuffer" && !may_have_pools(program) &&
          std::ranges::any_of(program.instructions, [&](const Instruction& each) {
-           return each.opcode == Opcode::alloc && each.location == location;
+           return info(each.opcode).has(Trait::opens_buffer) && each.location == location;
          });
 }
 

@@ -57,12 +57,12 @@ class SyncSearch {
         singles_(singles) {}
 
   /// The user's instructions of these two kinds that ran.
-  [[nodiscard]] std::vector<uint32_t> find(Opcode one, Opcode other) const {
+  [[nodiscard]] std::vector<uint32_t> find(std::same_as<Trait> auto... traits) const {
     std::vector<uint32_t> found;
     for (uint32_t at = 0; at < program_.instructions.size() && trials_.is_editable(); ++at) {
       const Instruction& instruction = program_.instructions[at];
-      if ((instruction.opcode == one || instruction.opcode == other) &&
-          trials_.executions[at] > 0 && is_written_out(program_, instruction)) {
+      if ((info(instruction.opcode).has(traits) || ...) && trials_.executions[at] > 0 &&
+          is_written_out(program_, instruction)) {
         found.push_back(at);
       }
     }
@@ -347,7 +347,7 @@ class SyncSearch {
 
 Found barriers(const Trials& trials) {
   SyncSearch search(trials, "barrier", 5, 2);
-  for (const uint32_t at : search.find(Opcode::barrier, Opcode::drain)) {
+  for (const uint32_t at : search.find(Trait::awaits_pipes)) {
     search.join({at});
   }
   // The last one hands the results to the host.
@@ -360,7 +360,7 @@ Found barriers(const Trials& trials) {
 Found flags(const Trials& trials) {
   SyncSearch search(trials, "flag", 3, 0);
   const std::vector<Instruction>& code = trials.program.instructions;
-  const std::vector<uint32_t> found = search.find(Opcode::set_flag, Opcode::wait_flag);
+  const std::vector<uint32_t> found = search.find(Trait::sets_flag, Trait::waits_for_flag);
   // A set goes with the wait that follows it. The others go together if their pipes agree.
   std::map<std::pair<int64_t, int64_t>, std::vector<uint32_t>> apart;
   for (size_t next = 0; next < found.size(); ++next) {

@@ -54,7 +54,7 @@ class Folder {
   [[nodiscard]] Source uncopied(Source source) const {
     while (source.origin == Source::Origin::step &&
            !is_assembly(program_, steps_[source.step].instruction) &&
-           instruction_of(source.step).opcode == Opcode::mov) {
+           info(instruction_of(source.step).opcode).is_register_move()) {
       const Step& copy = steps_[source.step];
       if (copy.sources.size() != 1 || copy.sources[0].passed_turns > 0 ||
           copy.sources[0].bits != copy.result.bits) {

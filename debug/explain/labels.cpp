@@ -126,7 +126,7 @@ LineId Labels::head_of(const Statements::Loop& loop) {
   for (uint32_t index = loop.branch;
        index-- > loop.target &&
        std::ranges::count(statements.loops(), index, &Statements::Loop::branch) == 0;) {
-    if (program_.instructions[index].opcode == Opcode::variable &&
+    if (info(program_.instructions[index].opcode).has(Trait::names_variable) &&
         has_word(text_.line_of(index).substr(0, 4), "for")) {
       return statements.line(index);
     }

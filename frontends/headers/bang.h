@@ -2,16 +2,6 @@
 
 // BANG C. Every .mlu file starts with this header; docs/bang-calls.md is written from it.
 
-// An MLU's chip file gives these.
-#ifndef __BANG_ARCH__
-#define __BANG_ARCH__ 270
-#endif
-#ifndef __MLU_NRAM_SIZE__
-#define __MLU_NRAM_SIZE__ 512
-#define __MLU_WRAM_SIZE__ 1024
-#define __MLU_SRAM_SIZE__ 2048
-#endif
-
 // <math.h> would bring C++17's special functions, and glibc's copy of each function for _Float32
 // and its kin. They take longer to compile than all the rest.
 #define _GLIBCXX_BITS_SPECFUN_H 1

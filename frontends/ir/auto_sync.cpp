@@ -138,19 +138,19 @@ class Synchroniser {
 
   static void follow_own(const Row& row, Pending& pending,
                          std::array<const llvm::Value*, kPairs.size()>& raised) {
-    const Opcode opcode = row.info.opcode;
-    if (opcode == Opcode::barrier && row.names[0] == "all") {
+    const bool sets = row.info.has(Trait::sets_flag);
+    if (row.info.has(Trait::awaits_pipes) && row.names[0] == "all") {
       pending = {};
-    } else if (opcode == Opcode::barrier && row.names[0] == "v") {
+    } else if (row.info.has(Trait::awaits_pipes) && row.names[0] == "v") {
       settle(pending, kVectorToVector);
     }
     for (size_t pair = 0; pair < kPairs.size(); ++pair) {
-      if ((opcode != Opcode::set_flag && opcode != Opcode::wait_flag) ||
+      if ((!sets && !row.info.has(Trait::waits_for_flag)) ||
           row.names[0].str() != kVectorCorePipes[kPairs[pair].from] ||
           row.names[1].str() != kVectorCorePipes[kPairs[pair].to]) {
         continue;
       }
-      if (opcode == Opcode::set_flag) {
+      if (sets) {
         raised[pair] = row.values[2];
       } else if (raised[pair] == row.values[2]) {
         settle(pending, pair);

@@ -8,7 +8,7 @@ namespace npusim::frontends {
 namespace {
 
 bool is_lone_jump(const Block& block) {
-  return block.instructions.size() == 1 && block.instructions[0].opcode == Opcode::jump;
+  return block.instructions.size() == 1 && info(block.instructions[0].opcode).is_jump();
 }
 
 std::unordered_map<Label, size_t> positions_of(const Code& code) {

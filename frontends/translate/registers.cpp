@@ -49,7 +49,7 @@ std::vector<Registers> live_at_block_ends(Code& code, Tracked tracked) {
 }
 
 bool is_copy(const Instruction& instruction) {
-  return instruction.opcode == Opcode::mov && instruction.type == DType::i64 &&
+  return info(instruction.opcode).is_register_move() && instruction.type == DType::i64 &&
          instruction.operands[1].kind == Operand::Kind::reg;
 }
 
@@ -173,7 +173,7 @@ void hoist_loop_copies(Code& code) {
     std::vector<Instruction>& test = code.blocks[at].instructions;
     std::vector<Instruction>& back = code.blocks[at + 1].instructions;
     if (next[at].size() != 2 || ways_in[at + 1] != 1 || back.empty() ||
-        back.back().opcode != Opcode::jump || next[at + 1][0] > at) {
+        !info(back.back().opcode).is_jump() || next[at + 1][0] > at) {
       continue;
     }
     // What the test and the way out still need.
@@ -183,7 +183,8 @@ void hoist_loop_copies(Code& code) {
     }
     step_back(test.back(), needed, tracked);
     if (std::all_of(back.begin(), back.end() - 1, [&](const Instruction& copy) {
-          return copy.opcode == Opcode::mov && copy.operands[0].value >= code.first_register &&
+          return info(copy.opcode).is_register_move() &&
+                 copy.operands[0].value >= code.first_register &&
                  !needed.test(copy.operands[0].value);
         })) {
       test.insert(test.end() - 1, back.begin(), back.end() - 1);
@@ -200,7 +201,8 @@ void save_across_calls(Code& code, const std::vector<Label>& callees, Operand st
     for (auto index = std::ssize(instructions); index-- > 0;) {
       Instruction call = instructions[index];
       step_back(call, live[at], tracked);
-      if (call.opcode != Opcode::call || std::ranges::count(callees, call.operands[0].value) == 0) {
+      if (!info(call.opcode).has(Trait::calls) ||
+          std::ranges::count(callees, call.operands[0].value) == 0) {
         continue;
       }
       const auto make = [&](Opcode opcode, std::vector<Operand> operands) {

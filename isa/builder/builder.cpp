@@ -83,7 +83,7 @@ Program lowered(auto& trace, lowering::Sequence code, const Chip& chip) {
   if (!trace.splices.empty()) {
     edit::Code code = program.instructions;
     edit::expand(code, [&](const Instruction& call) -> std::optional<edit::Code> {
-      if (call.opcode != Opcode::call) {
+      if (!info(call.opcode).has(Trait::calls)) {
         return std::nullopt;
       }
       return trace.splices[call.operands[0].value](program, std::span(call.operands).subspan(1));
@@ -239,8 +239,8 @@ Value Builder::emit(Opcode opcode, const Types& types, const std::vector<Value>&
                     const std::vector<Option>& options, Where where) {
   trace_->locate(where);
   const InstructionInfo& row = info(opcode);
-  if (row.operands.find_first_of("lb") != std::string_view::npos || opcode == Opcode::ret ||
-      opcode == Opcode::exit || opcode == Opcode::entry || opcode == Opcode::undef) {
+  if (row.operands.find_first_of("lb") != std::string_view::npos || row.has(Trait::returns) ||
+      row.has(Trait::exits) || row.has(Trait::starts_kind) || row.has(Trait::undefines)) {
     trace_->fail(
         fmt::format("the builder emits '{}' by itself, from the kernel's structure", row.mnemonic));
   }

@@ -74,7 +74,7 @@ class Placer {
         }
         continue;
       }
-      if (node.instruction.opcode == Opcode::alloc) {
+      if (info(node.instruction.opcode).has(Trait::opens_buffer)) {
         allocate(std::move(node), out);
         continue;
       }

@@ -14,7 +14,7 @@ bool defines(const Node& node) {
 }
 
 bool is_register_move(const Node& node) {
-  return defines(node) && node.instruction.opcode == Opcode::mov &&
+  return defines(node) && info(node.instruction.opcode).is_register_move() &&
          node.instruction.operands[1].kind == Operand::Kind::reg;
 }
 
@@ -84,10 +84,10 @@ class Pruner {
       drop_unread(node.body);
       const Opcode opcode = node.instruction.opcode;
       const bool is_idle =
-          defines(node)
-              ? (is_pure(opcode) || opcode == Opcode::undef) && reads_[result_of(node)] == 0
-              : (node.kind == Node::Kind::branch || node.kind == Node::Kind::block) &&
-                    node.body.empty() && node.other.empty();
+          defines(node) ? (is_pure(opcode) || info(opcode).has(Trait::undefines)) &&
+                              reads_[result_of(node)] == 0
+                        : (node.kind == Node::Kind::branch || node.kind == Node::Kind::block) &&
+                              node.body.empty() && node.other.empty();
       if (is_idle) {
         for_each_read(node, [&](int64_t reg) { --reads_[reg]; });
       } else if (!kept.empty() && only_feeds_move(node, kept.back())) {

@@ -69,8 +69,9 @@ class Synchroniser {
 
  private:
   [[nodiscard]] bool drains(const Instruction& instruction) const {
-    return instruction.opcode == Opcode::core_barrier ||
-           (instruction.opcode == Opcode::barrier && instruction.operands[0] == all_);
+    const InstructionInfo& row = info(instruction.opcode);
+    return row.has(Trait::joins_cores) ||
+           (row.has(Trait::awaits_pipes) && instruction.operands[0] == all_);
   }
 
   [[nodiscard]] bool finishes_in_order(const Instruction& instruction) const {

@@ -60,7 +60,7 @@ class Unroller {
     };
     for_each_node(trip, [&](Node& node) {
       ++copied_;
-      if (node.instruction.opcode == Opcode::alloc) {
+      if (info(node.instruction.opcode).has(Trait::opens_buffer)) {
         const BufferId original = node.instruction.operands[0].buffer();
         Storage storage = tree_.storage[original];
         rename(storage.layout.shares);

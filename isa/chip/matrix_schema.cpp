@@ -17,7 +17,7 @@ bool is_computable(Opcode opcode, const ProductTypes& types) {
        types.left != types.right)) {
     return false;
   }
-  if (opcode != Opcode::mmad) {
+  if (!info(opcode).has(Trait::on_fractals)) {
     return is_plain && (!has_floats || is_float(types.result));
   }
   return has_floats ? types.result == DType::f32 || types.result == DType::f16

@@ -96,10 +96,9 @@ void declare_instructions(ChipBinder& binder, Chip& chip) {
     }
     const bool computes = row.types != kUntyped && !only_moves_bits(row.opcode);
     // An operation with no destination only checks its operands, so no chip lacks it.
-    const bool is_flag =
-        row.opcode == Opcode::set_core_flag || row.opcode == Opcode::wait_core_flag;
     const bool is_absent = (row.is_operation() && !row.operands.starts_with('R')) ||
-                           (row.has(Trait::signals_cores) && (!is_flag || chip.core_flags == 0));
+                           row.has(Trait::by_address) ||
+                           (row.has(Trait::signals_cores) && chip.core_flags == 0);
     const std::string fallback = is_absent ? "none" : computes ? scalar_types : "all";
     const auto index = static_cast<size_t>(row.opcode);
     const TypeSet possible = row.types == kUntyped ? type_bit(DType::i64) : row.types;

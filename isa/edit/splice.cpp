@@ -90,7 +90,7 @@ Code adopt(Program& host, const Program& guest, const std::string& scope,
   Adoption adoption(host, guest, scope, addresses);
   Code body = adoption.instructions();
   for (Instruction& instruction : body) {
-    if (instruction.opcode == Opcode::exit) {
+    if (info(instruction.opcode).has(Trait::exits)) {
       instruction = make(Opcode::jump, {Operand::label(std::ssize(body))}, instruction.location);
     }
   }

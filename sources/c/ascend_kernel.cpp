@@ -42,7 +42,7 @@ std::vector<std::string> tensor_macros(const Target& target) {
 
 bool reads_special(const Program& program, std::string_view name) {
   return std::ranges::any_of(program.instructions, [&](const Instruction& instruction) {
-    return instruction.opcode == Opcode::special &&
+    return info(instruction.opcode).has(Trait::reads_state) &&
            program.strings[instruction.operands[1].value] == name;
   });
 }

@@ -46,18 +46,20 @@ void refuse_extensions(Program& program, const Chip& chip) {
   });
 }
 
-/// What BANG C's compiler defines for the chip. With none, the header takes the MLU270's.
-Macros bang_macros(const Chip& chip) {
-  Macros macros;
-  if (chip.kinds[0].macros.find(kArchitecture) == std::string::npos) {
-    return macros;
+bool has_bang_compiler(const Chip& chip) {
+  return chip.kinds[0].macros.find(kArchitecture) != std::string::npos;
+}
+
+/// What BANG C's compiler defines for the chip, or else for the dialect's own.
+Macros bang_macros(const Chip& chip, const frontends::Dialect& dialect) {
+  if (!has_bang_compiler(chip)) {
+    return bang_macros(load_chip(std::string(dialect.chip)), dialect);
   }
+  Macros macros;
   boost::split(macros, chip.kinds[0].macros, boost::is_space(), boost::token_compress_on);
   for (const Memory& memory : chip.memories) {
-    if (memory.name == "nram" || memory.name == "wram" || memory.name == "sram") {
-      macros.push_back(fmt::format("__MLU_{}_SIZE__={}", boost::to_upper_copy(memory.name),
-                                   memory.bytes / 1024));
-    }
+    macros.push_back(
+        fmt::format("__MLU_{}_SIZE__={}", boost::to_upper_copy(memory.name), memory.bytes / 1024));
   }
   return macros;
 }
@@ -83,7 +85,8 @@ class CKernel final : public LoadedKernel {
   }
 
   [[nodiscard]] Lowered lower(const Target& target) const override {
-    if (const Macros macros = is_bang() ? bang_macros(target.chip) : macros_; macros != macros_) {
+    if (const Macros macros = is_bang() ? bang_macros(target.chip, compilation_.dialect) : macros_;
+        macros != macros_) {
       const auto compile = [=, this] { return std::make_shared<CKernel>(source_, macros); };
       return for_other_chips_.get(fmt::to_string(fmt::join(macros, " ")), compile)->lower(target);
     }
@@ -101,8 +104,9 @@ class CKernel final : public LoadedKernel {
                           : bind_function(target, lowered);
     overlay_where_full(program, target.chip);
     refuse_extensions(program, target.chip);
-    program.chip =
-        macros_.empty() || target.chip.builtin.empty() ? default_chip() : target.chip.builtin;
+    program.chip = is_bang() && has_bang_compiler(target.chip) && !target.chip.builtin.empty()
+                       ? target.chip.builtin
+                       : default_chip();
     for (const std::string& macro : source_.defines) {
       if (macro.starts_with(kArchitecture) && std::ranges::count(macros_, macro) == 0) {
         lowered.notes.push_back(
@@ -176,7 +180,8 @@ std::shared_ptr<const LoadedKernel> open_c_kernel(const KernelSource& source) {
   }
   const bool is_known = std::ranges::count(builtin_chip_names(), source.likely_chip) != 0;
   return std::make_shared<CKernel>(
-      source, bang_macros(load_chip(is_known ? source.likely_chip : std::string(dialect.chip))));
+      source,
+      bang_macros(load_chip(is_known ? source.likely_chip : std::string(dialect.chip)), dialect));
 }
 
 }  // namespace npusim::sources

@@ -24,8 +24,11 @@ int parse_task_type(const std::string& text) {
   return (1 << position_of("task type", name, names)) / 2;
 }
 
-bool uses_shared_memory(const Program& program) {
-  return std::ranges::count(program.buffers, "sram", &Buffer::memory) != 0;
+bool uses_shared_memory(const Program& program, const Chip& chip) {
+  return std::ranges::any_of(chip.memories, [&](const Memory& memory) {
+    return memory.scope == Memory::Scope::cluster &&
+           std::ranges::count(program.buffers, memory.name, &Buffer::memory) != 0;
+  });
 }
 
 /// A task for each core. A union's kernel that asks about y expects one group in each row.
@@ -44,8 +47,10 @@ void launch_tasks(ParameterBinder& binder, const Target& target, Lowered& lowere
   const int chip_clusters = cluster_cores == 0 ? 0 : target.chip.cores / cluster_cores;
   const bool knows_clusters = binder.call.reads(frontends::kClusterCores);
   const bool cooperates =
-      uses_shared_memory(program) ||
-      std::ranges::count(program.instructions, Opcode::core_barrier, &Instruction::opcode) != 0;
+      uses_shared_memory(program, target.chip) ||
+      std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
+        return info(instruction.opcode).has(Trait::joins_cores);
+      });
 
   const auto type_text = binder.take("task_type");
   const auto grid_text = binder.take("grid");
@@ -89,9 +94,10 @@ void launch_tasks(ParameterBinder& binder, const Target& target, Lowered& lowere
   set_parameter(lowered.parameters, "task_type", type_name);
 
   // A memory core has work only if there is SRAM to fill, or the kernel asks which core it is.
-  program.grid = {.blocks = element_count(grid),
-                  .group = group,
-                  .helpers = group != 0 && (uses_shared_memory(program) || knows_clusters)};
+  program.grid = {
+      .blocks = element_count(grid),
+      .group = group,
+      .helpers = group != 0 && (uses_shared_memory(program, target.chip) || knows_clusters)};
   binder.call.pass(frontends::kGridX, Operand::immediate(grid[0]));
   binder.call.pass(frontends::kGridY, Operand::immediate(grid[1]));
   binder.call.pass(frontends::kClusterCount, Operand::immediate(clusters));

@@ -16,7 +16,7 @@ bool has_instruction(const Compilation& compilation, Test test) {
 /// The calls of the other kind compile to nothing.
 bool has_work(const Compilation& compilation) {
   return has_instruction(compilation, [](const InstructionInfo& row) {
-    return row.is_operation() || row.opcode == Opcode::post_signal;
+    return row.is_operation() || (row.has(Trait::raises_signal) && row.has(Trait::by_address));
   });
 }
 

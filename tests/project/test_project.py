@@ -1,7 +1,8 @@
-"""The installed tree, the packages' own test, and the check on includes."""
+"""The installed tree, the packages' own test, and the rules of the source's layout."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -82,3 +83,18 @@ def test_an_include_the_wrong_way_is_found(cli, file, module, allowed, refused):
     done = subprocess.run(check, capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert done.stderr == f"{file}:3: error: {module} may not include {refused}\n"
+
+
+def test_only_an_instructions_own_family_tests_its_opcode(cli):
+    shared = ["acl", "api", "cli", "debug", "files", "frontends", "graph", "isa", "python"]
+    shared += ["sources", "traces", "sim/check", "sim/memory", "sim/timing", "sim/view"]
+    # These hold the meaning of scalar arithmetic, or select among its instructions.
+    arithmetic = ("isa/scalar_semantics.h", "isa/builder/value.cpp", "frontends/translate/")
+    tests = re.compile(r"(case|[=!<>]=|[ ][<>]) Opcode::|Opcode::\w+ [=!<>]=|&Instruction::opcode")
+    paths = [path for folder in shared for path in (cli.root / folder).rglob("*.[hc]*")]
+    names = {path.relative_to(cli.root).as_posix(): path for path in paths}
+    found = {
+        n for n, p in names.items() if p.suffix in {".h", ".cpp"} and tests.search(p.read_text())
+    }
+    assert "isa/builder/value.cpp" in found
+    assert {name for name in found if not name.startswith(arithmetic)} == set()
