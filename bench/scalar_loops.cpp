@@ -1,5 +1,6 @@
 // Scalar loops of about eight integer instructions, against the same loops in native code and
-// in QEMU. Arguments: the command that runs scalar_loops_qemu.c, if there is one.
+// in QEMU. Arguments: the command that runs scalar_loops_qemu.c, if there is one. Or `once`,
+// a loop and its trips, which prints the seconds of a process that has yet to load the compiler.
 
 #include "bench/scalar_loops.h"
 
@@ -49,8 +50,7 @@ constexpr std::array kLoops{
             add.u32 %sum, %sum, 3)"},
 };
 
-void compare(size_t index, int64_t trips, const std::string& qemu) {
-  const Loop& loop = kLoops[index];
+api::Request request_for(const Loop& loop, int64_t trips) {
   api::Request request;
   request.kernel =
       api::program_kernel(std::make_shared<Program>(assemble(fmt::format(R"(.chip ascend910b
@@ -66,18 +66,27 @@ void compare(size_t index, int64_t trips, const std::string& qemu) {
       st.u64 @y, 0, %sum)",
                                                                          loop.body, trips),
                                                              "loop.s")));
+  return request;
+}
+
+void compare(size_t index, int64_t trips, const std::string& self, const std::string& qemu) {
+  const Loop& loop = kLoops[index];
+  const auto time_of = [&](const std::string& command) -> Job {
+    return [=] { return printed_seconds(command, fmt::format("{} {}", index, trips)); };
+  };
   api::Result result;
   uint64_t expected = 0;
-  const auto seconds = best_seconds(
-      {simulated(request, &result), timed([&] { expected = kNativeLoops[index](trips); }),
-       [&] { return printed_seconds(qemu, fmt::format("{} {}", index, trips)); }},
-      2);
+  const auto seconds = best_seconds({simulated(request_for(loop, trips), &result),
+                                     timed([&] { expected = kNativeLoops[index](trips); }),
+                                     time_of(qemu), time_of(self + " once")},
+                                    2);
   if (result.outputs.front().second.bits_at(0) != expected) {
     throw std::runtime_error("a simulated loop's checksum is wrong");
   }
   const double millions = static_cast<double>(result.simulation.instructions.scalar) / 1e6;
-  fmt::print("| {} | {:.0f} | {:.0f} | {:.2f}x | {:.2f}x |\n", loop.name, millions,
-             millions / seconds[0], seconds[1] / seconds[0], seconds[1] / seconds[2]);
+  fmt::print("| {} | {:.0f} | {:.0f} | {:.2f}x | {:.2f}x | {:.2f}x |\n", loop.name, millions,
+             millions / seconds[0], seconds[1] / seconds[3], seconds[1] / seconds[0],
+             seconds[1] / seconds[2]);
 }
 
 }  // namespace
@@ -85,12 +94,17 @@ void compare(size_t index, int64_t trips, const std::string& qemu) {
 
 int main(int argc, char** argv) {
   using namespace npusim::bench;
+  if (argc == 4 && argv[1] == std::string_view("once")) {
+    fmt::print("{}\n",
+               simulated(request_for(kLoops.at(std::stoul(argv[2])), std::stoll(argv[3])))());
+    return 0;
+  }
   const std::string qemu = fmt::format("{}", fmt::join(argv + 1, argv + argc, " "));
-  table("Scalar loops",
-        {"loop", "million instructions", "million a second", "of native", "QEMU, of native"});
+  table("Scalar loops", {"loop", "million instructions", "million a second",
+                         "of native, as a first run", "as a later run", "QEMU, of native"});
   for (const int64_t trips : {20'000'000, 400'000'000}) {
     for (size_t index = 0; index < kLoops.size(); ++index) {
-      compare(index, trips, qemu);
+      compare(index, trips, argv[0], qemu);
     }
   }
 }

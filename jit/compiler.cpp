@@ -65,6 +65,15 @@ LLVMModuleRef build_module(LLVMContextRef context, std::span<const LoopStep> ste
   // Only what the loop calls is then read and linked.
   LLVMSetLinkage(table, LLVMPrivateLinkage);
   LLVMLinkModules2(module, library);
+  // LLVM takes long to set up each processor that a function names.
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function != nullptr;
+       function = LLVMGetNextFunction(function)) {
+    for (const std::string_view name :
+         {"target-cpu", "tune-cpu", "target-features", "min-legal-vector-width"}) {
+      LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name.data(),
+                                       name.size());
+    }
+  }
   return module;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jit/forms.h"
@@ -20,7 +21,7 @@ class Emitter {
  public:
   Emitter(LLVMModuleRef module, std::span<const LoopStep> steps, Value library)
       : module_(module), steps_(steps), library_(library) {
-    std::array parameters{LLVMInt32TypeInContext(context_), pointer_, pointer_, pointer_, pointer_};
+    std::array parameters{half_, pointer_, pointer_, word_, pointer_};
     function_ = LLVMAddFunction(module, kLoopName,
                                 LLVMFunctionType(word_, parameters.data(), parameters.size(), 0));
     // LLVM's own idea of a library function may differ from the host's in the last bit.
@@ -31,8 +32,9 @@ class Emitter {
       blocks_[step.instruction] = new_block();
     }
     move_to(setup_);
-    exit_ = zeroed();
-    fuel_ = variable([&] { return load(parameter(kFuel)); });
+    exit_ = local(sizeof(uint64_t));
+    fuel_ = local(sizeof(uint64_t));
+    store(fuel_, load(parameter(kFuel)));
   }
 
   void emit() {
@@ -41,18 +43,11 @@ class Emitter {
     }
     emit_finish();
     move_to(setup_);
-    const Block enters = new_block();
-    const Block declines = new_block();
-    LLVMBuildCondBr(at(), is_set(surprises_), declines, enters);
-    move_to(declines);
-    LLVMBuildRet(at(), constant(kDeclined));
-    move_to(enters);
     const Block nowhere = new_block();
     const Value choice = LLVMBuildSwitch(at(), parameter(kEntry), nowhere, 0);
     for (const LoopStep& step : steps_) {
       if (step.is_entry) {
-        LLVMAddCase(choice, LLVMConstInt(LLVMTypeOf(parameter(kEntry)), step.instruction, 0),
-                    blocks_.at(step.instruction));
+        LLVMAddCase(choice, LLVMConstInt(half_, step.instruction, 0), blocks_.at(step.instruction));
       }
     }
     move_to(nowhere);
@@ -60,7 +55,7 @@ class Emitter {
   }
 
  private:
-  enum Parameter : uint8_t { kEntry, kRegisters, kWindows, kFuel, kCycles };
+  enum Parameter : uint8_t { kEntry, kRegisters, kWindows, kTainted, kFuel };
 
   [[nodiscard]] LLVMBuilderRef at() const { return builder_.get(); }
   void move_to(Block block) { LLVMPositionBuilderAtEnd(at(), block); }
@@ -74,15 +69,11 @@ class Emitter {
     store(place, sum);
     return sum;
   }
-  Value is_set(Value value) { return LLVMBuildIsNotNull(at(), value, ""); }
   Value place_in(Value array, size_t offset) {
     Value bytes = constant(offset);
     return LLVMBuildInBoundsGEP2(at(), byte_, array, &bytes, 1, "");
   }
   Value home_of(uint32_t reg) { return place_in(parameter(kRegisters), reg * sizeof(uint64_t)); }
-  Value window_of(const LoopStep& step) {
-    return place_in(parameter(kWindows), *step.window * sizeof(ScalarWindow));
-  }
 
   /// Runs `emit` ahead of the loop.
   template <class Emit>
@@ -97,18 +88,6 @@ class Emitter {
     return in_setup(
         [&] { return LLVMBuildAlloca(at(), LLVMArrayType2(word_, bytes / sizeof(uint64_t)), ""); });
   }
-  /// A local variable whose first word starts as `first()`.
-  template <class First>
-  Value variable(First first, size_t bytes = sizeof(uint64_t)) {
-    return in_setup([&] {
-      const Value place = local(bytes);
-      store(place, first());
-      return place;
-    });
-  }
-  Value zeroed(size_t bytes = sizeof(uint64_t)) {
-    return variable([&] { return constant(0); }, bytes);
-  }
   Value call(Value function, std::vector<Value> arguments) {
     size_t length = 0;
     const char* name = LLVMGetValueName2(function, &length);
@@ -118,13 +97,8 @@ class Emitter {
                           declared != nullptr ? declared : LLVMAddFunction(module_, name, type),
                           arguments.data(), arguments.size(), "");
   }
-  Value set(Value forms, Value bits) {
-    const Value low = LLVMBuildTrunc(at(), bits, LLVMInt32TypeInContext(context_), "");
-    store(place_in(forms, offsetof(Forms, bits)), bits);
-    store(place_in(forms, offsetof(Forms, low)), low);
-    store(place_in(forms, offsetof(Forms, single)),
-          LLVMBuildBitCast(at(), low, LLVMFloatTypeInContext(context_), ""));
-    return forms;
+  void copy(Value to, Value from, size_t bytes) {
+    LLVMBuildMemCpy(at(), to, sizeof(uint64_t), from, sizeof(uint64_t), constant(bytes));
   }
   /// The Forms of a register or a constant.
   Value forms_of(const LoopStep::Source& source) {
@@ -132,30 +106,43 @@ class Emitter {
     if (forms == nullptr) {
       forms = local(sizeof(Forms));
       in_setup([&] {
-        return set(forms,
-                   source.is_register ? load(home_of(source.value)) : constant(source.value));
+        const auto first = [&](LLVMTypeRef type) {
+          return source.is_register ? LLVMBuildLoad2(at(), type, home_of(source.value), "")
+                                    : LLVMConstInt(type, source.value, 0);
+        };
+        // If they came from one load, LLVM would keep only the wide form round the loop.
+        store(place_in(forms, offsetof(Forms, bits)), first(word_));
+        store(place_in(forms, offsetof(Forms, low)), first(half_));
+        store(place_in(forms, offsetof(Forms, single)),
+              LLVMBuildBitCast(at(), first(half_), LLVMFloatTypeInContext(context_), ""));
+        return forms;
       });
     }
     return forms;
   }
   void save(uint32_t reg) { store(home_of(reg), load(forms_of({reg, true}))); }
-  /// A copy in which what the window has never had is a constant.
-  Value local_window(const LoopStep& step) {
+  /// A copy in which what the window has never had is a constant. It also takes over the parts of
+  /// the address that the loop leaves alone.
+  Value local_window(LoopStep& step) {
     return in_setup([&] {
-      const Value copy = local(sizeof(ScalarWindow));
-      LLVMBuildMemCpy(at(), copy, alignof(ScalarWindow), window_of(step), alignof(ScalarWindow),
-                      constant(sizeof(ScalarWindow)));
-      const auto clear = [&](size_t offset, LLVMTypeRef type) {
-        const Value has = is_set(LLVMBuildLoad2(at(), type, place_in(copy, offset), ""));
-        surprises_ = LLVMBuildOr(at(), surprises_, LLVMBuildZExt(at(), has, word_, ""), "");
-        store(place_in(copy, offset), LLVMConstNull(type));
-      };
+      const Value window = local(sizeof(ScalarWindow));
+      copy(window, place_in(parameter(kWindows), *step.window * sizeof(ScalarWindow)),
+           sizeof(ScalarWindow));
       if (!step.history.has_marks) {
-        clear(offsetof(ScalarWindow, marks), pointer_);
+        store(place_in(window, offsetof(ScalarWindow, marks)), LLVMConstNull(pointer_));
       } else if (!step.history.is_guarded) {
-        clear(offsetof(ScalarWindow, is_guarded), byte_);
+        store(place_in(window, offsetof(ScalarWindow, is_guarded)), LLVMConstNull(byte_));
       }
-      return copy;
+      for (LoopStep::Source& part : std::span(step.sources).first(2)) {
+        const auto sets_it = [&](const LoopStep& other) {
+          return part.is_register && other.result && other.result->reg == part.value;
+        };
+        if (std::ranges::none_of(steps_, sets_it)) {
+          add_to(place_in(window, offsetof(ScalarWindow, low)),
+                 LLVMBuildNeg(at(), load(forms_of(std::exchange(part, {}))), ""));
+        }
+      }
+      return window;
     });
   }
 
@@ -172,9 +159,7 @@ class Emitter {
   void leave_unless(Value condition, uint32_t instruction, bool is_straight) {
     const Block stays = new_block();
     const Block leaves = new_block();
-    const auto weight = [&](unsigned value) {
-      return LLVMConstInt(LLVMInt32TypeInContext(context_), value, 0);
-    };
+    const auto weight = [&](unsigned value) { return LLVMConstInt(half_, value, 0); };
     constexpr std::string_view kWeights = "branch_weights";
     std::array weights{LLVMMDStringInContext(context_, kWeights.data(), kWeights.size()),
                        weight(2000), weight(1)};
@@ -193,16 +178,19 @@ class Emitter {
     }
   }
 
-  void emit_step(const LoopStep& step) {
+  void emit_step(LoopStep step) {
     move_to(blocks_.at(step.instruction));
     std::erase_if(last_reads_, [&](const auto& entry) { return entry.second < step.instruction; });
-    const Value nothing = LLVMConstNull(pointer_);
-    const Value result = local(sizeof(uint64_t));
-    const Value answer =
-        call(LLVMGetAggregateElement(LLVMGetAggregateElement(library_, 0), step.step),
-             {result, forms_of(step.sources[0]), forms_of(step.sources[1]),
-              forms_of(step.sources[2]), step.window ? local_window(step) : nothing,
-              step.window ? zeroed(sizeof(LastMarks)) : nothing});
+    if (step.suspects != 0) {
+      const Value tainted = LLVMBuildAnd(at(), parameter(kTainted), constant(step.suspects), "");
+      leave_unless(LLVMBuildIsNull(at(), tainted, ""), step.instruction, true);
+    }
+    const Value window = step.window ? local_window(step) : LLVMConstNull(pointer_);
+    const Value result = local(sizeof(Forms));
+    const Value answer = call(
+        LLVMGetAggregateElement(LLVMGetAggregateElement(library_, 0), step.step),
+        {result, forms_of(step.sources[0]), forms_of(step.sources[1]), forms_of(step.sources[2]),
+         window, LLVMConstInt(LLVMInt1TypeInContext(context_), step.is_hoisted ? 1 : 0, 0)});
     if (step.branch) {
       emit_branch(step, answer);
     } else {
@@ -210,7 +198,7 @@ class Emitter {
     }
     if (step.result) {
       const auto [reg, last_read] = *step.result;
-      set(forms_of({reg, true}), load(result));
+      copy(forms_of({reg, true}), result, sizeof(Forms));
       if (last_read) {
         last_reads_[reg] = *last_read;
       } else {
@@ -226,7 +214,8 @@ class Emitter {
     LLVMBuildCondBr(at(), is_taken, taken, passed);
     move_to(taken);
     const uint32_t target = step.branch->target;
-    add_to(times_taken_[step.instruction] = zeroed(), constant(1));
+    add_to(forms_of({step.branch->counter, true}), constant(1));
+    lasting_.insert(step.branch->counter);
     const Value fuel = add_to(fuel_, constant(uint64_t{target} - step.instruction - 1));
     if (target <= step.instruction) {
       leave_unless(LLVMBuildICmp(at(), LLVMIntSGE, fuel, constant(0), ""), target, false);
@@ -240,42 +229,7 @@ class Emitter {
     for (const uint32_t reg : lasting_) {
       save(reg);
     }
-    Value cycles = constant(0);
-    const auto charge = [&](Value times, Value each) {
-      cycles = LLVMBuildAdd(at(), cycles, LLVMBuildMul(at(), times, each, ""), "");
-    };
-    // By instruction, how much more often it ran than the one before, through branches.
-    std::multimap<uint32_t, Value> arrivals;
-    for (const LoopStep& step : steps_) {
-      if (step.branch) {
-        const Value times = load(times_taken_.at(step.instruction));
-        add_to(home_of(step.branch->counter), times);
-        charge(times, constant(step.branch->cycles));
-        arrivals.insert(
-            {{step.branch->target, times}, {step.instruction + 1, LLVMBuildNeg(at(), times, "")}});
-      }
-    }
-    const Value entry = LLVMBuildZExt(at(), parameter(kEntry), word_, "");
-    const Value exit = LLVMBuildLShr(at(), load(exit_), constant(1), "");
-    Value arrived = constant(0);
-    for (const LoopStep& step : steps_) {
-      for (; !arrivals.empty() && arrivals.begin()->first <= step.instruction;
-           arrivals.erase(arrivals.begin())) {
-        arrived = LLVMBuildAdd(at(), arrived, arrivals.begin()->second, "");
-      }
-      if (step.window) {
-        const auto precedes = [&](Value place) {
-          return LLVMBuildZExt(
-              at(), LLVMBuildICmp(at(), LLVMIntULE, place, constant(step.instruction), ""), word_,
-              "");
-        };
-        charge(LLVMBuildAdd(at(), arrived, LLVMBuildSub(at(), precedes(entry), precedes(exit), ""),
-                            ""),
-               load(place_in(window_of(step), offsetof(ScalarWindow, cost))));
-      }
-    }
     store(parameter(kFuel), load(fuel_));
-    add_to(parameter(kCycles), cycles);
     LLVMBuildRet(at(), load(exit_));
   }
 
@@ -286,6 +240,7 @@ class Emitter {
   std::unique_ptr<LLVMOpaqueBuilder, void (*)(LLVMBuilderRef)> builder_{
       LLVMCreateBuilderInContext(context_), LLVMDisposeBuilder};
   LLVMTypeRef word_ = LLVMInt64TypeInContext(context_);
+  LLVMTypeRef half_ = LLVMInt32TypeInContext(context_);
   LLVMTypeRef byte_ = LLVMInt8TypeInContext(context_);
   LLVMTypeRef pointer_ = LLVMPointerTypeInContext(context_, 0);
   Value function_;
@@ -293,11 +248,8 @@ class Emitter {
   Block finish_;
   Value exit_;
   Value fuel_;
-  /// Not 0 if a window has more than its history.
-  Value surprises_ = constant(0);
   /// By instruction.
   std::map<uint32_t, Block> blocks_;
-  std::map<uint32_t, Value> times_taken_;
   std::map<std::pair<bool, uint64_t>, Value> forms_;
   /// Of the registers that the loop sets: those that every exit saves, and for the others the last
   /// instruction that reads the current value.

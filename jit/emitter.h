@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes a loop as an LLVM function that calls its steps, and counts as the interpreter does.
+// Writes a loop as an LLVM function that calls its steps, and leaves where the interpreter would.
 
 #include <llvm-c/Core.h>
 

@@ -17,19 +17,20 @@ uint64_t read_as(const Forms* forms) {
 
 /// Returns whether it is done, or for a branch whether that is taken.
 template <size_t kStep>
-[[gnu::flatten, gnu::always_inline]] inline bool run_step(uint64_t* result, const Forms* a,
+[[gnu::flatten, gnu::always_inline]] inline bool run_step(Forms* result, const Forms* a,
                                                           const Forms* b, const Forms* c,
                                                           const ScalarWindow* window,
-                                                          LastMarks* last) {
+                                                          bool is_hoisted) {
   constexpr steps::Key kKey = kKeys[kStep];
   constexpr const InstructionInfo& kRow = info(kKey.opcode);
   constexpr bool kTakesBits =
       kRow.is_scalar_access() || kKey.variant == steps::Key::Variant::unless_wrapped;
   constexpr DType kOfB = kTakesBits ? DType::u64 : kKey.source;
   constexpr DType kOfA = kKey.opcode == Opcode::select ? DType::u64 : kOfB;
-  const auto [value, is_done] =
-      steps::step<kStep>(read_as<kOfA>(a), read_as<kOfB>(b), read_as<kKey.type>(c), window, last);
-  *result = value;
+  const auto [value, is_done] = steps::step<kStep>(read_as<kOfA>(a), read_as<kOfB>(b),
+                                                   read_as<kKey.type>(c), window, is_hoisted);
+  const auto low = static_cast<uint32_t>(value);
+  *result = {value, low, std::bit_cast<float>(low)};
   return kRow.has(Trait::branches) ? value != 0 : is_done;
 }
 

@@ -6,14 +6,14 @@
 
 namespace npusim {
 
-HeldOutput::HeldOutput(const Launch& launch, size_t cores)
-    : launch_(launch), quiet_(launch), uncollected_(cores) {
+HeldOutput::HeldOutput(const Launch& launch, std::span<const CorePlace> places)
+    : launch_(launch), quiet_(launch), places_(places), uncollected_(places.size()) {
   if (!launch.listeners.empty()) {
     quiet_.listeners.assign(1, this);
   }
   if (launch.print) {
     quiet_.print = [this](int core, std::string_view text) {
-      uncollected_[core].add(core, std::string(text));
+      uncollected_[places_[core].team].add(core, std::string(text));
     };
   }
 }
@@ -35,8 +35,8 @@ void HeldOutput::hold(const Event& event) {
   events_.push_back(event);
 }
 
-void HeldOutput::collect(int core) {
-  for (auto& [printer, text] : std::exchange(uncollected_[core], {}).pieces) {
+void HeldOutput::collect(int team) {
+  for (auto& [printer, text] : std::exchange(uncollected_[team], {}).pieces) {
     texts_.add(printer, std::move(text));
   }
 }

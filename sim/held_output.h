@@ -13,12 +13,12 @@ namespace npusim {
 /// Throws Misspeculation rather than hold very much.
 class HeldOutput : Listener {
  public:
-  HeldOutput(const Launch& launch, size_t cores);
+  HeldOutput(const Launch& launch, std::span<const CorePlace> places);
 
   /// A copy of the launch that reports here.
   [[nodiscard]] const Launch& launch() const { return quiet_; }
-  /// Puts what a core has printed after that of the cores collected before.
-  void collect(int core);
+  /// Puts what a team has printed after that of the teams collected before.
+  void collect(int team);
   void release_text();
   /// Hands over the events too.
   void release(const Program& program, const Chip& chip, const Timing& timing);
@@ -26,10 +26,6 @@ class HeldOutput : Listener {
  private:
   using Event = std::variant<InstructionEvent, StallEvent, FlagEvent>;
 
-  void on_begin(const Program& /*program*/, const Chip& /*chip*/,
-                std::span<const CorePlace> cores) override {
-    places_.assign(cores.begin(), cores.end());
-  }
   void on_instruction(const InstructionEvent& event) override { hold(event); }
   void on_stall(const StallEvent& event) override { hold(event); }
   void on_flag(const FlagEvent& event) override { hold(event); }
@@ -44,9 +40,9 @@ class HeldOutput : Listener {
 
   const Launch& launch_;
   Launch quiet_;
-  std::vector<CorePlace> places_;
+  std::span<const CorePlace> places_;
   std::vector<Event> events_;
-  /// By core.
+  /// By team.
   std::vector<Texts> uncollected_;
   Texts texts_;
 };

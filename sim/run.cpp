@@ -214,18 +214,56 @@ void Run::run_rounds() {
   }
 }
 
+auto Run::tasks_of(const std::vector<Core*>& cores) const -> std::vector<Task> {
+  const bool has_teams = !groups_.empty() || context_.layout.team_size > 1;
+  std::vector<Task> tasks(has_teams ? context_.layout.cores : cores.size());
+  for (size_t at = 0; at < cores.size(); ++at) {
+    tasks[has_teams ? cores[at]->place().team : at].push_back(cores[at]);
+  }
+  for (const auto& group : groups_) {
+    for (Core* core : group->cores()) {
+      if (core->status() == Status::waiting) {
+        tasks[core->place().team].push_back(core);
+      }
+    }
+  }
+  return tasks;
+}
+
+void Run::take_turns(const Task& task, size_t op_budget) {
+  for (Core* core : task) {
+    if (core->status() == Status::ready || core->status() == Status::computing) {
+      core->step(op_budget);
+    }
+  }
+  const auto can_go_on = [&](Core* core) {
+    return core->status() == Status::ready &&
+           (core->batch().ops.size() < op_budget || !core->may_yield());
+  };
+  for (auto next = task.begin(); (next = std::ranges::find_if(task, can_go_on)) != task.end();) {
+    (*next)->step(op_budget);
+  }
+}
+
 void Run::step(const std::vector<Core*>& cores) {
-  for (Core* core : cores) {
-    // An endless loop reaches the limit on one core, not on each in turn.
+  // An endless loop reaches the limit on one core, not on each in turn.
+  const auto keeps_turn = [&](const Core* core) {
+    return core->status() == Status::computing &&
+           (!context_.decoded.order_matters || !core->may_yield());
+  };
+  for (const Task& task : tasks_of(cores)) {
     do {
       context_.launch.poll_if_set();
-      core->step(kOpBudget);
-      if (watchdog_.is_stalling(*core)) {
-        watchdog_.enforce();
+      take_turns(task, kOpBudget);
+      for (Core* core : task) {
+        if (watchdog_.is_stalling(*core)) {
+          watchdog_.enforce();
+        }
       }
-    } while (core->status() == Status::computing &&
-             (!context_.decoded.order_matters || !core->may_yield()));
-    collect(*core);
+    } while (std::ranges::any_of(task, keeps_turn));
+    for (Core* core : task) {
+      collect(*core);
+    }
   }
 }
 

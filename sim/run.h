@@ -2,6 +2,7 @@
 
 // One attempt at a simulation: steps the cores in rounds, and hands their ops to the scheduler.
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -24,6 +25,12 @@ class Run {
  protected:
   static constexpr size_t kOpBudget = 1024;
 
+  /// The cores that are stepped together: a single one, or those of a team.
+  using Task = boost::container::small_vector<Core*, 3>;
+
+  [[nodiscard]] std::vector<Task> tasks_of(const std::vector<Core*>& cores) const;
+  /// A team's cores take turns while their buffers are in the host's caches.
+  static void take_turns(const Task& task, size_t op_budget);
   /// Steps each of the cores, and collects what it did.
   virtual void step(const std::vector<Core*>& cores);
   void collect(Core& core);

@@ -4,10 +4,8 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include <boost/container/small_vector.hpp>
 #include <chrono>
 #include <future>
-#include <iterator>
 #include <ranges>
 #include <utility>
 
@@ -87,21 +85,6 @@ class SpeculativeRun : public Run {
                plan.decoded.cores_interact) {}
 
  private:
-  /// The cores that one host thread steps: a single one, or those of a team.
-  using Task = boost::container::small_vector<Core*, 3>;
-
-  [[nodiscard]] std::vector<Task> tasks_of(const std::vector<Core*>& cores) const {
-    std::vector<Task> tasks(groups().empty() ? cores.size() : groups().size());
-    for (size_t at = 0; at < cores.size(); ++at) {
-      tasks[groups().empty() ? at : cores[at]->place().team].push_back(cores[at]);
-    }
-    for (size_t team = 0; team < groups().size(); ++team) {
-      std::ranges::copy_if(groups()[team]->cores(), std::back_inserter(tasks[team]),
-                           [](const Core* core) { return core->status() == Status::waiting; });
-    }
-    return tasks;
-  }
-
   void step(const std::vector<Core*>& cores) override {
     if (has_large_tensor_) {
       // Growing by halves would touch twice the memory. A step may run a little over its budget.
@@ -117,7 +100,7 @@ class SpeculativeRun : public Run {
       some_wait = some_wait || core->status() == Status::at_barrier;
       std::ranges::for_each(core->segments(), [&](auto& segment) { views_.merge(segment); });
       if (held_ != nullptr) {
-        held_->collect(core->index());
+        held_->collect(core->place().team);
       }
       collect(*core);
     }
@@ -185,24 +168,9 @@ class SpeculativeRun : public Run {
     }
   }
 
-  /// A team's cores take turns while their buffers are in the host's caches.
-  void step_task(const Task& task) {
-    for (Core* core : task) {
-      if (core->status() == Status::ready || core->status() == Status::computing) {
-        step_one(*core);
-      }
-    }
-    const auto can_go_on = [&](Core* core) {
-      return core->status() == Status::ready && core->batch().ops.size() < op_budget_;
-    };
-    for (auto next = task.begin(); (next = std::ranges::find_if(task, can_go_on)) != task.end();) {
-      step_one(**next);
-    }
-  }
-
-  void step_one(Core& core) {
+  void step_task(const Task& task) const {
     try {
-      core.step(op_budget_);
+      take_turns(task, op_budget_);
     } catch (const RunStopped&) {
       // How far the other cores have come depends on the host's threads.
       throw Misspeculation{};
@@ -224,8 +192,7 @@ class SpeculativeRun : public Run {
 };
 
 bool can_keep_rounds(const RunPlan& plan) {
-  const GridLayout& layout = plan.layout;
-  return !layout.is_mixed && layout.team_size == 1 && layout.helpers == 0 &&
+  return plan.layout.helpers == 0 &&
          std::ranges::none_of(plan.launch.listeners, &Listener::wants_detail);
 }
 
@@ -233,7 +200,7 @@ Simulation attempt(const RunPlan& plan, int threads) {
   if (!keeps_rounds(plan)) {
     return SpeculativeRun(plan, threads, nullptr).go();
   }
-  HeldOutput held(plan.launch, plan.layout.places.size());
+  HeldOutput held(plan.launch, plan.layout.places);
   Simulation simulation;
   try {
     simulation = SpeculativeRun({plan.program, plan.chip, held.launch(), plan.decoded, plan.layout},

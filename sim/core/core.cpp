@@ -28,7 +28,7 @@ Core::Core(RunContext& run, int index)
     : run_(run),
       index_(index),
       context_(run.program, run.chip, run.memory, run.writes, index, place_),
-      scalar_(context_, run.decoded),
+      scalar_(context_, run.decoded, run.hot_loops),
       timeline_(scalar_, std::ranges::any_of(run.launch.listeners, &Listener::wants_detail)),
       pipes_(context_, run.decoded, scalar_, timeline_),
       steps_singly_(timeline_.wants_detail() || run.launch.observer != nullptr),
@@ -48,14 +48,12 @@ void Core::step(size_t op_budget) {
   const int64_t step_end =
       std::min(scalar_.executed() + kInstructionsInStep, run_.launch.instruction_limit);
   const int64_t effort_end = context_.effort + effort::kLongestStep;
-  const auto serve = [&] { run_.hot_loops.serve(scalar_, block_ / run_.layout.cores + 1); };
-  serve();
   status_ = Status::ready;
   while (status_ == Status::ready && (timeline_.batch().ops.size() < op_budget || !may_yield())) {
     if (!in_block_) {
       begin_block();
     }
-    const bool is_plain = !steps_singly_ && !scalar_.has_taint() && !wraps_.is_active();
+    const bool is_plain = !steps_singly_ && !wraps_.is_active();
     if ((is_plain && !run_plain(op_budget, step_end)) || scalar_.executed() > step_end ||
         context_.effort > effort_end) {
       status_ = Status::computing;
@@ -66,7 +64,6 @@ void Core::step(size_t op_budget) {
     }
   }
   scalar_.memory().close_windows();
-  serve();
   if (status_ == Status::computing) {
     check_limits();
   }
@@ -89,6 +86,9 @@ void Core::step(size_t op_budget) {
       break;
     }
     const DecodedInstruction& instruction = others[op->extra];
+    if (scalar_.has_taint() && scalar_.has_taint(instruction.registers)) [[unlikely]] {
+      break;
+    }
     if (op->runner == Runner::controls) {
       if (!controls_.run(instruction, scalar_.registers())) {
         break;
@@ -111,7 +111,7 @@ void Core::step(size_t op_budget) {
 [[gnu::noinline]] void Core::run_observed(int64_t step_end) {
   Observer& observer = *context_.observer;
   if (run_.decoded.ops[scalar_.pc()].is_threaded() && !timeline_.wants_detail() &&
-      !scalar_.has_taint() && !wraps_.is_active()) {
+      !wraps_.is_active()) {
     const int64_t fuel = std::min(step_end, observer.unseen_until(*this)) - scalar_.executed();
     if (fuel > 0 && !scalar_.run_fast(fuel)) {
       return;
@@ -204,6 +204,7 @@ void Core::end_block() {
 
 void Core::abandon() {
   if (in_block_) {
+    scalar_.memory().close_windows();
     scalar_.end_block(false);
     if (const size_t size = run_.program.instructions.size(); size != 0) {
       timeline_.add(TimedOp::Kind::scalar, std::min<size_t>(scalar_.pc(), size - 1));
@@ -424,7 +425,6 @@ void Core::join_barrier(uint32_t number, int members) {
 }
 
 void Core::leave_barrier() {
-  context_.cache.acquire(run_.cache_inboxes);
   const uint32_t pc = scalar_.pc();
   scalar_.advance();
   status_ = Status::ready;

@@ -12,8 +12,12 @@ void CoreBarriers::arrive(Core& core) {
   const bool has_computers = scope != BarrierScope::helpers;
   const bool has_helpers = layout.helpers != 0 && scope != BarrierScope::compute &&
                            scope != BarrierScope::cluster_compute;
+  const auto let_go = [&](Core& member) {
+    member.context().cache.acquire(run_.cache_inboxes);
+    member.leave_barrier();
+  };
   if (!(core.context().is_helper ? has_helpers : has_computers)) {
-    return core.leave_barrier();
+    return let_go(core);
   }
   const int64_t size = is_local ? layout.cluster : layout.group;
   const int64_t first = core.block() / size * size;
@@ -30,7 +34,7 @@ void CoreBarriers::arrive(Core& core) {
     return;
   }
   for (Core* member : barrier.arrived) {
-    member->leave_barrier();
+    let_go(*member);
   }
   open_.erase(entry);
   const bool everyone = blocks.size() == layout.blocks;

@@ -13,8 +13,7 @@ namespace npusim {
 
 class CoreBarriers {
  public:
-  CoreBarriers(const RunContext& run, CoreOverlapChecker& overlaps)
-      : run_(run), overlaps_(overlaps) {}
+  CoreBarriers(RunContext& run, CoreOverlapChecker& overlaps) : run_(run), overlaps_(overlaps) {}
 
   /// Lets every member go on if this core is the last to arrive.
   void arrive(Core& core);
@@ -29,7 +28,7 @@ class CoreBarriers {
     std::vector<Core*> arrived{};
   };
 
-  const RunContext& run_;
+  RunContext& run_;
   CoreOverlapChecker& overlaps_;
   /// By first block and scope.
   std::map<std::pair<int64_t, BarrierScope>, Barrier> open_;

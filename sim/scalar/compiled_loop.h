@@ -18,18 +18,23 @@ struct LoopStep {
   struct Source {
     uint64_t value = 0;
     bool is_register = false;
+
+    bool operator==(const Source&) const = default;
   };
   struct Result {
     uint32_t reg = 0;
     /// If the register is only ever read in straight-line code after it is set: the last
     /// instruction that reads this value.
     std::optional<uint32_t> last_read{};
+
+    bool operator==(const Result&) const = default;
   };
   /// As in ThreadedOp.
   struct Branch {
     uint32_t target = 0;
     uint32_t counter = 0;
-    int64_t cycles = 0;
+
+    bool operator==(const Branch&) const = default;
   };
 
   uint32_t instruction = 0;
@@ -40,15 +45,18 @@ struct LoopStep {
   std::optional<Branch> branch{};
   std::optional<uint32_t> window{};
   WindowHistory history{};
+  /// Whether the caller vouches for its addresses, and marks them.
+  bool is_hoisted = false;
+  /// It leaves the loop if one of these bits is set in `tainted`.
+  uint64_t suspects = 0;
+
+  bool operator==(const LoopStep&) const = default;
 };
 
-/// Does what the interpreter would from instruction `entry` on, with fuel that is not negative, but
-/// leaves registers that nothing reads again with any value. Returns twice the first instruction
-/// that it did not run, plus 1 if the interpreter may go on there.
+/// Runs the steps from instruction `entry` on, and counts their branches and fuel. Returns twice
+/// the first instruction that it did not run, plus 1 if the interpreter may go on there.
 using LoopCode = uint64_t(uint32_t entry, uint64_t* registers, const ScalarWindow* windows,
-                          int64_t* fuel, int64_t* cycles);
-/// What it returns, having done nothing, if a window has more than its history.
-constexpr uint64_t kDeclined = UINT64_MAX;
+                          uint64_t tainted, int64_t* fuel);
 
 struct CompiledLoop {
   /// Null if the host cannot run compiled code.

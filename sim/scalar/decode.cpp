@@ -66,7 +66,8 @@ class Decoder {
     if (info(instruction.opcode).has(Trait::branches)) {
       const int64_t target = instruction.operands.back().value;
       decoded_.branches.push_back(index);
-      return {.a = operand(0),
+      return {.d = operand(0),
+              .a = operand(0),
               .b = operand(1),
               .extra = new_register(0),
               .distance = static_cast<int32_t>(target - index),

@@ -5,6 +5,7 @@
 #include <boost/container/small_vector.hpp>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "isa/chip.h"
@@ -98,6 +99,8 @@ struct DecodedProgram {
   std::vector<uint32_t> branches;
   std::vector<uint32_t> memory_sites;
   AddressFlow address_flow;
+  /// What HotLoops has had compiled. A run that starts again, or a replay, finds it here.
+  mutable std::vector<std::pair<std::vector<LoopStep>, CompiledLoop>> compiled;
   /// How many vector and DMA instructions it has.
   uint32_t operations = 0;
   /// No flag of the chip's that it can name has a later id.

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "sim/scalar/wrapping.h"
+
 namespace npusim {
 namespace {
 
@@ -20,7 +22,7 @@ decltype(&npusim_compile_loop) load_compiler() {
                                   dlsym(library, "npusim_compile_loop"));
 }
 
-/// Of compiling, in units of about 20 ms. Each window and each branch's counter is live at every
+/// Of compiling, in units of about 10 ms. Each window and each branch's counter is live at every
 /// exit, and brings one.
 double relative_cost(std::span<const LoopStep> steps) {
   const auto live = static_cast<double>(std::ranges::count_if(
@@ -30,75 +32,163 @@ double relative_cost(std::span<const LoopStep> steps) {
 
 }  // namespace
 
-void HotLoops::look_at(const ScalarUnit& scalar, int64_t blocks_begun) {
-  constexpr double kCheapNest = 2;
-  // Nothing interrupts the compiler.
-  constexpr double kDearestNest = 50;
+const std::atomic<const ThreadedOp*>& HotLoops::ops(bool has_taint) {
+  if (has_taint && ops_[1] == nullptr) {
+    const std::scoped_lock lock(mutex_);
+    publish_guarded();
+  }
+  return ops_[has_taint ? 1 : 0];
+}
+
+void HotLoops::publish_guarded() {
+  const ThreadedOp* plain = ops_[0];
+  guard_against_taint(versions_.emplace_back(plain, plain + decoded_.ops.size()));
+  ops_[1] = versions_.back().data();
+}
+
+int64_t HotLoops::next_look(int64_t executed) const {
+  constexpr int64_t kLooksInThreshold = 128;
+  constexpr int64_t kMostBetweenLooks = 1 << 21;
+  return executed + threshold_ / kLooksInThreshold + std::min(executed / 8, kMostBetweenLooks);
+}
+
+double HotLoops::trips_left(const ScalarUnit& scalar, uint32_t branch) const {
+  const Range body = body_of(branch);
+  if (scalar.pc() < body.begin || scalar.pc() >= body.end) {
+    return 0;
+  }
+  const ThreadedOp& test = decoded_.ops[branch];
+  for (int64_t index = branch; index >= body.begin; --index) {
+    const Instruction& instruction = program_.instructions[index];
+    const ThreadedOp& op = decoded_.ops[index];
+    if (instruction.opcode == Opcode::add && !is_float(instruction.type) && op.d == op.a &&
+        (op.d == test.a || op.d == test.b)) {
+      const auto value = [&](Register reg) {
+        const uint64_t bits = scalar.registers()[reg];
+        return static_cast<double>(size_of(instruction.type) == 4 ? meant_value(bits)
+                                                                  : static_cast<int64_t>(bits));
+      };
+      const double gap = value(op.d == test.a ? test.b : test.a) - value(op.d);
+      return value(op.b) == 0 ? 0 : std::max(0.0, gap / value(op.b));
+    }
+  }
+  return 0;
+}
+
+bool HotLoops::makes_many_trips(const ScalarUnit& scalar, uint32_t branch) const {
+  // They pay for entering compiled code each time.
+  constexpr double kManyTrips = 48;
+  std::vector<int64_t> executions(program_.instructions.size());
+  std::vector<int64_t> cycles(executions.size());
+  scalar.add_profile(executions, cycles);
+  const int64_t taken = scalar.times_taken(branch);
+  const int64_t entries = std::max<int64_t>(1, executions[body_of(branch).begin] - taken);
+  return (static_cast<double>(taken) + trips_left(scalar, branch)) / static_cast<double>(entries) >=
+         kManyTrips;
+}
+
+void HotLoops::look_at(const ScalarUnit& scalar) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) {
     return;
   }
+  // The loops that the core is in, and how many times its work so far each is bound to do.
+  std::vector<std::pair<Range, double>> running;
+  for (const uint32_t branch : decoded_.branches) {
+    if (const double left = trips_left(scalar, branch); left > 0) {
+      running.emplace_back(body_of(branch),
+                           1 + left / static_cast<double>(scalar.times_taken(branch) + 1));
+    }
+  }
   const auto threshold = static_cast<double>(threshold_);
   for (const uint32_t branch : decoded_.branches) {
-    const int32_t distance = decoded_.ops[branch].distance;
-    const double own = static_cast<double>(scalar.times_taken(branch)) * (1 - distance);
-    const double of_all = own * static_cast<double>(blocks_) /
-                          static_cast<double>(std::max<int64_t>(1, blocks_begun));
-    if (distance > 0 || of_all < threshold) {
+    const Range body = body_of(branch);
+    const auto so_far = static_cast<double>(scalar.times_taken(branch) * body.size());
+    double own = so_far;
+    for (const auto& [outer, growth] : running) {
+      own = (outer & body) == body ? std::max(own, so_far * growth) : own;
+    }
+    const double of_all =
+        own * static_cast<double>(blocks_) / static_cast<double>(scalar.blocks_begun());
+    if (body.empty() || of_all < threshold) {
       continue;
     }
-    Candidate& candidate = candidates_.try_emplace(branch, &scalar).first->second;
-    // The other blocks are taken to do as much once two do.
-    const double earned = candidate.witness != &scalar || blocks_begun > 1 ? of_all : own;
-    if (earned < candidate.price.value_or(threshold)) {
-      continue;
-    }
-    if (!nests_) {
-      nests_.emplace(program_, decoded_);
-    }
-    std::vector<LoopStep> steps = nests_->around(branch, {0, INT64_MAX});
-    if (relative_cost(steps) > kCheapNest) {
-      steps = nests_->around(branch, {int64_t{branch} + distance, branch + 1});
-    }
-    const double cost = relative_cost(steps);
-    candidate.price =
-        steps.empty() || cost > kDearestNest ? HUGE_VAL : threshold * std::max(1.0, cost);
-    if (earned >= *candidate.price) {
-      for (LoopStep& step : steps) {
-        // A loop that has yet to run has no history.
-        step.history = own == 0      ? WindowHistory{true, true}
-                       : step.window ? scalar.memory().history(*step.window)
-                                     : WindowHistory{};
-      }
-      compile(steps);
+    const Candidate& candidate = candidates_.try_emplace(branch, &scalar).first->second;
+    // A few other blocks are taken to do as much, and all of them once two do.
+    constexpr double kFewBlocks = 8;
+    const double earned = candidate.witness != &scalar || scalar.blocks_begun() > 1
+                              ? of_all
+                              : std::min(of_all, kFewBlocks * own);
+    if (earned >= candidate.price.value_or(threshold)) {
+      consider(scalar, branch, earned);
     }
   }
 }
 
-void HotLoops::compile(std::span<const LoopStep> steps) {
-  for (const LoopStep& step : steps) {
-    if (step.branch) {
-      candidates_[step.instruction].price = HUGE_VAL;
+void HotLoops::consider(const ScalarUnit& scalar, uint32_t branch, double earned) {
+  constexpr double kCheapNest = 2;
+  // Nothing interrupts the compiler.
+  constexpr double kDearestNest = 50;
+  if (!nests_) {
+    nests_.emplace(program_, decoded_);
+  }
+  std::vector<LoopStep> steps = nests_->around(branch, body_of(branch));
+  const auto goes_back = [](const LoopStep& step) {
+    return step.branch && step.branch->target <= step.instruction;
+  };
+  const bool stands_alone = std::ranges::count_if(steps, goes_back) == 1 &&
+                            goes_back(steps.back()) && makes_many_trips(scalar, branch);
+  if (!stands_alone) {
+    if (auto nest = nests_->around(branch, {0, INT64_MAX}); relative_cost(nest) <= kCheapNest) {
+      steps = std::move(nest);
     }
   }
-  static const auto compile_loop = load_compiler();
-  CompiledLoop compiled;
-  if (compile_loop != nullptr) {
-    compile_loop(steps, compiled);
-  }
-  if (compiled.code == nullptr) {
+  const double cost = relative_cost(steps);
+  const double price = steps.empty() || cost > kDearestNest
+                           ? HUGE_VAL
+                           : static_cast<double>(threshold_) * std::max(1.0, cost);
+  candidates_[branch].price = price;
+  if (earned < price) {
     return;
   }
-  const ThreadedOp* before = ops_;
-  Loop& loop = loops_.emplace_back(Loop{compiled});
-  loop.ops.assign(before, before + decoded_.ops.size());
-  for (const LoopStep& step : steps) {
-    if (step.is_entry) {
-      enter_compiled(loop.ops[step.instruction],
-                     loop.entries.emplace_back(LoopEntry{compiled.code, step.instruction}));
+  for (const uint32_t other : decoded_.branches) {
+    // The code of a loop around one that stands alone would hoist nothing.
+    if (std::ranges::binary_search(steps, other, {}, &LoopStep::instruction) ||
+        (stands_alone && (body_of(other) & body_of(branch)) == body_of(branch))) {
+      candidates_[other].price = HUGE_VAL;
     }
   }
-  ops_ = loop.ops.data();
+  compile(scalar, steps, stands_alone ? find_strides(program_, decoded_, steps) : Strides{});
+}
+
+void HotLoops::compile(const ScalarUnit& scalar, std::span<const LoopStep> placed,
+                       const Strides& strides) {
+  static const auto compile_loop = load_compiler();
+  std::vector<LoopStep> steps(placed.begin(), placed.end());
+  HostLoop loop(program_, decoded_, scalar, steps, strides);
+  auto& codes = decoded_.compiled;
+  auto known = std::ranges::find_if(codes, [&](const auto& code) { return code.first == steps; });
+  if (known == codes.end()) {
+    known = codes.emplace(known, steps, CompiledLoop{});
+    if (compile_loop != nullptr) {
+      compile_loop(steps, known->second);
+    }
+  }
+  if ((loop.code = known->second.code) == nullptr) {
+    return;
+  }
+  loops_.push_back(std::move(loop));
+  const ThreadedOp* before = ops_[0];
+  std::vector<ThreadedOp>& ops = versions_.emplace_back(before, before + decoded_.ops.size());
+  for (const LoopStep& step : placed) {
+    if (step.is_entry) {
+      enter_compiled(ops[step.instruction], loops_.back());
+    }
+  }
+  ops_[0] = ops.data();
+  if (ops_[1] != nullptr) {
+    publish_guarded();
+  }
 }
 
 }  // namespace npusim

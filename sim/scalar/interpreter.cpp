@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <optional>
-#include <type_traits>
 #include <vector>
 
 #include "sim/scalar/decode.h"
+#include "sim/scalar/host_loop.h"
 #include "sim/scalar/steps.h"
 
 namespace npusim {
@@ -23,17 +23,13 @@ constexpr bool kTailCalls = true;
 constexpr bool kTailCalls = false;
 #endif
 
-/// Ends a handler: goes on at `op`, whose handler may be known, or leaves the interpreter there.
-template <Handler kKnown = nullptr>
+/// Ends a handler: goes on at `op`, or leaves the interpreter there.
 [[gnu::always_inline]] inline const ThreadedOp* pass_on(bool goes_on, const ThreadedOp* op,
                                                         uint64_t* registers, uint64_t previous,
                                                         Machine* machine, int64_t fuel,
                                                         int64_t cycles) {
   if (goes_on && kTailCalls) [[likely]] {
-    using IsUnknown = std::is_same<std::integral_constant<Handler, kKnown>,
-                                   std::integral_constant<Handler, nullptr>>;
-    return (IsUnknown::value ? op->handler : kKnown)(op, registers, previous, machine, fuel,
-                                                     cycles);
+    return op->handler(op, registers, previous, machine, fuel, cycles);
   }
   machine->fuel = fuel;
   machine->cycles = cycles;
@@ -49,7 +45,7 @@ const ThreadedOp* leave(const ThreadedOp* op, uint64_t* registers, uint64_t prev
 }
 
 /// `kForwards` if the first source is the previous op's result.
-template <size_t kStep, bool kForwards, Handler kNext = nullptr>
+template <size_t kStep, bool kForwards>
 const ThreadedOp* handler(const ThreadedOp* op, uint64_t* registers, uint64_t previous,
                           Machine* machine, int64_t fuel, int64_t cycles) {
   constexpr Opcode kOpcode = kKeys[kStep].opcode;
@@ -60,9 +56,8 @@ const ThreadedOp* handler(const ThreadedOp* op, uint64_t* registers, uint64_t pr
                          : kOpcode == Opcode::select ? registers[op->extra]
                                                      : 0;
   const int64_t cost = kAccesses ? window->cost : 0;
-  LastMarks last;
   const auto [value, is_done] = steps::step<kStep>(kForwards ? previous : registers[op->a],
-                                                   registers[op->b], third, window, &last);
+                                                   registers[op->b], third, window, false);
   if (!is_done) [[unlikely]] {
     return pass_on(false, op, registers, previous, machine, fuel, cycles);
   }
@@ -76,7 +71,7 @@ const ThreadedOp* handler(const ThreadedOp* op, uint64_t* registers, uint64_t pr
   } else if constexpr (!kStores) {
     registers[op->d] = previous = value;
   }
-  return pass_on<kNext>(true, op + 1, registers, previous, machine, fuel, cycles + cost);
+  return pass_on(true, op + 1, registers, previous, machine, fuel, cycles + cost);
 }
 
 /// Each forwarding handler is more code, so only the common steps have one.
@@ -102,23 +97,6 @@ constexpr auto kFirstSteps = [] {
 }();
 constexpr size_t first_step(Opcode opcode, DType type = DType::i64) {
   return kFirstSteps[static_cast<size_t>(opcode)][static_cast<size_t>(type)];
-}
-
-/// A loop that is too short to compile steps its addresses and its counter, and branches. One
-/// handler for an add and what follows saves a dispatch. Returns `first` for any other pair.
-template <bool kForwards>
-Handler joined(Handler first, Handler second) {
-  constexpr size_t kAdd = first_step(Opcode::add);
-  Handler pair = first;
-  const auto consider = [&]<Handler... kSeconds>() {
-    ((pair = second == kSeconds ? handler<kAdd, kForwards, kSeconds> : pair), ...);
-  };
-  if (first == handler<kAdd, kForwards>) {
-    consider.template
-    operator()<handler<kAdd, false>, handler<kAdd, true>, handler<first_step(Opcode::blt), false>,
-               handler<first_step(Opcode::blt), true>, handler<first_step(Opcode::bne), true>>();
-  }
-  return pair;
 }
 
 std::optional<uint16_t> step_of(const Instruction& instruction, const ThreadedOp& op,
@@ -160,22 +138,28 @@ bool commutes(const Instruction& instruction) {
   return row.is_scalar_access() || (row.has(Trait::commutes) && !is_float(instruction.type));
 }
 
-/// Generated code lacks the signature that a sanitizer looks for before a function.
-__attribute__((no_sanitize("undefined"))) const ThreadedOp* run_compiled(
-    const ThreadedOp* op, uint64_t* registers, uint64_t previous, Machine* machine, int64_t fuel,
-    int64_t cycles) {
-  const auto [code, index] = *op->compiled;
+const ThreadedOp* unless_tainted(const ThreadedOp* op, uint64_t* registers, uint64_t previous,
+                                 Machine* machine, int64_t fuel, int64_t cycles) {
+  const uint8_t* is_tainted = machine->is_tainted;
+  const Register third = kKeys[op->step].opcode == Opcode::select ? op->extra : op->d;
+  const bool is_clean =
+      (is_tainted[op->d] | is_tainted[op->a] | is_tainted[op->b] | is_tainted[third]) == 0;
+  return (is_clean ? kHandlers[op->step][0] : leave)(op, registers, previous, machine, fuel,
+                                                     cycles);
+}
+
+const ThreadedOp* run_compiled(const ThreadedOp* op, uint64_t* registers, uint64_t previous,
+                               Machine* machine, int64_t fuel, int64_t cycles) {
   machine->fuel = fuel;
   machine->cycles = cycles;
-  const uint64_t exit =
-      fuel < 0 ? kDeclined
-               : code(index, registers, machine->windows, &machine->fuel, &machine->cycles);
-  if (exit == kDeclined) [[unlikely]] {
-    return kHandlers[op->step][0](op, registers, previous, machine, fuel, cycles);
+  const std::optional<LoopExit> exit =
+      fuel < 0 ? std::nullopt : op->compiled->run(op - machine->ops, registers, *machine);
+  if (!exit) [[unlikely]] {
+    return unless_tainted(op, registers, previous, machine, fuel, cycles);
   }
-  const ThreadedOp* next = op - index + exit / 2;
-  return pass_on(exit % 2 != 0, next, registers, exit < 2 ? 0 : registers[next[-1].d], machine,
-                 machine->fuel, machine->cycles);
+  const ThreadedOp* next = machine->ops + exit->instruction;
+  return pass_on(exit->goes_on, next, registers, exit->instruction == 0 ? 0 : registers[next[-1].d],
+                 machine, machine->fuel, machine->cycles);
 }
 
 }  // namespace
@@ -203,19 +187,24 @@ void choose_handlers(const Program& program, const Chip& chip, std::span<Threade
     }
     op.step = step.value_or(ThreadedOp::kNoStep);
     op.handler = step ? kHandlers[*step][forwards ? 1 : 0] : leave;
-    if (step && index > 0) {
-      Handler& before = ops[index - 1].handler;
-      before = joined<true>(joined<false>(before, op.handler), op.handler);
+  }
+}
+
+void enter_compiled(ThreadedOp& op, const HostLoop& loop) {
+  op.compiled = &loop;
+  op.handler = run_compiled;
+}
+
+void guard_against_taint(std::span<ThreadedOp> ops) {
+  for (ThreadedOp& op : ops) {
+    if (op.step != ThreadedOp::kNoStep && op.compiled == nullptr) {
+      op.handler = unless_tainted;
     }
   }
 }
 
-void enter_compiled(ThreadedOp& op, const LoopEntry& entry) {
-  op.compiled = &entry;
-  op.handler = run_compiled;
-}
-
 uint32_t interpret(const ThreadedOp* ops, uint32_t index, uint64_t* registers, Machine& machine) {
+  machine.ops = ops;
   const ThreadedOp* op = ops + index;
   do {
     op = op->handler(op, registers, op == ops ? 0 : registers[op[-1].d], &machine, machine.fuel,

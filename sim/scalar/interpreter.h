@@ -11,13 +11,15 @@
 
 namespace npusim {
 
-struct LoopEntry {
-  LoopCode* code;
-  uint32_t instruction;
-};
+class HostLoop;
+struct ThreadedOp;
 
 struct Machine {
   ScalarWindow* windows = nullptr;
+  /// By register.
+  const uint8_t* is_tainted = nullptr;
+  /// The first of the ops that are running.
+  const ThreadedOp* ops = nullptr;
   /// Taken branches spend the instructions that they repeat, and get back those that they skip. The
   /// interpreter stops at a branch target once this is negative.
   int64_t fuel = 0;
@@ -61,7 +63,7 @@ struct ThreadedOp {
   /// Its place in steps::kKeys, unless it always leaves the interpreter.
   uint16_t step = kNoStep;
   int64_t cycles = 0;
-  const LoopEntry* compiled = nullptr;
+  const HostLoop* compiled = nullptr;
 
   static constexpr uint16_t kNoStep = UINT16_MAX;
 
@@ -72,7 +74,9 @@ struct ThreadedOp {
 void choose_handlers(const Program& program, const Chip& chip, std::span<ThreadedOp> ops);
 
 /// Makes a loop's first op run compiled code.
-void enter_compiled(ThreadedOp& op, const LoopEntry& entry);
+void enter_compiled(ThreadedOp& op, const HostLoop& loop);
+/// Makes each op leave the interpreter while a register that it reads or sets is tainted.
+void guard_against_taint(std::span<ThreadedOp> ops);
 
 /// Runs from `ops[index]` and returns the index of the first op not run: one that is not threaded,
 /// one whose operands need care, or a branch target when the fuel is spent.

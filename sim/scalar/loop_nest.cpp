@@ -85,15 +85,23 @@ LoopStep LoopNests::describe(uint32_t index) const {
   const ThreadedOp& op = decoded_.ops[index];
   const InstructionInfo& row = info(program_.instructions[index].opcode);
   const auto source = [&](Register reg) {
-    return reg < program_.register_count ? LoopStep::Source{reg, true}
-                                         : LoopStep::Source{decoded_.registers[reg]};
+    // Loops that differ only in their buffers can share code.
+    const bool is_address =
+        std::ranges::count(
+            program_.instructions[index].operands,
+            Operand{Operand::Kind::address, static_cast<int64_t>(decoded_.registers[reg])}) != 0;
+    return reg < program_.register_count || is_address ? LoopStep::Source{reg, true}
+                                                       : LoopStep::Source{decoded_.registers[reg]};
   };
-  LoopStep step{.instruction = index, .step = op.step, .sources = {source(op.a), source(op.b)}};
+  LoopStep step{.instruction = index, .step = op.step};
+  if (row.opcode != Opcode::jump) {
+    step.sources = {source(op.a), source(op.b)};
+  }
   if (row.has(Trait::stores) || row.opcode == Opcode::select) {
     step.sources[2] = source(row.has(Trait::stores) ? op.d : op.extra);
   }
   if (row.has(Trait::branches)) {
-    step.branch = {index + op.distance, op.extra, op.cycles};
+    step.branch = {index + op.distance, op.extra};
   } else if (!row.has(Trait::stores)) {
     step.result = {op.d, is_lasting_[op.d] ? std::nullopt : std::optional(last_reads_[index])};
   }

@@ -1,7 +1,7 @@
 #include "sim/scalar/scalar_memory.h"
 
 #include <algorithm>
-#include <bit>
+#include <cstring>
 
 #include "isa/numbers.h"
 #include "sim/observer.h"
@@ -10,26 +10,18 @@
 namespace npusim {
 namespace {
 
-/// Calls `visit(Range)` for each run of one bits.
+/// More would not stay in the host's caches, and would add up over the cores.
+constexpr int64_t kMostKeptMarks = 1 << 18;
+
+/// Calls `visit(Range)` for each run of marks.
 template <class Visit>
-void for_each_marked(const std::vector<uint64_t>& marks, Visit visit) {
-  Range run;
-  for (size_t index = 0; index < marks.size(); ++index) {
-    for (uint64_t word = marks[index]; word != 0;) {
-      const int first = std::countr_zero(word);
-      const int length = std::countr_one(word >> first);
-      const int64_t begin = 64 * static_cast<int64_t>(index) + first;
-      if (begin != run.end) {
-        if (!run.empty()) {
-          visit(run);
-        }
-        run.begin = begin;
-      }
-      run.end = begin + length;
-      word &= word + (uint64_t{1} << first);
-    }
-  }
-  if (!run.empty()) {
+void for_each_marked(const std::vector<uint8_t>& marks, Visit visit) {
+  const auto find = [&](uint8_t mark, int64_t from) {
+    const void* found = std::memchr(marks.data() + from, mark, marks.size() - from);
+    return found == nullptr ? std::ssize(marks) : static_cast<const uint8_t*>(found) - marks.data();
+  };
+  for (Range run; (run.begin = find(1, run.end)) < std::ssize(marks);) {
+    run.end = find(0, run.begin);
     visit(run);
   }
 }
@@ -98,10 +90,9 @@ int64_t ScalarMemory::cycles(uint32_t site, int64_t executions) const {
 const ScalarWindow* ScalarMemory::pending_store(uint64_t address, int element_bytes) const {
   for (const uint32_t site : active_) {
     const ScalarWindow& window = windows_[site];
-    const uint64_t offset = address - window.low;
+    const uint64_t element = window.element_at(address, element_bytes);
     if (sites_[site].access == Access::write && sites_[site].element_bytes == element_bytes &&
-        window.marks != nullptr && offset < window.elements * element_bytes &&
-        offset % element_bytes == 0 && is_marked(window.marks, offset / element_bytes)) {
+        window.marks != nullptr && element < window.elements && window.marks[element] != 0) {
       return &window;
     }
   }
@@ -112,8 +103,10 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
   const Target target = check(site, address, type, Access::read);
   Region& region = *target.buffer.region;
   const ScalarWindow* stored = nullptr;
+  // Unless the stores go on, a plain window serves it better.
+  const bool keeps_missing = sites_[site].misses >= 2;
   if (!region.defined.contains(target.bytes) &&
-      (stored = pending_store(address, size_of(type))) == nullptr) {
+      (!keeps_missing || (stored = pending_store(address, size_of(type))) == nullptr)) {
     for (const uint32_t other : active_) {
       if (sites_[other].access == Access::write && sites_[other].buffer->region == &region) {
         close(other);
@@ -135,7 +128,7 @@ uint64_t ScalarMemory::load(uint32_t site, uint64_t address, DType type, Taint& 
       // A recurrence reads back what a store's window has marked; that store's record covers it.
       windows_[site] = {stored->low,         stored->elements, stored->host,
                         windows_[site].cost, stored->marks,    true};
-      sites_[site].history = {true, true};
+      sites_[site].history = WindowHistory{true, true};
       activate(site, target, Access::read);
     }
   }
@@ -176,14 +169,18 @@ void ScalarMemory::record(uint32_t site, const LiveBuffer& buffer, const Span& s
   }
 }
 
-/// Marks cost in proportion to a window's size, so it grows only as misses pay for that.
+/// Marks cost in proportion to a window's size, so it grows only as misses or hits pay for that.
 Range ScalarMemory::nearby(const Site& site, const Target& target, Range whole) const {
-  constexpr int64_t kElementsPerMiss = 4096;
+  constexpr int64_t kElementsPerMiss = 1024;
+  constexpr int64_t kElementsPerHit = 8;
   const int64_t size = target.bytes.size();
-  if (site.misses >= 8 + whole.size() / size / kElementsPerMiss) {
+  const int64_t earned = site.marked * kElementsPerHit;
+  if (site.misses >= 8 + whole.size() / size / kElementsPerMiss || earned >= whole.size() / size) {
     return whole;
   }
-  const int64_t reach = (int64_t{256} << (2 * std::min<int64_t>(site.misses, 3))) * size;
+  const int64_t reach =
+      size * std::clamp(earned, int64_t{256} << (2 * std::min<int64_t>(site.misses, 3)),
+                        kMostKeptMarks / 2);
   return whole & Range{target.bytes.begin - reach / 4, target.bytes.begin + reach};
 }
 
@@ -197,8 +194,13 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
       (!region.is_stack && (target.bytes.begin & (size - 1)) != 0)) {
     return;
   }
-  activate(site, target, access);
+  constexpr int64_t kCreditForRepeat = 64;
   Site& state = sites_[site];
+  state.credit = state.buffer != nullptr ? kCreditForRepeat : state.credit - 1;
+  activate(site, target, access);
+  if (state.credit < 0) {
+    return;
+  }
   const int64_t start = target.bytes.begin - buffer.in_lane(target.bytes.begin - buffer.position);
   const Range whole = Range{start, start + buffer.size} & Range{0, region.host_bytes()};
   const bool marks =
@@ -227,9 +229,10 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
          core_.observer->watches(buffer, safe))) {
       continue;
     }
+    state.history = state.history.value_or(WindowHistory{});
     if (marks) {
-      state.history.has_marks = true;
-      state.marks.assign((safe.size() / size + 63) / 64, 0);
+      state.history->has_marks = true;
+      state.marks.assign(safe.size() / size, 0);
     }
     windows_[site] = {low, static_cast<uint64_t>(safe.size() / size), region.host() + safe.begin,
                       windows_[site].cost, marks ? state.marks.data() : nullptr};
@@ -249,11 +252,13 @@ void ScalarMemory::activate(uint32_t site, const Target& target, Access access) 
 
 void ScalarMemory::close(uint32_t site) {
   ScalarWindow& window = windows_[site];
-  const Site& state = sites_[site];
+  Site& state = sites_[site];
   if (window.marks != nullptr && !window.is_guarded) {
     const int64_t start = state.buffer->position + offset_of(window.low);
     Span pending{.count = 0};
+    state.marked = 0;
     for_each_marked(state.marks, [&](Range run) {
+      state.marked += run.size();
       const Span next{start + run.begin * state.element_bytes, run.size() * state.element_bytes};
       const int64_t stride = pending.count == 1 ? next.start - pending.start : pending.stride;
       if (pending.count != 0 && next.length == pending.length &&
@@ -273,6 +278,9 @@ void ScalarMemory::close(uint32_t site) {
       if (windows_[other].is_guarded && windows_[other].marks == window.marks) {
         windows_[other] = {.cost = windows_[other].cost};
       }
+    }
+    if (std::ssize(state.marks) > kMostKeptMarks) {
+      state.marks = std::vector<uint8_t>();
     }
   }
   window = {.cost = window.cost};

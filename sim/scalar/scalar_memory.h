@@ -3,6 +3,7 @@
 // Scalar loads and stores. One checked access opens a window, within which the interpreter makes
 // that instruction's accesses unchecked until anything else happens on the core.
 
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -32,7 +33,11 @@ class ScalarMemory {
       close_windows();
     }
   }
-  [[nodiscard]] WindowHistory history(uint32_t site) const { return sites_[site].history; }
+  [[nodiscard]] const ScalarWindow& window(uint32_t site) const { return windows_[site]; }
+  /// Nothing if the site has had no window.
+  [[nodiscard]] std::optional<WindowHistory> history(uint32_t site) const {
+    return sites_[site].history;
+  }
   /// What a site's accesses cost, with the unchecked ones priced as its last checked one.
   [[nodiscard]] int64_t cycles(uint32_t site, int64_t executions) const;
 
@@ -44,8 +49,13 @@ class ScalarMemory {
     int element_bytes = 1;
     /// Checked accesses since it became active.
     int64_t misses = 0;
-    std::vector<uint64_t> marks{};
-    WindowHistory history{};
+    /// How many more times it gets a window as soon as it becomes active. An instruction that runs
+    /// once between two closings would never use one.
+    int64_t credit = 1;
+    std::vector<uint8_t> marks{};
+    /// How many elements its last window had marked.
+    int64_t marked = 0;
+    std::optional<WindowHistory> history{};
     int64_t checked_accesses = 0;
     int64_t checked_cycles = 0;
   };

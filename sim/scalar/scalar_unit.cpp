@@ -4,21 +4,35 @@
 
 #include "isa/scalar_semantics.h"
 #include "sim/check/undefined_findings.h"
+#include "sim/scalar/hot_loops.h"
 #include "sim/scalar/register_taint.h"
 #include "sim/timing/cost.h"
 
 namespace npusim {
 
-ScalarUnit::ScalarUnit(CoreContext& core, const DecodedProgram& decoded)
+ScalarUnit::ScalarUnit(CoreContext& core, const DecodedProgram& decoded, HotLoops& hot_loops)
     : core_(core),
       decoded_(decoded),
+      hot_loops_(hot_loops),
       memory_(core, decoded, machine_),
-      registers_(decoded.registers) {}
+      registers_(decoded.registers),
+      is_tainted_(registers_.size()),
+      next_look_(hot_loops.next_look(0)) {
+  machine_.is_tainted = is_tainted_.data();
+}
+
+void ScalarUnit::look_for_hot_loops() {
+  hot_loops_.look_at(*this);
+  next_look_ = hot_loops_.next_look(executed_);
+}
 
 void ScalarUnit::begin_block(std::span<const uint64_t> arguments) {
   std::fill_n(registers_.begin(), core_.program.register_count, 0);
   taints_.clear();
+  std::ranges::fill(is_tainted_, 0);
   tainted_ = 0;
+  ops_ = &hot_loops_.ops(false);
+  ++blocks_begun_;
   for (size_t i = 0; i < arguments.size(); ++i) {
     registers_[core_.program.arguments[i].reg] = arguments[i];
   }
@@ -62,8 +76,11 @@ void ScalarUnit::set(Register reg, uint64_t value, const Taint& taint) {
   registers_[reg] = value;
   if (taint || tainted_ != 0) {
     taints_.resize(registers_.size());
-    tainted_ += (taint ? 1 : 0) - (taints_[reg] ? 1 : 0);
+    suspects_.resize(registers_.size());
     taints_[reg] = taint;
+    tainted_ += (taint ? 1 : 0) - is_tainted_[reg];
+    suspects_[reg] |= is_tainted_[reg] = taint ? 1 : 0;
+    ops_ = &hot_loops_.ops(has_taint());
   }
 }
 

@@ -2,6 +2,8 @@
 
 // One core's registers and program counter, and the careful path of each scalar instruction.
 
+#include <algorithm>
+#include <atomic>
 #include <boost/container/flat_map.hpp>
 #include <utility>
 #include <vector>
@@ -12,9 +14,11 @@ namespace npusim {
 
 constexpr size_t kDeepestCall = 1 << 16;
 
+class HotLoops;
+
 class ScalarUnit {
  public:
-  ScalarUnit(CoreContext& core, const DecodedProgram& decoded);
+  ScalarUnit(CoreContext& core, const DecodedProgram& decoded, HotLoops& hot_loops);
 
   void begin_block(std::span<const uint64_t> arguments);
   /// The block ends, or the run stops, at the current instruction.
@@ -23,20 +27,21 @@ class ScalarUnit {
   /// Runs threaded instructions until one needs care, or about `fuel` have run; false if the
   /// latter.
   bool run_fast(int64_t fuel) {
-    machine_.fuel = fuel;
-    const uint32_t next = interpret(ops_, pc_, registers_.data(), machine_);
-    executed_ += fuel - machine_.fuel + next - pc_;
-    machine_.cycles += decoded_.cycles_before[next] - decoded_.cycles_before[pc_];
-    pc_ = next;
-    return machine_.fuel >= 0;
-  }
-  /// Takes a copy of the program's ops in which some loops are compiled.
-  void use(const ThreadedOp* ops) { ops_ = ops; }
-  /// Whether this many instructions have run since it last said so.
-  bool has_run_since_look(int64_t instructions) {
-    const bool has_run = executed_ - last_look_ >= instructions;
-    last_look_ = has_run ? executed_ : last_look_;
-    return has_run;
+    while (true) {
+      const int64_t given = machine_.fuel = std::min(fuel, next_look_ - executed_);
+      const uint32_t next =
+          interpret(ops_->load(std::memory_order_acquire), pc_, registers_.data(), machine_);
+      executed_ += given - machine_.fuel + next - pc_;
+      machine_.cycles += decoded_.cycles_before[next] - decoded_.cycles_before[pc_];
+      pc_ = next;
+      if (machine_.fuel >= 0) [[likely]] {
+        return true;
+      }
+      if (fuel -= given - machine_.fuel; fuel < 0) {
+        return false;
+      }
+      look_for_hot_loops();
+    }
   }
   /// Runs the current instruction, which is threaded, with every check.
   void step();
@@ -53,6 +58,7 @@ class ScalarUnit {
 
   [[nodiscard]] uint32_t pc() const { return pc_; }
   [[nodiscard]] int64_t executed() const { return executed_; }
+  [[nodiscard]] int64_t blocks_begun() const { return blocks_begun_; }
   [[nodiscard]] int64_t times_taken(uint32_t branch) const {
     return static_cast<int64_t>(registers_[decoded_.ops[branch].extra]);
   }
@@ -64,6 +70,11 @@ class ScalarUnit {
     return tainted_ == 0 ? Taint{} : as_used(taints_[reg]);
   }
   [[nodiscard]] bool has_taint() const { return tainted_ != 0; }
+  [[nodiscard]] bool has_taint(std::span<const Register> among) const {
+    return std::ranges::any_of(among, [&](Register reg) { return is_tainted_[reg] != 0; });
+  }
+  /// By register, whether it has ever been tainted; empty if none has.
+  [[nodiscard]] std::span<const uint8_t> suspects() const { return suspects_; }
   /// Reports an undefined register, which stops the run by default; `role` is what it would decide.
   void require_defined(Register reg, std::string_view role) { require_defined(taint(reg), role); }
 
@@ -80,6 +91,7 @@ class ScalarUnit {
     machine_.cycles += decoded_.cycles_before[pc_ + 1] - decoded_.cycles_before[pc_];
     pc_ = target;
   }
+  void look_for_hot_loops();
   void require_defined(const Taint& taint, std::string_view role);
   /// Makes this instruction the first use of a register that was never set, unless it only moves
   /// it.
@@ -93,16 +105,20 @@ class ScalarUnit {
 
   CoreContext& core_;
   const DecodedProgram& decoded_;
-  const ThreadedOp* ops_ = decoded_.ops.data();
+  HotLoops& hot_loops_;
+  const std::atomic<const ThreadedOp*>* ops_ = nullptr;
   Machine machine_;
   ScalarMemory memory_;
   std::vector<uint64_t> registers_;
   std::vector<Taint> taints_;
+  std::vector<uint8_t> is_tainted_;
+  std::vector<uint8_t> suspects_;
   int64_t tainted_ = 0;
   std::vector<uint32_t> returns_;
   uint32_t pc_ = 0;
   int64_t executed_ = 0;
-  int64_t last_look_ = 0;
+  int64_t blocks_begun_ = 0;
+  int64_t next_look_;
   /// Arrivals less departures at an instruction, other than by a branch or from the one before.
   boost::container::small_flat_map<uint32_t, int64_t, 2> arrivals_;
 };

@@ -156,24 +156,18 @@ NPUSIM_STEP conversion(uint64_t a) {
 }
 
 template <DType kType, bool kStores>
-NPUSIM_STEP access(uint64_t address, uint64_t stored, const ScalarWindow& window, LastMarks& last) {
+NPUSIM_STEP access(uint64_t address, uint64_t stored, const ScalarWindow& window, bool is_hoisted) {
   using T = StorageOf<kType>;
-  const uint64_t offset = address - window.low;
-  // A misaligned offset turns into a huge number.
-  const uint64_t element = std::rotr(offset, std::countr_zero(sizeof(T)));
-  if (element >= window.elements) [[unlikely]] {
+  const uint64_t element = window.element_at(address, sizeof(T));
+  if (!is_hoisted && element >= window.elements) [[unlikely]] {
     return kNeedsCare;
   }
-  std::byte* const host = window.host + offset;
-  if (window.marks != nullptr && !is_marked(window.marks, element)) {
-    if (!kStores && window.is_guarded) {
+  std::byte* const host = window.host + (address - window.low);
+  if (!is_hoisted && window.marks != nullptr) {
+    if (!kStores && window.is_guarded && window.marks[element] == 0) {
       return kNeedsCare;
     }
-    uint64_t* const word = window.marks + element / 64;
-    if (word != last.word) [[unlikely]] {
-      last = {word, *static_cast<volatile uint64_t*>(word)};
-    }
-    *word = last.bits |= uint64_t{1} << (element % 64);
+    window.marks[element] = 1;
   }
   T value = from_register<T>(stored);
   if constexpr (kStores) {
@@ -187,7 +181,7 @@ NPUSIM_STEP access(uint64_t address, uint64_t stored, const ScalarWindow& window
 /// `c` is a select's last source, or what a store stores. Only loads and stores use the rest.
 template <size_t kStep>
 NPUSIM_STEP step(uint64_t a, [[maybe_unused]] uint64_t b, [[maybe_unused]] uint64_t c,
-                 [[maybe_unused]] const ScalarWindow* window, [[maybe_unused]] LastMarks* last) {
+                 [[maybe_unused]] const ScalarWindow* window, [[maybe_unused]] bool is_hoisted) {
   constexpr Opcode kOpcode = kKeys[kStep].opcode;
   constexpr DType kType = kKeys[kStep].type;
   constexpr Key::Variant kVariant = kKeys[kStep].variant;
@@ -196,7 +190,7 @@ NPUSIM_STEP step(uint64_t a, [[maybe_unused]] uint64_t b, [[maybe_unused]] uint6
   } else if constexpr (info(kOpcode).has(Trait::branches)) {
     return {scalar::apply<condition_of(kOpcode).comparison, kType>(a, b)};
   } else if constexpr (info(kOpcode).is_scalar_access()) {
-    return access<kType, info(kOpcode).has(Trait::stores)>(a + b, c, *window, *last);
+    return access<kType, info(kOpcode).has(Trait::stores)>(a + b, c, *window, is_hoisted);
   } else if constexpr (kOpcode == Opcode::select) {
     return {scalar::apply<Opcode::mov, kType>(a != 0 ? b : c, 0)};
   } else if constexpr (kOpcode == Opcode::cvt) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -12,27 +13,24 @@ struct ScalarWindow {
   uint64_t elements = 0;
   std::byte* host = nullptr;
   int64_t cost = 0;
-  /// If not null, gets a bit for each element that is touched.
-  uint64_t* marks = nullptr;
-  /// If so, those are a store's marks, and only the elements that they have a bit for may be read.
+  /// If not null, gets a 1 for each element that is touched. With bits, each trip of a loop would
+  /// wait for the one before.
+  uint8_t* marks = nullptr;
+  /// If so, those are a store's marks, and only the elements that have one may be read.
   bool is_guarded = false;
-};
 
-/// The word of marks that a loop last set a bit in. Reading it back from memory would hold up every
-/// trip of a loop that runs through consecutive elements.
-struct LastMarks {
-  const uint64_t* word = nullptr;
-  uint64_t bits = 0;
+  /// A huge number if the address is misaligned.
+  [[nodiscard]] uint64_t element_at(uint64_t address, unsigned element_bytes) const {
+    return std::rotr(address - low, std::countr_zero(element_bytes));
+  }
 };
 
 /// What an instruction's windows have had so far. Compiled code is made for no more.
 struct WindowHistory {
   bool has_marks = false;
   bool is_guarded = false;
-};
 
-inline bool is_marked(const uint64_t* marks, uint64_t element) {
-  return ((marks[element / 64] >> (element % 64)) & 1) != 0;
-}
+  bool operator==(const WindowHistory&) const = default;
+};
 
 }  // namespace npusim

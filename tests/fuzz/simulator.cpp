@@ -1,5 +1,5 @@
 // Any program that assembles ends in findings or an InputError, and touches only its own memory.
-// The fast paths give what the careful ones do.
+// The fast paths give what the careful ones do, and compiled loops just what interpreted ones do.
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "isa/assembly/assembly.h"
@@ -19,6 +20,7 @@ namespace {
 using namespace npusim;
 
 constexpr int64_t kInstructionLimit = 2000;
+constexpr int64_t kCompileAfter = 100;
 constexpr int64_t kMostBoundElements = 4096;
 constexpr int kMostFuzzedBlocks = 4;
 constexpr Register kMostFuzzedRegisters = 4096;
@@ -44,11 +46,15 @@ struct Careful : Observer {
   int64_t unseen_until(const Core& /*core*/) override { return 0; }
 };
 
-Outcome run(const Program& program, bool is_careful) {
-  Launch launch{.threads = 1, .instruction_limit = kInstructionLimit};
+enum class Way : uint8_t { careful, interpreted, compiled };
+
+Outcome run(const Program& program, Way way) {
+  Launch launch{.threads = 1,
+                .instruction_limit = kInstructionLimit,
+                .compile_after = way == Way::compiled ? kCompileAfter : INT64_MAX};
   launch.print = [](int, std::string_view) {};
   Careful careful;
-  launch.observer = is_careful ? &careful : nullptr;
+  launch.observer = way == Way::careful ? &careful : nullptr;
   // Allocations of the exact size let the sanitizer see an overrun of one byte.
   std::vector<std::vector<std::byte>> memories(program.buffers.size());
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
@@ -82,6 +88,15 @@ bool agree(const Outcome& fast, const Outcome& careful) {
          (careful.simulation.has_errors() ||
           (fast.tensors == careful.tensors &&
            fast.simulation.executions == careful.simulation.executions));
+}
+
+bool are_same(const Outcome& compiled, const Outcome& interpreted) {
+  const auto told = [](const Finding& finding) { return std::tie(finding.message, finding.count); };
+  const Simulation& one = compiled.simulation;
+  const Simulation& other = interpreted.simulation;
+  return std::ranges::equal(one.findings, other.findings, {}, told, told) &&
+         one.timing.cycles == other.timing.cycles && one.executions == other.executions &&
+         (one.has_errors() || compiled.tensors == interpreted.tensors);
 }
 
 /// Byte mutations seldom leave text that assembles, so most changes are made to the program.
@@ -167,7 +182,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
       return kLeaveOutOfCorpus;
     }
     program.grid.blocks = std::clamp<int64_t>(program.grid.blocks, 1, kMostFuzzedBlocks);
-    if (!agree(run(program, false), run(program, true))) {
+    const Outcome interpreted = run(program, Way::interpreted);
+    if (!agree(interpreted, run(program, Way::careful)) ||
+        !are_same(run(program, Way::compiled), interpreted)) {
       std::abort();
     }
     return 0;

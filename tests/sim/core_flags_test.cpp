@@ -143,8 +143,8 @@ TEST_CASE("special registers name a core's block, sub-block and kind") {
   print "%d%d%d%d%d ", r0, r1, r2, r3, r4)")
         .printed;
   };
-  CHECK(printed("cube=1, vector=2") == "00202 00212 01202 01212 10201 11201 ");
-  CHECK(printed("cube=1, vector=1") == "00201 01201 10201 11201 ");
+  CHECK(printed("cube=1, vector=2") == "00202 00212 10201 01202 01212 11201 ");
+  CHECK(printed("cube=1, vector=1") == "00201 10201 01201 11201 ");
   CHECK(printed("cube=1") == "10201 11201 ");
   CHECK(printed("cube=0, vector=1") == "00201 01201 ");
 }

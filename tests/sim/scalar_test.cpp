@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <set>
 
 #include "tests/support/simulation.h"
 
@@ -21,13 +22,16 @@ void require_same(const Outcome& outcome, const Outcome& careful) {
   REQUIRE(outcome.printed == careful.printed);
 }
 
-/// Runs on the careful path, interpreted and compiled, which must all agree.
-Outcome run_all_ways(const std::string& text, const std::string& chip = "") {
+/// Runs on the careful path, interpreted and compiled, which must all agree. A loop that is
+/// compiled late has shown what its windows are like, and whether it is worth hoisting its
+/// accesses.
+Outcome run_all_ways(const std::string& text, const std::string& chip = "",
+                     int64_t compile_after = 0) {
   INFO(text);
   Stepping stepping;
   const Outcome careful = run_assembly(text, {}, chip, {.listeners = {&stepping}});
   const Outcome interpreted = run_assembly(text, {}, chip);
-  Outcome compiled = run_assembly(text, {}, chip, {.compile_after = 0});
+  Outcome compiled = run_assembly(text, {}, chip, {.compile_after = compile_after});
   require_same(interpreted, careful);
   require_same(compiled, careful);
   REQUIRE(interpreted.compiled_loops == 0);
@@ -243,6 +247,136 @@ TEST_CASE("random nests of loops that load and store give the same results all w
   CHECK(completed > 20);
 }
 
+/// Loops whose accesses move by fixed strides, among much that can go wrong in mid-loop.
+std::string random_strided_loops(std::mt19937_64& random) {
+  const auto any = [&](const auto& choices) { return choices[random() % choices.size()]; };
+  const auto one_in = [&](int odds) { return random() % odds == 0; };
+  std::string text = fmt::format(R"(.input x u32 1024
+    .output y u32 3072 {}
+    .output z u32 2048
+    .buffer a ub 0 4096
+    .buffer b ub 4096 4096
+    .buffer s stack 0 4096
+  fill:
+    st.u64 @s, %at, %at
+    add %at, %at, 8
+    blt %at, 4096, fill
+    copy.u32 @a, @x, length=128
+    copy.u32 @b, @x, length={}
+    barrier all
+    {}
+    mov %sum, 1
+    mov %round, 0
+    undef %found
+    round:
+    )",
+                                 one_in(3) ? "" : "zeroed", one_in(2) ? 128 : 64,
+                                 one_in(6) ? "copy.u32 @a+2560, @x, length=8" : "");
+  for (int loop = 0; loop < 2; ++loop) {
+    const int trips = 50 + static_cast<int>(random() % 200);
+    std::string body;
+    std::string advance;
+    for (int line = 1 + static_cast<int>(random() % 4); line > 0; --line) {
+      const std::string name = fmt::format("p{}_{}", loop, line);
+      const auto [type, size] = any(std::array{std::pair{"u32", 4}, std::pair{"u32", 4},
+                                               std::pair{"i16", 2}, std::pair{"u8", 1}});
+      const int stride = one_in(30) ? 3 : size * any(std::array{1, 1, 1, -1, -1, 0, 2, -3});
+      const int start = one_in(15) ? 3968 : 2048 + size * static_cast<int>(random() % 3);
+      const bool stores = one_in(2);
+      const char* buffer = any(std::array{"@a", "@b", "@s", "@y", stores ? "@y" : "@x"});
+      text += fmt::format("add %{0}, {1}, {2}\nmov %{0}_step, {3}\n", name, buffer, start, stride);
+      std::string offset = "0";
+      if (one_in(5)) {
+        body += fmt::format("and %at, %sum, {}\nmul %at, %at, {}\n",
+                            any(std::array{7, 254, 255, 511}), size);
+        offset = "%at";
+      } else if (one_in(3)) {
+        body += fmt::format("mul %at, %i, {}\n", stride);
+        offset = "%at";
+      } else {
+        (one_in(2) ? body : advance) += fmt::format("add %{0}, %{0}, %{0}_step\n", name);
+      }
+      const std::string access =
+          stores ? fmt::format("st.{} %{}, {}, %sum\n", type, name, offset)
+                 : fmt::format("ld.{} %t, %{}, {}\nadd %sum, %sum, %t\n", type, name, offset);
+      const auto rarely = [&](const std::string& lines) {
+        return fmt::format("bne %i, {}, {}\n{}{}:\n", random() % trips, name, lines, name);
+      };
+      switch (random() % 12) {
+        case 0:
+          body += fmt::format("and %t, %i, 2\nbeq %t, 0, {0}\n{1}{0}:\n", name, access);
+          break;
+        case 1:
+          body += fmt::format("beq %i, {}, done{}\n{}", 48 + random() % trips, loop, access);
+          break;
+        case 2: body += rarely("print \"%d\", %i\n") + access; break;
+        case 3: body += rarely("mov %found, %i\n") + access; break;
+        case 4: body += access + rarely("add %sum, %sum, %found\n"); break;
+        case 5: body += access + "cvt.f16.i64 %t, %i\nmul.f16 %t, %t, 600\n"; break;
+        default: body += access;
+      }
+    }
+    text +=
+        fmt::format("mov %i, 0\nloop{0}:\n{1}{2}add %i, %i, 1\nblt %i, {3}, loop{0}\ndone{0}:\n{4}",
+                    loop, body, advance, trips, one_in(3) ? "barrier all\n" : "");
+  }
+  return text + R"(add %round, %round, 1
+    blt %round, 3, round
+    barrier all
+    copy.u32 @z, @a, length=128
+    copy.u32 @z+4096, @b, length=128
+    st.u32 @y, 0, %sum)";
+}
+
+TEST_CASE("random strided loops give the same results all ways, and the same faults") {
+  std::mt19937_64 random(4);
+  int compiled_loops = 0;
+  int clean = 0;
+  std::set<FindingKind> kinds;
+  for (int program = 0; program < 100; ++program) {
+    const Outcome outcome = run_all_ways(random_strided_loops(random), "ascend910b", 100);
+    compiled_loops += outcome.compiled_loops;
+    clean += outcome.findings.empty() ? 1 : 0;
+    for (const Finding& finding : outcome.findings) {
+      kinds.insert(finding.kind);
+    }
+  }
+  CHECK(compiled_loops > 200);
+  CHECK(clean > 5);
+  for (const FindingKind kind :
+       {FindingKind::out_of_bounds, FindingKind::race, FindingKind::uninitialized,
+        FindingKind::unwritten_output, FindingKind::numeric_overflow}) {
+    CAPTURE(name_of(kind));
+    CHECK(kinds.contains(kind));
+  }
+}
+
+TEST_CASE("a register that only some paths set leaves its loop compiled, and is still followed") {
+  const auto search = [](int wanted) {
+    return run_all_ways(fmt::format(R"(.input x u32 4000
+      .output y i64 1
+      undef %found
+      mov %at, 0
+    loop:
+      ld.u32 %value, @x, %at
+      bne %value, {}, next
+      mov %found, %at
+    next:
+      add %at, %at, 4
+      blt %at, 16000, loop
+      st @y, 0, %found)",
+                                    wanted),
+                        "", 100);
+  };
+  // Element i holds i % 101 + 1.
+  const Outcome found = search(101);
+  CHECK(found.values<int64_t>("y")[0] == 4 * (38 * 101 + 100));
+  CHECK(found.summary() == "");
+  const Outcome missing = search(102);
+  CHECK(missing.compiled_loops == 1);
+  CHECK(missing.summary() == "12: error uninitialized\n");
+}
+
 TEST_CASE("a loop is compiled only once it has earned it") {
   const auto compiled_loops = [](int trips, int blocks, const char* who) {
     const std::string text = fmt::format(
@@ -255,6 +389,10 @@ TEST_CASE("a loop is compiled only once it has earned it") {
   CHECK(compiled_loops(60'000, 1, "") == 1);
   CHECK(compiled_loops(4'000, 16, "") == 1);
   CHECK(compiled_loops(4'000, 16, "bne r2, 0, end") == 0);
+  // It is known to be hot long before the limit.
+  CHECK(run_assembly("loop:\nadd r1, r1, 1\nblt r1, 60000, loop", {}, "",
+                     {.instruction_limit = 5'000, .compile_after = 100'000})
+            .compiled_loops == 1);
 }
 
 TEST_CASE("a recurrence reads back what it has just stored") {

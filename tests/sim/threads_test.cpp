@@ -39,18 +39,19 @@ std::string all_of(const Outcome& outcome) {
   return text + fmt::format("{}", fmt::join(outcome.notes, "\n"));
 }
 
-/// Six cores each own 1 KiB of every tensor, and mostly keep to the rules.
-std::string random_program(std::mt19937_64& random) {
+/// Six cores each own 1 KiB of every tensor, and mostly keep to the rules. In a mixed launch, each
+/// two of them also signal a cube core.
+std::string random_program(std::mt19937_64& random, bool is_mixed) {
   const auto any = [&](const auto& choices) { return choices[random() % choices.size()]; };
-  std::string text = R"(.blocks 6
-    .cores 6
-    .input x f32 262144
+  std::string text = is_mixed ? ".kinds cube=1, vector=2\n.blocks 3\n" : ".blocks 6\n.cores 6\n";
+  std::string cube = "entry cube\nspecial %block, block_id\ncore_barrier all\n";
+  text += R"(.input x f32 262144
     .output y f32 1536
     .output sums f32 256 zeroed
     .workspace w f32 1536
     .buffer a ub 0 1024
     .buffer unset ub 1024 1024
-    special %block, block_id
+    special %block, core_id
     mul %own, %block, 1024
     add %next, %own, 1024
     rem %next, %next, 6144
@@ -95,9 +96,15 @@ std::string random_program(std::mt19937_64& random) {
           )",
                             phase, random() % 3 == 0 ? tensor : "@sums", any(std::array{1, 300}));
     }
-    text += random() % 8 == 0 ? "barrier all\n" : "core_barrier all\n";
+    if (is_mixed && random() % 2 == 0) {
+      text += "set_core_flag mte3, 2, 0\nwait_core_flag 1\n";
+      cube += "wait_core_flag 0\nprint \"cube %d\\n\", %block\nset_core_flag mte2, 2, 1\n";
+    }
+    const char* barrier = random() % 8 == 0 ? "barrier all\n" : "core_barrier all\n";
+    text += barrier;
+    cube += barrier;
   }
-  return text;
+  return is_mixed ? text + cube : text;
 }
 
 TEST_CASE("barriers across cores, atomics, printing and events are the same on two threads" *
@@ -105,10 +112,11 @@ TEST_CASE("barriers across cores, atomics, printing and events are the same on t
   std::mt19937_64 random(3);
   std::vector<float> x(262144);
   std::ranges::generate(x, [&] { return static_cast<float>(random() % 10007) / 977; });
-  int on_threads = 0;
+  std::array<int, 2> on_threads{};
   int restarted = 0;
-  for (int program = 0; program < 60; ++program) {
-    const std::string text = random_program(random);
+  for (int program = 0; program < 100; ++program) {
+    const bool is_mixed = program >= 60;
+    const std::string text = random_program(random, is_mixed);
     INFO(text);
     std::array<EventLog, 2> logs;
     const auto run = [&](int threads) {
@@ -121,9 +129,10 @@ TEST_CASE("barriers across cores, atomics, printing and events are the same on t
     REQUIRE(all_of(one) == all_of(two));
     REQUIRE(one.tensors == two.tensors);
     REQUIRE(logs[0].text == logs[1].text);
-    ++(two.threads == 2 ? on_threads : restarted);
+    ++(two.threads == 2 ? on_threads[is_mixed ? 1 : 0] : restarted);
   }
-  CHECK(on_threads >= 20);
+  CHECK(on_threads[0] >= 20);
+  CHECK(on_threads[1] >= 12);
   CHECK(restarted >= 3);
 }
 
