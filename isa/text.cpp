@@ -38,7 +38,7 @@ std::string_view trimmed(std::string_view text, std::string_view padding) {
 }
 
 bool is_same_word(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
 }
 
 std::string lower_case(std::string_view text) {
