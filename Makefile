@@ -8,6 +8,7 @@ CONDA := $(CURDIR)/.conda
 ON_CONDA := $(if $(filter conda,$(PACKAGES)),%,wheel)
 $(ON_CONDA): export PATH := $(CONDA)/bin:$(PATH)
 $(ON_CONDA): export CMAKE_PREFIX_PATH := $(CONDA)
+$(ON_CONDA): export CPLUS_INCLUDE_PATH := $(CONDA)/include
 $(ON_CONDA): export CC := gcc
 $(ON_CONDA): export CXX := g++
 $(ON_CONDA): export LDFLAGS := -L"$(CONDA)/lib" -Wl,-rpath,"$(CONDA)/lib",-rpath-link,"$(CONDA)/lib"

@@ -2,6 +2,10 @@
 // standard input and writes JSON. sources/project/host_program.cpp is the other side.
 
 #include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <type_traits>
 
 #include "operator.h"
 #include "template_key.h"
@@ -40,7 +44,20 @@ string List(const Items& items, Print print) {
 template <class Number>
 string Text(Number number) {
   char digits[64];
-  return {digits, std::to_chars(digits, std::end(digits), +number).ptr};
+  if constexpr (std::is_floating_point_v<Number>) {
+    // The fewest digits that read back exactly. Before GCC 11, to_chars takes no floats.
+    const long double wide = number;
+    const int most = std::numeric_limits<long double>::max_digits10;
+    for (int count = wide == __builtin_truncl(wide) ? most : 1; count <= most; ++count) {
+      std::snprintf(digits, sizeof digits, "%.*Lg", count, wide);
+      if (static_cast<Number>(std::strtold(digits, nullptr)) == number) {
+        break;
+      }
+    }
+    return digits;
+  } else {
+    return {digits, std::to_chars(digits, std::end(digits), +number).ptr};
+  }
 }
 template <class Item>
 string Text(const std::vector<Item>& items) {
