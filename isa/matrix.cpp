@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/split.hpp>
 
 #include "isa/errors.h"
+#include "isa/text.h"
 
 namespace npusim {
 namespace {
@@ -32,20 +32,15 @@ std::string name_of(const ProductTypes& types) {
 }
 
 std::vector<ProductTypes> parse_product_types(std::string_view text) {
-  const auto split = [](std::string_view list, char separator) {
-    std::vector<std::string> parts;
-    boost::split(parts, list, [&](char c) { return c == separator; });
-    return parts;
-  };
-  const std::vector<std::string> sides = split(text, '>');
-  const std::vector<std::string> factors = split(sides.front(), '*');
+  const std::vector<std::string> sides = split_items(text, ">");
+  const std::vector<std::string> factors = split_items(sides.front(), "*");
   if (sides.size() != 2 || factors.size() > 2) {
     throw InputError(fmt::format("'{}' is no product; write it as 'f16>f32' or 'u8*i8>i32'", text));
   }
   std::vector<ProductTypes> all;
-  for (const std::string& left : split(factors.front(), '|')) {
-    for (const std::string& right : split(factors.back(), '|')) {
-      for (const std::string& result : split(sides.back(), '|')) {
+  for (const std::string& left : split_items(factors.front(), "|")) {
+    for (const std::string& right : split_items(factors.back(), "|")) {
+      for (const std::string& result : split_items(sides.back(), "|")) {
         all.push_back({parse_factor_type(left), parse_factor_type(right), parse_dtype(result)});
       }
     }

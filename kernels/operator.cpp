@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <deque>
 #include <mutex>
 
@@ -51,12 +49,12 @@ void check_input(const Operator& of, const Chip& chip, const std::string& name,
 }
 
 std::string checked_value(const Parameter& parameter, const std::string& given) {
-  const std::string value = boost::trim_copy(given);
+  const std::string_view value = trimmed(given, " \t\n\v\f\r");
   if (parameter.choices.empty()) {
-    return value;
+    return std::string(value);
   }
   const bool is_switch = parameter.choices == std::vector<std::string>{"0", "1"};
-  std::string wanted = boost::to_lower_copy(value);
+  std::string wanted = lower_case(value);
   if (is_switch && (wanted == "true" || wanted == "false")) {
     wanted = wanted == "true" ? "1" : "0";
   }
