@@ -129,8 +129,10 @@ void read_local_annotations(Unit& unit) {
       auto* call = llvm::cast<llvm::CallInst>(intrinsic.user_back());
       auto* local = llvm::dyn_cast<llvm::AllocaInst>(call->getArgOperand(0));
       llvm::StringRef text = text_of(call->getArgOperand(1));
+      llvm::Instruction& next = *call->getNextNode();
+      const llvm::DebugLoc declaration = call->getDebugLoc();
       call->eraseFromParent();
-      if (local == nullptr || !text.consume_front(kMemory)) {
+      if (local == nullptr || local->getAllocatedType()->isPointerTy() || !text.consume_front(kMemory)) {
         continue;
       }
       const auto records = llvm::findDVRDeclares(local);
@@ -138,6 +140,8 @@ void read_local_annotations(Unit& unit) {
         throw_at(*records.front()->getVariable(),
                  "the size of an array in " + text.str() + " must be a constant");
       }
+      const uint64_t size = local->getDataLayout().getTypeAllocSize(local->getAllocatedType());
+      call_forget(next, local, llvm::IRBuilder<>(&next).getInt64(size))->setDebugLoc(declaration);
       place(unit, *local, local->getAllocatedType(),
             records.empty() ? nullptr : records.front()->getVariable(), text);
     }

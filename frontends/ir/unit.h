@@ -105,9 +105,11 @@ bool needs_runtime(const Unit& unit);
 void optimize(Unit& unit);
 /// Makes each variable undefined at its declaration, by stores.
 void mark_unset_variables(llvm::Function& function);
+llvm::CallInst* call_forget(llvm::Instruction& before, llvm::Value* address, llvm::Value* bytes);
 /// After optimisation, calls kForget in place of those that are left, as they would cost cycles.
 void forget_variables_in_memory(llvm::Module& module);
-/// Has an operator's host code call npusim_unset() wherever clang gives a variable its pattern.
+/// Has an operator's host code call npusim_unset() wherever clang gives a variable its pattern,
+/// and after malloc().
 void expose_unset_host_variables(llvm::Module& module);
 /// Where a quotient is used only under conditions, a divisor of zero is a fault only there.
 void check_divisors_at_use(llvm::Function& function);

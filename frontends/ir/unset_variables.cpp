@@ -19,6 +19,8 @@ constexpr unsigned kMarkColumn = UINT16_MAX;
 /// A larger array is one copy from kUndefinedBytes, of which SROA keeps the parts that are read.
 constexpr uint64_t kLargestUnrolledArray = 512;
 constexpr llvm::StringRef kUndefinedBytes = "__npusim_undefined_bytes";
+/// The last argument of each is the size.
+constexpr llvm::StringRef kAllocators[] = {"malloc", "aligned_alloc", "memalign"};
 
 /// Where a value may become part of a word, it is cut from a whole register, so that the bits above
 /// it are defined.
@@ -60,14 +62,6 @@ void store_undefined(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::Value* 
   } else {
     builder.CreateStore(undefined_value(builder, type, is_member), address);
   }
-}
-
-llvm::CallInst* call_forget(llvm::Instruction& before, llvm::Value* address, llvm::Value* bytes) {
-  llvm::IRBuilder<> builder(&before);
-  return builder.CreateCall(
-      before.getModule()->getOrInsertFunction(kForget, builder.getVoidTy(), builder.getPtrTy(),
-                                              builder.getInt64Ty()),
-      {address, bytes});
 }
 
 /// Whether the first write from here on is an initialiser that fills the variable.
@@ -129,6 +123,18 @@ void replace_reads(llvm::Value& address) {
 
 }  // namespace
 
+llvm::CallInst* call_forget(llvm::Instruction& before, llvm::Value* address, llvm::Value* bytes) {
+  llvm::IRBuilder<> builder(&before);
+  llvm::CallInst* call = builder.CreateCall(
+      before.getModule()->getOrInsertFunction(kForget, builder.getVoidTy(), builder.getPtrTy(),
+                                              builder.getInt64Ty()),
+      {address, bytes});
+  call->setOnlyAccessesArgMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  return call;
+}
+
 void mark_unset_variables(llvm::Function& function) {
   std::vector<llvm::DbgVariableRecord*> declared;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
@@ -177,13 +183,17 @@ void expose_unset_host_variables(llvm::Module& module) {
       "npusim_unset", builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty());
   for (llvm::Function& function : module) {
     for (llvm::Instruction& write : llvm::instructions(function)) {
-      // Clang annotates nothing else.
-      if (!write.hasMetadata(llvm::LLVMContext::MD_annotation)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&write);
+      const bool allocates = call != nullptr && llvm::is_contained(kAllocators, call->getCalledOperand()->getName());
+      // Clang annotates only the writes of its pattern.
+      if (!allocates && !write.hasMetadata(llvm::LLVMContext::MD_annotation)) {
         continue;
       }
       builder.SetInsertPoint(write.getNextNode());
       builder.SetCurrentDebugLocation(write.getDebugLoc());
-      if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&write)) {
+      if (allocates) {
+        builder.CreateCall(unset, {call, call->getArgOperand(call->arg_size() - 1)});
+      } else if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&write)) {
         builder.CreateCall(unset, {fill->getRawDest(), fill->getLength()});
       } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&write)) {
         const uint64_t bytes =

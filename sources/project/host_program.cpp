@@ -70,7 +70,7 @@ std::string encode_call(const HostCall& call) {
   return fmt::format("{} {} {}", text, call.attributes.size(), fmt::join(call.attributes, " "));
 }
 
-/// What the variables and the memory from `new` hold until they are set: see host/unset.cpp.
+/// What the variables and the memory from `new` or `malloc` hold until set: see host/unset.cpp.
 struct Filling {
   int value = 0;
   uint64_t end = 0;

@@ -435,13 +435,14 @@ def test_what_the_host_code_never_sets_matters_only_where_it_is_used(kernels):
     tile = (
         "int which = *attrs->GetInt(0), total, blocks; bool is_even; Plan* plan = new Plan();\n"
         "if (which != 1) total = 0; if (which != 2) blocks = 1; if (which != 3) is_even = false;"
-        "if (which != 4) plan->tile = 5; words[0] = total + 7; words[1] = plan->tile;"
+        "if (which != 4) plan->tile = 5; int* list = (int*)malloc(8); if (which != 5) list[1] = 7;"
+        "words[0] = total + list[1]; words[1] = plan->tile;"
         "context->SetBlockDim(blocks > 0 ? 1 : 2); context->SetTilingKey(is_even);"
     )
     body = "for (int i = 0; i < 6; ++i) ((int32_t*)y)[i] = i < *(int*)x ? data.words[i] : 0;"
     op = project(top=top, tile=tile, body=body, ports=PORTS + 'Attr("which").Int();')
     assert list(kernels.run(op, x=SIX + 2, y=None, which=0).y) == [7, 5, 0, 0, 0, 0]
-    for which in (1, 4):
+    for which in (1, 4, 5):
         kernels.run(op, x=SIX, y=None, which=which)
         run = kernels.run(op, x=SIX + 2, y=None, which=which, exit=1)
         assert run.faults == [("uninitialized", 5)]

@@ -90,6 +90,23 @@ def test_an_array_keeps_nothing_from_an_earlier_trip_or_call(kernels, body):
     assert kernels.bang(source, y=("float32", 1), extra=1, exit=1).faults == [("uninitialized", 11)]
 
 
+@pytest.mark.parametrize("calls", ["add(y, 1); add(y, more);", "for (int i = 0; i < two; ++i) add(y, more | !i);"])
+def test_a_local_in_nram_keeps_nothing_from_an_earlier_call(kernels, calls):
+    source = f"""
+        __mlu_func__ void add(float *y, int clears) {{
+          KEPT __nram__ float sum[32], unused[1 << 20];
+          if (clears) __bang_write_value(sum, 32, 0.f);
+          __bang_add_const(sum, sum, 1.f, 32);
+          __memcpy(y, sum, sizeof(sum), NRAM2GDRAM);
+        }}
+        __mlu_entry__ void Kernel(float *y, int more, int two) {{ {calls} }}
+    """
+    given = {"y": ("float32", 32), "two": 2}
+    assert (kernels.bang(source, "-D", "KEPT=", more=1, **given).y == 1).all()
+    assert kernels.bang(source, "-D", "KEPT=", more=0, exit=1, **given).faults == [("uninitialized", 5)]
+    assert (kernels.bang(source, "-D", "KEPT=static", more=0, **given).y == 2).all()
+
+
 def test_an_array_that_is_declared_once_or_filled_needs_no_instruction(kernels, cli):
     source = """
         void f(global_addr_t y, int n) {

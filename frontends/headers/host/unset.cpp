@@ -28,7 +28,7 @@ void Fill(void* memory, size_t bytes, const void* code) {
   if (filling.stops != 0 && place + 1 == filling.end) {
     std::abort();
   }
-  if (place < filling.end) {
+  if (place < filling.end && memory != nullptr) {
     std::memset(memory, filling.value, bytes);
   }
 }
