@@ -22,6 +22,18 @@ DType scalar_type(const Instruction& instruction, char letter, const uint64_t* r
   return number < kDTypeCount ? static_cast<DType>(number) : DType::u64;
 }
 
+/// The vector unit's memory changes in the order of its pipe, whose queue may still use the bytes.
+void forget(CoreContext& core, Pipes& pipes, const DecodedInstruction& instruction, uint64_t address, uint64_t bytes) {
+  const LiveBuffer* buffer = core.buffers.find(address);
+  if (buffer == nullptr || buffer->region->is_shared()) {
+    return;
+  }
+  const Range all{0, static_cast<int64_t>(std::min<uint64_t>(bytes, buffer->size))};
+  const Range range = (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position);
+  pipes.issue_effect(instruction, buffer->memory == core.chip.vector_memory ? core.chip.vector_unit().pipe : kScalarPipe,
+                     [region = buffer->region, range] { region->forget(range & region->extent()); });
+}
+
 }  // namespace
 
 Core::Core(RunContext& run, int index)
@@ -342,7 +354,7 @@ void Core::run_control(const DecodedInstruction& instruction) {
                            static_cast<int64_t>(operands[2]));
       break;
     case Opcode::free: context_.close_buffer(buffer()); break;
-    case Opcode::forget: context_.forget(operands[0], operands[1]); break;
+    case Opcode::forget: forget(context_, pipes_, instruction, operands[0], operands[1]); break;
     case Opcode::dcache_flush:
     case Opcode::dcache_flush_all: flush_data_cache(instruction); break;
     case Opcode::print: print(format_values(context_, operands, 1)); break;

@@ -164,9 +164,10 @@ void Pipes::share_scalar_knowledge() {
 
 [[gnu::noinline]] void Pipes::enqueue(PipeId pipe, Queued entry) {
   std::vector<Queued>& queue = queues_[pipe];
-  const auto waiting = std::ranges::count_if(
-      queue, [](const Queued& queued) { return queued.instruction != nullptr; });
-  if (!queue.empty() && waiting >= core_.chip.pipes[pipe].queue_depth) {
+  const auto takes_place = [](const Queued& queued) {
+    return queued.instruction != nullptr && queued.instruction->family != Family::control;
+  };
+  if (takes_place(entry) && std::ranges::count_if(queue, takes_place) >= core_.chip.pipes[pipe].queue_depth) {
     stop_deadlocked(fmt::format("the queue of {} is full, so this line cannot be issued",
                                 core_.chip.pipes[pipe].name));
   }

@@ -109,6 +109,100 @@ def test_a_mistake_is_a_finding_at_the_line_of_the_call(kernels):
         assert words in run["findings"][0]["message"]
 
 
+SHARING = """
+#include "kernel_operator.h"
+using namespace AscendC;
+template <class Tiling> __aicore__ Tiling Row() {
+  Tiling t;
+  t.bLength = t.sLength = t.bsCurLength = 1, t.hLength = t.originalHLength = 16;
+  t.lastDimValueBack = 1.f / 16;
+  return t;
+}
+constexpr TransDataConfig kPack{DataFormat::NCDHW, DataFormat::NDC1HWC0};
+#define AS(T, tensor) tensor.ReinterpretCast<T>()
+__global__ __aicore__ void calls(int which, int at) {
+  TPipe pipe;
+  TBuf<> first, second;
+  pipe.InitBuffer(first, 16384), pipe.InitBuffer(second, 2048);
+  auto x = first.Get<float>(), y = second.Get<float>(), d = x[at], m = y[64], v = y[72], w = y[96];
+  Duplicate(x, 0.5f, 4096), Duplicate(y, 0.5f, 512);
+  auto ln = Row<LayerNormTiling>();
+  auto deep = Row<DeepNormTiling>();
+  LayerNormSeparateTiling separate;
+  separate.aCurLength = 1;
+  GroupNormTiling group;
+  group.n = group.c = group.g = group.d = 1, group.hw = group.hwAlignSize = group.oneTmpSize = 16;
+  group.numberOfTmpBuf = 3;
+  auto planar = MakeLayout(MakeShape(1, 16, 1, 4, 4), MakeStride());
+  auto packed = MakeLayout(MakeShape(1, 1, 1, 4, 4, 16), MakeStride());
+  TransDataParams<decltype(planar), decltype(packed)> layouts{planar, packed};
+  auto order = AS(int32_t, w);
+  switch (which) {
+CASES
+  }
+}
+"""
+OVER, UNDEFINED = "buffer-overlap", "uninitialized"
+# Each is a mistake if `d` is x[at], and none if `d` lies apart from x.
+SHARED = [
+    ("TopK(d, AS(int32_t, y), x, order, AS(bool, w), 8, {}, {1, 32, 32})", 0, OVER),
+    ("TopK(y, AS(int32_t, d), x, order, AS(bool, w), 8, {}, {1, 32, 32})", 8, OVER),
+    ("TransData<kPack>(AS(half, d), AS(half, x), layouts)", 0, OVER),
+    ("auto q = AS(int8_t, x); q.SetSize(64);"
+     "AscendAntiQuant<int8_t, half, false>(AS(half, d), q, half(1), half(2), 1)", 0, OVER),
+    ("ReduceXorSum(AS(int16_t, d), AS(int16_t, x), AS(int16_t, y), 32)", 0, OVER),
+    ("ReduceXorSum(AS(int16_t, d), AS(int16_t, y), AS(int16_t, x), 32)", 8, OVER),
+    ("WelfordUpdate(d, y, x, y, w, {1, 16, 16, 1})", 8, OVER),
+    ("WelfordUpdate(y, d, y, x, w, {1, 16, 16, 1})", 8, OVER),
+    ("WelfordUpdate(d, y, w, y, x, {1, 16, 16, 1})", 0, OVER),
+    ("WelfordUpdate(y, d, y, w, x, {1, 16, 16, 1})", 0, OVER),
+    ("LayerNorm(d, m, v, x, w, w, 1.f, ln)", 8, OVER),
+    ("LayerNorm(y, d, v, x, w, w, 1.f, ln)", 0, OVER),
+    ("LayerNorm(y, m, d, x, w, w, 1.f, ln)", 8, OVER),
+    ("LayerNorm(d, m, v, y, w, x, 1.f, ln)", 0, OVER),
+    ("LayerNorm(d, m, v, x, w, w, 1.f, {1, 16, 16}, separate)", 0, OVER),
+    ("DeepNorm(d, m, v, x, y, w, w, 1.f, 1.f, deep)", 0, OVER),
+    ("DeepNorm<float, true>(d, m, v, x, y, w, w, 1.f, 1.f, deep)", 8, OVER),
+    ("GroupNorm(d, m, v, y, x, w, 1.f, group)", 0, OVER),
+    ("SoftMax(y, x, AS(uint8_t, d), SoftMaxTiling(), {2, 16, 2, 16})", 0, OVER),
+    ("SoftMax(y, w, AS(uint8_t, d), SoftMaxTiling(), {2, 16, 2, 16})", 0, UNDEFINED),
+    ("LayerNorm<float, true>(y, m, v, d, w, w, 1.f, ln)", 0, UNDEFINED),
+    ("DeepNorm<float, true>(y, m, v, d, w, w, w, 1.f, 1.f, deep)", 0, UNDEFINED),
+    ("GroupNorm<float, true>(y, m, v, d, w, w, 1.f, group)", 0, UNDEFINED),
+    ("PipeBarrier<PIPE_ALL>(); WaitFlag<HardEvent::MTE2_V>(3); Tanh(y, w, AS(uint8_t, d), 64);"
+     "SetFlag<HardEvent::MTE2_V>(3); PipeBarrier<PIPE_ALL>()", 0, UNDEFINED),
+]
+
+
+def test_each_rule_of_shared_bytes_has_a_mistake_and_a_silent_twin(kernels):
+    cases = [
+        f"case {which}: {{ {call}; assert({kind == OVER:d} || x(0) < 9); break; }}"
+        for which, (call, _, kind) in enumerate(SHARED)
+    ]
+    source = SHARING.replace("CASES", "\n".join(cases))
+    file = kernels.write("calls.cpp", source)
+    for which, (call, at, kind) in enumerate(SHARED):
+        line = source.splitlines().index(cases[which])
+        assert kernels.run(file, exit=1, which=which, at=at).faults[0] == (kind, line), call
+        kernels.run(file, which=which, at=2048)
+
+
+@pytest.mark.parametrize(
+    ("call", "chip"),
+    [
+        ("Select(y, x.ReinterpretCast<uint8_t>(), x, 1.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64)", "ascend910b"),
+        ("Brcb(y, x, 1, {1, 8})", "ascend310p"),
+    ],
+)
+def test_data_in_the_scratch_of_a_basic_call_is_lost(kernels, call, chip):
+    kept = "LocalTensor<float> kept(TPosition::VECCALC, TMP_UB_OFFSET, 8); Duplicate(kept, 1.f, 8)"
+    use = "PipeBarrier<PIPE_ALL>(); assert(kept(0) < 9)"
+    file = write(kernels, [f"{kept}; {use}", f"{kept}; PipeBarrier<PIPE_V>(); {call}; {use}"])
+    kernels.run(file, "--chip", chip, which=0)
+    run = kernels.run(file, "--chip", chip, exit=1, which=1)
+    assert run.faults == [("uninitialized", FIRST_LINE + 1)]
+
+
 def test_operands_may_lie_behind_the_space_that_a_card_uses(kernels):
     kernels.run(write(kernels, ["Tanh(y, x[256], first.Get<uint8_t>(), 64)"]), which=0)
 

@@ -177,6 +177,8 @@ __NPUSIM_CALL void ForSoftmaxRows(Call& call, const SoftMaxShapeInfo& shape, con
     call.RequireThat(tiling.splitM != 0, "a tiling that was made for the space of one row or more");
     call.Require(tiling.splitM * vendors);
     atOnce = sizes::Lesser(tiling.splitM, call.bytes / ours);
+  } else {
+    call.RequireClear(vendors * (isNz ? 1 : sizes::RowsAtOnce(atOnce, rows)));
   }
   if (atOnce < rows && isDense) {
     atOnce = atOnce >= 16 ? atOnce / 16 * 16 : atOnce / 8 * 8;

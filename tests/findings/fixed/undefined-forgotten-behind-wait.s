@@ -1,0 +1,12 @@
+.input x f16 128
+.output y f16 128
+.buffer a ub 0 256
+.buffer b ub 256 256
+  wait_flag mte2, v, 0
+  vabs.f16 @b, @a
+  barrier v
+  forget @a, 256
+  copy.f16 @a, @x, length=8
+  set_flag mte2, v, 0
+  barrier all
+  copy.f16 @y, @b, length=8
