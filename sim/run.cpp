@@ -172,7 +172,14 @@ void Run::explain_not_finite() {
       }));
   Run second(
       {program, context_.chip, again.launch, context_.decoded, context_.layout, nullptr, &tracer});
-  second.go();
+  // Of its findings, only those of an estimate's range are new: they alone have a second side.
+  for (const Finding& finding : second.go().findings) {
+    if (finding.kind == FindingKind::operand_range && finding.other) {
+      if (Finding* copy = reporter_.report_at(finding.site.instruction, finding.kind, finding.severity, finding.other->instruction)) {
+        *copy = finding;
+      }
+    }
+  }
   for (const BufferId output : outputs) {
     report_not_finite(output, *second.context_.memory.tensor(output).region, reporter_);
   }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "isa/numbers.h"
+#include "sim/check/undefined_findings.h"
 #include "sim/view/element_run.h"
 #include "sim/view/walk.h"
 
@@ -371,23 +372,22 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
   for (const auto& [maker, effect] : by_maker) {
     const TaintOrigin& origin = effect.first.origin;
     const Range first = effect.first.range;
-    const bool is_out_of_range = origin.kind == TaintOrigin::Kind::out_of_range;
-    reporter.at(maker);
-    Finding* finding = is_out_of_range
-                           ? reporter.report(FindingKind::operand_range, Severity::error, output)
-                           : reporter.report(FindingKind::not_a_number, Severity::warning, output);
     const std::string elements_reached =
         fmt::format("{} {} of output '{}'", effect.elements,
                     effect.elements == 1 ? "element" : "elements", buffer.name);
+    Site store = reporter.site(effect.first.store);
+    reporter.name_bytes(store, output, first);
+    if (origin.kind == TaintOrigin::Kind::out_of_range) {
+      report_out_of_range(reporter, origin, fmt::format("{}, first element {}", elements_reached, first.begin / size), store);
+      continue;
+    }
+    reporter.at(maker);
+    Finding* finding = reporter.report(FindingKind::not_a_number, Severity::warning, output);
     const std::span operands(origin.operands.data(), origin.operand_count);
     const std::string making =
         fmt::format("{} makes a value that is not finite{}", finding->site.name(),
                     operands.empty() ? "" : fmt::format(" from {}", fmt::join(operands, " and ")));
-    if (is_out_of_range) {
-      finding->message = fmt::format(
-          "{} takes 0 to {} on this chip, but gets {}; that decides {}, first element {}",
-          finding->site.name(), operands[1], operands[0], elements_reached, first.begin / size);
-    } else if (origin.is_hidden()) {
+    if (origin.is_hidden()) {
       finding->message = fmt::format(
           "{}; it saturates or is converted to a number, and so decides {}, first element {}",
           making, elements_reached, first.begin / size);
@@ -399,13 +399,9 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
                                  is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
                    : fmt::format("the first ends at byte {}", first.end));
     }
-    finding->hint =
-        is_out_of_range
-            ? "scale the operand into that range, and restore its sign and scale afterwards"
-            : "keep the operand in range, as with a floor under a divisor, or mask the result";
+    finding->hint = "keep the operand in range, as with a floor under a divisor, or mask the result";
     reporter.name_bytes(finding->site, output, first);
-    finding->other = reporter.site(effect.first.store);
-    reporter.name_bytes(*finding->other, output, first);
+    finding->other = store;
   }
 }
 

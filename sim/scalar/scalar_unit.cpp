@@ -126,6 +126,9 @@ void ScalarUnit::set_result(const Instruction& instruction, uint64_t computed) {
 }
 
 void ScalarUnit::require_defined(const Taint& taint, std::string_view role) {
+  if (taint && taint.origin.kind == TaintOrigin::Kind::out_of_range) {
+    report_out_of_range(core_.reporter, taint.origin, role, core_.reporter.site(pc_));
+  }
   if (!taint || !taint.origin.is_undefined()) {
     return;
   }

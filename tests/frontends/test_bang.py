@@ -372,6 +372,20 @@ def test_an_activation_is_an_estimate_unless_the_chip_is_told_otherwise(kernels,
     assert (run.y == 1 / x).all() and not any("estimate" in note for note in run["notes"])
 
 
+@pytest.mark.parametrize(
+    ("use", "decided"),
+    [("if (r[0] < 1) __bang_add(a, a, a, 256)", "a branch"), ("a[0] = a[(int)r[0] & 7]", "an address")],
+)
+def test_an_estimate_outside_its_range_may_decide_nothing(kernels, use, decided):
+    call = f"CALL=__nram__ T r[256]; __bang_active_reciphp(r, a, 256); {use}"
+    x = np.full(N, 2, np.float32)
+    x[1] = -2
+    kernels.bang(UNARY, "-D", "T=float", "-D", call, x=x, y=None)
+    run = kernels.bang(UNARY, "-D", "T=float", "-D", call, x=np.roll(x, -1), y=None, exit=1)
+    assert run.faults == [("operand-range", 4)]
+    assert run["findings"][0]["message"].endswith(f"but gets -2; that decides {decided}")
+
+
 def test_a_type_that_the_chip_lacks_is_an_error_that_may_be_allowed(kernels):
     x = np.arange(N, dtype=np.int32)
     macros = ("-D", "T=int", "-D", "CALL=__bang_add(a, a, a, 256)")
