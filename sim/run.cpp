@@ -175,7 +175,8 @@ void Run::explain_not_finite() {
   // Of its findings, only those of an estimate's range are new: they alone have a second side.
   for (const Finding& finding : second.go().findings) {
     if (finding.kind == FindingKind::operand_range && finding.other) {
-      if (Finding* copy = reporter_.report_at(finding.site.instruction, finding.kind, finding.severity, finding.other->instruction)) {
+      if (Finding* copy = reporter_.report_at(finding.site.instruction, finding.kind,
+                                              finding.severity, finding.other->instruction)) {
         *copy = finding;
       }
     }

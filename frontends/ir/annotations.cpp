@@ -132,7 +132,8 @@ void read_local_annotations(Unit& unit) {
       llvm::Instruction& next = *call->getNextNode();
       const llvm::DebugLoc declaration = call->getDebugLoc();
       call->eraseFromParent();
-      if (local == nullptr || local->getAllocatedType()->isPointerTy() || !text.consume_front(kMemory)) {
+      if (local == nullptr || local->getAllocatedType()->isPointerTy() ||
+          !text.consume_front(kMemory)) {
         continue;
       }
       const auto records = llvm::findDVRDeclares(local);

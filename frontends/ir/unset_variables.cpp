@@ -184,7 +184,8 @@ void expose_unset_host_variables(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& write : llvm::instructions(function)) {
       auto* call = llvm::dyn_cast<llvm::CallInst>(&write);
-      const bool allocates = call != nullptr && llvm::is_contained(kAllocators, call->getCalledOperand()->getName());
+      const bool allocates =
+          call != nullptr && llvm::is_contained(kAllocators, call->getCalledOperand()->getName());
       // Clang annotates only the writes of its pattern.
       if (!allocates && !write.hasMetadata(llvm::LLVMContext::MD_annotation)) {
         continue;

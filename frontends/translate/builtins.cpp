@@ -83,10 +83,12 @@ void Translator::builtin(const llvm::CallInst& call, const llvm::Function& calle
     // Memory starts undefined. The inlined copies of a function share its variables in NRAM, and
     // one that is only declared is to take no room there.
     const auto* placed = llvm::dyn_cast<llvm::GlobalVariable>(call.getArgOperand(0));
-    const auto copies = placed == nullptr ? 1 : llvm::count_if(placed->users(), [&](const llvm::User* user) {
-      return llvm::is_contained(user->operands(), &callee);
-    });
-    if ((copies > 1 || may_run_again(call)) && (placed == nullptr || placed->hasNUsesOrMore(copies + 1))) {
+    const auto copies =
+        placed == nullptr ? 1 : llvm::count_if(placed->users(), [&](const llvm::User* user) {
+          return llvm::is_contained(user->operands(), &callee);
+        });
+    if ((copies > 1 || may_run_again(call)) &&
+        (placed == nullptr || placed->hasNUsesOrMore(copies + 1))) {
       out_.emit(Opcode::forget, DType::i64,
                 {value(call.getArgOperand(0)), value(call.getArgOperand(1))});
     }

@@ -378,7 +378,9 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
     Site store = reporter.site(effect.first.store);
     reporter.name_bytes(store, output, first);
     if (origin.kind == TaintOrigin::Kind::out_of_range) {
-      report_out_of_range(reporter, origin, fmt::format("{}, first element {}", elements_reached, first.begin / size), store);
+      report_out_of_range(reporter, origin,
+                          fmt::format("{}, first element {}", elements_reached, first.begin / size),
+                          store);
       continue;
     }
     reporter.at(maker);
@@ -399,7 +401,8 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
                                  is_nan(effect.value) ? "NaN" : fmt::to_string(effect.value))
                    : fmt::format("the first ends at byte {}", first.end));
     }
-    finding->hint = "keep the operand in range, as with a floor under a divisor, or mask the result";
+    finding->hint =
+        "keep the operand in range, as with a floor under a divisor, or mask the result";
     reporter.name_bytes(finding->site, output, first);
     finding->other = store;
   }

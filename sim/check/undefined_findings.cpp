@@ -54,10 +54,13 @@ void add_first_use(Finding& finding, const Reporter& reporter, const TaintOrigin
   reporter.name_bytes(*finding.other, origin.buffer, origin.bytes);
 }
 
-void report_out_of_range(Reporter& reporter, const TaintOrigin& origin, std::string_view decided, const Site& use) {
-  if (Finding* finding = reporter.report_at(origin.instruction, FindingKind::operand_range, Severity::error, use.instruction)) {
-    finding->message = fmt::format("{} takes 0 to {} on this chip, but gets {}; that decides {}",
-                                   finding->site.name(), origin.operands[1], origin.operands[0], decided);
+void report_out_of_range(Reporter& reporter, const TaintOrigin& origin, std::string_view decided,
+                         const Site& use) {
+  if (Finding* finding = reporter.report_at(origin.instruction, FindingKind::operand_range,
+                                            Severity::error, use.instruction)) {
+    finding->message =
+        fmt::format("{} takes 0 to {} on this chip, but gets {}; that decides {}",
+                    finding->site.name(), origin.operands[1], origin.operands[0], decided);
     finding->hint = "scale the operand into that range, and restore its sign and scale afterwards";
     finding->site.buffer = use.buffer;
     finding->site.begin = use.begin;

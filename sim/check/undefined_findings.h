@@ -16,7 +16,8 @@ std::string name_origin(const Reporter& reporter, const TaintOrigin& origin);
 void add_first_use(Finding& finding, const Reporter& reporter, const TaintOrigin& origin);
 
 /// Reports an estimate's operand outside its range, whose result decides something at `use`.
-void report_out_of_range(Reporter& reporter, const TaintOrigin& origin, std::string_view decided, const Site& use);
+void report_out_of_range(Reporter& reporter, const TaintOrigin& origin, std::string_view decided,
+                         const Site& use);
 /// Reports undefined data that decides `role`, such as "an address".
 void report_undefined(Reporter& reporter, const TaintOrigin& origin, std::string_view role);
 

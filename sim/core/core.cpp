@@ -23,15 +23,19 @@ DType scalar_type(const Instruction& instruction, char letter, const uint64_t* r
 }
 
 /// The vector unit's memory changes in the order of its pipe, whose queue may still use the bytes.
-void forget(CoreContext& core, Pipes& pipes, const DecodedInstruction& instruction, uint64_t address, uint64_t bytes) {
+void forget(CoreContext& core, Pipes& pipes, const DecodedInstruction& instruction,
+            uint64_t address, uint64_t bytes) {
   const LiveBuffer* buffer = core.buffers.find(address);
   if (buffer == nullptr || buffer->region->is_shared()) {
     return;
   }
   const Range all{0, static_cast<int64_t>(std::min<uint64_t>(bytes, buffer->size))};
-  const Range range = (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position);
-  pipes.issue_effect(instruction, buffer->memory == core.chip.vector_memory ? core.chip.vector_unit().pipe : kScalarPipe,
-                     [region = buffer->region, range] { region->forget(range & region->extent()); });
+  const Range range =
+      (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position);
+  pipes.issue_effect(
+      instruction,
+      buffer->memory == core.chip.vector_memory ? core.chip.vector_unit().pipe : kScalarPipe,
+      [region = buffer->region, range] { region->forget(range & region->extent()); });
 }
 
 }  // namespace

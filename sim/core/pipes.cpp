@@ -167,7 +167,8 @@ void Pipes::share_scalar_knowledge() {
   const auto takes_place = [](const Queued& queued) {
     return queued.instruction != nullptr && queued.instruction->family != Family::control;
   };
-  if (takes_place(entry) && std::ranges::count_if(queue, takes_place) >= core_.chip.pipes[pipe].queue_depth) {
+  if (takes_place(entry) &&
+      std::ranges::count_if(queue, takes_place) >= core_.chip.pipes[pipe].queue_depth) {
     stop_deadlocked(fmt::format("the queue of {} is full, so this line cannot be issued",
                                 core_.chip.pipes[pipe].name));
   }

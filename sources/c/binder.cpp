@@ -35,9 +35,9 @@ bool has_gaps(const Parameter& record) {
 
 /// The type that a list names, by npusim's word for it or by C's.
 DType listed_type(const std::string& name) {
-  static const std::map<std::string, DType> kTypes{
-      {"address", DType::u64}, {"addr", DType::u64},     {"tensor", DType::u64},
-      {"int", DType::i32},     {"unsigned", DType::u32}, {"short", DType::i16}};
+  static const std::map<std::string, DType> kTypes{{"address", DType::u64},  {"addr", DType::u64},
+                                                   {"tensor", DType::u64},   {"int", DType::i32},
+                                                   {"unsigned", DType::u32}, {"short", DType::i16}};
   const auto found = kTypes.find(name);
   return found != kTypes.end() ? found->second : parse_dtype(boost::erase_last_copy(name, "_t"));
 }

@@ -148,8 +148,12 @@ SHARED = [
     ("TopK(d, AS(int32_t, y), x, order, AS(bool, w), 8, {}, {1, 32, 32})", 0, OVER),
     ("TopK(y, AS(int32_t, d), x, order, AS(bool, w), 8, {}, {1, 32, 32})", 8, OVER),
     ("TransData<kPack>(AS(half, d), AS(half, x), layouts)", 0, OVER),
-    ("auto q = AS(int8_t, x); q.SetSize(64);"
-     "AscendAntiQuant<int8_t, half, false>(AS(half, d), q, half(1), half(2), 1)", 0, OVER),
+    (
+        "auto q = AS(int8_t, x); q.SetSize(64);"
+        "AscendAntiQuant<int8_t, half, false>(AS(half, d), q, half(1), half(2), 1)",
+        0,
+        OVER,
+    ),
     ("ReduceXorSum(AS(int16_t, d), AS(int16_t, x), AS(int16_t, y), 32)", 0, OVER),
     ("ReduceXorSum(AS(int16_t, d), AS(int16_t, y), AS(int16_t, x), 32)", 8, OVER),
     ("WelfordUpdate(d, y, x, y, w, {1, 16, 16, 1})", 8, OVER),
@@ -169,8 +173,12 @@ SHARED = [
     ("LayerNorm<float, true>(y, m, v, d, w, w, 1.f, ln)", 0, UNDEFINED),
     ("DeepNorm<float, true>(y, m, v, d, w, w, w, 1.f, 1.f, deep)", 0, UNDEFINED),
     ("GroupNorm<float, true>(y, m, v, d, w, w, 1.f, group)", 0, UNDEFINED),
-    ("PipeBarrier<PIPE_ALL>(); WaitFlag<HardEvent::MTE2_V>(3); Tanh(y, w, AS(uint8_t, d), 64);"
-     "SetFlag<HardEvent::MTE2_V>(3); PipeBarrier<PIPE_ALL>()", 0, UNDEFINED),
+    (
+        "PipeBarrier<PIPE_ALL>(); WaitFlag<HardEvent::MTE2_V>(3); Tanh(y, w, AS(uint8_t, d), 64);"
+        "SetFlag<HardEvent::MTE2_V>(3); PipeBarrier<PIPE_ALL>()",
+        0,
+        UNDEFINED,
+    ),
 ]
 
 
@@ -190,7 +198,10 @@ def test_each_rule_of_shared_bytes_has_a_mistake_and_a_silent_twin(kernels):
 @pytest.mark.parametrize(
     ("call", "chip"),
     [
-        ("Select(y, x.ReinterpretCast<uint8_t>(), x, 1.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64)", "ascend910b"),
+        (
+            "Select(y, x.ReinterpretCast<uint8_t>(), x, 1.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64)",
+            "ascend910b",
+        ),
         ("Brcb(y, x, 1, {1, 8})", "ascend310p"),
     ],
 )

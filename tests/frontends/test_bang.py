@@ -374,7 +374,10 @@ def test_an_activation_is_an_estimate_unless_the_chip_is_told_otherwise(kernels,
 
 @pytest.mark.parametrize(
     ("use", "decided"),
-    [("if (r[0] < 1) __bang_add(a, a, a, 256)", "a branch"), ("a[0] = a[(int)r[0] & 7]", "an address")],
+    [
+        ("if (r[0] < 1) __bang_add(a, a, a, 256)", "a branch"),
+        ("a[0] = a[(int)r[0] & 7]", "an address"),
+    ],
 )
 def test_an_estimate_outside_its_range_may_decide_nothing(kernels, use, decided):
     call = f"CALL=__nram__ T r[256]; __bang_active_reciphp(r, a, 256); {use}"

@@ -90,7 +90,9 @@ def test_an_array_keeps_nothing_from_an_earlier_trip_or_call(kernels, body):
     assert kernels.bang(source, y=("float32", 1), extra=1, exit=1).faults == [("uninitialized", 11)]
 
 
-@pytest.mark.parametrize("calls", ["add(y, 1); add(y, more);", "for (int i = 0; i < two; ++i) add(y, more | !i);"])
+@pytest.mark.parametrize(
+    "calls", ["add(y, 1); add(y, more);", "for (int i = 0; i < two; ++i) add(y, more | !i);"]
+)
 def test_a_local_in_nram_keeps_nothing_from_an_earlier_call(kernels, calls):
     source = f"""
         __mlu_func__ void add(float *y, int clears) {{
@@ -103,7 +105,9 @@ def test_a_local_in_nram_keeps_nothing_from_an_earlier_call(kernels, calls):
     """
     given = {"y": ("float32", 32), "two": 2}
     assert (kernels.bang(source, "-D", "KEPT=", more=1, **given).y == 1).all()
-    assert kernels.bang(source, "-D", "KEPT=", more=0, exit=1, **given).faults == [("uninitialized", 5)]
+    assert kernels.bang(source, "-D", "KEPT=", more=0, exit=1, **given).faults == [
+        ("uninitialized", 5)
+    ]
     assert (kernels.bang(source, "-D", "KEPT=static", more=0, **given).y == 2).all()
 
 
