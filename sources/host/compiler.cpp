@@ -1,18 +1,17 @@
 #include "sources/host/compiler.h"
 
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <atomic>
 #include <boost/algorithm/string.hpp>
 #include <filesystem>
 #include <fstream>
-#include <future>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <sstream>
-#include <thread>
 
 #include "files/files_read.h"
 #include "files/input_file.h"
@@ -72,17 +71,12 @@ class Workshop {
     write_headers();
     const Words files = concatenated({source_.files, source_.runtime});
     std::vector<Built> objects(files.size());
-    std::atomic<size_t> next = 0;
-    std::vector<std::future<void>> workers(
-        std::clamp<size_t>(std::thread::hardware_concurrency(), 1, files.size()));
-    for (auto& worker : workers) {
-      worker = std::async(std::launch::async, [&] {
-        for (size_t index = 0; (index = next++) < files.size();) {
-          objects[index] = object(files[index], index >= source_.files.size(), index);
-        }
+    // A thread that waits here must not take up other work, which might wait for this program.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(size_t{0}, files.size(), [&](size_t index) {
+        objects[index] = object(files[index], index >= source_.files.size(), index);
       });
-    }
-    std::ranges::for_each(workers, &std::future<void>::get);
+    });
 
     // Unused code may call libraries that are not here.
     Words words{clang_, "-no-pie", "-pthread", "-Wl,--gc-sections", "-o", folder_ / "program"};
