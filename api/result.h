@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,7 +11,6 @@
 #include <vector>
 
 #include "api/request.h"
-#include "isa/lists.h"
 #include "sim/simulate.h"
 #include "traces/run_view.h"
 
@@ -115,7 +115,11 @@ Result invalid_result(std::string failure);
 /// Of a run that was stopped at Launch::cycle_limit.
 Result stopped_result(int64_t limit);
 /// Of results, or of pointers to them.
-auto variants_of(const auto& results) { return mapped(results, &Result::variant); }
+std::vector<traces::Variant> variants_of(const auto& results) {
+  std::vector<traces::Variant> variants(results.size());
+  std::ranges::transform(results, variants.begin(), &Result::variant);
+  return variants;
+}
 
 /// One object, on one line. docs/cli.md lists its keys.
 std::string to_json(const Result& result);

@@ -43,6 +43,9 @@ def test_an_installed_tree_works_after_it_moves(cli):
     output_of("cmake", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", "out")
     output_of("out/consumer")
+    included = output_of("ninja", "-C", "out", "-t", "deps")
+    assert "api/run.h" in included
+    assert not re.search("/(fmt|boost|nlohmann|tbb)/", included)
 
 
 def test_the_smoke_test_of_the_packages_passes(cli, monkeypatch):
