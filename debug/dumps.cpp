@@ -14,7 +14,7 @@ class Dumper final : public Tracker {
  public:
   Dumper(const Replay& observed, std::span<const DumpRequest> requests) : Tracker(observed) {
     for (const DumpRequest& request : requests) {
-      slots_.push_back({request, request.point.core});
+      slots_.emplace_back(request);
     }
   }
 
@@ -40,8 +40,10 @@ class Dumper final : public Tracker {
 
  private:
   struct Slot {
+    explicit Slot(const DumpRequest& wanted) : request(wanted) {}
+
     const DumpRequest& request;
-    std::optional<int> core;
+    std::optional<int> core = request.point.core;
     std::optional<Snapshot> snapshot{};
     /// The instruction after which it was taken.
     int64_t taken_at = 0;

@@ -53,17 +53,6 @@ struct CoreContext {
     }
   }
 
-  /// Does nothing while a pipe holds back instructions, as those may still read the bytes.
-  void forget(uint64_t address, uint64_t bytes) {
-    const LiveBuffer* buffer = buffers.find(address);
-    if (buffer != nullptr && !buffer->region->is_shared() && !races.deferring()) {
-      const Range all{0, static_cast<int64_t>(std::min<uint64_t>(bytes, buffer->size))};
-      buffer->region->forget(
-          (all.shifted(offset_of(address)) & Range{0, buffer->size}).shifted(buffer->position) &
-          buffer->region->extent());
-    }
-  }
-
   const Program& program;
   const Chip& chip;
   const CoreKind& kind;
