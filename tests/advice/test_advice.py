@@ -324,6 +324,8 @@ extern "C" __global__ __aicore__ void scale(__gm__ float* x, __gm__ float* y) {
 )
 def test_advice_on_ascend_c_compiles_nothing(cli, more, topic):
     Path("k.cpp").write_text(SCALE.replace("//more", more))
+    # A file that was saved a moment ago is not cached.
+    os.utime("k.cpp", (0, 0))
     cache = Path(os.environ["XDG_CACHE_HOME"])
     cli("run", "k.cpp", "--shape", 32768)
     compiled = set(cache.rglob("*"))

@@ -76,6 +76,8 @@ def check(data, inputs, every_step=False):
         expected = recomputed(step) if is_number and is_known else None
         assert expected is not None or not every_step, step
         if expected is not None and np.isfinite(float(step["value"])):
+            # Where float16 saturates, a NaN gives 0.
+            expected = 0 if np.isnan(expected) and step["type"] == "float16" else expected
             terms = map(values_of, step["operands"])
             size = max(np.abs(each).sum() for each in [step["value"], *terms])
             tolerance = {"float16": 2e-3, "float32": 1e-6}.get(step["type"], 0) * size
