@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "api/run.h"
 #include "files/input_file.h"
 #include "files/tensor_file.h"
 #include "graph/graph.h"
+#include "isa/edit/addresses.h"
 #include "isa/chip/parameters.h"
 #include "isa/lists.h"
 #include "sources/arguments.h"
@@ -71,6 +73,41 @@ TensorHint hint_from_expected(const TensorArgument& argument, SharedWork& shared
   return expected->type() == DType::f64 ? TensorHint{.shape = expected->shape()} : expected->form();
 }
 
+/// Whether the program stores to the tensor, and only in elements of two bytes.
+bool stores_halves(const Program& program, BufferId tensor) {
+  const edit::DerivedAddresses own(program, Operand::address(tensor));
+  std::set<int64_t> sizes;
+  for (const Instruction& each : program.instructions) {
+    const InstructionInfo& row = info(each.opcode);
+    if (row.unit == UnitRole::dma ? own.includes(each.operands[0])
+                                  : row.has(Trait::stores) && own.scalar_access(each)) {
+      sizes.insert(size_of(each.type));
+    }
+  }
+  return sizes == std::set<int64_t>{2};
+}
+
+/// A float32 reference need not mean a float32 `GM_ADDR`. Gives such outputs the input's type, and
+/// returns whether there are any.
+bool narrow_outputs(const Request& request, const Program& program, sources::Target& target) {
+  const auto first = std::ranges::find_if(target.tensors, &sources::TensorInfo::given);
+  const auto usual = first == target.tensors.end() ? target.defaults.type : first->type;
+  if (program.dialect != "ascend-c" || (usual != DType::f16 && usual != DType::bf16)) {
+    return false;
+  }
+  bool has_changed = false;
+  for (size_t i = 0; i < target.tensors.size(); ++i) {
+    sources::TensorInfo& tensor = target.tensors[i];
+    if (const auto id = program.find_buffer(tensor.name);
+        id && tensor.type == DType::f32 && !tensor.given && !request.tensors[i].declared.type &&
+        stores_halves(program, *id)) {
+      tensor.type = usual;
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
+
 Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is_named,
                   SharedWork& shared, bool with_variables = false) {
   sources::Target target{.chip = *prepared.chip,
@@ -88,7 +125,11 @@ Lowered lower_for(const Request& request, const Prepared& prepared, bool chip_is
     target.tensors.push_back({known, argument.name, data.has_value(), argument.is_wanted(),
                               argument.declared.shape.has_value(), data});
   }
-  return prepared.kernel->lower(target);
+  Lowered lowered = prepared.kernel->lower(target);
+  if (narrow_outputs(request, *lowered.program, target)) {
+    return prepared.kernel->lower(target);
+  }
+  return lowered;
 }
 
 void check_names(const Request& request, const Prepared& prepared) {

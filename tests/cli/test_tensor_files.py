@@ -177,3 +177,24 @@ def test_an_archive_that_lies_about_a_size_is_refused(cli, size):
     struct.pack_into("<I", whole, whole.index(b"PK\1\2") + 24, size)
     Path("x.npz").write_bytes(whole)
     assert f"the {size} " in cli("run", "relu", "--in", "x=x.npz", exit=2).stderr
+
+
+@pytest.mark.skipif(
+    not (Path(__file__).resolve().parents[2] / "build/npusim-cc").exists(),
+    reason="built without LLVM",
+)
+@pytest.mark.parametrize(("stored", "dtype"), [("half", "float16"), ("float", "float32")])
+def test_a_float32_reference_leaves_an_untyped_output_as_the_kernel_stores_it(stored, dtype):
+    kernel = f"""using namespace AscendC;
+extern "C" __global__ __aicore__ void fill(GM_ADDR x, GM_ADDR y) {{
+  GlobalTensor<{stored}> out;
+  out.SetGlobalBuffer((__gm__ {stored}*)y);
+  LocalTensor<{stored}> tile(TPosition::VECCALC, 0, 128);
+  Duplicate(tile, {stored}(*(__gm__ half*)x), 128);
+  PipeBarrier<PIPE_ALL>();
+  DataCopy(out, tile, 128);
+}}
+"""
+    x = np.full(128, 1.5, "float16")
+    result = npusim.run(npusim.source(kernel, ".cpp"), {"x": x}, expect={"y": x.astype("float32")})
+    assert result.outputs["y"].dtype == dtype
