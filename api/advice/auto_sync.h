@@ -35,7 +35,8 @@ class AutoSync {
     std::set<Order> orders{};
   };
 
-  void add_uses(Operand buffer, uint64_t bit);
+  void add_uses();
+  [[nodiscard]] bool may_run_on(uint32_t at, PipeId pipe) const;
   [[nodiscard]] std::set<Order> orders_of(const Instruction& instruction) const;
   /// Those of one pipe, as far as the next instruction that gives the order.
   [[nodiscard]] Uses uses_around(uint32_t at, std::vector<uint32_t> Node::* direction, PipeId pipe,

@@ -20,9 +20,11 @@ struct Queue {
   /// The `alloc` of each AllocTensor, and the `set_flag` of each FreeTensor.
   std::vector<uint32_t> takes{};
   std::vector<uint32_t> returns{};
+  /// How many more buffers its kind of queue has event ids for.
+  int64_t spare_ids = 0;
 };
 
-/// Whether a TPipe chose its address, so that it moves if earlier buffers grow.
+/// Whether a TPipe chose its address, in a call that the source can change alone.
 bool is_placed_by_pipe(const Trials& trials, const Placement& placement);
 /// With `bytes` unused just before a buffer that the TPipe placed.
 Trial with_gap(const Trials& trials, const Placement& moved, int64_t bytes);

@@ -164,8 +164,15 @@ class SyncSearch {
         site.orders.merge(compiler.remove(at));
       }
     }
+    const PipeId vector_pipe = trials_.chip.vector_unit().pipe;
     std::erase_if(sites_, [&](const SyncSite& site) {
-      return site.orders.size() > (word(site.instructions[0], 0) == "all" ? kMostOrders : 0);
+      const uint32_t at = site.instructions[0];
+      // A flag may give way to a barrier on V.
+      const bool is_flag = !info(program_.instructions[at].opcode).has(Trait::awaits_pipes);
+      return site.orders.size() >
+             (word(at, 0) == "all" ? kMostOrders
+              : is_flag            ? site.orders.count({vector_pipe, vector_pipe})
+                                   : 0);
     });
   }
 

@@ -368,6 +368,95 @@ def test_ascend_c_gets_no_buffers_that_break_the_kernel():
     assert all(each.bound for each in Advised(full, ".cpp", shape=32768).advice)
 
 
+def scale_with(setup="", work="Muls(out, in, 2.0f, 2048);", end=""):
+    text = SCALE.replace("  for (int at", setup + "\n  for (int at")
+    return text.replace("Muls(out, in, 2.0f, 2048);", work).rstrip("}\n") + "}\n" + end + "}\n"
+
+
+TWICE = (
+    SCALE.replace('extern "C" __global__', "inline")
+    .replace("scale(", "phase(int rest, ")
+    .replace("(other, 8192)", "(other, rest)")
+    + """extern "C" __global__ __aicore__ void scale(__gm__ float* x, __gm__ float* y) {
+  phase(32, x, y);
+  phase(170000, x, y);
+}
+"""
+)
+# In each, second buffers for both queues make the source faulty or slower.
+TRAPS = {
+    "static tensor": scale_with(
+        "LocalTensor<float> three(TPosition::VECCALC, 32768, 2048); Duplicate(three, 3.0f, 2048);"
+        "auto a = one.Get<float>(), b = other.Get<float>();",
+        "Muls(a, in, 2.0f, 2048); Muls(b, in, 4.0f, 2048); Add(out, a, b, 2048);"
+        "Mul(out, out, three, 2048);",
+    ),
+    "own event id": scale_with(
+        "SetFlag<HardEvent::V_MTE2>(EVENT_ID1);", end="WaitFlag<HardEvent::V_MTE2>(EVENT_ID1);"
+    ),
+    "reserved ids": scale_with(
+        "for (int k = 0; k < 7; ++k) pipe.AllocEventID<HardEvent::V_MTE2>();"
+    ),
+    "little stack": scale_with(
+        "TBuf<> rest; pipe.InitBuffer(rest, 146400 + 32 * GetBlockIdx());", "Tanh(out, in, 2048);"
+    ),
+    "idle buffer": scale_with(
+        work="for (int k = xQueue.HasIdleBuffer() ? 40 : 1; k > 0; --k) Muls(out, in, 2.0f, 2048);"
+    ),
+    "line that runs twice": TWICE,
+}
+
+
+@needs_llvm
+@pytest.mark.parametrize("trap", TRAPS)
+def test_second_buffers_hold_in_the_source_or_are_only_a_bound(trap):
+    kernel = Advised(TRAPS[trap], ".cpp", shape=32768)
+    about_buffers = [each for each in kernel.advice if each.topic == "buffers"]
+    assert about_buffers
+    for advice in (each for each in about_buffers if not each.bound):
+        names = re.findall("'(.*?)'", advice.text)
+        kernel.confirm(advice, *(f"{name}, {count}" for name in names for count in (1, 2)))
+
+
+@needs_llvm
+def test_the_library_s_scratch_makes_room_for_second_buffers():
+    sized = "TBuf<> rest; pipe.InitBuffer(rest, 32 + 32 * GetBlockIdx());"
+    kernel = Advised(scale_with(sized, "Tanh(out, in, 2048);"), ".cpp", shape=32768)
+    kernel.confirm(kernel.on("buffers"), "Queue, 1", "Queue, 2")
+
+
+@needs_llvm
+@pytest.mark.parametrize(
+    "second",
+    [
+        "LocalTensor<float> b(TPosition::VECCALC, 65536, 1024);",
+        "LocalTensor<float> b(TPosition::VECCALC, 131072 + 32 * GetBlockIdx(), 1024);",
+    ],
+)
+def test_ascend_c_keeps_barriers_between_static_tensors_that_may_overlap(second):
+    fills = """for (int k = 0; k < 8; ++k) {
+        Duplicate(a[1024], 1.0f, 64);
+        PipeBarrier<PIPE_V>();
+        Duplicate(b, 1.0f, 64);
+        PipeBarrier<PIPE_V>();
+    }"""
+    text = scale_with("LocalTensor<float> a(TPosition::VECCALC, 65536, 2048);" + second)
+    advice = Advised(text.replace("//more", fills), ".cpp", shape=32768).advice
+    assert all(each.topic != "barrier" for each in advice)
+
+
+@needs_llvm
+def test_ascend_c_narrows_a_barrier_to_the_one_that_its_compiler_would_add():
+    fills = """for (int k = 0; k < 512; k += 64) {
+        Duplicate(one.Get<float>()[k], 1.0f, 64);
+        PipeBarrier<PIPE_ALL>();
+    }"""
+    kernel = Advised(SCALE.replace("//more", fills), ".cpp", shape=32768)
+    advice = kernel.on("barrier")
+    assert quoted(advice) == ["PipeBarrier<PIPE_ALL>()", "PipeBarrier<PIPE_V>()"]
+    kernel.confirm(advice, *quoted(advice))
+
+
 def test_more_cores_name_the_cause_that_they_leave():
     text = TIK.replace("kernel_name=", "cores=2, kernel_name=").replace(
         "with t.for_range(0, 16) as i:",
