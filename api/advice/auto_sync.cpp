@@ -132,7 +132,8 @@ auto AutoSync::uses_around(uint32_t at, std::vector<uint32_t> Node::* direction,
     const uint32_t next = open.back();
     open.pop_back();
     const Node& node = nodes_[next];
-    // The compiler may settle a loop's first turn before it knows of the waits that later turns need.
+    // The compiler may settle a loop's first turn before it knows of the waits that later turns
+    // need.
     if (is_seen[next] ||
         (node.orders.contains(order) && trials_.executions[next] <= trials_.executions[at])) {
       continue;

@@ -53,13 +53,13 @@ bool is_stack(const Program& program, BufferId id) {
            std::ranges::count(kStatic, program.strings[each.location.call]) != 0;
   };
   const Buffer& buffer = program.buffers[id];
-  return buffer.is_view &&
-         (buffer.name == "stack_buffer" ||
-          (buffer.name == buffer.memory && std::ranges::none_of(program.instructions, makes_static)));
+  return buffer.is_view && (buffer.name == "stack_buffer" ||
+                            (buffer.name == buffer.memory &&
+                             std::ranges::none_of(program.instructions, makes_static)));
 }
 
-/// The stack then starts later, but the kernel's code still believes in its old size. So a call that
-/// would have to work in smaller parts goes out of bounds.
+/// The stack then starts later, but the kernel's code still believes in its old size. So a call
+/// that would have to work in smaller parts goes out of bounds.
 void shrink_stack(const Trials& trials, BufferId id, int64_t bytes, Program& program) {
   constexpr int64_t kBytesAboveStack = 64;
   Buffer& stack = program.buffers[id];

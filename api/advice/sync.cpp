@@ -169,10 +169,9 @@ class SyncSearch {
       const uint32_t at = site.instructions[0];
       // A flag may give way to a barrier on V.
       const bool is_flag = !info(program_.instructions[at].opcode).has(Trait::awaits_pipes);
-      return site.orders.size() >
-             (word(at, 0) == "all" ? kMostOrders
-              : is_flag            ? site.orders.count({vector_pipe, vector_pipe})
-                                   : 0);
+      return site.orders.size() > (word(at, 0) == "all" ? kMostOrders
+                                   : is_flag ? site.orders.count({vector_pipe, vector_pipe})
+                                             : 0);
     });
   }
 
