@@ -12,6 +12,8 @@ namespace {
 
 /// More would not stay in the host's caches, and would add up over the cores.
 constexpr int64_t kMostKeptMarks = 1 << 18;
+/// A site's first misses each make its window four times as wide.
+constexpr int64_t kGrowingMisses = 3;
 
 /// Calls `visit(Range)` for each run of marks.
 template <class Visit>
@@ -179,7 +181,7 @@ Range ScalarMemory::nearby(const Site& site, const Target& target, Range whole) 
     return whole;
   }
   const int64_t reach =
-      size * std::clamp(earned, int64_t{256} << (2 * std::min<int64_t>(site.misses, 3)),
+      size * std::clamp(earned, int64_t{256} << (2 * std::min(site.misses, kGrowingMisses)),
                         kMostKeptMarks / 2);
   return whole & Range{target.bytes.begin - reach / 4, target.bytes.begin + reach};
 }
@@ -206,7 +208,8 @@ void ScalarMemory::open(uint32_t site, const Target& target, Access access) {
   const bool marks =
       must_record(region, access) || (access == Access::write && !region.defined.contains(whole));
   const Range near = nearby(state, target, whole);
-  ++state.misses;
+  // The whole buffer spends them, or each misaligned access would clear and search all its marks.
+  state.misses = near == whole ? std::min(state.misses + 1, kGrowingMisses) : state.misses + 1;
   const auto readable = [&](Range range) {
     if (access == Access::read) {
       range.begin = region.defined.contains(Range{range.begin, target.bytes.begin})
