@@ -1,7 +1,9 @@
 #include "sim/check/definedness.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "isa/lists.h"
 #include "sim/check/undefined_findings.h"
 #include "sim/view/walk.h"
 
@@ -106,28 +108,56 @@ void DefinednessTracker::append_tainted(std::vector<TaintedBytes>& to, const Liv
 }
 
 [[gnu::flatten]] void DefinednessTracker::check_sources(const Operation& operation,
-                                                        UndefinedRule rule) {
+                                                        UndefinedRule rule,
+                                                        bool resolves_each_time) {
   if (traces_all_ || std::ranges::any_of(operation.all_views(), [&](const View& view) {
         return view.access != Access::write && !is_known_defined(view) && reads_undefined(view);
       })) {
-    trace(operation, rule);
+    trace(operation, rule, resolves_each_time);
   }
 }
 
 [[gnu::flatten]] void DefinednessTracker::after(const Operation& operation, bool overflowed) {
-  size_t slot = 0;
+  if (is_tracing_) {
+    return after_tracing(operation, overflowed);
+  }
   for (const View& view : operation.all_views()) {
-    if (view.access != Access::read && (is_tracing_ || !is_known_defined(view))) {
-      mark_results(operation, slot, overflowed);
+    if (view.access != Access::read && !is_known_defined(view)) {
+      mark_written(view);
     }
-    ++slot;
   }
 }
 
-[[gnu::noinline]] void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule) {
+[[gnu::noinline]] void DefinednessTracker::after_tracing(const Operation& operation,
+                                                         bool overflowed) {
+  if (recalled_ != nullptr) {
+    return recalled_->mark_results(operation);
+  }
+  for (size_t slot = 0; slot < operation.views.size(); ++slot) {
+    if (const View& view = operation.views[slot]; view.access != Access::read) {
+      mark_written(view);
+      if (!view.clobbers) {
+        taint_results(operation, slot, overflowed);
+      }
+    }
+  }
+  if (recording_) {
+    recording_->complete(operation);
+    memo_->keep(operation, std::move(*recording_));
+  }
+}
+
+[[gnu::noinline]] void DefinednessTracker::trace(const Operation& operation, UndefinedRule rule,
+                                                 bool resolves_each_time) {
   is_tracing_ = true;
+  recording_.reset();
+  const bool may_repeat =
+      memo_ != nullptr && !resolves_each_time && !traces_all_ && racy_ == nullptr;
+  recalled_ = may_repeat ? memo_->recall(operation) : nullptr;
+  if (recalled_ != nullptr) {
+    return;
+  }
   undefined_.resize(operation.views.size());
-  bool reads_any = false;
   for (size_t slot = 0; slot < operation.views.size(); ++slot) {
     const View& view = operation.views[slot];
     std::vector<TaintedBytes>& tainted = undefined_[slot];
@@ -142,7 +172,6 @@ void DefinednessTracker::append_tainted(std::vector<TaintedBytes>& to, const Liv
     if (view.holds_addresses && !tainted.empty() && tainted[0].origin.is_undefined()) {
       stop_at_address(reporter_, tainted[0].origin);
     }
-    reads_any = reads_any || !tainted.empty();
   }
   if (not_finite_) {
     not_finite_->before(operation, rule);
@@ -152,8 +181,15 @@ void DefinednessTracker::append_tainted(std::vector<TaintedBytes>& to, const Liv
       const View& view = operation.views[slot];
       undefined_[slot] = {{{0, view.elements * view.element_bytes}, *scalar_origin_}};
     }
-  } else if (reads_any) {
-    rule(operation, undefined_);
+    return;
+  }
+  const auto ranges = [&] {
+    return sum_of(undefined_, [](const auto& parts) { return parts.size(); });
+  };
+  const size_t read = ranges();
+  if (read != 0 && !rule(operation, undefined_) && may_repeat &&
+      memo_->wants(operation, read + ranges())) {
+    recording_.emplace(operation, undefined_[0]);
   }
 }
 
@@ -190,8 +226,7 @@ void DefinednessTracker::taint(Region& region, std::span<TaintedBytes> parts) co
   region.taints.assign(range, parts);
 }
 
-void DefinednessTracker::mark_results(const Operation& operation, size_t slot, bool overflowed) {
-  const View& view = operation.views[slot];
+void DefinednessTracker::mark_written(const View& view) const {
   Region& region = *view.buffer->region;
   if (view.clobbers) {
     return forget(view);
@@ -200,13 +235,9 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot, b
     define(region, span.shifted(view.position));
   }
   view.defined_in = region.is_shared() ? 0 : region.generation;
-  if (is_tracing_) {
-    taint_results(operation, slot, overflowed);
-  }
 }
 
-[[gnu::noinline]] void DefinednessTracker::taint_results(const Operation& operation, size_t slot,
-                                                         bool overflowed) {
+void DefinednessTracker::taint_results(const Operation& operation, size_t slot, bool overflowed) {
   const View& view = operation.views[slot];
   std::vector<TaintedBytes>& results = undefined_[slot];
   if (not_finite_) {
@@ -236,9 +267,11 @@ void DefinednessTracker::mark_results(const Operation& operation, size_t slot, b
 
 bool DefinednessTracker::is_tainted(const Operation& operation, int64_t element) const {
   const int64_t size = operation.views[0].element_bytes;
-  return is_tracing_ && std::ranges::any_of(undefined_[0], [&](const TaintedBytes& bytes) {
-           return bytes.range.meets({element * size, (element + 1) * size});
-         });
+  return is_tracing_ &&
+         std::ranges::any_of(recalled_ != nullptr ? recalled_->results() : undefined_[0],
+                             [&](const TaintedBytes& bytes) {
+                               return bytes.range.meets({element * size, (element + 1) * size});
+                             });
 }
 
 Taint DefinednessTracker::load(const LiveBuffer& buffer, Range range) const {

@@ -8,6 +8,7 @@
 
 #include "sim/check/not_finite.h"
 #include "sim/check/racy_bytes.h"
+#include "sim/check/undefined_memo.h"
 #include "sim/check/undefined_rule.h"
 #include "sim/memory/buffer_table.h"
 #include "sim/reporter.h"
@@ -28,12 +29,13 @@ class DefinednessTracker {
   }
   /// Call before the operation takes effect: lays poison under the undefined bytes that it reads,
   /// and works out which of its results they taint. Returns whether after() has anything to do.
-  bool before(const Operation& operation, UndefinedRule rule, bool are_all_known_defined) {
+  bool before(const Operation& operation, UndefinedRule rule, bool resolves_each_time,
+              bool are_all_known_defined) {
     is_tracing_ = false;
     if (are_all_known_defined && !traces_all_) {
       return false;
     }
-    check_sources(operation, rule);
+    check_sources(operation, rule, resolves_each_time);
     return true;
   }
   /// Call once it has taken effect.
@@ -48,6 +50,8 @@ class DefinednessTracker {
     scalar_origin_ = origin;
     traces_all_ = origin || not_finite_;
   }
+
+  void set_memo(const UndefinedMemo& memo) { memo_ = &memo; }
 
   /// For a replay: makes the block take these bytes as undefined.
   void set_racy(const RacyBytes* racy, int64_t block) {
@@ -70,12 +74,13 @@ class DefinednessTracker {
   void store(Region& region, Range range, const Taint& value) const;
 
  private:
-  void check_sources(const Operation& operation, UndefinedRule rule);
+  void check_sources(const Operation& operation, UndefinedRule rule, bool resolves_each_time);
   [[nodiscard]] bool reads_undefined(const View& view) const;
   void append_tainted(std::vector<TaintedBytes>& to, const LiveBuffer& buffer, Range range,
                       int64_t shift) const;
-  void trace(const Operation& operation, UndefinedRule rule);
-  void mark_results(const Operation& operation, size_t slot, bool overflowed);
+  void trace(const Operation& operation, UndefinedRule rule, bool resolves_each_time);
+  void after_tracing(const Operation& operation, bool overflowed);
+  void mark_written(const View& view) const;
   void taint_results(const Operation& operation, size_t slot, bool overflowed);
   /// The parts ascend, and the bytes between them are defined.
   void taint(Region& region, std::span<TaintedBytes> parts) const;
@@ -86,6 +91,10 @@ class DefinednessTracker {
   bool is_tracing_ = false;
   /// For each view: first its bytes that are tainted, then those that the operation taints.
   std::vector<std::vector<TaintedBytes>> undefined_;
+  const UndefinedMemo* memo_ = nullptr;
+  /// While tracing: the effect that stands in for `undefined_`, or else one that is being recorded.
+  const UndefinedEffect* recalled_ = nullptr;
+  std::optional<UndefinedEffect> recording_;
   const RacyBytes* racy_ = nullptr;
   int64_t block_ = 0;
   std::optional<TaintOrigin> scalar_origin_;

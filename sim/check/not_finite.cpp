@@ -360,13 +360,11 @@ void report_not_finite(BufferId output, const Region& replayed, Reporter& report
   });
   const int64_t size = size_of(buffer.type);
   replayed.defined.for_each<false>(replayed.extent(), [&](Range undefined) {
-    replayed.tainted.for_each<true>(undefined, [&](Range range) {
-      replayed.taints.for_each(range, [&](const TaintedBytes& bytes) {
-        if (bytes.origin.is_hidden()) {
-          by_maker.try_emplace(bytes.origin.instruction, Effect{bytes, 0}).first->second.elements +=
-              (bytes.range.size() + size - 1) / size;
-        }
-      });
+    replayed.for_each_tainted(undefined, [&](const TaintedBytes& bytes) {
+      if (bytes.origin.is_hidden()) {
+        by_maker.try_emplace(bytes.origin.instruction, Effect{bytes, 0}).first->second.elements +=
+            (bytes.range.size() + size - 1) / size;
+      }
     });
   });
   for (const auto& [maker, effect] : by_maker) {

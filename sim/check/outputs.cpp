@@ -63,14 +63,12 @@ void check_output(const Program& program, BufferId output, const Region& region,
   const bool has_results = region.defined.meets(all);
   region.defined.for_each<false>(all, [&](Range undefined) {
     region.tainted.for_each<false>(undefined, [&](Range range) { unwritten.add(range); });
-    region.tainted.for_each<true>(undefined, [&](Range range) {
-      region.taints.for_each(range, [&](const TaintedBytes& bytes) {
-        if (!bytes.is_copy || bytes.origin.buffer != output || bytes.origin.bytes != bytes.range ||
-            !has_results) {
-          first = first.value_or(bytes);
-          tainted.add(bytes.range);
-        }
-      });
+    region.for_each_tainted(undefined, [&](const TaintedBytes& bytes) {
+      if (!bytes.is_copy || bytes.origin.buffer != output || bytes.origin.bytes != bytes.range ||
+          !has_results) {
+        first = first.value_or(bytes);
+        tainted.add(bytes.range);
+      }
     });
   });
   const Buffer& buffer = program.buffers[output];

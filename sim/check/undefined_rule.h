@@ -13,8 +13,8 @@ using UndefinedRanges = std::span<std::vector<TaintedBytes>>;
 
 /// Called before an operation that reads undefined bytes takes effect. Replaces the undefined bytes
 /// of the views that it reads with those that it leaves in the views that it writes, which ascend
-/// and are disjoint.
-using UndefinedRule = void (*)(const Operation& operation, UndefinedRanges undefined);
+/// and are disjoint. Returns whether it looked at any values in memory.
+using UndefinedRule = bool (*)(const Operation& operation, UndefinedRanges undefined);
 
 /// Whether each byte that it writes is one that it read, or a scalar's.
 inline bool only_moves(const Operation& operation) {

@@ -51,6 +51,7 @@ Core::Core(RunContext& run, int index)
       block_(place_.team) {
   context_.allowances = run.launch.allow;
   context_.observer = run.launch.observer;
+  context_.definedness.set_memo(run.undefined_memo);
   if (run.not_finite != nullptr) {
     context_.definedness.trace_not_finite(*run.not_finite);
   }

@@ -44,6 +44,7 @@ struct RunContext : RunPlan {
   SharedMemory memory{program, chip, launch.bindings};
   WriteHistories writes{};
   CacheInboxes cache_inboxes{};
+  UndefinedMemo undefined_memo{};
   HotLoops hot_loops{program, decoded, launch.compile_after, layout.blocks};
 };
 

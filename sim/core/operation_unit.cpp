@@ -278,7 +278,8 @@ void OperationUnit::remember(PreparedOperation& prepared, const DecodedInstructi
     check_overlaps_and_cache(views);
   }
   const bool changes_definedness =
-      core.definedness.before(operation, prepared.family->spread_undefined, are_known_defined);
+      core.definedness.before(operation, prepared.family->spread_undefined,
+                              prepared.family->resolves_each_time, are_known_defined);
   core.effort +=
       core.definedness.is_tracing() ? effort::with_tracing(prepared.effort) : prepared.effort;
 

@@ -198,6 +198,31 @@ void ByteSet::remove(const Span& span) {
   }
 }
 
+/// For each page: which of its words are full, which are spelt out, and those.
+void ByteSet::encode(Range range, std::vector<uint64_t>& code) const {
+  static const Group kEmpty{};
+  code.clear();
+  for (Range part{range.begin, range.begin}; (part.begin = part.end) < range.end;) {
+    part.end = std::min(range.end, next_boundary(part.begin, kPageShift));
+    const auto index = static_cast<uint64_t>(part.begin) >> kGroupShift;
+    const Group& group = index < groups_.size() ? groups_[index] : kEmpty;
+    const uint64_t page_bit = children(part, kPageShift);
+    const uint64_t words = children(part, kWordShift);
+    if ((group.any & ~group.all & page_bit) == 0) {
+      code.push_back((group.all & page_bit) != 0 ? words : 0);
+      code.push_back(0);
+      continue;
+    }
+    const Page& page = (*group.pages)[std::countr_zero(page_bit)];
+    const uint64_t mixed = page.any & ~page.all & words;
+    code.push_back(page.all & words);
+    code.push_back(mixed);
+    for (uint64_t left = mixed; left != 0; left &= left - 1) {
+      code.push_back(page.words[std::countr_zero(left)]);
+    }
+  }
+}
+
 template int64_t ByteSet::find<true>(Range) const;
 template int64_t ByteSet::find<false>(Range) const;
 template Range ByteSet::first_of<true>(const Span&) const;

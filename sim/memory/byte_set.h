@@ -33,6 +33,9 @@ class ByteSet {
   template <bool kMember>
   [[nodiscard]] int64_t find(Range range) const;
 
+  /// Replaces `code`. Sets that give the same code have the same members in `range`.
+  void encode(Range range, std::vector<uint64_t>& code) const;
+
   /// Calls `visit(Range)` for each stretch of `range` that is in the set (or not).
   template <bool kMember, class Visit>
   void for_each(Range range, Visit visit) const {

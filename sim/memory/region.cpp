@@ -56,9 +56,7 @@ void Region::write(Range range, const std::byte* from) {
 }
 
 void Region::poison(Range range) {
-  defined.for_each<false>(range & Range{0, host_bytes()}, [&](Range undefined) {
-    tainted.for_each<false>(undefined, [&](Range fresh) { lay_poison(fresh); });
-  });
+  for_each_unwritten(range & Range{0, host_bytes()}, [&](Range bytes) { lay_poison(bytes); });
 }
 
 void Region::lay_poison(Range range) const {
@@ -75,11 +73,9 @@ void Region::forget(Range range) {
 void Region::copy_state(const Region& other, Range range) {
   forget(range);
   other.defined.for_each<true>(range, [&](Range part) { defined.add(part); });
-  other.tainted.for_each<true>(range, [&](Range part) {
-    other.taints.for_each(part, [&](const TaintedBytes& bytes) {
-      tainted.add(bytes.range);
-      taints.assign(bytes.range, {&bytes, 1});
-    });
+  other.for_each_tainted(range, [&](const TaintedBytes& bytes) {
+    tainted.add(bytes.range);
+    taints.assign(bytes.range, {&bytes, 1});
   });
 }
 

@@ -50,6 +50,16 @@ class Region {
   /// Any position will do: outside the extent, reads give poison and writes are lost.
   void read(Range range, std::byte* to) const;
   void write(Range range, const std::byte* from);
+  /// Calls `visit(Range)` for each stretch that nothing has written.
+  template <class Visit>
+  void for_each_unwritten(Range range, Visit visit) const {
+    defined.for_each<false>(range, [&](Range bytes) { tainted.for_each<false>(bytes, visit); });
+  }
+  /// Calls `visit(const TaintedBytes&)` for the bytes that were written with undefined data.
+  template <class Visit>
+  void for_each_tainted(Range range, Visit visit) const {
+    tainted.for_each<true>(range, [&](Range bytes) { taints.for_each(bytes, visit); });
+  }
   /// Fills the bytes that nothing has written. Poison is laid only when such bytes are read.
   void poison(Range range);
   /// The same, where nothing has written any of them.

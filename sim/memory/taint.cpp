@@ -1,34 +1,58 @@
 #include "sim/memory/taint.h"
 
+#include <utility>
+
 namespace npusim {
 
 void TaintMap::assign(Range range, std::span<const TaintedBytes> parts) {
-  if (!store_ || store_->parts > store_->most_parts) {
+  store_with_room().assign(range, parts);
+}
+
+void TaintMap::share(Range range, const SharedParts& parts) {
+  store_with_room().put(range.end, {range.begin, *parts, parts});
+}
+
+TaintMap::Store& TaintMap::store_with_room() {
+  if (!store_) {
+    store_ = std::make_unique<Store>();
+  } else if (store_->parts > store_->most_parts) {
     auto fresh = std::make_unique<Store>();
-    for_each({INT64_MIN, INT64_MAX},
-             [&](const TaintedBytes& bytes) { fresh->assign(bytes.range, {&bytes, 1}); });
+    for (const auto& [end, stretch] : store_->by_end) {
+      if (stretch.owner) {
+        fresh->put(end, stretch);
+      } else {
+        for_each({stretch.begin, end},
+                 [&](const TaintedBytes& bytes) { fresh->assign(bytes.range, {&bytes, 1}); });
+      }
+    }
     fresh->most_parts += 4 * fresh->parts;
     store_ = std::move(fresh);
   }
-  store_->assign(range, parts);
+  return *store_;
 }
 
 void TaintMap::Store::assign(Range range, std::span<const TaintedBytes> assigned) {
-  auto entry = by_end.upper_bound(range.begin);
-  if (entry != by_end.end() && entry->second.begin < range.begin) {
-    by_end.emplace_hint(entry, range.begin, entry->second);
-  }
-  while (entry != by_end.end() && entry->first < range.end) {
-    entry = by_end.erase(entry);
-  }
-  if (entry != by_end.end()) {
-    entry->second.begin = std::max(entry->second.begin, range.end);
-  }
   TaintedBytes* kept =
       std::pmr::polymorphic_allocator<TaintedBytes>(&arena).allocate(assigned.size());
   std::uninitialized_copy(assigned.begin(), assigned.end(), kept);
   parts += assigned.size();
-  by_end.insert_or_assign(entry, range.end, Stretch{range.begin, {kept, assigned.size()}});
+  put(range.end, {range.begin, {kept, assigned.size()}});
+}
+
+void TaintMap::Store::put(int64_t end, Stretch stretch) {
+  auto entry = by_end.upper_bound(stretch.begin);
+  if (entry != by_end.end() && entry->second.begin < stretch.begin) {
+    by_end.emplace_hint(entry, stretch.begin, entry->second);
+  }
+  while (entry != by_end.end() && entry->first < end) {
+    entry = by_end.erase(entry);
+  }
+  if (entry != by_end.end()) {
+    entry->second.begin = std::max(entry->second.begin, end);
+  }
+  // Shared parts take no room here, but their entry does.
+  parts += stretch.owner ? 1 : 0;
+  by_end.insert_or_assign(entry, end, std::move(stretch));
 }
 
 }  // namespace npusim

@@ -9,6 +9,7 @@
 #include <memory>
 #include <memory_resource>
 #include <span>
+#include <vector>
 
 #include "isa/program.h"
 #include "sim/memory/span.h"
@@ -41,6 +42,7 @@ struct TaintOrigin {
 
   [[nodiscard]] bool is_undefined() const { return kind < Kind::not_finite; }
   [[nodiscard]] bool is_hidden() const { return kind > Kind::overflow; }
+  bool operator==(const TaintOrigin&) const = default;
 };
 
 constexpr uint8_t kAllBits = 0xff;
@@ -68,6 +70,7 @@ struct TaintedBytes {
     result.cut(part, shift);
     return result;
   }
+  bool operator==(const TaintedBytes&) const = default;
 };
 
 /// A scalar value's tainted bits, if it has any.
@@ -87,8 +90,12 @@ constexpr Taint kUnsetRegister{
 /// Disjoint ranges of tainted bytes.
 class TaintMap {
  public:
+  using SharedParts = std::shared_ptr<const std::vector<TaintedBytes>>;
+
   /// Replaces whatever lay in `range` with those bytes of the parts, which ascend.
   void assign(Range range, std::span<const TaintedBytes> parts);
+  /// The same, without a copy.
+  void share(Range range, const SharedParts& parts);
 
   /// Calls `visit(const TaintedBytes&)` for those within `range`, in order.
   template <class Visit>
@@ -103,7 +110,7 @@ class TaintMap {
     }
     for (auto entry = store_->by_end.upper_bound(range.begin);
          entry != store_->by_end.end() && entry->second.begin < range.end; ++entry) {
-      const auto& [begin, parts] = entry->second;
+      const auto& [begin, parts, owner] = entry->second;
       const Range live = range & Range{begin, entry->first};
       auto part = std::partition_point(parts.begin(), parts.end(), [&](const TaintedBytes& bytes) {
         return bytes.range.end <= live.begin;
@@ -119,6 +126,8 @@ class TaintMap {
   struct Stretch {
     int64_t begin;
     std::span<const TaintedBytes> parts;
+    /// Null if they lie in the arena.
+    SharedParts owner{};
   };
   /// Frees nothing. Once much of it may be dead, the rest moves to a new one.
   struct Store {
@@ -128,7 +137,10 @@ class TaintMap {
     size_t most_parts = 1 << 10;
 
     void assign(Range range, std::span<const TaintedBytes> assigned);
+    void put(int64_t end, Stretch stretch);
   };
+
+  Store& store_with_room();
 
   std::unique_ptr<Store> store_;
 };

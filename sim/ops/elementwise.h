@@ -9,7 +9,7 @@ namespace npusim {
 void resolve_elementwise(Resolver& resolver, Operation& operation);
 int64_t run_elementwise(const Operation& operation, OperationContext& context);
 /// A result is undefined where a source's element is; where bits only move, bit for bit.
-void spread_elementwise(const Operation& operation, UndefinedRanges undefined);
+bool spread_elementwise(const Operation& operation, UndefinedRanges undefined);
 
 constexpr OperationFamily elementwise_family(ElementFunction (*find)(const Operation&)) {
   return {resolve_elementwise, run_elementwise, spread_elementwise, kVectorCost, false, find};

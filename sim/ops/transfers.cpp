@@ -311,10 +311,10 @@ void defer_atomic(const Operation& operation, const structured::ElementStep& add
       bytes + static_cast<int64_t>(sizeof add));
 }
 
-void spread_transfer(const Operation& operation, UndefinedRanges undefined) {
-  spread_elementwise(operation, undefined);
+bool spread_transfer(const Operation& operation, UndefinedRanges undefined) {
+  const bool read_values = spread_elementwise(operation, undefined);
   if (operation.views.size() <= kPaddingView || operation.views[kPaddingView].elements != 0) {
-    return;
+    return read_values;
   }
   // The rest of each burst's last block may repeat its first element.
   const int64_t size = operation.views[0].element_bytes;
@@ -327,6 +327,7 @@ void spread_transfer(const Operation& operation, UndefinedRanges undefined) {
       undefined[kRemainderView].push_back({Range{0, rest}.shifted(next * rest), bytes.origin});
     }
   }
+  return read_values;
 }
 
 void resolve_transfer(Resolver& resolver, Operation& operation) {

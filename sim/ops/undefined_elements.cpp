@@ -18,8 +18,9 @@ int64_t mark_each(Arrays& arrays, Rule rule) {
   const Operation& operation = arrays.operation;
   const bool has_scalar = info(operation.opcode).operands.back() == 'v';
   const size_t last = operation.views.size() - 1;
-  const std::array values{arrays.values(1), arrays.values(last)};
   const std::array marks{arrays.read(1), arrays.read(last)};
+  // A source's values matter only where another is undefined.
+  const std::array values = last == 1 ? marks : std::array{arrays.values(1), arrays.values(last)};
   std::byte* const results = arrays.write(0);
   visit_word(arrays.size, [&]<class T>(T) {
     const T scalar = has_scalar ? static_cast<T>(operation.operands[2]) : 0;
@@ -119,18 +120,19 @@ void spread_by_element(const Operation& operation, UndefinedRanges undefined) {
 
 }  // namespace
 
-void spread_elementwise(const Operation& operation, UndefinedRanges undefined) {
+bool spread_elementwise(const Operation& operation, UndefinedRanges undefined) {
   using enum Opcode;
   const auto is = [&](auto... opcodes) { return ((operation.opcode == opcodes) || ...); };
   if (is(vsub, vxor) && !is_float(operation.type) && has_equal_sources(operation)) {
     std::ranges::fill(undefined, std::vector<TaintedBytes>{});
   } else if (is(vand, vor, vxor, vnot, vshl, vshr)) {
-    structured::spread_marks(mark_bits, operation, undefined);
+    return structured::spread_marks(mark_bits, operation, undefined);
   } else if (is(vboth, veither) || (is(vmul, vmuls) && zero_absorbs(operation))) {
-    structured::spread_marks(mark_undecided, operation, undefined);
+    return structured::spread_marks(mark_undecided, operation, undefined);
   } else {
     spread_by_element(operation, undefined);
   }
+  return false;
 }
 
 }  // namespace npusim

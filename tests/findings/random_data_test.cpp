@@ -9,6 +9,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "isa/numbers.h"
 #include "tests/support/simulation.h"
@@ -126,6 +127,68 @@ TEST_CASE("an output that changes with what lay in unwritten memory is reported"
   CHECK(seen["differs"] > 500);
   CHECK(seen["defined"] > 3 * seen["differs"]);
   CHECK(seen["equal by chance"] < seen["differs"]);
+}
+
+// A run remembers what each operation made of undefined bytes. A first turn has nothing to recall.
+TEST_CASE("a turn over padded rows gives the same findings and bytes after other turns as alone") {
+  constexpr int kTurns = 8;
+  std::mt19937 random(22);
+  int undefined_outputs = 0;
+  for (int round = 0; round < 120; ++round) {
+    const Target& target = kTargets[round % 4 % kTargets.size()];
+    const auto copy = [&](const std::string& to, const std::string& from, const auto& bytes) {
+      return fmt::format(fmt::runtime(target.copy), to, from, bytes) + "\nbarrier all\n";
+    };
+    std::string head =
+        fmt::format(".blocks 1\n.input x u8 {}\n.workspace w u8 64\n.buffer a {} 0 {}\n",
+                    kAreas * kAreaBytes, target.memory, kAreas * kAreaBytes);
+    std::string body =
+        fmt::format("forget @a, {}\nmul %x, %turn, 64\nadd %x, %x, @x\n", kAreas * kAreaBytes);
+    std::array<std::string, kAreas> areas;
+    for (int area = 0; area < kAreas; ++area) {
+      areas[area] = fmt::format("@a+{}", area * kAreaBytes);
+      // The data changes in each turn, and the length of some areas' rows does so too.
+      body += fmt::format("and %bytes, %turn, {}\nmul %bytes, %bytes, -2\nadd %bytes, %bytes, {}\n",
+                          random() % 4, random() % 3 == 0 ? 64 : 8 + 2 * (random() % 28));
+      for (int row = 0; row < 4; ++row) {
+        body += fmt::format("add %row, %x, {}\n", area * 256 + row * 64) +
+                copy(fmt::format("@a+{}", area * kAreaBytes + row * 64), "%row", "%bytes");
+      }
+    }
+    for (int count = 0; count < 3; ++count) {
+      std::ranges::shuffle(areas, random);
+      const std::string masked = "vabs.f16 {0}, {1}, mask=20, repeat=3, rep=(2, 2)";
+      body += fmt::format(fmt::runtime(target.memory == "ub" && random() % 4 == 0
+                                           ? masked
+                                           : target.lines[random() % target.lines.size()]),
+                          areas[0], areas[1], areas[2], areas[3]) +
+              "\nbarrier all\n";
+    }
+    body += fmt::format("add %turn, %turn, 1\nblt %turn, {}, loop\n", kTurns);
+    for (int output = 0; output < kOutputs; ++output) {
+      head += fmt::format(".output y{} u8 32\n", output);
+      body += copy(fmt::format("@y{}", output),
+                   fmt::format("@a+{}", output % kAreas * kAreaBytes + 32 * (output / kAreas)), 32);
+    }
+    INFO(target.chip, "\n", body);
+    const Bytes x = small_numbers(random);
+    const auto run_from = [&](int turn) {
+      const Outcome outcome = run_assembly(
+          fmt::format("{}mov %turn, {}\nloop:\n{}", head, turn, body), {{"x", x}}, target.chip);
+      REQUIRE(outcome.completed);
+      std::vector<std::string> messages;
+      for (const Finding& finding : outcome.findings) {
+        if (finding.kind == FindingKind::uninitialized) {
+          messages.push_back(finding.message);
+        }
+      }
+      return std::pair(messages, outcome.tensors);
+    };
+    const auto alone = run_from(kTurns - 1);
+    REQUIRE(run_from(0) == alone);
+    undefined_outputs += static_cast<int>(alone.first.size());
+  }
+  CHECK(undefined_outputs > 500);
 }
 
 /// A value, and the lines that made the NaNs or infinities that it still is.

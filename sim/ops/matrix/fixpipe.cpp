@@ -239,7 +239,7 @@ int64_t run_fixpipe(const Operation& operation, OperationContext& context) {
   return overflow != kNoOverflow ? overflow : later;
 }
 
-void spread_fixpipe(const Operation& operation, UndefinedRanges undefined) {
+bool spread_fixpipe(const Operation& operation, UndefinedRanges undefined) {
   const auto& plan = plan_of<Fixpipe>(operation);
   if (plan.has_scales && !undefined[kScales].empty()) {
     const int64_t size = size_of(operation.type);
@@ -252,7 +252,7 @@ void spread_fixpipe(const Operation& operation, UndefinedRanges undefined) {
       }
     });
   }
-  spread_elementwise(operation, undefined);
+  return spread_elementwise(operation, undefined);
 }
 
 }  // namespace

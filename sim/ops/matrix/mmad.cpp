@@ -278,7 +278,7 @@ Origins undefined_rows(const Mmad& plan, const Operation& operation, size_t view
   return rows;
 }
 
-void spread_mmad(const Operation& operation, UndefinedRanges undefined) {
+bool spread_mmad(const Operation& operation, UndefinedRanges undefined) {
   const auto& plan = plan_of<Mmad>(operation);
   const Product& product = plan.product;
   const int64_t size = size_of(operation.type);
@@ -317,7 +317,7 @@ void spread_mmad(const Operation& operation, UndefinedRanges undefined) {
   }
   std::ranges::fill(undefined.subspan(kLeft), std::vector<TaintedBytes>{});
   // This sorts and joins them, with those of the sums that it started from.
-  spread_elementwise(operation, undefined);
+  return spread_elementwise(operation, undefined) || !is_float(operation.type);
 }
 
 Cost mmad_cost(const Chip& chip, const Operation& operation) {

@@ -40,6 +40,7 @@ std::byte* Arrays::scratch(int64_t bytes) {
 }
 
 const std::byte* Arrays::values(size_t view) {
+  has_read_values_ = true;
   const View& source = operation.views[view];
   if (is_dense_on_host(source)) {
     return source.host;

@@ -24,6 +24,7 @@ class Arrays {
   const std::byte* read(size_t view);
   /// The values even when tracing, for operands that steer others.
   const std::byte* values(size_t view);
+  [[nodiscard]] bool has_read_values() const { return has_read_values_; }
   /// A scalar operand, which has no marks.
   [[nodiscard]] uint64_t scalar(size_t position) const {
     return tracing() ? 0 : operation.operands[position];
@@ -59,6 +60,7 @@ class Arrays {
  private:
   std::span<std::vector<std::byte>> marks_;
   size_t scratch_used_ = 0;
+  bool has_read_values_ = false;
   boost::container::small_vector<std::pair<size_t, const std::byte*>, 2> pending_;
 };
 

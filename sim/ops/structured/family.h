@@ -13,8 +13,8 @@ namespace npusim::structured {
 /// Returns the first destination element that overflowed, or kNoOverflow.
 using ArrayFunction = int64_t (*)(Arrays& arrays);
 
-/// Runs the function over marks in place of values.
-void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges undefined);
+/// Runs the function over marks in place of values. Returns what an UndefinedRule does.
+bool spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges undefined);
 
 template <ArrayFunction kRun>
 int64_t run_by(const Operation& operation, OperationContext& /*context*/) {
@@ -24,8 +24,8 @@ int64_t run_by(const Operation& operation, OperationContext& /*context*/) {
   return overflow;
 }
 template <ArrayFunction kRun>
-void spread_by(const Operation& operation, UndefinedRanges undefined) {
-  spread_marks(kRun, operation, undefined);
+bool spread_by(const Operation& operation, UndefinedRanges undefined) {
+  return spread_marks(kRun, operation, undefined);
 }
 
 enum class Resolves : bool { once, each_time };

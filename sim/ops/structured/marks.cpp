@@ -104,6 +104,7 @@ class MarkTracer {
     }
   }
   void follow_copies(const std::vector<Source>& copies);
+  [[nodiscard]] bool has_read_values() const { return has_read_values_; }
 
  private:
   [[nodiscard]] Marks blank() const {
@@ -115,16 +116,17 @@ class MarkTracer {
     return marks;
   }
   /// Leaves those of the written views.
-  void run(Marks& marks) const {
+  void run(Marks& marks) {
     Arrays arrays(operation_, marks);
     run_(arrays);
+    has_read_values_ = has_read_values_ || arrays.has_read_values();
     for (size_t view = 0; view < marks.size(); ++view) {
       if (operation_.views[view].access == Access::read) {
         marks[view].clear();
       }
     }
   }
-  [[nodiscard]] Marks spread(const std::vector<Source>& sources) const {
+  [[nodiscard]] Marks spread(const std::vector<Source>& sources) {
     Marks marks = blank();
     for (const auto& [view, bytes] : sources) {
       const std::span part =
@@ -149,6 +151,7 @@ class MarkTracer {
   ArrayFunction run_;
   const Operation& operation_;
   UndefinedRanges results_;
+  bool has_read_values_ = false;
   /// The undefined bits of the results that have no origin yet.
   Marks unexplained_;
 };
@@ -204,7 +207,7 @@ void MarkTracer::follow_copies(const std::vector<Source>& copies) {
 
 }  // namespace
 
-void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges undefined) {
+bool spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges undefined) {
   std::vector<Source> sources;
   // An output's unwritten bytes may go back to their place, so those are followed one by one.
   std::vector<Source> copies;
@@ -227,7 +230,7 @@ void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges
   std::ranges::move(causes_of(copies), std::back_inserter(causes));
   sources.insert(sources.end(), copies.begin(), copies.end());
   if (sources.empty()) {
-    return;
+    return false;
   }
   MarkTracer tracer(run, operation, undefined, sources);
   for (size_t index = 0; index < causes.size(); ++index) {
@@ -243,6 +246,7 @@ void spread_marks(ArrayFunction run, const Operation& operation, UndefinedRanges
       std::ranges::stable_sort(results, {}, begin_of);
     }
   }
+  return tracer.has_read_values();
 }
 
 }  // namespace npusim::structured

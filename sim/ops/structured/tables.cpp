@@ -45,7 +45,7 @@ int64_t check_table(const Operation& operation, OperationContext& context) {
 // It has no results, and its time is part of the function's.
 const OperationFamily families::kTable{resolve_table,
                                        check_table,
-                                       [](const Operation&, UndefinedRanges) {},
+                                       [](const Operation&, UndefinedRanges) { return false; },
                                        {[](const Chip&, const Operation&) { return Cost{}; }}};
 
 }  // namespace npusim
