@@ -179,6 +179,70 @@ def test_the_310p_takes_its_product_through_ub(kernels, rng):
     np.testing.assert_array_equal(run.c.reshape(16, 32), a @ w.T)
 
 
+FROM_L0C = """
+    #include "kernel_operator.h"
+    using namespace AscendC;
+    __global__ __aicore__ void k(GM_ADDR sums, GM_ADDR scales, GM_ADDR y, uint32_t blockMode,
+                                 uint32_t deqScale, uint32_t storeMode, uint64_t word) {
+      TPipe pipe;
+      GlobalTensor<int32_t> from, table;
+      GlobalTensor<DTYPE_Y> to;
+      from.SetGlobalBuffer((int32_t*)sums);
+      table.SetGlobalBuffer((int32_t*)scales);
+      to.SetGlobalBuffer((DTYPE_Y*)y);
+      LocalTensor<int32_t> staged(TPosition::CO2, 0, 1536), tiles(TPosition::CO1, 0, 1536);
+      LocalTensor<int32_t> words(TPosition::VECCALC, 8192, 64);
+      LocalTensor<DTYPE_Y> result(TPosition::VECCALC, 16384, 4096);
+      DataCopy(staged, from, 1536);
+      DataCopy(words, table, 64);
+      Duplicate(result.ReinterpretCast<int16_t>(), int16_t{0}, 2048 * sizeof(DTYPE_Y));
+      PipeBarrier<PIPE_ALL>();
+      DataCopyEnhancedParams e;
+      e.blockMode = BlockMode::BLOCK_MODE_MATRIX;
+      DataCopy(tiles, staged, DataCopyParams{1, 6, 0, 0}, e);
+      PipeBarrier<PIPE_ALL>();
+      e = {BlockMode(blockMode), DeqScale(deqScale), word, uint8_t(storeMode), false, PAD_NONE, 0};
+      e.deqTensorAddr = (uint64_t)words.GetPhyAddr();
+      DataCopy(result, tiles, DataCopyParams{2, 2, 1, 3}, e);
+      PipeBarrier<PIPE_ALL>();
+      DataCopy(to, result, 4096);
+    }"""
+
+
+@pytest.mark.parametrize(("block_mode", "height"), [(1, 16), (2, 1)])
+@pytest.mark.parametrize(
+    ("scaling", "store_mode"),
+    [("VDEQ", 0), ("VDEQ16", 0), ("DEQ8", 0), ("DEQ8", 2), ("VDEQ8", 1), ("VDEQ8", 2)],
+)
+def test_quantising_out_of_l0c(kernels, rng, block_mode, height, scaling, store_mode):
+    """Two bursts of two tiles. They skip a tile in L0C, and three blocks in UB."""
+    sums = rng.integers(-9, 10, (2, 3, 16, 16), dtype=np.int32)
+    factors = rng.integers(1, 9, (2, 16)).astype(np.float32)
+    scales = factors.view(np.uint32).astype(np.uint64) | np.uint64(1 << 46)
+    if scaling == "VDEQ":
+        factors[1] = factors[0]
+        scales = np.pad(factors[0].astype(np.float16), (0, 112))
+    elif scaling == "DEQ8":
+        factors[:] = 2
+    dtype = np.dtype("int8" if scaling.endswith("8") else "float16")
+    run = kernels.run(
+        kernels.write("k.cpp", FROM_L0C),
+        *("--chip", "ascend310p"),
+        sums=sums,
+        scales=scales.view(np.int32),
+        y=(dtype.name, 4096),
+        blockMode=block_mode,
+        deqScale=["", "DEQ", "VDEQ", "DEQ8", "VDEQ8", "DEQ16", "VDEQ16"].index(scaling),
+        storeMode=store_mode,
+        word=int(np.float32(2).view(np.uint32)),
+    )
+    rows = (sums[:, :2, :height] * factors[:, None, None]).reshape(2, -1, 16)
+    if dtype == np.int8 and store_mode != 2:
+        rows = np.pad(rows, [(0, 0), (0, 0), (16 * store_mode, 16 - 16 * store_mode)])
+    bursts = np.pad(rows.reshape(2, -1), [(0, 0), (0, 3 * 32 // dtype.itemsize)]).ravel()
+    np.testing.assert_array_equal(run.y, np.pad(bursts, (0, 4096 - bursts.size)))
+
+
 FROM_L1 = """
     #include "kernel_operator.h"
     using namespace AscendC;

@@ -27,6 +27,10 @@ struct Fixpipe {
   int64_t whole_columns = 0;
   bool quantises = false;
   bool has_scales = false;
+  /// They are not a word for each column, but 16 float16 factors for every strip.
+  bool has_half_scales = false;
+
+  [[nodiscard]] int64_t scale_count() const { return has_half_scales ? kSide : columns; }
 
   /// Calls `visit(element, column)` in the views' order.
   template <class Visit>
@@ -57,12 +61,20 @@ bool is_quantised(Setup& setup) {
   return false;
 }
 
+/// The older chips write one strip into the vector memory, its rows dense or a block apart.
+bool is_lone_strip(const Setup& setup) {
+  const Operands& given = setup.operation.operands;
+  const int64_t row = given.get(Field::row_stride, kSide);
+  return setup.operation.views[kResult].memory == setup.chip.vector_memory &&
+         given.get(Field::size, 0, 1) == kSide && (row == kSide || row * setup.size == kBlockBytes);
+}
+
 Layout read_layout(Setup& setup) {
   const Operation& operation = setup.operation;
   const auto layout = static_cast<Layout>(setup.setting(Field::layout, 0, 0, 2));
   const View& result = operation.views[kResult];
-  if ((layout != Layout::strips || result.access == Access::atomic) &&
-      result.memory != kGlobalMemory) {
+  const bool is_strips = layout == Layout::strips || (layout == Layout::rows && is_lone_strip(setup));
+  if ((!is_strips || result.access == Access::atomic) && result.memory != kGlobalMemory) {
     setup.resolver.unsupported("fixpipe writes rows, splits strips and adds only in global memory");
   }
   if (result.access == Access::atomic && !contains(setup.chip.atomic_types, operation.type)) {
@@ -127,7 +139,8 @@ void add_pieces(Setup& setup, Fixpipe& plan, Layout layout, int64_t matrices) {
   append_piece(operation.all_views(), rest.then(matrices, matrix_pitch)
                                           .then(m, {(is_rows ? row : run) * sizes[0], sums_row})
                                           .then(plan.columns - plan.whole_columns, sizes));
-  operation.repeats = is_rows ? plan.rows : divide_up(plan.columns, width);
+  const bool is_global = operation.views[kResult].memory == kGlobalMemory;
+  operation.repeats = !is_rows ? divide_up(plan.columns, width) : is_global ? plan.rows : matrices;
 }
 
 void resolve_fixpipe(Resolver& resolver, Operation& operation) {
@@ -144,14 +157,17 @@ void resolve_fixpipe(Resolver& resolver, Operation& operation) {
   plan.has_scales = plan.quantises && operation.operands[kScales] != 0;
   add_pieces(setup, plan, read_layout(setup), matrices);
   View& result = operation.views[kResult];
-  setup.seal(result, is_rows ? setup.size : kBlockBytes);
+  const int64_t row_alignment = result.memory == kGlobalMemory ? 1 : kSide;
+  setup.seal(result, is_rows ? std::min<int64_t>(row_alignment * setup.size, kBlockBytes) : kBlockBytes);
   setup.require_distinct(result);
   setup.seal(operation.views[kSums], kSide * size_of(operation.source_type));
   if (plan.has_scales) {
-    constexpr int kWordBytes = sizeof(uint64_t);
-    View& scales = setup.add(kScales, Access::read, kWordBytes, setup.chip.matrix.scale_memory,
+    plan.has_half_scales = setup.chip.matrix.scale_memory == setup.chip.vector_memory &&
+                           operation.operands.get(Field::scale, 0) < 0;
+    const int bytes = plan.has_half_scales ? sizeof(Float16) : sizeof(uint64_t);
+    View& scales = setup.add(kScales, Access::read, bytes, setup.chip.matrix.scale_memory,
                              "the columns' scales");
-    add_piece(scales, 0, {{plan.columns, kWordBytes}});
+    add_piece(scales, 0, {{plan.scale_count(), bytes}});
     setup.seal(scales);
   }
   setup.read_unit_flag(kSums);
@@ -163,14 +179,15 @@ std::vector<QuantisationWord> read_scales(const Operation& operation, Reporter& 
   const auto& plan = plan_of<Fixpipe>(operation);
   const uint64_t one = to_register(1.0F) | uint64_t{is_unsigned(operation.type) ? 0U : 1U} << 46;
   const uint64_t common = operation.operands.get(Field::scale, static_cast<int64_t>(one));
+  const auto word_of = [&](int64_t column) {
+    const std::byte* const words = operation.views[kScales].host;
+    return plan.has_half_scales ? to_register(widen(word_at<Float16>(words, column % kSide)))
+                                : word_at<uint64_t>(words, column);
+  };
   std::vector<QuantisationWord> scales;
   for (int64_t column = 0; column < plan.columns; ++column) {
-    const View* const words = plan.has_scales ? &operation.views[kScales] : nullptr;
     const float factor =
-        scales
-            .emplace_back(words != nullptr ? word_at<uint64_t>(words->host, column) : common,
-                          operation.type)
-            .factor;
+        scales.emplace_back(plan.has_scales ? word_of(column) : common, operation.type).factor;
     const bool is_valid = std::isnormal(factor) || factor == 0 || operation.type == DType::i16;
     if (Finding* finding = is_valid ? nullptr : reporter.report(FindingKind::operand_range)) {
       finding->message =
@@ -244,11 +261,11 @@ bool spread_fixpipe(const Operation& operation, UndefinedRanges undefined) {
   if (plan.has_scales && !undefined[kScales].empty()) {
     const int64_t size = size_of(operation.type);
     const std::vector<TaintedBytes> scales = std::exchange(undefined[kScales], {});
-    Origins columns(plan.columns);
+    Origins columns(plan.scale_count());
     note_origins(columns, scales, operation.views[kScales].element_bytes);
     plan.for_each([&](int64_t element, int64_t column) {
-      if (columns[column] != nullptr) {
-        undefined[kResult].push_back({Range{0, size}.shifted(element * size), *columns[column]});
+      if (const TaintOrigin* origin = columns[column % plan.scale_count()]) {
+        undefined[kResult].push_back({Range{0, size}.shifted(element * size), *origin});
       }
     });
   }

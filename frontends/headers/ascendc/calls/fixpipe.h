@@ -268,37 +268,58 @@ __NPUSIM_CALL FixpipeParamsV220 Modernised(const FixpipeParams<U>& p) {
                            rows.srcNdStride, rows.dstNdStride, p.unitFlag);
 }
 
-/// A burst is a strip of tiles, or of one row of each.
+/// The word that quantises. npusim's bit 63 says that the columns' scales are 16 halves.
+template <class T>
+__NPUSIM_CALL uint64_t ScaleWord(const DataCopyEnhancedParams& e) {
+  const auto factor = __builtin_bit_cast(half, static_cast<uint16_t>(e.deqValue));
+  return e.deqScale == DeqScale::DEQ    ? Bits(static_cast<float>(factor))
+         : e.deqScale == DeqScale::VDEQ ? uint64_t{1} << 63
+         : e.deqScale == DeqScale::DEQ8 || e.deqScale == DeqScale::DEQ16
+             ? e.deqValue | uint64_t{kIsAny<T, int8_t>} << 46
+             : Bits(1.0F);
+}
+
+/// A burst is a strip of tiles, or of one row of each. Rows of 8 bits may fill half of a block each.
 template <class T, class U>
 __NPUSIM_CALL void DrainToUb(T* dst, const U* src, const DataCopyParams& p,
                              const DataCopyEnhancedParams& e) {
-  constexpr uint64_t kOne = 0x3f800000;
-  const bool byColumn = e.deqScale == DeqScale::VDEQ8 || e.deqScale == DeqScale::VDEQ16;
   const bool isMatrix = e.blockMode == BlockMode::BLOCK_MODE_MATRIX;
-  if ((!isMatrix && e.blockMode != BlockMode::BLOCK_MODE_VECTOR) || e.deqScale == DeqScale::VDEQ ||
-      (sizeof(T) == 1 && e.sidStoreMode != 2)) {
-    __NPUSIM_STOP("unsupported",
-                  "npusim has this DataCopy only in BLOCK_MODE_MATRIX and BLOCK_MODE_VECTOR, "
-                  "without VDEQ or half blocks");
+  if (!isMatrix && e.blockMode != BlockMode::BLOCK_MODE_VECTOR) {
+    __NPUSIM_STOP("unsupported", "DataCopy from L0C takes BLOCK_MODE_MATRIX or BLOCK_MODE_VECTOR");
   }
-  const uint64_t scale =
-      e.deqScale == DeqScale::DEQ_NONE ? kOne
-      : e.deqScale == DeqScale::DEQ
-          ? Bits(static_cast<float>(__builtin_bit_cast(half, static_cast<uint16_t>(e.deqValue))))
-          : e.deqValue;
-  const void* scales =
-      byColumn ? Raw(reinterpret_cast<uint8_t*>(e.deqTensorAddr), Hardware::UB) : nullptr;
-  const int64_t rowBlocks = sizeof(T) == 4 ? 2 : 1;
-  const char* row = "fixpipe type source_type size:2 strip_stride:2 relu scale";
-  if (isMatrix) {
-    return __npusim(row, dst, src, scales, kType<T>, kType<U>, 16 * p.blockLen, 16 * p.blockCount,
-                    16 * p.blockLen * rowBlocks + p.dstStride, 16 * (p.blockLen + p.srcStride),
-                    e.isRelu, scale);
+  if (sizeof(T) == 1 && e.sidStoreMode > 2) {
+    __NPUSIM_STOP("operand-range", "sidStoreMode is %d, but must be 0, 1 or 2", e.sidStoreMode);
   }
+  if (e.deqScale != DeqScale::DEQ_NONE) {
+    Await<HardEvent::S_V>();
+  }
+  const uint64_t scale = ScaleWord<T>(e);
+  const bool byBurst = e.deqScale == DeqScale::VDEQ8 || e.deqScale == DeqScale::VDEQ16;
+  const uint64_t* scales = byBurst || e.deqScale == DeqScale::VDEQ
+                               ? Raw(reinterpret_cast<uint64_t*>(e.deqTensorAddr), Hardware::UB)
+                               : nullptr;
+  const char* strips = "fixpipe type source_type size:2 strip_stride:2 relu scale";
+  if (isMatrix && sizeof(T) != 1) {
+    return __npusim(strips, dst, src, scales, kType<T>, kType<U>, 16 * p.blockLen,
+                    16 * p.blockCount, p.blockLen * 256 / kPerBlock<T> + p.dstStride,
+                    16 * (p.blockLen + p.srcStride), e.isRelu, scale);
+  }
+  const bool isHalved = sizeof(T) == 1 && e.sidStoreMode != 2;
+  const int64_t height = isMatrix ? 16 : 1;
+  const int64_t width = isHalved ? 32 : 16;
   for (int64_t burst = 0; burst < p.blockCount; ++burst) {
-    __npusim(row, dst + burst * (p.blockLen * 16 + p.dstStride * kPerBlock<T>),
-             src + burst * (p.blockLen + p.srcStride) * 256, scales, kType<T>, kType<U>, 1,
-             16 * p.blockLen, rowBlocks, 16, e.isRelu, scale);
+    T* const to = dst + burst * (p.blockLen * height * width + p.dstStride * kPerBlock<T>) +
+                  (isHalved ? 16 * e.sidStoreMode : 0);
+    const U* const from = src + burst * (p.blockLen + p.srcStride) * 256;
+    if constexpr (sizeof(U) == 2) {
+      __npusim(strips, to, from, scales, kType<T>, kType<U>, 1, 16 * p.blockLen, 1, 16, e.isRelu,
+               scale);
+    } else {
+      __npusim(
+          "fixpipe type source_type size:2 layout=1 row_stride matrices matrix_stride:2 relu scale",
+          to, from, scales + (byBurst ? 16 * burst : 0), kType<T>, kType<U>, height, 16, width,
+          p.blockLen, height * width, 1, e.isRelu, scale);
+    }
   }
 }
 

@@ -64,7 +64,8 @@ class Movement(Control):
         nburst, length = count("nburst", nburst), count("burst", burst_len)
         if _is_accumulator(src):
             rows, strips = (1, nburst * length) if block_mode == "v" else (16 * length, nburst)
-            type_of(dst)
+            if type_of(dst) in ("int8", "uint8"):
+                raise TikError("npusim lacks tensor_mov from L0C into 8 bits")
             blocks = rows * 16 // dst.per_block
             if block_mode == "v" and not (isinstance(nburst, int) and nburst == 1):
                 raise TikError("npusim lacks tensor_mov's mode 'v' with several bursts")
