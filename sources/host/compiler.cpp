@@ -109,18 +109,25 @@ class Workshop {
     }
   }
 
-  static Outcome link_loosely(Words words) {
+  [[nodiscard]] Outcome link_loosely(Words words) const {
     words.emplace_back("-Wl,--allow-multiple-definition,--no-demangle");
     Outcome outcome = run_process(words, {}, {"LC_ALL=C"});
     constexpr std::string_view kMark = "undefined reference to `";
     const std::string& text = outcome.messages;
-    const size_t before = words.size();
+    std::set<std::string> missing;
     for (size_t at = text.find(kMark); at != std::string::npos; at = text.find(kMark, at)) {
       at += kMark.size();
-      words.push_back(fmt::format("-Wl,--defsym={}=npusim_undefined",
-                                  text.substr(at, text.find('\'', at) - at)));
+      missing.insert(text.substr(at, text.find('\'', at) - at));
     }
-    return words.size() == before ? outcome : run_process(words);
+    if (missing.empty()) {
+      return outcome;
+    }
+    std::string stubs = "void npusim_undefined(const char*);\n";
+    for (const std::string& symbol : missing) {
+      stubs += fmt::format("void {0}() {{ npusim_undefined(\"{0}\"); }}\n", symbol);
+    }
+    return run_process(
+        concatenated({words, {"-fno-builtin", "-x", "c", write("missing.c", stubs)}}));
   }
 
   void write_headers() {

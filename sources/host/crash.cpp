@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/core/demangle.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <sstream>
@@ -15,7 +16,6 @@ const char* cause_of(int signal) {
     case SIGALRM: return "did not end in time";
     case SIGFPE: return "divided an integer by zero";
     case SIGABRT: return "aborted";
-    case SIGSYS: return "called a function that no source file defines";
     case SIGILL:
     case SIGTRAP: return "reached a trap, such as the end of a function that lacks its return";
     default: return "crashed on a null or invalid address, or overflowed its stack";
@@ -45,7 +45,12 @@ std::optional<Crash> take_crash(std::string& messages, const Executable& program
   for (uint64_t address = 0; report >> std::hex >> address;) {
     addresses.push_back(address);
   }
-  Crash crash{cause_of(signal)};
+  report.clear();
+  std::string missing;
+  report.ignore() >> missing;
+  Crash crash{missing.empty() ? cause_of(signal)
+                              : fmt::format("called {}, which no source file defines",
+                                            missing.starts_with("_Z") ? boost::core::demangle(missing.c_str()) : missing)};
   for (const auto& [file, line] : users_lines(program, addresses)) {
     crash.stack.push_back(fmt::format("{}:{}", file, line));
   }

@@ -11,6 +11,8 @@
 
 namespace {
 
+const char* missing_symbol = "";
+
 void Report(int signal) {
   constexpr int kMostFrames = 64;
   void* frames[kMostFrames];
@@ -21,6 +23,7 @@ void Report(int signal) {
   for (int at = 2; at < count; ++at) {
     dprintf(STDERR_FILENO, " %p", static_cast<char*>(frames[at]) - (at > 2 ? 1 : 0));
   }
+  dprintf(STDERR_FILENO, " :%s", missing_symbol);
   _exit(128 + signal);
 }
 
@@ -34,7 +37,7 @@ __attribute__((constructor(101))) void Watch() {
   struct sigaction action{};
   action.sa_handler = Report;
   action.sa_flags = SA_ONSTACK | SA_RESETHAND;
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM, SIGSYS}) {
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM}) {
     sigaction(signal, &action, nullptr);
   }
   if (const char* seconds = std::getenv("NPUSIM_HOST_SECONDS")) {
@@ -51,5 +54,8 @@ __attribute__((constructor(101))) void Watch() {
 
 }  // namespace
 
-/// Stands for each function that no file defines.
-extern "C" void npusim_undefined() { std::raise(SIGSYS); }
+/// Called in place of each function that no file defines.
+extern "C" void npusim_undefined(const char* symbol) {
+  missing_symbol = symbol;
+  std::abort();
+}
