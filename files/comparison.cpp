@@ -67,9 +67,9 @@ void compare_block(Comparison& comparison, const std::byte* actual, const std::b
   }
 }
 
-/// No value of a type that has a wider one is too large for a double.
+/// A double holds every value of the narrower type.
 template <class T>
-void compare_with_wider(Comparison& comparison, const std::byte* actual, const std::byte* expected,
+void compare_across_types(Comparison& comparison, const std::byte* actual, const std::byte* expected,
                         size_t count) {
   std::array<double, kBlockBytes> wide;
   visit_type(comparison.expected_type, [&](auto constant) {
@@ -118,7 +118,7 @@ void Comparison::add(std::span<const std::byte> actual, std::span<const std::byt
     const size_t count = bytes / size_of(type);
     if (expected_type != type) {
       visit_type(type, [&](auto constant) {
-        compare_with_wider<StorageOf<constant()>>(
+        compare_across_types<StorageOf<constant()>>(
             *this, &actual[at], &expected[at / size_of(type) * size_of(expected_type)], count);
       });
     } else if (std::memcmp(&actual[at], &expected[at], bytes) != 0) {
@@ -161,8 +161,13 @@ bool can_hold(DType wide, DType narrow) {
   return wide == narrow || (size_of(wide) > size_of(narrow) && keeps_kind);
 }
 
+bool can_compare(DType actual, DType expected) {
+  return can_hold(expected, actual) ||
+         (is_float(actual) == is_float(expected) && can_hold(actual, expected));
+}
+
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
-  if (!can_hold(expected.type(), actual.type()) || actual.elements() != expected.elements()) {
+  if (!can_compare(actual.type(), expected.type()) || actual.elements() != expected.elements()) {
     throw InputError(fmt::format(
         "the result is {} of shape {}, but the reference is {} of shape {}", name_of(actual.type()),
         format_shape(actual.shape()), name_of(expected.type()), format_shape(expected.shape())));

@@ -34,7 +34,7 @@ struct Comparison {
 
   DType type{};
   Tolerance tolerance{};
-  /// The reference's; see can_hold().
+  /// The reference's; see can_compare().
   DType expected_type = type;
 
   int64_t compared = 0;
@@ -60,8 +60,10 @@ std::string format_index(int64_t index, const Shape& shape);
 
 /// Whether `wide` has every value of `narrow`.
 bool can_hold(DType wide, DType narrow);
+/// Whether the reference's type holds the other, or is a narrower one of its kind.
+bool can_compare(DType actual, DType expected);
 
-/// Throws InputError unless the element counts agree, and the reference's type holds the other.
+/// Throws InputError unless the element counts agree, and the types can be compared.
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance = {});
 
 }  // namespace npusim::inline files

@@ -173,7 +173,7 @@ class TensorBinder {
     tensor.expected = load(tensor.argument->expected, buffer.name,
                            is_counted ? TensorHint{buffer.type} : needed, shared_);
     if (tensor.expected &&
-        (!can_hold(tensor.expected->type(), buffer.type) ||
+        (!can_compare(buffer.type, tensor.expected->type()) ||
          (!is_counted && tensor.expected->elements() != element_count(*tensor.shape)))) {
       const auto* path = std::get_if<std::string>(&tensor.argument->expected);
       throw InputError(fmt::format("'{}' is {}, but {} is {}", buffer.name, format_hint(needed),

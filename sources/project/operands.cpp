@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 #include <set>
 
+#include "files/comparison.h"
 #include "files/input_file.h"
 #include "isa/lists.h"
 #include "isa/literals.h"
@@ -329,11 +330,12 @@ class Poser {
     }
     for (const PortTensor& tensor : operands.tensors) {
       const size_t rows = rows_.size();
-      // An output's expected values may have a wider type.
+      // An output's expected values may have a wider type, or else a narrower one.
+      const auto is_held = [&](auto* type) { return can_hold(*tensor.type, type->stored); };
+      const auto compares = [&](auto* type) { return can_compare(type->stored, *tensor.type); };
       if (tensor.type && !narrow_to(at, *tensor.type) &&
-          !(operands.is_output && narrow(at, &Row::types, [&](const AscendType* type) {
-              return can_hold(*tensor.type, type->stored);
-            }))) {
+          !(operands.is_output &&
+            (narrow(at, &Row::types, is_held) || narrow(at, &Row::types, compares)))) {
         refuse(at, &Row::types, word_for, std::string(name_of(*tensor.type)), settled);
       }
       if (rows_.size() < rows) {

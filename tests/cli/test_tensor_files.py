@@ -130,7 +130,10 @@ def test_a_wider_reference_agrees_if_it_rounds_to_the_output(cli, wide):
         ("f16", "inf", np.float32([np.inf]), 0),
         ("f16", "nan", np.float64([np.nan]), 0),
         ("i8", 1, np.uint16([1]), 2),
-        ("f32", 1, np.float16([1]), 2),
+        ("f32", 1, np.float16([1]), 0),
+        ("f32", 1.0001, np.float16([1]), 1),
+        ("i64", 2**32 + 1, np.int32([1]), 1),
+        ("f32", 1, np.int16([1]), 2),
         ("f16", 1, np.int64([1]), 2),
     ],
 )

@@ -272,9 +272,9 @@ def test_expected_values_stand_in_for_an_inference_that_fails(kernels):
         Output("spare").DataType({DT_INT32});
         SetInferShape([](gert::InferShapeContext*) { return GRAPH_FAILED; });"""
     folder = project(ports=ports, names="x y spare")
-    np.save("want.npy", np.zeros((2, 3), np.int32))
+    np.save("want.npy", np.zeros((2, 3), np.int16))
     done = kernels.run(folder, "--expect", "y=want.npy", x=SIX[:2], y=None, clean=False)
-    assert done.y.shape == (2, 3)
+    assert (done.y.shape, done.y.dtype) == ((2, 3), np.int32)
     words = folder, "--in", "x=x.npy", "--expect", "y=want.npy", "--out", "spare=spare.npy"
     assert "GRAPH_FAILED" in kernels.refusal(*words)
 
@@ -330,7 +330,7 @@ def test_host_code_that_fails_says_why_and_where(kernels):
         here + "the tiling function of MyOp crashed on a null",
         "std::out_of_range",
         here + "the tiling function of MyOp did not end in 1 s",
-        here + "the tiling function of MyOp called a function that no source file defines",
+        here + "the tiling function of MyOp called Nowhere(), which no source file defines",
         "ended its process, with status 0",
         "asks for 0 blocks",
         "it may lack SetDataSize",
