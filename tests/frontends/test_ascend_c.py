@@ -329,6 +329,11 @@ def test_printing(kernels):
           AscendC::printf("%s %d %.2f 100%%\\n", "text", GetBlockIdx(), At<half>(x).GetValue(1));
           DumpTensor(At<half>(x), 5, 3);
           asc_dump_gm((__gm__ half*)x + 1, 6, 2);
+          LocalTensor<half> local(TPosition::VECCALC, 0, 32);
+          Duplicate(local, half(4), 16);
+          Duplicate(local[16], half(5), 16);
+          DumpTensor(local, 7, 2);
+          DumpAccChkPoint(local, 8, 16, 1);
         }"""
     np.save("x.npy", np.float16([1, 2.5, 3]))
     file = kernels.write("k.cpp", START + source)
@@ -336,6 +341,14 @@ def test_printing(kernels):
     assert "[AIV Block 1/2] text 1 2.50 100%\n" in printed
     assert "desc=5, dump_size=3\n 1 2.5 3\n" in printed
     assert "desc=6, dump_size=2\n 2.5 3\n" in printed
+    assert "desc=7, dump_size=2\n 4 4\n" in printed
+    assert "desc=8, dump_size=1\n 5\n" in printed
+
+
+@pytest.mark.parametrize("top", ["enum class CubeFormat { ND, NZ };", '#include "lib/matmul_intf.h"'])
+def test_only_the_matrix_library_takes_the_name_cube_format(kernels, top):
+    source = "__global__ __aicore__ void k(int32_t* y) { *y = int32_t(CubeFormat::NZ); }"
+    assert kernels.run(kernels.write("k.cpp", f"{top}\n{source}"), y=("int32", 1)).y == 1
 
 
 def test_the_cache_follows_the_contents_of_every_file(kernels, monkeypatch):

@@ -50,7 +50,7 @@ __NPUSIM_CALL void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t tag, uint32
       return;
     }
   }
-  detail::Dump(tensor.GetPhyAddr(first), tag, count);
+  detail::Dump(reinterpret_cast<const T*>(tensor.GetPhyAddr(first)), tag, count);
 }
 template <class T, template <class> class Tensor>
 __NPUSIM_CALL void DumpTensor(const Tensor<T>& tensor, uint32_t tag, uint32_t count,

@@ -11,7 +11,7 @@ constexpr bool kIsCubeOnly = false;
 }  // namespace AscendC::detail
 
 // clang-format off
-#ifndef __NPUSIM_UNNAMED /* Matmul MatmulImpl MatmulType MatmulConfig CubeFormat LayoutMode TSCM
+#ifndef __NPUSIM_UNNAMED /* Matmul MatmulImpl MatmulType MatmulConfig matmul_intf TSCM
     GetMmDstType CFG_NORM CFG_MDL */
 // clang-format on
 
