@@ -69,8 +69,8 @@ void compare_block(Comparison& comparison, const std::byte* actual, const std::b
 
 /// A double holds every value of the narrower type.
 template <class T>
-void compare_across_types(Comparison& comparison, const std::byte* actual, const std::byte* expected,
-                        size_t count) {
+void compare_across_types(Comparison& comparison, const std::byte* actual,
+                          const std::byte* expected, size_t count) {
   std::array<double, kBlockBytes> wide;
   visit_type(comparison.expected_type, [&](auto constant) {
     for (size_t i = 0; i < count; ++i) {

@@ -48,9 +48,11 @@ std::optional<Crash> take_crash(std::string& messages, const Executable& program
   report.clear();
   std::string missing;
   report.ignore() >> missing;
-  Crash crash{missing.empty() ? cause_of(signal)
-                              : fmt::format("called {}, which no source file defines",
-                                            missing.starts_with("_Z") ? boost::core::demangle(missing.c_str()) : missing)};
+  Crash crash{missing.empty()
+                  ? cause_of(signal)
+                  : fmt::format("called {}, which no source file defines",
+                                missing.starts_with("_Z") ? boost::core::demangle(missing.c_str())
+                                                          : missing)};
   for (const auto& [file, line] : users_lines(program, addresses)) {
     crash.stack.push_back(fmt::format("{}:{}", file, line));
   }

@@ -345,7 +345,9 @@ def test_printing(kernels):
     assert "desc=8, dump_size=1\n 5\n" in printed
 
 
-@pytest.mark.parametrize("top", ["enum class CubeFormat { ND, NZ };", '#include "lib/matmul_intf.h"'])
+@pytest.mark.parametrize(
+    "top", ["enum class CubeFormat { ND, NZ };", '#include "lib/matmul_intf.h"']
+)
 def test_only_the_matrix_library_takes_the_name_cube_format(kernels, top):
     source = "__global__ __aicore__ void k(int32_t* y) { *y = int32_t(CubeFormat::NZ); }"
     assert kernels.run(kernels.write("k.cpp", f"{top}\n{source}"), y=("int32", 1)).y == 1

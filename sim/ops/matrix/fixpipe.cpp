@@ -73,7 +73,8 @@ Layout read_layout(Setup& setup) {
   const Operation& operation = setup.operation;
   const auto layout = static_cast<Layout>(setup.setting(Field::layout, 0, 0, 2));
   const View& result = operation.views[kResult];
-  const bool is_strips = layout == Layout::strips || (layout == Layout::rows && is_lone_strip(setup));
+  const bool is_strips =
+      layout == Layout::strips || (layout == Layout::rows && is_lone_strip(setup));
   if ((!is_strips || result.access == Access::atomic) && result.memory != kGlobalMemory) {
     setup.resolver.unsupported("fixpipe writes rows, splits strips and adds only in global memory");
   }
@@ -158,7 +159,8 @@ void resolve_fixpipe(Resolver& resolver, Operation& operation) {
   add_pieces(setup, plan, read_layout(setup), matrices);
   View& result = operation.views[kResult];
   const int64_t row_alignment = result.memory == kGlobalMemory ? 1 : kSide;
-  setup.seal(result, is_rows ? std::min<int64_t>(row_alignment * setup.size, kBlockBytes) : kBlockBytes);
+  setup.seal(result,
+             is_rows ? std::min<int64_t>(row_alignment * setup.size, kBlockBytes) : kBlockBytes);
   setup.require_distinct(result);
   setup.seal(operation.views[kSums], kSide * size_of(operation.source_type));
   if (plan.has_scales) {

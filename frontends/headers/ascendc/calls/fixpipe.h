@@ -279,7 +279,8 @@ __NPUSIM_CALL uint64_t ScaleWord(const DataCopyEnhancedParams& e) {
              : Bits(1.0F);
 }
 
-/// A burst is a strip of tiles, or of one row of each. Rows of 8 bits may fill half of a block each.
+/// A burst is a strip of tiles, or of one row of each. Rows of 8 bits may fill half of a block
+/// each.
 template <class T, class U>
 __NPUSIM_CALL void DrainToUb(T* dst, const U* src, const DataCopyParams& p,
                              const DataCopyEnhancedParams& e) {
@@ -308,8 +309,8 @@ __NPUSIM_CALL void DrainToUb(T* dst, const U* src, const DataCopyParams& p,
   const int64_t height = isMatrix ? 16 : 1;
   const int64_t width = isHalved ? 32 : 16;
   for (int64_t burst = 0; burst < p.blockCount; ++burst) {
-    T* const to = dst + burst * (p.blockLen * height * width + p.dstStride * kPerBlock<T>) +
-                  (isHalved ? 16 * e.sidStoreMode : 0);
+    T* const to = dst + burst * (p.blockLen * height * width +
+                                 p.dstStride * kPerBlock<T>)+(isHalved ? 16 * e.sidStoreMode : 0);
     const U* const from = src + burst * (p.blockLen + p.srcStride) * 256;
     if constexpr (sizeof(U) == 2) {
       __npusim(strips, to, from, scales, kType<T>, kType<U>, 1, 16 * p.blockLen, 1, 16, e.isRelu,
