@@ -117,6 +117,13 @@ def test_the_command_runs_the_file_as_it_is(operator, cli):
     assert_array_equal(np.load("result.npy"), DATA * 2 + 0.5)
 
 
+def test_the_command_starts_without_numpy(cli, monkeypatch):
+    Path("numpy.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", ".", prepend=":")
+    report = cli.json("run", EXAMPLES / "vadd.py", "--entry", "vadd_static", "--shape", "1000")
+    assert report["findings"] == []
+
+
 def test_the_run_s_chip_and_cores_override_the_file_s(operator, capsys):
     rows = npusim.sweep(operator, {"chip": ["ascend310", "ascend910b"]}, shape=128)
     assert [row.data["chip"] for row in rows] == ["ascend310", "ascend910b"]
@@ -165,6 +172,7 @@ def test_a_script_runs_under_the_module(operator):
         ),
         ('("float16",)', '("int8",)', "the operator takes int8 for data, not float16"),
         ('"Ascend910"', '"A911"', "npusim has no model of the soc_version 'A911'"),
+        ('"Ascend910"', '"Ascend310P2"', "npusim has no model of the soc_version 'Ascend310P2'"),
     ],
 )
 def test_an_error_in_the_file_names_its_line(operator, cli, old, new, message):

@@ -14,6 +14,7 @@ from tik_bench import random
 
 import npusim
 from npusim import _core, tik
+from npusim.arrays import to_tensor
 
 X, Y = random("float16", (4, 1024)), random("float16", (4, 1024), seed=1)
 
@@ -41,7 +42,7 @@ def test_arrays_of_any_layout(odd):
 
 
 def test_arrays_are_not_copied():
-    assert np.shares_memory(npusim.arrays.to_tensor("x", X).bytes(), X)
+    assert np.shares_memory(to_tensor("x", X).bytes(), X)
     result = npusim.run("vadd", {"x": X, "y": Y})
     assert np.shares_memory(result.outputs["z"], result._native.outputs[0][1].bytes())
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from npusim import _core
 from npusim.tik import platform
 from npusim.tik.calls import Calls
-from npusim.tik.debugger import Debugger
 from npusim.tik.ir import scalar, tensor
 from npusim.tik.ir.source import TikError
 from npusim.tik.lowering.program import Product, lower
 from npusim.tik.lowering.shapes import output_shapes
+
+if TYPE_CHECKING:
+    from npusim.tik.debugger import Debugger
 
 Argument: TypeAlias = tensor.Tensor | scalar.InputScalar
 Arguments: TypeAlias = Argument | Sequence[Argument] | None
@@ -60,6 +62,8 @@ class Tik(Calls):
 
     @property
     def tikdb(self) -> Debugger:
+        from npusim.tik.debugger import Debugger  # noqa: PLC0415 (most kernels need no NumPy)
+
         return Debugger(self, self.trace, self.printf)
 
     @property

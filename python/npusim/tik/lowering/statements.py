@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
+import struct
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from npusim import _core
-from npusim.arrays import numpy_type
 from npusim.tik import support
 from npusim.tik.facts import Facts
 from npusim.tik.ir import dtypes
@@ -280,14 +278,14 @@ class Lowering(Evaluator):
             name = storage.name
             reason = f"give the tensors that {name} lists as {name}.0, {name}.1 and so on"
             raise TikError(f"{reason}, below its size, which must be a constant", storage.place)
-        addresses = np.zeros(size, "int64")
+        addresses = [0] * size
         for index, info in members.items():
             role = "inout" if info.is_input else "output"
             dtype = info.dtype or target.dtype or "float16"
             self.builder.tensor(info.name, role, dtype, info.shape or target.shape, b"", False)
             addresses[index] = self.builder.last_address()
         self.live[storage] = self.builder.tensor(
-            storage.name, "workspace", "int64", [size], addresses.tobytes(), False
+            storage.name, "workspace", "int64", [size], struct.pack(f"{size}q", *addresses), False
         )
 
     def _operand(self, operand: Tensor | Operand | str) -> Lowered:
@@ -325,6 +323,8 @@ class Lowering(Evaluator):
 
 
 def _initial_bytes(storage: Storage) -> bytes:
+    import numpy as np  # noqa: PLC0415 (most kernels need none)
+
     elements = product_of(storage.shape)
     values = np.ravel(storage.init_value)
     if storage.is_zeroed and not values.any():
@@ -334,4 +334,4 @@ def _initial_bytes(storage: Storage) -> bytes:
     if values.size not in (1, elements):
         reason = f"{storage.name} has {elements} elements, and its init_value {values.size}"
         raise TikError(reason, storage.place)
-    return np.broadcast_to(values, elements).astype(numpy_type(storage.dtype)).tobytes()
+    return np.broadcast_to(values, elements).astype(storage.dtype).tobytes()
