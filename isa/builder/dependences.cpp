@@ -32,6 +32,7 @@ class Walker {
 
   void trip() {
     const auto first = static_cast<int>(past_.size());
+    past_.reserve(past_.size() + steps_.size());
     for (size_t index = 0; index < steps_.size(); ++index) {
       const Step& step = steps_[index];
       for (const Wait& wait : waits_[index]) {

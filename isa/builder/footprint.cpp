@@ -143,30 +143,41 @@ void coalesce(std::vector<Use>& uses) {
 History::History(std::vector<Point> bounds) : bounds_(std::move(bounds)) {
   std::ranges::sort(bounds_);
   bounds_.erase(std::ranges::unique(bounds_).begin(), bounds_.end());
+  for (size_t i = 0; i < bounds_.size(); ++i) {
+    if (i == 0 || i + 1 == bounds_.size() || bounds_[i].space != bounds_[i - 1].space) {
+      roots_.push_back(i);
+    }
+  }
 }
 
 /// Calls `whole` on the segments that make up the use's range, and `part` on those above them.
 template <class Whole, class Part>
 void History::walk(const Use& use, const Whole& whole, const Part& part) const {
-  const auto descend = [&](const auto& self, size_t segment, size_t low, size_t high) -> void {
+  const auto descend = [&](const auto& self, size_t low, size_t high) -> void {
     if (use.end <= bounds_[low] || bounds_[high] <= use.begin) {
       return;
     }
+    // Segments are numbered from left to right.
+    const size_t middle = (low + high) / 2;
+    const size_t segment = 2 * middle - (middle == low ? 0 : 1);
     if (use.begin <= bounds_[low] && bounds_[high] <= use.end) {
       whole(segment);
       return;
     }
     part(segment);
-    const size_t middle = (low + high) / 2;
-    self(self, 2 * segment, low, middle);
-    self(self, 2 * segment + 1, middle, high);
+    self(self, low, middle);
+    self(self, middle, high);
   };
-  descend(descend, 1, 0, bounds_.size() - 1);
+  const auto bound = [&](size_t index) { return bounds_[index]; };
+  for (auto end = std::ranges::upper_bound(roots_, use.begin, {}, bound);
+       end != roots_.end() && bound(end[-1]) < use.end; ++end) {
+    descend(descend, end[-1], *end);
+  }
 }
 
 void History::record(const Use& use, int time) {
   std::vector<Segment>& tree = trees_[use.pipe][use.writes ? 1 : 0];
-  tree.resize(4 * bounds_.size());
+  tree.resize(2 * bounds_.size());
   walk(
       use, [&](size_t segment) { tree[segment] = {time, time}; },
       [&](size_t segment) { tree[segment].any = time; });

@@ -55,6 +55,9 @@ class History {
   void walk(const Use& use, const Whole& whole, const Part& part) const;
 
   std::vector<Point> bounds_;
+  /// The first bound of each space, and the last of all. Each space has a root of its own, so a
+  /// tensor of many pieces makes no other search longer.
+  std::vector<size_t> roots_{};
   /// For each pipe, its reads and its writes.
   std::array<std::array<std::vector<Segment>, 2>, kMostPipes> trees_{};
 };

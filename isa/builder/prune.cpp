@@ -1,6 +1,5 @@
 // Scalar clean-up, so that a kernel is charged only for what a compiler would keep.
 
-#include <algorithm>
 #include <ranges>
 #include <unordered_map>
 
@@ -77,8 +76,8 @@ class Pruner {
   }
 
   void drop_unread(Sequence& sequence) {
-    Sequence kept;
-    kept.reserve(sequence.size());
+    // What is kept gathers at the end.
+    auto kept = sequence.end();
     for (Node& node : sequence | std::views::reverse) {
       drop_unread(node.other);
       drop_unread(node.body);
@@ -90,15 +89,14 @@ class Pruner {
                               node.body.empty() && node.other.empty();
       if (is_idle) {
         for_each_read(node, [&](int64_t reg) { --reads_[reg]; });
-      } else if (!kept.empty() && only_feeds_move(node, kept.back())) {
-        node.instruction.operands[0] = kept.back().instruction.operands[0];
-        kept.back() = std::move(node);
-      } else {
-        kept.push_back(std::move(node));
+      } else if (kept != sequence.end() && only_feeds_move(node, *kept)) {
+        node.instruction.operands[0] = kept->instruction.operands[0];
+        *kept = std::move(node);
+      } else if (&*--kept != &node) {
+        *kept = std::move(node);
       }
     }
-    std::ranges::reverse(kept);
-    sequence = std::move(kept);
+    sequence.erase(sequence.begin(), kept);
   }
 
   [[nodiscard]] bool only_feeds_move(const Node& node, const Node& next) const {

@@ -54,6 +54,7 @@ class Synchroniser {
         const bool inside = synchronised && node.synchronised;
         part = run(node.body, node.kind == Node::Kind::loop ? &node : nullptr, inside);
         part.add(run(node.other, nullptr, inside));
+        coalesce(part.uses);
       }
       whole.add(part);
       steps.push_back(
@@ -63,7 +64,6 @@ class Synchroniser {
     if (synchronised && !whole.uses.empty()) {
       insert(find_waits(steps, loop != nullptr, chip_), inner_flags, sequence, loop, whole.flags);
     }
-    coalesce(whole.uses);
     return whole;
   }
 
