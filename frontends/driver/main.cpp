@@ -122,8 +122,10 @@ std::string compile_file(const std::string& file, const Options& options, Clang&
     keep_registers_in_memory(text);
   }
   const size_t arguments = options.entry.find('<');
+  const auto is_named = [&](llvm::StringRef word) { return llvm::StringRef(text).contains(word); };
   if (arguments != std::string::npos &&
-      text.find(options.entry.substr(0, arguments)) != std::string::npos) {
+      llvm::all_of(llvm::split(llvm::StringRef(options.entry).take_front(arguments), "::"),
+                   is_named)) {
     text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + options.entry + ")\n";
   }
   return clang.compile_gathered(std::move(text), options.is_program);

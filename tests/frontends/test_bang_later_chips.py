@@ -231,9 +231,10 @@ def test_an_entry_may_be_named_with_its_namespaces(kernels):
     source = """
         namespace ops::forward { __mlu_global__ void Kernel(int *y) { *y = 1; } }
         namespace ops::backward { __mlu_global__ void Kernel(int *y) { *y = 2; } }
+        namespace ops { template <int N> __mlu_global__ void Any(int *y) { *y = N; } }
     """
-    for entry, value in [("ops::forward::Kernel", 1), ("ops::backward::Kernel", 2)]:
-        assert kernels.bang(source, "--entry", entry, y=("int32", 1)).y == value
+    for entry, value in [("forward::Kernel", 1), ("backward::Kernel", 2), ("Any<3>", 3)]:
+        assert kernels.bang(source, "--entry", f"ops::{entry}", y=("int32", 1)).y == value
     for options in [(), ("--entry", "Kernel")]:
         refused = kernels.refusal(kernels.write("kernel.mlu", source), *options)
         assert "ops::backward::Kernel, ops::forward::Kernel" in refused
