@@ -16,11 +16,13 @@ namespace {
 
 constexpr TypeSet kFactorTypes = kVectorFloats | type_bit(DType::i8);
 
+/// The kernels sum floats in float32, which the smallest chips cannot.
 TypeSet factor_types(const Chip& chip) {
   TypeSet types = 0;
   for (const ProductRate& rate : chip.matrix.rates) {
     for (const ProductTypes& product : rate.types) {
-      types |= type_bit(stored_type(product.left));
+      const DType type = stored_type(product.left);
+      types |= is_float(type) && product.result != sums_of(type) ? 0 : type_bit(type);
     }
   }
   return types & kFactorTypes;

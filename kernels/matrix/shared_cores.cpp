@@ -90,9 +90,14 @@ void multiply_on_shared_cores(Kernel& kernel, const Matmul& matmul) {
   const DType type = kernel.type();
   const DType result = matmul.c.first.type;
   const int64_t c0 = kBlockBytes / size_of(type);
+  // L0A holds two buffers of so many rows of four blocks.
+  const Chip& chip = kernel.chip();
+  const int64_t most_rows = chip.memories[chip.matrix.left_memory].bytes / (8 * kBlockBytes);
+  const int64_t side = std::min<int64_t>(128, most_rows);
   // Taller tiles load less, but must leave each core some. Bytes need a third buffer in UB.
-  const bool is_tall = count_tiles(matmul, {256, 128}) >= 4 * kernel.most_cores();
-  const Tile usual{is_tall ? 256 : 128, 128, (is_tall && !is_float(type) ? 3 : 4) * c0};
+  const bool is_tall =
+      most_rows >= 256 && count_tiles(matmul, {256, 128}) >= 4 * kernel.most_cores();
+  const Tile usual{is_tall ? 256 : side, side, (is_tall && !is_float(type) ? 3 : 4) * c0};
   const Tile tile = read_tile(kernel, usual, {kSide, c0, c0}, size);
   Allocator allocator(kernel);
   const auto a_rows = allocator.slots("a_rows", type, tile.m * tile.k, "ub");

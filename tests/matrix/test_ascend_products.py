@@ -179,3 +179,20 @@ def test_the_last_load_says_whether_a_lone_row_lies_in_fractals(load, is_fault):
         mmad.f32.f16 @c, @a, @b, 0, size=(1, 32, 16)"""
     with pytest.raises(npusim.KernelFault, match="in a row") if is_fault else nullcontext():
         run("ascend910b", text)
+
+
+def test_a_short_row_may_replace_a_matrix_anywhere_in_l1():
+    text = """
+        .input x f16 16x32
+        .buffer staged l1 64 1024
+        .buffer a l0a 0 1024
+        .buffer b l0b 0 1024 zeroed
+        .buffer c l0c 0 1024
+        nd2nz.f16 @staged, @x, size=(16, 32)
+        barrier all
+        nd2nz.f16 @staged, @x, size=(1, 32)
+        barrier all
+        load2d.f16 @a, @staged
+        barrier all
+        mmad.f32.f16 @c, @a, @b, 0, size=(1, 32, 16)"""
+    assert run("ascend910b", text).findings == []

@@ -46,6 +46,12 @@ def test_rounded_sums_equal_the_reference(chip, dtype):
     assert result.data["checks"][0]["compared"] == 35 * 50
 
 
+@pytest.mark.parametrize("chip", ["ascend031", "hi3796cv300es", "ascend310b"])
+def test_matmul_s_defaults_fit_the_smallest_chips(chip):
+    """Enough tiles for tall ones."""
+    assert run("matmul", chip=chip, shape=(520, 130, 200)).data["checks"][0]["compared"] == 104000
+
+
 @pytest.mark.parametrize("chip", ["ascend910b", "ascend310"])
 def test_rows_longer_than_a_stride_field(chip):
     run("matmul", chip=chip, dtype="int8", shape=(2, 65600, 3), tile="16x32x512")

@@ -72,7 +72,10 @@ void resolve_fractals(Resolver& resolver, Operation& operation) {
 
 int64_t run_fractals(const Operation& operation, OperationContext& context) {
   const auto& plan = plan_of<Squares>(operation);
-  note_strips(operation.views[0], holds_strips(operation.views[1]));
+  // A source that starts between two marks may be a short row, with an old mark behind it.
+  const View& source = operation.views[1];
+  note_strips(operation.views[0],
+              holds_strips(source) && positions_of(source).begin % kFractalBytes == 0);
   if (plan.bits == 0) {
     copy_views(operation, context.scratch);
   } else {
