@@ -9,7 +9,6 @@ namespace npusim {
 void declare_tik(ChipBinder& binder) {
   constexpr std::pair<std::string_view, std::string_view> kTexts[] = {
       {"socs", "The values of soc_version that select it, the usual one first."},
-      {"relatives", "Patterns of the SoCs that run as this chip, with a note."},
       {"profiles", "The architectures and versions of Dprofile that select it, as v100/mini."},
       {"short_name", "Its SHORT_SOC_VERSION."},
       {"product", "What Dprofile calls it."},

@@ -371,6 +371,8 @@ def test_counts_are_in_the_blocks_of_the_chip(capsys):
     kernel.data_move(tile, x, 0, 1, 16, 0, 0)
     kernel.vec_adds(64, tile, tile, 1, 2, 8, 8)
     kernel.data_move(y, tile, 0, 1, 16, 0, 0)
+    with pytest.raises(tik.TikError, match="no model of this chip's cube unit"):
+        kernel.matmul(y, x, x, 16, 16, 16)
     kernel.set_cond_task_id(kernel.Scalar("uint64", init_value=2**63 + 5))
     kernel.BuildCCE("small", [x], [y])
     values = np.arange(128, dtype="float16")

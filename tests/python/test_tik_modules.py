@@ -33,9 +33,12 @@ def test_elementwise_formulas_of_any_shape(shape):
 
     def function(x, y):
         scaled = dsl.vdiv(dsl.vmins(dsl.vabs(x), 3), dsl.broadcast(y, x.shape))
-        return tvm.compute(x.shape, lambda *at: (1 - scaled(*at) * 2).astype("float16"))
+        return tvm.compute(
+            x.shape, lambda *at: (1 - scaled(*at) * 3 - -scaled(*at)).astype("float16")
+        )
 
-    expected = (1 - np.minimum(abs(a), 3) / b * 2).astype("float16")
+    scaled = np.minimum(abs(a), 3) / b
+    expected = (1 - scaled * 3 + scaled).astype("float16")
     assert_array_equal(module(function, [a, b], expected), expected)
 
 
@@ -138,6 +141,9 @@ def sum_of_rows(x):
         (lambda x: tvm.compute(x.shape, lambda i, j: tvm.select(j > 1, x[i, j], 0)), "a select"),
         (lambda x: tvm.compute(x.shape, lambda *i: x(*i) + x(*i).astype("float32")), "one dtype"),
         (lambda x: dsl.vadd(x, dsl.concat([x, x], 0)), "has the shape"),
+        (lambda x: dsl.concat([x, x], 0), "too large for"),
+        (lambda x: tvm.compute(x.shape, lambda i, j: x[i, j] * (i + 1)), "an index as a value"),
+        (lambda x: dsl.vmuls(dsl.cast_to(x, "int32"), 0.5), "0.5 is no int32"),
     ],
 )
 def test_a_formula_that_npusim_lacks_is_refused(function, message):
@@ -147,13 +153,13 @@ def test_a_formula_that_npusim_lacks_is_refused(function, message):
 
 
 def loaded(picture, image_format, switch, like, chip="ascend310p", **steps):
-    """A picture of 6 x 8 pixels. A list of one switch is passed in a Scalar."""
+    """A picture of 12 x 12 pixels. A list of one switch is passed in a Scalar."""
     bench = Bench(chip)
     kernel = bench.kernel
     staged = kernel.Tensor(like.dtype.name, like.shape, tik.scope_cbuf, "staged")
     y = kernel.Tensor(like.dtype.name, like.shape, tik.scope_gm, "y")
     switch = kernel.Scalar("uint32", init_value=switch[0]) if isinstance(switch, list) else switch
-    size = {"src_horizontal_size": 8, "src_vertical_size": 6}
+    size = {"src_horizontal_size": 12, "src_vertical_size": 12}
     order = ["crop", "", "swap", "colours", "", "", "normal", "", "channels", "border", "", ""]
     parameters = [steps.get(name) for name in order]
     kernel.load_image(staged, bench.gm(picture), None, image_format, switch, size, *parameters, 0)
@@ -163,18 +169,22 @@ def loaded(picture, image_format, switch, like, chip="ascend310p", **steps):
     return result.outputs["y"]
 
 
+BLACK = np.zeros((12, 12, 32), "uint8")
+CROP = {"dst_horizontal_size": 8, "dst_vertical_size": 9, "single_line_enable": 0}
+CROP |= {"crop_horizontal_start": 4, "crop_vertical_start": 2}
+
+
 @pytest.mark.parametrize("chip", ["ascend310", "ascend910b"])
 @pytest.mark.parametrize("switch", [1 + 4 + 64 + 256 + 512, [1 + 4 + 64 + 256 + 512]])
 def test_a_picture_is_cropped_swapped_normalised_and_padded(chip, switch):
-    picture = random("uint8", (6, 8, 4), 0, 256)
+    picture = random("uint8", (12, 12, 4), 0, 256)
     mean, least, scale = [10, 20, 30, 0], [0.5, 1.0, 1.5, 0.0], [0.25, 0.5, 2.0, 1.0]
-    expected = np.full((3, 7, 16), 9, "float16")
+    expected = np.full((9, 11, 16), 9, "float16")
     expected[..., :3] = [1, 2, 3]
-    expected[:, 2:6, :3] = (picture[2:5, 1:5, :0:-1] - np.array(mean[:3]) - least[:3]) * scale[:3]
+    expected[:, 2:10, :3] = (picture[2:11, 4:, :0:-1] - np.array(mean[:3]) - least[:3]) * scale[:3]
     sides = {"top_pad_rows": 0, "botton_pad_rows": 0, "left_pad_cols": 2, "right_pad_cols": 1}
     steps = {
-        "crop": {"dst_horizontal_size": 4, "dst_vertical_size": 3, "single_line_enable": 0}
-        | {"crop_horizontal_start": 1, "crop_vertical_start": 2},
+        "crop": CROP,
         "swap": [1, 0, 1],
         "normal": {"dtc_mean": mean, "dtc_min": least, "dtc_var": scale},
         "channels": {"channel_pad_mode": 0, "channel_pad_value": 9.0},
@@ -188,11 +198,11 @@ def test_a_picture_is_cropped_swapped_normalised_and_padded(chip, switch):
 
 
 def test_yuv_becomes_rgb():
-    picture = random("uint8", (9, 8), 0, 256)
-    chroma = picture[6:].reshape(3, 4, 2).repeat(2, 0).repeat(2, 1)
+    picture = random("uint8", (18, 12), 0, 256)
+    chroma = picture[12:].reshape(6, 6, 2).repeat(2, 0).repeat(2, 1)
     matrix, bias = [[256, 0, 359], [256, -88, -183], [256, 454, 0]], [0, 128, 128]
-    expected = np.zeros((6, 8, 4), "uint8")
-    centred = np.dstack([picture[:6], chroma]).astype(int) - bias
+    expected = np.zeros((12, 12, 4), "uint8")
+    centred = np.dstack([picture[:12], chroma]).astype(int) - bias
     expected[..., :3] = np.clip(centred @ np.transpose(matrix) >> 8, 0, 255)
     colours = {
         "format_convert": 0,
@@ -208,6 +218,19 @@ def test_yuv_becomes_rgb():
 @pytest.mark.parametrize(("image_format", "switch"), [(12, 0), (4, [128])])
 def test_a_step_that_npusim_lacks_is_a_finding(image_format, switch):
     with pytest.raises(npusim.KernelFault, match="npusim lacks load_image's"):
-        loaded(
-            random("uint8", (6, 8, 3), 0, 256), image_format, switch, np.zeros((6, 8, 32), "uint8")
-        )
+        loaded(BLACK, image_format, switch, BLACK)
+
+
+@pytest.mark.parametrize(
+    ("image_format", "change", "rule"),
+    [
+        (4, {"crop_horizontal_start": 6}, "within the picture"),
+        (4, {"crop_vertical_start": 4}, "within the picture"),
+        (4, {"crop_horizontal_start": 1}, "crop_horizontal_start must be even"),
+        (4, {"dst_horizontal_size": 4}, "dst_horizontal_size must be from 8"),
+        (0, {}, "dst_vertical_size must be even"),
+    ],
+)
+def test_a_crop_that_tik_refuses_is_refused(image_format, change, rule):
+    with pytest.raises(npusim.KernelFault if "within" in rule else tik.TikError, match=rule):
+        loaded(BLACK, image_format, 1, BLACK, crop=CROP | change)

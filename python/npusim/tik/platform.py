@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from npusim import _core
 from npusim.tik import support
@@ -209,10 +208,7 @@ def _find(soc_version: str) -> Choice | None:
     chips, wanted = built_in(), soc_version.lower()
     if soc_version in chips:
         return Choice(chips[soc_version])
-    for name, facts in chips.items():
+    for facts in chips.values():
         if wanted in map(str.lower, facts.own_words("socs")):
             return Choice(facts, version=soc_version)
-        if any(fnmatchcase(wanted, pattern.lower()) for pattern in facts.own_words("relatives")):
-            note = f"npusim has no model of {soc_version}, and takes its relative {name}"
-            return Choice(facts, version=soc_version, note=note)
     return None

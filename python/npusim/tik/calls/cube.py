@@ -233,6 +233,8 @@ class Cube(Arithmetic, Fractals):
                         self.mmad(results, left, right, *tile, 0, bias_tensor=table)
 
     def _check_operands(self, dst: Tensor, a: Tensor, b: Tensor) -> None:
+        if not self._operand_bytes:
+            raise TikError("npusim has no model of this chip's cube unit")
         if type_of(a, b) == type_of(dst) == "float16":
             self._require("half_sums")
         elif _RESULT_TYPES.get(a.dtype) != dst.dtype:

@@ -108,6 +108,13 @@ class _Picture:
         )
         with tik._if(setting(_Step.CROP, crop, "single_line_enable")):
             height.set_as(1)
+        if crop is not None and not self._is_off(_Step.CROP):
+            self._check_constants(crop)
+            self._stop_unless(
+                all_of(x0 >= 0, y0 >= 0, x0 + width <= self._width, y0 + height <= self._height),
+                "operand-range",
+                "load_image's crop must lie within the picture",
+            )
         top, bottom, left, right = (setting(_Step.BORDER, border, side) for side in _SIDES)
         self._require(
             setting(_Step.BORDER, border, "area_pad_mode") == 0, "borders that are not constant"
@@ -133,6 +140,18 @@ class _Picture:
                     to.set_as(value, channel)
             with tik.for_range(3 - 2 * (self._format == _GREY), depth) as extra:
                 to.set_as(filler, extra)
+
+    def _check_constants(self, crop: Mapping[str, Any]) -> None:
+        """TIK's compiler cannot judge Scalars, and the vendor's operators pass any in them."""
+        if not isinstance(self._format, int) or not isinstance(self._switch, int):
+            return
+        lines = crop["single_line_enable"]
+        sides = range(8, 4097, 2 if self._format == _YUV420 else 1)
+        for way in ["horizontal", *["vertical"] * (isinstance(lines, int) and not lines)]:
+            for key, valid in (f"dst_{way}_size", sides), (f"crop_{way}_start", range(0, 4096, 2)):
+                if isinstance(crop[key], int) and crop[key] not in valid:
+                    even = "even and " * (valid.step == 2)
+                    raise TikError(f"{key} must be {even}from {valid[0]} to {valid[-1]}")
 
     def _pixel(self, y: Integer, x: Integer, swapped: Sequence[Scalar]) -> list[Scalar]:
         tik, (red_blue, u_v, x_first) = self._tik, swapped
@@ -199,10 +218,11 @@ class _Picture:
         return value
 
     def _require(self, condition: Operand, lacking: str) -> None:
+        self._stop_unless(condition, "unsupported", f"npusim lacks load_image's {lacking}")
+
+    def _stop_unless(self, condition: Operand, kind: str, message: str) -> None:
         with self._tik._if(condition == 0):
-            self._tik._emit(
-                "trap", "int64", ["unsupported", f"npusim lacks load_image's {lacking}"]
-            )
+            self._tik._emit("trap", "int64", [kind, message])
 
 
 def _clamped(value: Operand, least: int, most: int) -> Expr:

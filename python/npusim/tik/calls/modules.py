@@ -25,8 +25,8 @@ from npusim.tik.ir.formulas import (
     Stage,
     Sum,
     Term,
+    axes_in,
     extents,
-    mentions,
     substituted,
 )
 from npusim.tik.ir.source import TikError, here
@@ -76,6 +76,9 @@ class Modules(Cube, HighLevel):
         for view, stage in pairs:
             if view.dtype != stage.dtype or len(view.shape) != len(stage.shape):
                 raise TikError(f"{stage.name} has another type or rank than {view}, which takes it")
+            sizes = zip(stage.shape, view.shape, strict=True)
+            if any(isinstance(a, int) and isinstance(b, int) and a > b for a, b in sizes):
+                raise TikError(f"{stage.name} has the shape {stage.shape}, too large for {view}")
             module.store(stage, results)
         # An output may lie where an input does, so none is written until all are known.
         for view, stage in pairs:
@@ -228,7 +231,7 @@ class _Module:
                 return result
             case Select(dtype, condition, parts):
                 condition = substituted(condition, place)
-                if mentions(condition, tile.axes):
+                if {*axes_in(condition)} & {*tile.axes}:
                     raise TikError("npusim lacks a select by one of the last two indices")
                 result = self._new(dtype, tile)
                 for branch, part in zip((tik._if(condition), tik.else_scope()), parts, strict=True):

@@ -52,6 +52,9 @@ class Term:
     __sub__, __rsub__ = _arithmetic("vsub"), _arithmetic("vsub", True)
     __truediv__, __rtruediv__ = _arithmetic("vdiv"), _arithmetic("vdiv", True)
 
+    def __neg__(self) -> Term:
+        return self * -1
+
     def astype(self, dtype: str) -> Term:
         dtype = dtypes.checked(dtype)
         return self if dtype == self.dtype else Apply(dtype, "vconv", (self,))
@@ -138,6 +141,10 @@ def as_term(value: Term | Operand, dtype: str) -> Term:
     if isinstance(value, Constant):
         value = value.value
     if not isinstance(value, Term):
+        if {*axes_in(value)}:
+            raise TikError("npusim lacks formulas that take an index as a value")
+        if isinstance(value, float) and dtype not in dtypes.FLOATS and not value.is_integer():
+            raise TikError(f"{value} is no {dtype}; convert the tensor with astype first")
         return Constant(dtype, as_operand(value))
     if value.dtype != dtype:
         raise TikError(f"the operands must have one dtype, but have {dtype}, {value.dtype}")
@@ -154,7 +161,9 @@ def substituted(value: Any, indices: dict[Axis, Integer]) -> Any:
     return node(value.operator, value.operand_type, *operands)
 
 
-def mentions(value: Operand, axes: Sequence[Axis]) -> bool:
-    return isinstance(value, Expr) and (
-        any(value is axis for axis in axes) or any(mentions(part, axes) for part in value.operands)
-    )
+def axes_in(value: Operand) -> Iterator[Axis]:
+    if isinstance(value, Axis):
+        yield value
+    elif isinstance(value, Expr):
+        for part in value.operands:
+            yield from axes_in(part)
