@@ -167,7 +167,8 @@ class Generator {
 TEST_CASE("random programs print and assemble to themselves") {
   std::set<Opcode> opcodes;
   std::set<Field> fields;
-  for (int seed = 0; seed < 200; ++seed) {
+  // Some settings are valid only beside others, and so are rare.
+  for (int seed = 0; seed < (fields.size() < kFields.size() ? 2000 : 200); ++seed) {
     const Program program = Generator(seed).generate();
     const std::string text = print(program);
     INFO(text);
