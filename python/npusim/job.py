@@ -6,7 +6,8 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, is_not
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -136,10 +137,9 @@ class Job:
             for name in self.expectation.functions:
                 if name and name not in self.outputs:
                     request.declare_output(name, None, None)
-        for (keyword, option, default), given in zip(_OPTIONS, _option_values(self), strict=True):
-            if given is default:
-                continue
-            for value in _words(keyword, given, default):
+        is_given = map(is_not, _option_values(self), _DEFAULTS)
+        for keyword, option, default in compress(_OPTIONS, is_given):
+            for value in _words(keyword, getattr(self, keyword), default):
                 try:
                     request.set_option(option, value)
                 except _core.InputError as error:
@@ -179,6 +179,7 @@ _OPTIONS = [
     for each in fields(Job)
     if each.name not in _NO_OPTIONS
 ]
+_DEFAULTS = [default for *_, default in _OPTIONS]
 _option_values = attrgetter(*(keyword for keyword, *_ in _OPTIONS))
 
 
