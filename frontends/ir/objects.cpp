@@ -160,13 +160,19 @@ class Splitter {
         llvm::Type* type = element->getSourceElementType();
         const bool is_member =
             type->isIntegerTy(8) || (type->isStructTy() && element->getNumIndices() > 1);
-        if (is_member && element->accumulateConstantOffset(layout_, step)) {
+        const bool is_constant = element->accumulateConstantOffset(layout_, step);
+        if (is_member && is_constant) {
           if (!follow(*element, offset + step.getZExtValue())) {
             return false;
           }
           continue;
         }
         reached = part_at(offset, true);
+        // LLVM gives an array's end and the next member one value, which may be either's.
+        if (is_constant && offset + step.getZExtValue() == reached.second && reached.second != 0 &&
+            reached.second < layout_.getTypeAllocSize(object_.getAllocatedType())) {
+          reached.second = part_at(reached.second, false).second;
+        }
       } else if (llvm::isa<llvm::LoadInst>(user) ||
                  (llvm::isa<llvm::StoreInst>(user) && use.getOperandNo() == 1)) {
         reached = {offset, offset + layout_.getTypeStoreSize(llvm::getLoadStoreType(user))};
@@ -174,6 +180,10 @@ class Splitter {
         reached = {offset, offset + length->getZExtValue()};
       } else if (offset != 0) {
         reached = part_at(offset, false);
+        if (const auto [begin, end] = part_at(offset - 1, true);
+            end == offset && !llvm::isa<llvm::StoreInst, llvm::CallInst>(user)) {
+          reached.first = std::min(reached.first, begin);
+        }
       }
       if (offset < reached.first || offset >= reached.second) {
         return false;

@@ -399,6 +399,25 @@ def test_a_large_array_of_tiling_data_is_not_copied(kernels):
     assert with_size(2000, "data.parts[data.last - 2] += 5").y[0] == 39
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "K k; k.to.SetGlobalBuffer(y);"
+        "for (int i = 0; i < 3; ++i) k.from[i].SetGlobalBuffer(x + i);"
+        "k.to.SetValue(0, k.from[n].GetValue(0) + 30);",
+        "S s; s.sum = 30; auto* end = (int32_t*)((char*)&s + 16);"
+        "for (int32_t* p = s.part; p != end; ++p) *p = x[1]; *y = s.sum + s.part[n];",
+    ],
+)
+def test_the_end_of_an_array_is_also_the_next_member(kernels, body):
+    source = f"""
+        struct K {{ __aicore__ K() {{}} GlobalTensor<int32_t> from[3], to; }};
+        struct S {{ int32_t first, part[3], sum; }};
+        __global__ __aicore__ void k(int32_t* x, int32_t* y, int32_t n) {{ {body} }}"""
+    file = kernels.write("k.cpp", START + source)
+    assert kernels.run(file, x=np.int32([5, 10, 15]), y=("int32", 1), n=1).y == 40
+
+
 def test_a_short_array_of_tensors_costs_what_separate_ones_do(kernels):
     source = """
         struct Counted { int number; __aicore__ Counted() { static int n; number = ++n; } };
