@@ -134,7 +134,7 @@ void AccessLog::merge_neighbours() {
       [](Span& into, const Span& next) { return absorb(into, next); });
 }
 
-[[gnu::flatten]] void AccessLog::sort_by_position() {
+void AccessLog::sort_by_position() {
   // Any two scattered accesses look like a stride; apart, their repeats can be dropped.
   constexpr int64_t kChanceStride = 3;
   for (size_t i = 0, end = records_.size(); i < end; ++i) {
@@ -158,7 +158,8 @@ void AccessLog::merge_neighbours() {
       [](const Span& kept, const Span& next) {
         return kept.count == 1 && next.count == 1 && kept.run(0) == next.run(0);
       });
-  std::ranges::sort(records_, precedes);
+  // Scattered stores come as a few long runs in order, which quicksort handles badly.
+  std::ranges::stable_sort(records_, precedes);
 }
 
 }  // namespace npusim
