@@ -195,4 +195,12 @@ void Tracker::after_effect(const Operation& /*operation*/) {
   ++current_->effects;
 }
 
+void Tracker::on_forget(uint32_t own, const LiveBuffer& buffer, Range positions) {
+  CoreState& state = *current_;
+  const uint32_t instruction = whole_instruction(own);
+  forgets(state, {instruction, state.now(), state.visits.hits(statements.line(instruction))},
+          buffer, positions);
+  ++state.effects;
+}
+
 }  // namespace npusim::debug

@@ -162,6 +162,8 @@ class Tracker : public Observer {
   virtual void ends(CoreState& /*state*/, uint32_t /*instruction*/) {}
   virtual void begins_effect(CoreState& /*state*/, const Effect& /*effect*/) {}
   virtual void ends_effect(CoreState& /*state*/, const Effect& /*effect*/) {}
+  virtual void forgets(CoreState& /*state*/, const Issue& /*issue*/, const LiveBuffer& /*buffer*/,
+                       Range /*positions*/) {}
 
   [[nodiscard]] CoreState& state_of(const Core& core) { return *own_cores_[core.index()]; }
   /// The core whose instruction began last.
@@ -176,6 +178,7 @@ class Tracker : public Observer {
   void after_instruction(Core& core, uint32_t own) final;
   void before_effect(const Operation& operation) final;
   void after_effect(const Operation& operation) final;
+  void on_forget(uint32_t own, const LiveBuffer& buffer, Range positions) final;
 
   void note_operands(CoreState& state, uint32_t own);
   void begin_scalar_access(CoreState& state, const Issue& issue);

@@ -55,6 +55,9 @@ class Observer {
   /// satisfies its pipe's wait.
   virtual void before_effect(const Operation& /*operation*/) {}
   virtual void after_effect(const Operation& /*operation*/) {}
+  /// A `forget` takes effect, as late as an operation may.
+  virtual void on_forget(uint32_t /*instruction*/, const LiveBuffer& /*buffer*/,
+                         Range /*positions*/) {}
   /// The cores still stand as the launch left them.
   virtual void on_end(const Simulation& /*simulation*/) {}
 };

@@ -163,14 +163,17 @@ void finish_event(Event& event, const CoreState& state, const Effect& effect) {
 }
 
 Event alloc_event(const Tracker& tracker, const CoreState& state, const Issue& issue,
-                  const LiveBuffer& buffer) {
-  const int64_t lanes = tracker.replay.chip.memories[buffer.memory].lanes;
+                  const LiveBuffer& buffer, Range positions) {
+  const int64_t lanes =
+      info(tracker.program.instructions[issue.instruction].opcode).has(Trait::opens_buffer)
+          ? tracker.replay.chip.memories[buffer.memory].lanes
+          : 1;
   const View view{.buffer = &state.core->context().buffers[buffer.id],
                   .memory = buffer.memory,
-                  .position = buffer.position,
+                  .position = positions.begin,
                   .access = Access::write,
-                  .pieces = {{0, 2, {lanes, buffer.size}, {buffer.lane_bytes, 1}}},
-                  .high = (lanes - 1) * buffer.lane_bytes + buffer.size};
+                  .pieces = {{0, 2, {lanes, positions.size()}, {buffer.lane_bytes, 1}}},
+                  .high = (lanes - 1) * buffer.lane_bytes + positions.size()};
   Event event{.kind = Event::Kind::alloc,
               .time = {tracker.launch(), state.number, issue.moment},
               .issue = issue,

@@ -40,7 +40,7 @@ struct Accessed {
 struct Event {
   enum class Kind : uint8_t {
     instruction,
-    alloc,  ///< It has no contents.
+    alloc,  ///< Or a `forget`. It has no contents.
     block,  ///< The start of one, which sets all that is the core's own.
   };
   /// An operation without its views, and with its operands' values.
@@ -73,9 +73,9 @@ struct Event {
 /// no touches.
 Event begin_event(const Tracker& tracker, const CoreState& state, const Effect& effect);
 void finish_event(Event& event, const CoreState& state, const Effect& effect);
-/// Call after the `alloc`.
+/// Call after the `alloc` or `forget`, with its positions in the first lane.
 Event alloc_event(const Tracker& tracker, const CoreState& state, const Issue& issue,
-                  const LiveBuffer& buffer);
+                  const LiveBuffer& buffer, Range positions);
 
 /// Whether the operand is data for the instruction's result, and no address, count or mode.
 bool is_data(const Instruction& instruction, size_t position);

@@ -247,7 +247,8 @@ class Explainer {
       return ask(lead.asker, std::move(again));
     }
     const Buffer& buffer = program_.buffers[event->operands[0].buffer];
-    if (event->kind == Event::Kind::alloc && (buffer.zeroed || !buffer.data.empty())) {
+    if (info(program_.instructions[instruction].opcode).has(Trait::opens_buffer) &&
+        (buffer.zeroed || !buffer.data.empty())) {
       return end_at_start(lead.asker, question);
     }
     for (size_t slot = 0; slot < event->operands.size(); ++slot) {

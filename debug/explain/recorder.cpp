@@ -210,11 +210,18 @@ void Recorder::ends(CoreState& state, uint32_t instruction) {
     const Moment moment{state.now().instructions - 1, state.effects};
     add(state, alloc_event(*this, state,
                            {instruction, moment, state.visits.hits(statements.line(instruction))},
-                           *buffer));
+                           *buffer, Range{0, buffer->size}.shifted(buffer->position)));
   }
   needs->is_over = state.now() >= needs->until;
   if (needs->is_over && --unfinished_ == 0) {
     throw SeenEnough{};
+  }
+}
+
+void Recorder::forgets(CoreState& state, const Issue& issue, const LiveBuffer& buffer,
+                       Range positions) {
+  if (needs_of(state) != nullptr) {
+    add(state, alloc_event(*this, state, issue, buffer, positions));
   }
 }
 

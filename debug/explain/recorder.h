@@ -69,6 +69,8 @@ class Recorder final : public Tracker {
   void begins_block(CoreState& state) override;
   void begins(CoreState& state, uint32_t instruction, std::optional<size_t> level) override;
   void ends(CoreState& state, uint32_t instruction) override;
+  void forgets(CoreState& state, const Issue& issue, const LiveBuffer& buffer,
+               Range positions) override;
   void begins_effect(CoreState& state, const Effect& effect) override;
   void ends_effect(CoreState& state, const Effect& effect) override;
 

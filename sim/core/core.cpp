@@ -35,7 +35,12 @@ void forget(CoreContext& core, Pipes& pipes, const DecodedInstruction& instructi
   pipes.issue_effect(
       instruction,
       buffer->memory == core.chip.vector_memory ? core.chip.vector_unit().pipe : kScalarPipe,
-      [region = buffer->region, range] { region->forget(range & region->extent()); });
+      [&core, &instruction, buffer, region = buffer->region, range] {
+        region->forget(range & region->extent());
+        if (core.observer != nullptr && !range.empty()) {
+          core.observer->on_forget(instruction.index, *buffer, range);
+        }
+      });
 }
 
 }  // namespace

@@ -277,6 +277,12 @@ def test_undefined_values_lead_to_where_they_began(cli):
     assert "[uninitialized]" in done.stderr
 
 
+def test_forgotten_bytes_lead_to_the_forget_and_not_to_their_last_writer(cli):
+    kernel = ROOT / "tests/findings/faulty/undefined-forgotten-behind-wait.s"
+    done = cli("explain", kernel, "--element=y[5]", "--json", exit=1)
+    assert [step["mnemonic"] for step in json.loads(done.stdout)["steps"]] == ["copy", "forget"]
+
+
 CASES = sorted(
     path
     for path in (ROOT / "tests/findings").glob("*/*.s")
