@@ -279,8 +279,8 @@ def test_undefined_values_lead_to_where_they_began(cli):
 
 def test_forgotten_bytes_lead_to_the_forget_and_not_to_their_last_writer(cli):
     kernel = ROOT / "tests/findings/faulty/undefined-forgotten-behind-wait.s"
-    done = cli("explain", kernel, "--element=y[5]", "--json", exit=1)
-    assert [step["mnemonic"] for step in json.loads(done.stdout)["steps"]] == ["copy", "forget"]
+    found = cli.json("explain", kernel, "--element=y[5]", exit=1)["explanation"]["steps"]
+    assert [step["mnemonic"] for step in found] == ["copy", "forget"]
 
 
 CASES = sorted(
