@@ -44,6 +44,7 @@ struct Outcome {
 /// Has the cores run in a fixed order, and every access checked.
 struct Careful : Observer {
   int64_t unseen_until(const Core& /*core*/) override { return 0; }
+  [[nodiscard]] bool reads_findings() const override { return true; }
 };
 
 enum class Way : uint8_t { careful, interpreted, compiled };
