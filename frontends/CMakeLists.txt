@@ -20,6 +20,15 @@ if(NOT NPUSIM_LLVM_INCLUDE OR NOT NPUSIM_LLVM_LIBRARY)
   return()
 endif()
 
+# A copy of the parts that a program needs loads in a fifth of the time of the shared LLVM.
+cmake_path(GET NPUSIM_LLVM_LIBRARY PARENT_PATH llvm_libraries)
+file(GLOB llvm_archives ${llvm_libraries}/libLLVM*.a)
+find_library(NPUSIM_ZSTD libzstd.so.1 HINTS ${llvm_libraries} REQUIRED)
+add_library(static_llvm INTERFACE)
+target_include_directories(static_llvm SYSTEM INTERFACE ${NPUSIM_LLVM_INCLUDE})
+target_link_libraries(static_llvm INTERFACE "$<LINK_GROUP:RESCAN,${llvm_archives}>" ZLIB::ZLIB ${NPUSIM_ZSTD})
+target_link_options(static_llvm INTERFACE LINKER:--gc-sections,--exclude-libs,ALL)
+
 # It reads the dialects' headers from a folder beside it.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/headers ${PROJECT_BINARY_DIR}/headers SYMBOLIC)
 # Neither a conda environment's tools nor its C++ library need be where the system looks.
@@ -36,9 +45,8 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp ir/*.cpp translate/*.cpp)
 add_executable(npusim-cc ${sources})
-target_include_directories(npusim-cc SYSTEM PRIVATE ${NPUSIM_LLVM_INCLUDE})
-target_link_libraries(npusim-cc PRIVATE npusim fmt::fmt ${NPUSIM_LLVM_LIBRARY})
-# Its time is spent in clang and libLLVM. GCC misreads the allocation functions of LLVM's values.
+target_link_libraries(npusim-cc PRIVATE npusim fmt::fmt static_llvm)
+# Its time is spent in clang and LLVM. GCC misreads the allocation functions of LLVM's values.
 target_compile_options(npusim-cc PRIVATE -Og -Wno-mismatched-new-delete)
 set_target_properties(npusim-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(SKBUILD)

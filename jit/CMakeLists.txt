@@ -20,13 +20,8 @@ add_custom_command(
 
 add_library(npusim-jit MODULE compiler.cpp emitter.cpp ${bitcode}.inc)
 target_include_directories(npusim-jit PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(npusim-jit SYSTEM PRIVATE ${NPUSIM_LLVM_INCLUDE})
-# Its own copy of the parts that it needs loads in a fifth of the time of the shared LLVM.
-cmake_path(GET NPUSIM_LLVM_LIBRARY PARENT_PATH llvm_libraries)
-file(GLOB llvm_archives ${llvm_libraries}/libLLVM*.a)
-find_library(NPUSIM_ZSTD libzstd.so.1 HINTS ${llvm_libraries} REQUIRED)
-target_link_libraries(npusim-jit PRIVATE "$<LINK_GROUP:RESCAN,${llvm_archives}>" ZLIB::ZLIB ${NPUSIM_ZSTD})
-target_link_options(npusim-jit PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--strip-all)
+target_link_libraries(npusim-jit PRIVATE static_llvm)
+target_link_options(npusim-jit PRIVATE LINKER:--strip-all)
 set_target_properties(npusim-jit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(npusim npusim-jit)
 if(SKBUILD)
