@@ -54,7 +54,10 @@ std::vector<std::string> ChipBinder::sections(std::string_view prefix) const {
 }
 
 std::string ChipBinder::full_name(std::string_view key) const {
-  return section_.empty() ? std::string(key) : (section_ + '.').append(key);
+  std::string name;
+  name.reserve(section_.size() + 1 + key.size());
+  name.append(section_).append(section_.empty() ? 0 : 1, '.').append(key);
+  return name;
 }
 
 const ChipEntry* ChipBinder::find(const std::string& name) const {

@@ -317,12 +317,14 @@ std::string to_toml(const ChipEntry::Value& value) {
 }
 
 std::vector<std::string> words_of(std::string_view list) {
-  constexpr std::string_view kSeparators = " ,\t\r\n";
+  const auto separates = [](char c) {
+    return c == ' ' || c == ',' || c == '\t' || c == '\r' || c == '\n';
+  };
   std::vector<std::string> words;
-  for (size_t end = 0, begin = 0;
-       (begin = list.find_first_not_of(kSeparators, end)) < list.size();) {
-    end = list.find_first_of(kSeparators, begin);
-    words.emplace_back(list.substr(begin, end - begin));
+  for (auto end = list.begin(), begin = end;
+       (begin = std::find_if_not(end, list.end(), separates)) != list.end();) {
+    end = std::find_if(begin, list.end(), separates);
+    words.emplace_back(begin, end);
   }
   return words;
 }

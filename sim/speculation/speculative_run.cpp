@@ -1,6 +1,6 @@
 #include "sim/speculation/speculative_run.h"
 
-#include <tbb/info.h>
+#include <sched.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -193,6 +193,12 @@ class SpeculativeRun : public Run {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// Asking TBB would have it search the library path for OpenMP, which a small run notices.
+int usable_processors() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
 bool is_worth_trying(const RunPlan& plan, int threads) {
   const Launch& launch = plan.launch;
   if (plan.decoded.needs_fixed_order || launch.observer != nullptr || launch.most_computed_bytes) {
@@ -233,7 +239,7 @@ Simulation attempt(const RunPlan& plan, int threads) {
 
 std::optional<Simulation> run_speculatively(const RunPlan& plan) {
   const Launch& launch = plan.launch;
-  static const int host_threads = tbb::info::default_concurrency();
+  static const int host_threads = usable_processors();
   const int useful = std::min(host_threads, plan.layout.cores);
   const int threads = launch.threads > 0 ? std::min(launch.threads, useful) : useful;
   if (!is_worth_trying(plan, threads)) {
