@@ -14,11 +14,12 @@
 namespace npusim {
 namespace scalar {
 
-/// Integers as unsigned 64-bit, so that overflow wraps instead of being undefined.
+/// Integers as unsigned, so that overflow wraps instead of being undefined. In 64 bits, a compiled
+/// loop's 32-bit product would take a shift more.
 template <class T>
 constexpr auto wrapping(T value) {
   if constexpr (std::integral<T>) {
-    return static_cast<uint64_t>(value);
+    return static_cast<std::conditional_t<sizeof(T) <= 4, uint32_t, uint64_t>>(value);
   } else {
     return value;
   }
