@@ -184,14 +184,13 @@ void resolve_collect(Setup& setup) {
 int64_t run_pack(Arrays& arrays) {
   const Operation& operation = arrays.operation;
   const std::byte* const bits = kept_bits(arrays);
-  const auto kept = static_cast<int64_t>(count_bits(bits, operation.elements));
   std::byte* const results = arrays.write(0);
-  if (kept != 0) {
-    pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1), ElementCount(operation.elements),
-                 {results, results + kept * arrays.size});
-  }
-  auto number = static_cast<uint32_t>(kept);
   std::byte* const end = results + operation.views[0].elements * arrays.size;
+  std::byte* const kept_end = results == end
+                                  ? end
+                                  : pack_by_bits(ByteCount(arrays.size), bits, arrays.read(1),
+                                                 ElementCount(operation.elements), {results, end});
+  auto number = static_cast<uint32_t>((kept_end - results) / arrays.size);
   if (arrays.tracing()) {
     const int64_t undecided =
         has_mask(operation) ? first_bit(undecided_bits(arrays, arrays.read(2)), operation.elements)
@@ -202,7 +201,7 @@ int64_t run_pack(Arrays& arrays) {
       std::fill(results + count_bits(bits, undecided) * arrays.size, end, kMarked);
     }
   } else {
-    std::fill(results + kept * arrays.size, end, kPoison);
+    std::fill(kept_end, end, kPoison);
   }
   if (const size_t view = optional_result_view(operation)) {
     set_word(arrays.write(view), 0, number);

@@ -254,6 +254,11 @@ HWY_INLINE int64_t map_inputs(const ElementRun& run, const Op op, Input... input
              map_ordinary<T, D, kVectors>(op, destination, i, kWidth, inputs...)) {
         i += kVectors * kWidth;
       }
+      // Short rows would otherwise take masked loads and a test for each vector.
+      if (kVectors > 2 && i + 2 * kWidth <= count &&
+          map_ordinary<T, D, 2>(op, destination, i, kWidth, inputs...)) {
+        i += 2 * kWidth;
+      }
       for (; i < count; i += kWidth) {
         if (!map_ordinary<T, D, 1>(op, destination, i, std::min(kWidth, count - i), inputs...)) {
           return map_carefully<T, D>(run, row, i, destination, op, inputs...);

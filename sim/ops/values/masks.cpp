@@ -121,8 +121,8 @@ HWY_INLINE std::byte* pack_vector(uint64_t word, const std::byte* from, size_t l
 }
 
 template <class T>
-void pack_as(const std::byte* bits, const std::byte* elements, size_t count,
-             std::span<std::byte> kept) {
+std::byte* pack_as(const std::byte* bits, const std::byte* elements, size_t count,
+                   std::span<std::byte> kept) {
   constexpr size_t kStep = kLanes<PackTag<T>>;
   std::byte* to = kept.data();
   const std::byte* const end = to + kept.size();
@@ -142,6 +142,7 @@ void pack_as(const std::byte* bits, const std::byte* elements, size_t count,
                           std::min(kStep, room()));
     }
   }
+  return to;
 }
 
 size_t count_ones(const std::byte* bits, size_t count) {
@@ -177,10 +178,11 @@ void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones,
   });
 }
 
-void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
-                  ElementCount count, std::span<std::byte> kept) {
-  visit_word(element_bytes,
-             [&]<class T>(T) { NPUSIM_DISPATCH(pack_as<T>)(bits, elements, count, kept); });
+std::byte* pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
+                        ElementCount count, std::span<std::byte> kept) {
+  return visit_word(element_bytes, [&]<class T>(T) {
+    return NPUSIM_DISPATCH(pack_as<T>)(bits, elements, count, kept);
+  });
 }
 
 size_t count_bits(const std::byte* bits, size_t count) {

@@ -27,9 +27,9 @@ void compare_to_bits(DType type, Relation relation, Stream a, Stream b, size_t c
 void select_by_bits(ByteCount element_bytes, const std::byte* bits, Stream ones, Stream zeros,
                     ElementCount count, std::byte* destination);
 
-/// Writes the elements whose bit is 1, which just fill `kept`.
-void pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
-                  ElementCount count, std::span<std::byte> kept);
+/// Writes the elements whose bit is 1, and returns their end. It may write all of `kept`.
+std::byte* pack_by_bits(ByteCount element_bytes, const std::byte* bits, const std::byte* elements,
+                        ElementCount count, std::span<std::byte> kept);
 
 inline bool bit_at(const std::byte* bits, int64_t index) {
   return (bits[index / 8] >> index % 8 & std::byte{1}) != std::byte{};
