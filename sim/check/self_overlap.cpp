@@ -289,10 +289,7 @@ std::string_view hint_for(const Operation& operation, size_t source) {
       may_accumulate(operation, 2)) {
     return "only the second source may carry a result from repeat to repeat, so swap the sources";
   }
-  // A gather's table starts where its destination does, and still is read for other elements.
-  const bool is_aligned_in_vain = operation.overlap == Overlap::in_place &&
-                                  operation.views[0].position == operation.views[source].position;
-  return operation.overlap == Overlap::none || is_aligned_in_vain
+  return operation.overlap == Overlap::none
              ? "give the destination its own memory"
              : "make the source and the destination coincide exactly, or keep them apart";
 }

@@ -117,9 +117,8 @@ void resolve_gather(Setup& setup) {
   add_offsets(setup, 0);
   seal_table(setup, table, setup.size);
   const auto& views = setup.operation.views;
-  if (may_share_bytes(views[0], table) && !may_share_bytes(views[0], views[kIndexView]) &&
-      repeats_read_in_place(setup)) {
-    setup.operation.overlap = Overlap::any;
+  if (may_share_bytes(views[0], table) && !may_share_bytes(views[0], views[kIndexView])) {
+    setup.operation.overlap = repeats_read_in_place(setup) ? Overlap::any : Overlap::none;
   }
 }
 
