@@ -292,16 +292,18 @@ void CoreOverlapChecker::report(const SharedAccess& access, Range bytes,
   reporter_.name_bytes(*finding->other, other.buffer, theirs.shifted(-other.buffer_position));
   finding->message = fmt::format("{} {} bytes {} to {} of '{}'", who(access), verb(access),
                                  finding->site.begin, finding->site.end, finding->site.buffer);
+  const std::string rival_name =
+      other.core == access.core ? fmt::format("its block {}", other.block) : who(other);
   if (by_line) {
     finding->message += fmt::format(
         ", in the {} B line that {} also writes by {}; a scalar store writes back its whole line",
-        line, who(other), reporter_.describe(other.instruction));
+        line, rival_name, reporter_.describe(other.instruction));
     finding->hint = fmt::format(
         "keep each core's scalar stores to {} B lines that no other core writes, or store by DMA",
         line);
     return;
   }
-  finding->message += fmt::format(", which {} {} by {}, with no {} between them", who(other),
+  finding->message += fmt::format(", which {} {} by {}, with no {} between them", rival_name,
                                   verb(other), reporter_.describe(other.instruction),
                                   can_signal_ ? "cross-core flag" : "barrier");
   if (access.outlives_lock || other.outlives_lock) {
