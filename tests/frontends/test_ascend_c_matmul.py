@@ -73,6 +73,23 @@ def test_tails_transposes_and_bias(kernels, rng, types, factor, total, target):
         np.testing.assert_array_equal(result, product(a, b) + bias)
 
 
+def test_a_server_has_room_for_25_blocks(kernels):
+    body = """
+      Matmul<Rows<half>, Rows<half>, Rows<float>> mm;
+      TCubeTiling tiling = Tiling(m, n, k, 16);
+      REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+      mm.End();"""
+    file = kernels.write(
+        "k.cpp", kernel("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);" + body)
+    )
+    given = dict.fromkeys(("a", "b", "bias", "c"), np.zeros(8, np.float32)) | dict.fromkeys(
+        "mnk", 16
+    )
+    assert kernels.run(file, **given, blocks=25).faults == []
+    [finding] = kernels.run(file, **given, blocks=26, exit=1)["findings"]
+    assert "messages of only 25 blocks" in finding["message"]
+
+
 def multiply(kernels, factor, a, b, setting=""):
     body = f"""
       Matmul<Rows<{factor}>, Rows<{factor}>, Rows<float>> mm;

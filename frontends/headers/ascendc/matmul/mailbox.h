@@ -12,6 +12,8 @@ class Mailbox {
   static constexpr uint32_t kMessages = 16;
   static constexpr uint32_t kMessageBytes = 192;
   static constexpr uint32_t kBytes = 320 * 1024;
+  /// The vendor's library has room for 50 vector cores (`MAX_AIV_NUM`).
+  static constexpr int32_t kMostBlocks = 25;
 
   /// Of one of this block's vector cores.
   static __NPUSIM_CALL uint8_t* Of(uint32_t client) {

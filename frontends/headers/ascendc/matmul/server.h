@@ -106,6 +106,13 @@ struct MatmulServer {
   static constexpr bool kIsServed = (IsServed<std::decay_t<Arguments>>() || ...);
 
   __NPUSIM_CALL explicit MatmulServer(Arguments... arguments) {
+    if (kIsServed && get_block_idx() >= Mailbox::kMostBlocks) {
+      __NPUSIM_STOP(
+          "out-of-bounds",
+          "the library's workspace holds the Matmul messages of only %d blocks\nhint: "
+          "launch no more blocks than the chip has cores, and let each loop over its share",
+          Mailbox::kMostBlocks);
+    }
     if constexpr (kIsServed && g_coreType == AIC) {
       Server<std::decay_t<Arguments>...>::Run();
     } else {
