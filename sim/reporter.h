@@ -48,6 +48,8 @@ class Reporter {
 
   [[nodiscard]] Site site(uint32_t instruction, int core) const;
   [[nodiscard]] Site site(uint32_t instruction) const { return site(instruction, core_); }
+  /// The current instruction, as the user's source calls it.
+  [[nodiscard]] std::string call_name() const { return site(instruction_).name(); }
   /// "vadd at kernel.s:12".
   [[nodiscard]] std::string describe(uint32_t instruction) const;
   [[nodiscard]] const std::string& name(BufferId buffer) const {

@@ -116,7 +116,8 @@ std::string compile_text(std::string text, const std::string& users_text, const 
   if (arguments != std::string::npos &&
       llvm::all_of(llvm::split(llvm::StringRef(options.entry).take_front(arguments), "::"),
                    is_named)) {
-    text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + options.entry + ")\n";
+    text += "\n#line 1 \"--entry\"\n__NPUSIM_INSTANCE(" + options.entry +
+            ")  // --entry must give each of the template's arguments\n";
   }
   return clang.compile_gathered(std::move(text), options.is_program);
 }

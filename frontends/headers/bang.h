@@ -40,11 +40,11 @@ typedef int8_t int8;
 typedef int16_t int16;
 
 /// Starts a call that the MLU270 lacks, or the MLU370 too.
-#define __BANG_SINCE(architecture, chip) \
-  if (__BANG_ARCH__ < architecture)      \
-  __NPUSIM_STOP("unsupported", "%s came with the " #chip "\nhint: run with --chip " #chip, __func__)
-#define __BANG_SINCE_370 __BANG_SINCE(300, mlu370)
-#define __BANG_SINCE_590 __BANG_SINCE(500, mlu590)
+#define __BANG_SINCE(architecture, chip, what) \
+  if (__BANG_ARCH__ < architecture)            \
+  __NPUSIM_STOP("unsupported", "%s came with the " #chip "\nhint: run with --chip " #chip, what)
+#define __BANG_SINCE_370 __BANG_SINCE(300, mlu370, __func__)
+#define __BANG_SINCE_590 __BANG_SINCE(500, mlu590, __func__)
 
 // Tasks and cores.
 

@@ -57,7 +57,7 @@ __BANG_COPY(
     "the outer `segnum2 + 1` of `stride1`.",
     int to_stride0, int to_segnum1, int to_stride1, int to_segnum2, int from_stride0,
     int from_segnum1, int from_stride1, int from_segnum2) {
-  __BANG_SINCE_370;
+  __BANG_SINCE(300, mlu370, "__memcpy in three dimensions");
   if (!__bang_is_mine(to, from, direction)) {
     return;
   }

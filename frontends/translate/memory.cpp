@@ -76,8 +76,8 @@ Operand Translator::global_address(const llvm::GlobalVariable& global) {
                     .location = out_.location},
                    source_name(global), 8);
   } else {
-    throw InputError(program_.describe(out_.location) + ": the variable '" +
-                     global.getName().str() + "' is not defined in any source file");
+    throw InputError(program_.describe(out_.location) + ": the variable '" + source_name(global) +
+                     "' is not defined in any source file");
   }
   globals_[&global] = buffer;
   if (contents != nullptr) {

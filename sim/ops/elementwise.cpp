@@ -113,7 +113,7 @@ void resolve_tensor(Resolver& resolver, Operation& operation) {
   read_tensor_shape(resolver, operation);
   if (operation.elements == 0) {
     resolver.out_of_range(fmt::format("{} has the shape {}, but no dimension may be 0",
-                                      info(operation.opcode).mnemonic,
+                                      resolver.reporter().call_name(),
                                       fmt::join(operation.shape, "x")));
   }
   add_views(resolver, operation);

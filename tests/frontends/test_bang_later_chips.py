@@ -186,6 +186,14 @@ def test_a_later_call_names_its_chip_and_a_lacking_one_fails_only_when_reached(k
     assert run.faults == [("unsupported", 5)]
 
 
+def test_the_mlu270_lacks_only_one_form_of_memcpy(kernels):
+    source = """__mlu_entry__ void Kernel(float *y) {
+        __nram__ float a[32];
+        __memcpy(a, y, 4, GDRAM2NRAM, 4, 1, 8, 1, 4, 1, 64, 1); }"""
+    [finding] = kernels.bang(source, y=np.zeros(64, np.float32), exit=1)["findings"]
+    assert finding["message"] == "__memcpy in three dimensions came with the mlu370"
+
+
 def test_bfloat16_and_atomic_extremes(kernels):
     source = """
         __mlu_entry__ void Kernel(const float *x, float *top) {

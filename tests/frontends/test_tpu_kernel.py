@@ -490,3 +490,11 @@ def test_data_between_the_cpu_and_a_copy_needs_the_cache_calls(kernels):
         run = kernels.c(text, flushed=flushed, dropped=dropped, exit=1, **tensors)
         assert run.faults == [("stale-cache", line)]
         assert "tpu_flush_cache" in run["findings"][0]["hint"]
+
+
+def test_an_empty_shape_is_reported_by_the_call_s_name(kernels):
+    source = """#include "tpu_kernel.h"
+        void k(float *y) { dim4 shape = {1, 0, 1, 8};
+          tpu_bdc_cpy(0, 1024, &shape, NULL, NULL, DT_FP32); y[0] = 1; }"""
+    [finding] = kernels.run(kernels.write("k.c", source), y=("float32", 1), exit=1)["findings"]
+    assert finding["message"].startswith("tpu_bdc_cpy has the shape 1x0x1x8")

@@ -30,16 +30,15 @@ void Setup::add_ends(Access destination) {
 
 View& Setup::add(size_t position, Access access, int element_bytes, std::optional<MemoryId> memory,
                  std::string_view role) {
-  const std::string_view mnemonic = info(operation.opcode).mnemonic;
   if (!memory) {
-    resolver.unsupported(
-        fmt::format("the chip {} has no memory from which {} takes {}", chip.name, mnemonic, role));
+    resolver.unsupported(fmt::format("the chip {} has no memory from which {} takes {}", chip.name,
+                                     info(operation.opcode).mnemonic, role));
   }
   View& view = resolver.add_view(operation, position, access, element_bytes);
   if (view.memory != *memory) {
     Reporter& reporter = resolver.reporter();
     reporter.stop(FindingKind::unsupported,
-                  fmt::format("{} needs {} in {}, but '{}' is in {}", mnemonic, role,
+                  fmt::format("{} needs {} in {}, but '{}' is in {}", reporter.call_name(), role,
                               chip.memories[*memory].name, reporter.name(view.buffer->id),
                               chip.memories[view.memory].name),
                   "give it a buffer there");

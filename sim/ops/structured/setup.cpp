@@ -24,7 +24,7 @@ bool Setup::set_elements(std::initializer_list<int64_t> factors, int64_t most) {
   }
   if (product > static_cast<double>(most)) {
     resolver.out_of_range(fmt::format("{} would process {:.0f} elements; npusim's limit is {}",
-                                      info(operation.opcode).mnemonic, product, most));
+                                      resolver.reporter().call_name(), product, most));
   }
   operation.elements = static_cast<int64_t>(product);
   return operation.elements != 0;
