@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
+#include <ranges>
 
 #include "files/archives.h"
 #include "files/input_file.h"
@@ -52,15 +53,18 @@ const Format& format_of(const std::string& path) {
   return *format;
 }
 
-bool has_torch_name(const std::string& path) {
+constexpr std::array<std::string_view, 2> kArchiveExtensions{".npz", ".safetensors"};
+constexpr std::array<std::string_view, 2> kTorchExtensions{".pt", ".pth"};
+
+bool has_extension(const std::string& path, std::span<const std::string_view> extensions) {
   const std::string name = lower_case(path);
-  return name.ends_with(".pt") || name.ends_with(".pth");
+  return std::ranges::any_of(extensions, [&](auto ending) { return name.ends_with(ending); });
 }
 
 /// By its name, or by the pickle that torch.save puts first in a zip archive.
 bool is_from_torch(const Tensor& file, const std::string& path) {
   const std::string_view start = as_text(file).substr(0, 512);
-  return has_torch_name(path) ||
+  return has_extension(path, kTorchExtensions) ||
          (start.starts_with("PK\3\4") && start.find("/data.pkl") != std::string_view::npos);
 }
 
@@ -127,15 +131,19 @@ Tensor decode_raw(const Tensor& file, const Format& format, DType type,
 
 TensorPath::TensorPath(const std::string& path) : file(path) {
   const std::string lower = lower_case(path);
-  for (const std::string extension : {".npz", ".safetensors", ".pt", ".pth"}) {
-    if (const size_t at = lower.find(extension + ':'); at != std::string::npos && !key) {
+  for (const auto extension : std::array{kArchiveExtensions, kTorchExtensions} | std::views::join) {
+    const size_t at = lower.find(std::string(extension) + ':');
+    if (at != std::string::npos && !key) {
       file = path.substr(0, at + extension.size());
       key = path.substr(file.size() + 1);
     }
   }
   const std::string_view name = std::string_view(lower).substr(0, file.size());
-  is_archive = name.ends_with(".npz") || name.ends_with(".safetensors");
+  is_archive = has_extension(file, kArchiveExtensions);
   is_typed = is_archive || name.ends_with(".npy");
+  is_raw = std::ranges::any_of(kFormats, [&](const Format& format) {
+    return format.encoding == Encoding::raw && name.ends_with(format.extension);
+  });
 }
 
 Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint,
@@ -166,7 +174,7 @@ Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHi
 
 OutputFile create_tensor_file(const std::string& path) {
   const std::string file = TensorPath(path).file;
-  if (has_torch_name(file)) {
+  if (has_extension(file, kTorchExtensions)) {
     throw InputError(file +
                      ": npusim writes no pickles; PyTorch reads a .safetensors file with "
                      "safetensors.torch.load_file");

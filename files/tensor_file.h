@@ -20,6 +20,7 @@ struct TensorPath {
   bool is_archive = false;
   /// Whether the file tells a tensor's type and shape.
   bool is_typed = false;
+  bool is_raw = false;
 };
 
 /// Raw and text files need the hint's type, and must hold exactly as many elements as its shape. If

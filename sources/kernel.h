@@ -165,6 +165,8 @@ class LoadedKernel {
   [[nodiscard]] virtual std::string default_chip() const { return {}; }
   /// What the source says of a tensor, for reading it from a raw or text file.
   [[nodiscard]] virtual TensorHint hint(std::string_view /*tensor*/) const { return {}; }
+  /// Whether it lowers alike for any type of this tensor, so that a raw file needs no hint.
+  [[nodiscard]] virtual bool takes_as_bytes(std::string_view /*tensor*/) const { return false; }
   /// A sweep calls it for each point, from several threads at once. Throws InputError.
   [[nodiscard]] virtual Lowered lower(const Target& target) const = 0;
 

@@ -30,6 +30,24 @@ Tensor as_declared(const Tensor& data, const TensorArgument& argument) {
   return declared.shape ? data.reshaped(*declared.shape) : data;
 }
 
+/// Asking for such a file's type would cost a compilation, and the lowered program tells it.
+bool is_typed_late(const TensorArgument& argument, const LoadedKernel& kernel) {
+  const auto* path = std::get_if<std::string>(&argument.input);
+  return path != nullptr && TensorPath(*path).is_raw && !argument.declared.type &&
+         !argument.declared.shape && kernel.takes_as_bytes(argument.name);
+}
+
+void retype_late_inputs(const Request& request, Prepared& prepared, SharedWork& shared) {
+  const Program& program = *prepared.lowered.program;
+  for (size_t i = 0; i < request.tensors.size(); ++i) {
+    const TensorArgument& argument = request.tensors[i];
+    if (const auto id = program.find_buffer(argument.name);
+        id && is_typed_late(argument, *prepared.kernel)) {
+      prepared.inputs[i] = load(argument.input, argument.name, {program.buffers[*id].type}, shared);
+    }
+  }
+}
+
 std::vector<std::optional<Tensor>> read_inputs(const Request& request, const LoadedKernel& kernel,
                                                SharedWork& shared) {
   std::vector<std::optional<Tensor>> inputs;
@@ -51,7 +69,8 @@ std::vector<std::optional<Tensor>> read_inputs(const Request& request, const Loa
              (size_of(type) == 1 && read({other})->type() == other);
     };
     if (path != nullptr && (!data || may_be_other(data->type()))) {
-      data = read(kernel.hint(argument.name));
+      data = read(is_typed_late(argument, kernel) ? TensorHint{DType::u8}
+                                                  : kernel.hint(argument.name));
     }
     inputs.push_back(data ? std::optional(as_declared(*data, argument)) : std::nullopt);
   }
@@ -260,6 +279,7 @@ Prepared prepare(const Request& request, SharedWork& shared) {
         request.cores, prepared.chip->cores, prepared.chip->name, sources::kChipPrefix));
   }
   check_names(request, prepared);
+  retype_late_inputs(request, prepared, shared);
   // Findings and reports show these lines, however the program was made.
   const Program& program = *prepared.lowered.program;
   std::vector<bool> is_noted(program.strings.size());

@@ -127,6 +127,9 @@ class AscendKernel final : public c::AscendSource {
       return {};
     }
   }
+  [[nodiscard]] bool takes_as_bytes(std::string_view tensor) const override {
+    return boost::icontains(tensor, "tiling");
+  }
   [[nodiscard]] std::vector<std::string> tensor_names() const override {
     return plain().tensor_names();
   }

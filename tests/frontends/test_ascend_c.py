@@ -113,9 +113,19 @@ def test_a_constant_that_clang_would_read_as_zeros_is_refused(kernels):
             "FixpipeConfig kConfig = {CO2Layout::ROW_MAJOR}",
             "Fixpipe<float, float, kConfig>(At<float>(y), c, {16, 16, 16, 16, false})",
         ),
+        (
+            "AscendQuantConfig kConfig = {64}",
+            "AscendQuant<half, false, kConfig>(to.ReinterpretCast<int8_t>(), from, tmp, 2.f, 0.f)",
+        ),
+        (
+            "TransDataConfig kConfig = {DataFormat::NCDHW, DataFormat::NDC1HWC0}",
+            "TransData<kConfig>(to, from, tmp, layouts)",
+        ),
     ],
 )
 def test_a_call_takes_its_configuration_from_a_function_template(kernels, constant, call):
+    core = "__vector__" if "tmp" in call else "__cube__"
+
     def lowered(outside, inside):
         text = f"""{outside}
           template <int> __aicore__ inline void Work(GM_ADDR y) {{ {inside}
@@ -124,8 +134,13 @@ def test_a_call_takes_its_configuration_from_a_function_template(kernels, consta
             LoadData3DParamsV2<half> window;
             window.l1H = 1;
             window.l1W = window.channelSize = window.mExtension = window.kExtension = 16;
+            LocalTensor<half> from(TPosition::VECIN, 0, 256), to(TPosition::VECOUT, 512, 256);
+            LocalTensor<uint8_t> tmp(TPosition::VECCALC, 1024, 8192);
+            auto planar = MakeLayout(MakeShape(1, 16, 1, 4, 4), MakeStride());
+            auto packed = MakeLayout(MakeShape(1, 1, 1, 4, 4, 16), MakeStride());
+            TransDataParams<decltype(planar), decltype(packed)> layouts{{planar, packed}};
             {call}; }}
-          extern "C" __global__ __cube__ void k(GM_ADDR y) {{ Work<0>(y); }}"""
+          extern "C" __global__ {core} void k(GM_ADDR y) {{ Work<0>(y); }}"""
         return kernels.cli("lower", kernels.write("k.cpp", START + text), "--shape", "256").stdout
 
     declaration = f"static constexpr {constant};"
@@ -303,6 +318,24 @@ def test_tiling_by_member_and_from_a_file(kernels, source):
     given = "--in", "tiling=tiling.bin", "--shape", 1
     assert kernels.run("k.cpp", *given, y=("float32", 1)).y == 234
     assert "lacks float32 f[2]" in kernels.refusal("k.cpp", "--shape", "1", "-p", "n=1")
+
+
+def test_a_raw_tiling_file_takes_its_pointer_s_type(kernels):
+    source = "__global__ void k(__gm__ int* y, __gm__ int16_t* tiling) { y[0] = tiling[1]; }"
+    np.int16([5, -300]).tofile("tiling.bin")
+    Path("tiling.txt").write_text("5 -300")
+    for file in "tiling.bin", "tiling.txt":
+        given = "--in", f"tiling={file}", "--shape", 1
+        assert kernels.run(kernels.write("k.cpp", START + source), *given, y=("int32", 1)).y == -300
+    Path("odd.bin").write_bytes(bytes(3))
+    refusal = kernels.refusal("k.cpp", "--in", "tiling=odd.bin", "--shape", "1")
+    assert "3 bytes are no whole number of int16 elements" in refusal
+
+
+def test_an_entry_with_too_few_template_arguments(kernels):
+    source = "template <class T, int N> __global__ void k(__gm__ T* y) { y[0] = N; }"
+    refusal = kernels.refusal(kernels.write("k.cpp", START + source), "--entry", "k<float>")
+    assert "--entry must give each of the template's arguments" in refusal
 
 
 def test_a_host_s_tiling_header_keys_and_the_workspace(kernels):

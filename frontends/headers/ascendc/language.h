@@ -10,6 +10,8 @@
 
 #include "std.h"
 
+/// A call copies a configuration that is a template's reference argument into a `constexpr`
+/// variable: at run time, clang reads a function template's static constant as zeros through it.
 #define __NPUSIM_CALL inline __attribute__((always_inline, nodebug))
 /// For a pure function with many branches, which its arguments nearly always decide. It is inlined
 /// last, once objects are in registers; until then each use is one instruction.
