@@ -26,7 +26,8 @@ file(GLOB llvm_archives ${llvm_libraries}/libLLVM*.a)
 find_library(NPUSIM_ZSTD libzstd.so.1 HINTS ${llvm_libraries} REQUIRED)
 add_library(static_llvm INTERFACE)
 target_include_directories(static_llvm SYSTEM INTERFACE ${NPUSIM_LLVM_INCLUDE})
-target_link_libraries(static_llvm INTERFACE "$<LINK_GROUP:RESCAN,${llvm_archives}>" ZLIB::ZLIB ${NPUSIM_ZSTD})
+target_link_libraries(static_llvm INTERFACE "$<LINK_GROUP:RESCAN,${llvm_archives}>" ZLIB::ZLIB ${NPUSIM_ZSTD}
+                                            Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(static_llvm INTERFACE LINKER:--gc-sections,--exclude-libs,ALL)
 
 # It reads the dialects' headers from a folder beside it.
