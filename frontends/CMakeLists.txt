@@ -28,7 +28,7 @@ add_library(static_llvm INTERFACE)
 target_include_directories(static_llvm SYSTEM INTERFACE ${NPUSIM_LLVM_INCLUDE})
 target_link_libraries(static_llvm INTERFACE "$<LINK_GROUP:RESCAN,${llvm_archives}>" ZLIB::ZLIB ${NPUSIM_ZSTD}
                                             Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(static_llvm INTERFACE LINKER:--gc-sections,--exclude-libs,ALL)
+target_link_options(static_llvm INTERFACE LINKER:--gc-sections)
 
 # It reads the dialects' headers from a folder beside it.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/headers ${PROJECT_BINARY_DIR}/headers SYMBOLIC)

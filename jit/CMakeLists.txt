@@ -21,7 +21,7 @@ add_custom_command(
 add_library(npusim-jit MODULE compiler.cpp emitter.cpp ${bitcode}.inc)
 target_include_directories(npusim-jit PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(npusim-jit PRIVATE static_llvm)
-target_link_options(npusim-jit PRIVATE LINKER:--strip-all)
+target_link_options(npusim-jit PRIVATE LINKER:--exclude-libs,ALL,--strip-all)
 set_target_properties(npusim-jit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(npusim npusim-jit)
 if(SKBUILD)
