@@ -38,10 +38,8 @@ target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 # Only Highway's assertions need its shared library, which is slow to load.
 target_link_options(npusim PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
 target_link_libraries(npusim PRIVATE Boost::headers Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
-                                     TBB::tbb Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
-# Every run reads a chip file, and toml++ as headers alone does that sooner than as a shared library.
-target_include_directories(npusim SYSTEM PRIVATE
-                           $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+                                     TBB::tbb Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
+                                     ${CMAKE_DL_LIBS})
 
 if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(sim/scalar/interpreter.cpp PROPERTIES COMPILE_DEFINITIONS NPUSIM_TAIL_CALLS)

@@ -237,3 +237,10 @@ def test_a_python_kernel_goes_to_the_package_unchanged(cli, monkeypatch):
     assert cli.json(*arguments) == [*arguments, "--json"]
     monkeypatch.setenv("NPUSIM_PYTHON", "no-such-python")
     assert "no-such-python does not start" in cli(*arguments, exit=2).stderr
+
+
+def test_a_broken_table_header_in_a_chip_file_names_its_line(cli, tmp_path):
+    # toml++ asserts on this where it is compiled without NDEBUG.
+    (tmp_path / "chip.toml").write_text("format_version = 1\n[{sources]\n")
+    done = cli("run", "vadd", "--shape", "64", "--chip", "chip.toml", exit=2)
+    assert "chip.toml:2: " in done.stderr
