@@ -1,8 +1,15 @@
 // Built as LLVM bitcode, from which the compiler takes the steps that a loop needs.
 
-#include "sim/scalar/steps.h"
+#include "isa/instructions.h"
+
+namespace npusim::scalar {
+/// Optimised on its own, it would widen 32-bit arithmetic, and a product would take a shift more.
+template <Opcode kOpcode, DType kType>
+[[gnu::always_inline]] inline uint64_t apply(uint64_t a, uint64_t b);
+}  // namespace npusim::scalar
 
 #include "jit/forms.h"
+#include "sim/scalar/steps.h"
 
 namespace npusim::jit {
 
