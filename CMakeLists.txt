@@ -33,6 +33,8 @@ add_library(npusim SHARED ${library_sources})
 add_library(npusim::npusim ALIAS npusim)
 target_compile_features(npusim PUBLIC cxx_std_20)
 target_compile_options(npusim PRIVATE -fvisibility-inlines-hidden)
+# Where toml++ is only headers, it would abort on some bad input before it reports the error.
+target_compile_options(npusim PRIVATE "-DTOML_ASSERT(holds)=static_assert(true)")
 target_include_directories(npusim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npusim>)
 # Only Highway's assertions need its shared library, which is slow to load.
