@@ -9,30 +9,41 @@ __NPUSIM_TOPIC("Element-wise")
 
 /// The unsigned integer of the same size.
 #define __TPU_BITS(type) __TPU_LOOK_UP(0x860, __tpu_size_shift(type))
+// Calls of one form share a function, as clang parses a macro anew at each use.
+
+__NPUSIM_WRAPPER void __tpu_unary(const char* row, local_addr_t to, local_addr_t a, __TPU_LAYOUT2,
+                                  data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a), __TPU_VALUES2(type));
+}
+__NPUSIM_WRAPPER void __tpu_binary(const char* row, local_addr_t to, local_addr_t a, local_addr_t b,
+                                   __TPU_LAYOUT3, data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a), __TPU_L(b), __TPU_VALUES3(type));
+}
+__NPUSIM_WRAPPER void __tpu_with_scalar(const char* row, local_addr_t to, local_addr_t a, u32 bits,
+                                        __TPU_LAYOUT2, data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a), bits, __TPU_VALUES2(type));
+}
+
 /// `more` is the row's further settings.
-#define __TPU_UNARY(name, row, more, rules, does)                                 \
-  __NPUSIM_DOES(does)                                                             \
-  __TPU_BDC(name, local_addr_t a, __TPU_LAYOUT2, data_type_t type) {              \
-    rules;                                                                        \
-    __npusim(row __TPU_FORM2 more, __TPU_L(to), __TPU_L(a), __TPU_VALUES2(type)); \
+#define __TPU_UNARY(name, row, more, rules, does)                    \
+  __NPUSIM_DOES(does)                                                \
+  __TPU_BDC(name, local_addr_t a, __TPU_LAYOUT2, data_type_t type) { \
+    rules;                                                           \
+    __tpu_unary(row __TPU_FORM2 more, to, a, __TPU_LAID_OUT2, type); \
   }
-#define __TPU_WITH_SCALAR(name, row, more, run_as, rules, does)                                \
-  __NPUSIM_DOES(does)                                                                          \
-  __TPU_BDC(name, local_addr_t a, scalar_t value, __TPU_LAYOUT2, data_type_t type) {           \
-    rules;                                                                                     \
-    __npusim(row __TPU_FORM2 more, __TPU_L(to), __TPU_L(a), value.u32, __TPU_VALUES2(run_as)); \
+#define __TPU_WITH_SCALAR(name, row, more, run_as, rules, does)                         \
+  __NPUSIM_DOES(does)                                                                   \
+  __TPU_BDC(name, local_addr_t a, scalar_t value, __TPU_LAYOUT2, data_type_t type) {    \
+    rules;                                                                              \
+    __tpu_with_scalar(row __TPU_FORM2 more, to, a, value.u32, __TPU_LAID_OUT2, run_as); \
   }
-#define __TPU_BOTH_FORMS(name, row, more, run_as, rules, does)                                     \
-  __NPUSIM_DOES(does)                                                                              \
-  __TPU_BDC(name, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, data_type_t type) {               \
-    rules;                                                                                         \
-    __npusim(row __TPU_FORM3 more, __TPU_L(to), __TPU_L(a), __TPU_L(b), __TPU_VALUES3(run_as));    \
-  }                                                                                                \
-  __NPUSIM_DOES("As without `_C`, with `value` for b.")                                            \
-  __TPU_BDC(name##_C, local_addr_t a, scalar_t value, __TPU_LAYOUT2, data_type_t type) {           \
-    rules;                                                                                         \
-    __npusim(row "s" __TPU_FORM2 more, __TPU_L(to), __TPU_L(a), value.u32, __TPU_VALUES2(run_as)); \
-  }
+#define __TPU_BOTH_FORMS(name, row, more, run_as, rules, does)                       \
+  __NPUSIM_DOES(does)                                                                \
+  __TPU_BDC(name, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, data_type_t type) { \
+    rules;                                                                           \
+    __tpu_binary(row __TPU_FORM3 more, to, a, b, __TPU_LAID_OUT3, run_as);           \
+  }                                                                                  \
+  __TPU_WITH_SCALAR(name##_C, row "s", more, run_as, rules, "As without `_C`, with `value` for b.")
 #define __TPU_EDGES " clamp=1"
 
 __TPU_UNARY(cpy, "vcopy", , , "a, within each lane. A stride of 0 repeats it.")
@@ -86,18 +97,18 @@ __TPU_BDC(fp_round, local_addr_t a, __TPU_LAYOUT2, data_type_t type, rounding_mo
 }
 
 #define __TPU_FLOAT(value) ((scalar_t){.f32 = (value)})
-#define __TPU_WITH_FLOAT(name, row, more, does)                                     \
-  __NPUSIM_DOES(does)                                                               \
-  __TPU_BDC(name, local_addr_t a, float value, __TPU_LAYOUT2) {                     \
-    __npusim(row __TPU_FORM2 more, __TPU_L(to), __TPU_L(a), __TPU_FLOAT(value).u32, \
-             __TPU_VALUES2(DT_FP32));                                               \
+#define __TPU_WITH_FLOAT(name, row, more, does)                                             \
+  __NPUSIM_DOES(does)                                                                       \
+  __TPU_BDC(name, local_addr_t a, float value, __TPU_LAYOUT2) {                             \
+    __tpu_with_scalar(row __TPU_FORM2 more, to, a, __TPU_FLOAT(value).u32, __TPU_LAID_OUT2, \
+                      DT_FP32);                                                             \
   }
 __TPU_WITH_FLOAT(fp32_div_C, "vdivs", __TPU_EDGES, "a / value")
 __TPU_WITH_FLOAT(fp32_C_div, "vrdivs", __TPU_EDGES, "value / a")
 __TPU_WITH_FLOAT(fp32_mac_C, "vaxpy", , "to + a * value")
 __NPUSIM_DOES("to + a * b")
 __TPU_BDC(fp32_mac, local_addr_t a, local_addr_t b, __TPU_LAYOUT3) {
-  __npusim("vmla" __TPU_FORM3, __TPU_L(to), __TPU_L(a), __TPU_L(b), __TPU_VALUES3(DT_FP32));
+  __tpu_binary("vmla" __TPU_FORM3, to, a, b, __TPU_LAID_OUT3, DT_FP32);
 }
 __NPUSIM_DOES("a / b")
 __TPU_BDC(fp32_div, local_addr_t a, local_addr_t b, __TPU_LAYOUT3) {
@@ -123,32 +134,40 @@ enum { __TPU_add = 1, __TPU_sub, __TPU_mul, __TPU_shift = 17 };
 #define __TPU_INTEGER_OPTIONS                                                  \
   data_type_t type, data_type_t a_type, data_type_t b_type, signed char shift, \
       rounding_mode_t mode, bool saturates
+__NPUSIM_WRAPPER void __tpu_integers(int operation, local_addr_t to, local_addr_t a, local_addr_t b,
+                                     __TPU_LAYOUT3, __TPU_INTEGER_OPTIONS) {
+  __npusim("vinteger" __TPU_FORM3 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a), __TPU_L(b),
+           __TPU_VALUES3(type), __tpu_type(a_type), __tpu_type(b_type), operation, 0, 0, shift,
+           mode, (int)saturates);
+}
+__NPUSIM_WRAPPER void __tpu_integers_with_scalar(int operation, local_addr_t to, local_addr_t a,
+                                                 int b, __TPU_LAYOUT2, __TPU_INTEGER_OPTIONS) {
+  __npusim("vinteger" __TPU_FORM2 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a), b,
+           __TPU_VALUES2(type), __tpu_type(a_type), __tpu_type(b_type), operation, 0, 1, shift,
+           mode, (int)saturates);
+}
 #define __TPU_IS_PLAIN (a_type == type && b_type == type && shift == 0 && !saturates)
 #define __TPU_SHIFTED                                                                        \
   ", exactly; then shifted left by `shift`, or right if that is negative. The result wraps " \
   "unless it `saturates`."
-#define __TPU_INTEGER(name, sign, rules)                                                         \
-  __NPUSIM_DOES("a " sign " b" __TPU_SHIFTED)                                                    \
-  __TPU_BDC(int_##name, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, __TPU_INTEGER_OPTIONS) {  \
-    rules;                                                                                       \
-    if (__TPU_IS_PLAIN) {                                                                        \
-      return __npusim("v" #name __TPU_FORM3, __TPU_L(to), __TPU_L(a), __TPU_L(b),                \
-                      __TPU_VALUES3(type));                                                      \
-    }                                                                                            \
-    __npusim("vinteger" __TPU_FORM3 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a), __TPU_L(b), \
-             __TPU_VALUES3(type), __tpu_type(a_type), __tpu_type(b_type), __TPU_##name, 0, 0,    \
-             shift, mode, (int)saturates);                                                       \
-  }                                                                                              \
-  __NPUSIM_DOES("a " sign " b" __TPU_SHIFTED)                                                    \
-  __TPU_BDC(int_##name##_C, local_addr_t a, scalar_t b, __TPU_LAYOUT2, __TPU_INTEGER_OPTIONS) {  \
-    rules;                                                                                       \
-    if (__TPU_IS_PLAIN) {                                                                        \
-      return __npusim("v" #name "s" __TPU_FORM2, __TPU_L(to), __TPU_L(a), b.u32,                 \
-                      __TPU_VALUES2(type));                                                      \
-    }                                                                                            \
-    __npusim("vinteger" __TPU_FORM2 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a),             \
-             __tpu_integer(b, b_type), __TPU_VALUES2(type), __tpu_type(a_type),                  \
-             __tpu_type(b_type), __TPU_##name, 0, 1, shift, mode, (int)saturates);               \
+#define __TPU_INTEGER(name, sign, rules)                                                        \
+  __NPUSIM_DOES("a " sign " b" __TPU_SHIFTED)                                                   \
+  __TPU_BDC(int_##name, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, __TPU_INTEGER_OPTIONS) { \
+    rules;                                                                                      \
+    if (__TPU_IS_PLAIN) {                                                                       \
+      return __tpu_binary("v" #name __TPU_FORM3, to, a, b, __TPU_LAID_OUT3, type);              \
+    }                                                                                           \
+    __tpu_integers(__TPU_##name, to, a, b, __TPU_LAID_OUT3, type, a_type, b_type, shift, mode,  \
+                   saturates);                                                                  \
+  }                                                                                             \
+  __NPUSIM_DOES("a " sign " b" __TPU_SHIFTED)                                                   \
+  __TPU_BDC(int_##name##_C, local_addr_t a, scalar_t b, __TPU_LAYOUT2, __TPU_INTEGER_OPTIONS) { \
+    rules;                                                                                      \
+    if (__TPU_IS_PLAIN) {                                                                       \
+      return __tpu_with_scalar("v" #name "s" __TPU_FORM2, to, a, b.u32, __TPU_LAID_OUT2, type); \
+    }                                                                                           \
+    __tpu_integers_with_scalar(__TPU_##name, to, a, __tpu_integer(b, b_type), __TPU_LAID_OUT2,  \
+                               type, a_type, b_type, shift, mode, saturates);                   \
   }
 __NPUSIM_WRAPPER int __tpu_integer(scalar_t value, data_type_t type) {
   const int spare = 32 - tpu_data_type_bits(type);
@@ -168,21 +187,19 @@ __TPU_BDC(int_C_sub, local_addr_t a, scalar_t b, __TPU_LAYOUT2, __TPU_INTEGER_OP
 #define __TPU_SHIFTS                                                                         \
   "a shifted left by b modulo 32, or right if b is negative. A right shift rounds, and the " \
   "result wraps."
-#define __TPU_SHIFT(kind)                                                                          \
-  __NPUSIM_DOES(__TPU_SHIFTS)                                                                      \
-  __TPU_BDC(kind##_shift, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, data_type_t type,         \
-            data_type_t a_type, data_type_t b_type, rounding_mode_t mode) {                        \
-    __TPU_SHIFTS_##kind __TPU_DISTANCES;                                                           \
-    __npusim("vinteger" __TPU_FORM3 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a), __TPU_L(b),   \
-             __TPU_VALUES3(type), __tpu_type(a_type), __tpu_type(b_type), __TPU_shift, 0, 0, 0,    \
-             mode, 0);                                                                             \
-  }                                                                                                \
-  __NPUSIM_DOES(__TPU_SHIFTS)                                                                      \
-  __TPU_BDC(kind##_shift_C, local_addr_t a, signed char b, __TPU_LAYOUT2, data_type_t type,        \
-            data_type_t a_type, rounding_mode_t mode) {                                            \
-    __TPU_SHIFTS_##kind __TPU_RANGE(b, -32, 32);                                                   \
-    __npusim("vinteger" __TPU_FORM2 __TPU_INTEGER_SETTINGS, __TPU_L(to), __TPU_L(a), b,            \
-             __TPU_VALUES2(type), __tpu_type(a_type), __npusim_i8, __TPU_shift, 0, 1, 0, mode, 0); \
+#define __TPU_SHIFT(kind)                                                                         \
+  __NPUSIM_DOES(__TPU_SHIFTS)                                                                     \
+  __TPU_BDC(kind##_shift, local_addr_t a, local_addr_t b, __TPU_LAYOUT3, data_type_t type,        \
+            data_type_t a_type, data_type_t b_type, rounding_mode_t mode) {                       \
+    __TPU_SHIFTS_##kind __TPU_DISTANCES;                                                          \
+    __tpu_integers(__TPU_shift, to, a, b, __TPU_LAID_OUT3, type, a_type, b_type, 0, mode, false); \
+  }                                                                                               \
+  __NPUSIM_DOES(__TPU_SHIFTS)                                                                     \
+  __TPU_BDC(kind##_shift_C, local_addr_t a, signed char b, __TPU_LAYOUT2, data_type_t type,       \
+            data_type_t a_type, rounding_mode_t mode) {                                           \
+    __TPU_SHIFTS_##kind __TPU_RANGE(b, -32, 32);                                                  \
+    __tpu_integers_with_scalar(__TPU_shift, to, a, b, __TPU_LAID_OUT2, type, a_type, DT_INT8, 0,  \
+                               mode, false);                                                      \
   }
 __TPU_SHIFT(arithmetic)
 __TPU_SHIFT(logical)
@@ -218,11 +235,15 @@ __TPU_BDC(fp_scale_bias_C, local_addr_t a, scalar_t scale, scalar_t bias, const 
 
 __NPUSIM_TOPIC("Across lanes and by index")
 
-#define __TPU_ALIGNED(name, row, more, rules, does)                               \
-  __NPUSIM_DOES(does)                                                             \
-  __TPU_BDC(name, local_addr_t a, const dim4* shape, data_type_t type) {          \
-    rules;                                                                        \
-    __npusim(row __TPU_FORM0 more, __TPU_L(to), __TPU_L(a), __TPU_VALUES0(type)); \
+__NPUSIM_WRAPPER void __tpu_aligned(const char* row, local_addr_t to, local_addr_t a,
+                                    const dim4* shape, data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a), __TPU_VALUES0(type));
+}
+#define __TPU_ALIGNED(name, row, more, rules, does)                      \
+  __NPUSIM_DOES(does)                                                    \
+  __TPU_BDC(name, local_addr_t a, const dim4* shape, data_type_t type) { \
+    rules;                                                               \
+    __tpu_aligned(row __TPU_FORM0 more, to, a, shape, type);             \
   }
 __TPU_ALIGNED(cw_trans, "vtranspose_lanes", , __TPU_FIRST_LANE(a),
               "`to(n, c, h, w) = a(n, w, h, c)`")
@@ -296,40 +317,54 @@ __NPUSIM_WRAPPER u64 __tpu_variable(const variable_t* variable, data_type_t type
                                   : (u64)__TPU_L(variable->context.addr);
 }
 #define __TPU_CHOICE " source_type relation kinds:4" __TPU_EDGES
+#define __TPU_CHOICES                                                                              \
+  const variable_t *a, const variable_t *b, const variable_t *if_true, const variable_t *if_false, \
+      const dim4 *shape, data_type_t compared, data_type_t type
+__NPUSIM_WRAPPER void __tpu_select(int relation, local_addr_t to, __TPU_CHOICES) {
+  __npusim("vcmp_select" __TPU_FORM0 __TPU_CHOICE, __TPU_L(to), __tpu_variable(a, compared),
+           __tpu_variable(b, compared), __tpu_variable(if_true, type),
+           __tpu_variable(if_false, type), __TPU_VALUES0(type), __tpu_type(compared), relation,
+           a->type, b->type, if_true->type, if_false->type);
+}
 #define __TPU_SELECT(name, relation)                                                               \
   __NPUSIM_DOES(                                                                                   \
       "`if_true` where a and b, of the type `compared`, are so related; else `if_false`. Each is " \
       "a tensor, a value, or one for each channel.")                                               \
-  __TPU_BDC(name##_select, const variable_t* a, const variable_t* b, const variable_t* if_true,    \
-            const variable_t* if_false, const dim4* shape, data_type_t compared,                   \
-            data_type_t type) {                                                                    \
+  __TPU_BDC(name##_select, __TPU_CHOICES) {                                                        \
     __TPU_NO_WIDER(type, compared) __TPU_NO_WIDER(compared, type);                                 \
-    __npusim("vcmp_select" __TPU_FORM0 __TPU_CHOICE, __TPU_L(to), __tpu_variable(a, compared),     \
-             __tpu_variable(b, compared), __tpu_variable(if_true, type),                           \
-             __tpu_variable(if_false, type), __TPU_VALUES0(type), __tpu_type(compared), relation,  \
-             a->type, b->type, if_true->type, if_false->type);                                     \
+    __tpu_select(relation, to, a, b, if_true, if_false, shape, compared, type);                    \
   }
 __TPU_SELECT(equal, 0)
 __TPU_SELECT(less, 2)
 __TPU_SELECT(greater, 4)
 
+__NPUSIM_WRAPPER void __tpu_compare(int relation, local_addr_t to, local_addr_t a, local_addr_t b,
+                                    scalar_t if_true, __TPU_LAYOUT3, data_type_t type,
+                                    data_type_t compared) {
+  __npusim("vcmp_select" __TPU_FORM3 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), __TPU_L(b),
+           __tpu_bits(if_true, type), 0, __TPU_VALUES3(type), __tpu_type(compared), relation,
+           TENSOR, TENSOR, SCALAR, SCALAR);
+}
+__NPUSIM_WRAPPER void __tpu_compare_with_scalar(int relation, local_addr_t to, local_addr_t a,
+                                                scalar_t b, scalar_t if_true, __TPU_LAYOUT2,
+                                                data_type_t type, data_type_t compared) {
+  __npusim("vcmp_select" __TPU_FORM2 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), __tpu_bits(b, compared),
+           __tpu_bits(if_true, type), 0, __TPU_VALUES2(type), __tpu_type(compared), relation,
+           TENSOR, SCALAR, SCALAR, SCALAR);
+}
 #define __TPU_MARKS "`if_true` where a and b, of the type `compared`, are so related; else 0."
-#define __TPU_COMPARISON(name, relation)                                                        \
-  __NPUSIM_DOES(__TPU_MARKS)                                                                    \
-  __TPU_BDC(name, local_addr_t a, local_addr_t b, scalar_t if_true, __TPU_LAYOUT3,              \
-            data_type_t type, data_type_t compared) {                                           \
-    __TPU_NO_WIDER(type, compared);                                                             \
-    __npusim("vcmp_select" __TPU_FORM3 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), __TPU_L(b),       \
-             __tpu_bits(if_true, type), 0, __TPU_VALUES3(type), __tpu_type(compared), relation, \
-             TENSOR, TENSOR, SCALAR, SCALAR);                                                   \
-  }                                                                                             \
-  __NPUSIM_DOES(__TPU_MARKS)                                                                    \
-  __TPU_BDC(name##_C, local_addr_t a, scalar_t b, scalar_t if_true, __TPU_LAYOUT2,              \
-            data_type_t type, data_type_t compared) {                                           \
-    __TPU_NO_WIDER(type, compared);                                                             \
-    __npusim("vcmp_select" __TPU_FORM2 __TPU_CHOICE, __TPU_L(to), __TPU_L(a),                   \
-             __tpu_bits(b, compared), __tpu_bits(if_true, type), 0, __TPU_VALUES2(type),        \
-             __tpu_type(compared), relation, TENSOR, SCALAR, SCALAR, SCALAR);                   \
+#define __TPU_COMPARISON(name, relation)                                                     \
+  __NPUSIM_DOES(__TPU_MARKS)                                                                 \
+  __TPU_BDC(name, local_addr_t a, local_addr_t b, scalar_t if_true, __TPU_LAYOUT3,           \
+            data_type_t type, data_type_t compared) {                                        \
+    __TPU_NO_WIDER(type, compared);                                                          \
+    __tpu_compare(relation, to, a, b, if_true, __TPU_LAID_OUT3, type, compared);             \
+  }                                                                                          \
+  __NPUSIM_DOES(__TPU_MARKS)                                                                 \
+  __TPU_BDC(name##_C, local_addr_t a, scalar_t b, scalar_t if_true, __TPU_LAYOUT2,           \
+            data_type_t type, data_type_t compared) {                                        \
+    __TPU_NO_WIDER(type, compared);                                                          \
+    __tpu_compare_with_scalar(relation, to, a, b, if_true, __TPU_LAID_OUT2, type, compared); \
   }
 __TPU_COMPARISON(equal, 0)
 __TPU_COMPARISON(not_equal, 1)

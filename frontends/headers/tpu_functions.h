@@ -6,14 +6,20 @@
 
 __NPUSIM_TOPIC("Tables of the special functions")
 
+__NPUSIM_WRAPPER void __tpu_load_table(local_addr_t to, int words, u32 mark) {
+  tpu_bdc_set_C(to, (scalar_t){.u32 = mark}, &(dim4){1, NPU_NUM, 1, words}, NULL, DT_FP32);
+}
+__NPUSIM_WRAPPER void __tpu_read_table(local_addr_t table, const dim4* shape, int words, u32 mark) {
+  __npusim("vtable" __TPU_FORM0, __TPU_L(table), mark, __tpu_type(DT_UINT32), 1,
+           shape->c < NPU_NUM ? shape->c : NPU_NUM, 1, words);
+}
 #define __TPU_TABLE(name, loader, words, mark, ...)                                               \
   __NPUSIM_DOES("Writes " #words " words to each lane.")                                          \
   __NPUSIM_WRAPPER void tpu_bdc_load_##loader(local_addr_t to, ##__VA_ARGS__) {                   \
-    tpu_bdc_set_C(to, (scalar_t){.u32 = mark}, &(dim4){1, NPU_NUM, 1, words}, NULL, DT_FP32);     \
+    __tpu_load_table(to, words, mark);                                                            \
   }                                                                                               \
   __NPUSIM_WRAPPER void __tpu_read_##name(local_addr_t table, const dim4* shape, ##__VA_ARGS__) { \
-    __npusim("vtable" __TPU_FORM0, __TPU_L(table), mark, __tpu_type(DT_UINT32), 1,                \
-             shape->c < NPU_NUM ? shape->c : NPU_NUM, 1, words);                                  \
+    __tpu_read_table(table, shape, words, mark);                                                  \
   }
 #define __TPU_FP32_TABLE(name, words, mark) __TPU_TABLE(name, fp32_##name, words, mark)
 __TPU_FP32_TABLE(exp_coeff, 32, 0x7fc00001)
@@ -33,20 +39,33 @@ __TPU_TYPED_TABLE(log, 0x7fc00300)
 
 __NPUSIM_TOPIC("Special functions")
 
+__NPUSIM_WRAPPER void __tpu_pair(const char* row, local_addr_t to, local_addr_t a, local_addr_t b,
+                                 const dim4* shape, data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a), __TPU_L(b), __TPU_VALUES0(type));
+}
+__NPUSIM_WRAPPER void __tpu_by(const char* row, local_addr_t to, local_addr_t a, float value,
+                               const dim4* shape, data_type_t type) {
+  __npusim(row, __TPU_L(to), __TPU_L(a),
+           tpu_cast(__TPU_FLOAT(value), type, DT_FP32, RM_HALF_TO_EVEN).u32, __TPU_VALUES0(type));
+}
+__NPUSIM_WRAPPER void __tpu_keep_positive(local_addr_t to, local_addr_t a, const dim4* shape,
+                                          data_type_t type) {
+  __npusim("vcmp_select" __TPU_FORM0 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), 0, __TPU_L(a),
+           __TPU_L(to), __TPU_VALUES0(type), __tpu_type(type), 4, TENSOR, SCALAR, TENSOR, TENSOR);
+}
+__NPUSIM_WRAPPER void __tpu_work(local_addr_t area, const dim4* shape, data_type_t type) {
+  __npusim("vdup" __TPU_FORM0 " scratch=1", __TPU_L(area), 0, __TPU_VALUES0(type));
+}
+
 // Steps, in the call's `shape` and `type`.
-#define __TPU_STEP(row, more, into, ...) \
-  __npusim(row __TPU_FORM0 more, __TPU_L(into), __VA_ARGS__, __TPU_VALUES0(type))
-#define __TPU_APPLY(row, into, from) __TPU_STEP(row, __TPU_EDGES, into, __TPU_L(from))
-#define __TPU_EXACT(row, into, from) __TPU_STEP(row, , into, __TPU_L(from))
-#define __TPU_PAIR(row, into, p, q) __TPU_STEP(row, , into, __TPU_L(p), __TPU_L(q))
-#define __TPU_BY(row, into, from, value) \
-  __TPU_STEP(row, , into, __TPU_L(from), \
-             tpu_cast(__TPU_FLOAT(value), type, DT_FP32, RM_HALF_TO_EVEN).u32)
-#define __TPU_QUOTIENT(p, q) __TPU_STEP("vdiv", __TPU_EDGES, to, __TPU_L(p), __TPU_L(q))
-#define __TPU_KEEP_POSITIVE                                                                \
-  __npusim("vcmp_select" __TPU_FORM0 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), 0, __TPU_L(a), \
-           __TPU_L(to), __TPU_VALUES0(type), __tpu_type(type), 4, TENSOR, SCALAR, TENSOR, TENSOR)
-#define __TPU_WORK(area) __TPU_STEP("vdup", " scratch=1", area, 0)
+#define __TPU_APPLY(row, into, from) \
+  __tpu_aligned(row __TPU_FORM0 __TPU_EDGES, into, from, shape, type)
+#define __TPU_EXACT(row, into, from) __tpu_aligned(row __TPU_FORM0, into, from, shape, type)
+#define __TPU_PAIR(row, into, p, q) __tpu_pair(row __TPU_FORM0, into, p, q, shape, type)
+#define __TPU_BY(row, into, from, value) __tpu_by(row __TPU_FORM0, into, from, value, shape, type)
+#define __TPU_QUOTIENT(p, q) __tpu_pair("vdiv" __TPU_FORM0 __TPU_EDGES, to, p, q, shape, type)
+#define __TPU_KEEP_POSITIVE __tpu_keep_positive(to, a, shape, type)
+#define __TPU_WORK(area) __tpu_work(area, shape, type)
 
 __TPU_ALIGNED(sign, "vsign", __TPU_EDGES, __TPU_NOT_IN_PLACE, "1 if a > 0, 0 if a == 0, else -1.")
 __TPU_ALIGNED(fp_sqrt, "vsqrt", __TPU_EDGES, __TPU_FLOAT32 __TPU_NOT_IN_PLACE,
@@ -55,7 +74,8 @@ __TPU_ALIGNED(fp_rsqrt, "vrsqrt", __TPU_EDGES, __TPU_FLOAT32, "1 over the square
 __NPUSIM_DOES("a if a > 0, else a * slope.")
 __TPU_BDC(prelu, local_addr_t a, scalar_t slope, const dim4* shape, data_type_t type) {
   __TPU_NOT_IN_PLACE;
-  __TPU_STEP("vmuls", , to, __TPU_L(a), slope.u32), __TPU_KEEP_POSITIVE;
+  __npusim("vmuls" __TPU_FORM0, __TPU_L(to), __TPU_L(a), slope.u32, __TPU_VALUES0(type));
+  __TPU_KEEP_POSITIVE;
 }
 
 /// `parameters` and `uses` are those of its work areas and tables; the last argument is its steps.

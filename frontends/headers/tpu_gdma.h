@@ -10,12 +10,25 @@
 
 __NPUSIM_TOPIC("Copies")
 
-#define __TPU_COPY(name, X, Y, swap, does, ...)                                                   \
-  __NPUSIM_DOES(does)                                                                             \
-  __NPUSIM_WRAPPER void tpu_gdma_##name##_##X##2##Y(__TPU_ENDS(X, Y), __TPU_LAYOUT2,              \
-                                                    data_type_t type) {                           \
-    __TPU_FILLED(shape) __VA_ARGS__;                                                              \
-    __npusim("copy" __TPU_FORM2 " swap", __TPU_##Y(to), __TPU_##X(a), __TPU_VALUES2(type), swap); \
+__NPUSIM_WRAPPER void __tpu_copy(void* to, void* a, __TPU_LAYOUT2, data_type_t type, int swap) {
+  __npusim("copy" __TPU_FORM2 " swap", to, a, __TPU_VALUES2(type), swap);
+}
+__NPUSIM_WRAPPER void __tpu_gather(void* to, void* a, void* indices, scalar_t missing,
+                                   __TPU_LAYOUT3, data_type_t type, int rows) {
+  __npusim("gather_rows" __TPU_FORM3 " rows", to, a, indices, missing.u32, __TPU_VALUES3(type),
+           rows);
+}
+__NPUSIM_WRAPPER void __tpu_scatter(void* to, void* a, void* indices, __TPU_LAYOUT3,
+                                    data_type_t type, int rows) {
+  __npusim("scatter_rows" __TPU_FORM3 " rows", to, a, indices, __TPU_VALUES3(type), rows);
+}
+
+#define __TPU_COPY(name, X, Y, swap, does, ...)                                      \
+  __NPUSIM_DOES(does)                                                                \
+  __NPUSIM_WRAPPER void tpu_gdma_##name##_##X##2##Y(__TPU_ENDS(X, Y), __TPU_LAYOUT2, \
+                                                    data_type_t type) {              \
+    __TPU_FILLED(shape) __VA_ARGS__;                                                 \
+    __tpu_copy(__TPU_##Y(to), __TPU_##X(a), __TPU_LAID_OUT2, type, swap);            \
   }
 #define __TPU_IGNORE_W(stride)                                 \
   const dim4 stride##_used = {__TPU_STRIDES_BUT_W(stride), 1}; \
@@ -36,8 +49,8 @@ __NPUSIM_TOPIC("Copies")
       int rows, const dim4* to_stride, const dim4* a_stride, const dim4* b_stride,                \
       data_type_t type) {                                                                         \
     __TPU_BY_INDEX;                                                                               \
-    __npusim("gather_rows" __TPU_FORM3 " rows", __TPU_##Y(to), __TPU_##X(a), __TPU_INDICES,       \
-             missing.u32, __TPU_VALUES3(type), rows);                                             \
+    __tpu_gather(__TPU_##Y(to), __TPU_##X(a), __TPU_INDICES, missing, __TPU_LAID_OUT3, type,      \
+                 rows);                                                                           \
   }                                                                                               \
   __NPUSIM_DOES(                                                                                  \
       "`to(0, c, index(0, c, h, 0), w) = a(0, c, h, w)` for h below `rows`, unless the index is " \
@@ -46,8 +59,7 @@ __NPUSIM_TOPIC("Copies")
       __TPU_ENDS(X, Y), addr_t index, bool index_is_local, const dim4* shape, int rows,           \
       const dim4* to_stride, const dim4* a_stride, const dim4* b_stride, data_type_t type) {      \
     __TPU_BY_INDEX;                                                                               \
-    __npusim("scatter_rows" __TPU_FORM3 " rows", __TPU_##Y(to), __TPU_##X(a), __TPU_INDICES,      \
-             __TPU_VALUES3(type), rows);                                                          \
+    __tpu_scatter(__TPU_##Y(to), __TPU_##X(a), __TPU_INDICES, __TPU_LAID_OUT3, type, rows);       \
   }
 __TPU_ROUTE(S, L)
 __TPU_ROUTE(L, S)

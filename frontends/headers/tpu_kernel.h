@@ -346,6 +346,9 @@ __NPUSIM_WRAPPER int tpu_unified_c_offset(int c, int c_stride, data_type_t type)
 #define __TPU_LAYOUT1 const dim4 *shape, const dim4 *to_stride
 #define __TPU_LAYOUT2 __TPU_LAYOUT1, const dim4* a_stride
 #define __TPU_LAYOUT3 __TPU_LAYOUT2, const dim4* b_stride
+/// The same as arguments.
+#define __TPU_LAID_OUT2 shape, to_stride, a_stride
+#define __TPU_LAID_OUT3 __TPU_LAID_OUT2, b_stride
 
 // Each uses those before it.
 // clang-format off

@@ -4,23 +4,37 @@
 // A call starts with its rules, which speak of its parameters. Its page and a test of each rule
 // are written from them.
 
+__NPUSIM_WRAPPER void __tpu_require(bool holds, const char* kind, const char* call,
+                                    const char* needs) {
+  if (!holds) {
+    __NPUSIM_STOP("?", kind, "%s needs %v", call, needs);
+  }
+}
+__NPUSIM_WRAPPER void __tpu_require_of(bool holds, const char* kind, const char* call,
+                                       const char* needs, int value) {
+  if (!holds) {
+    __NPUSIM_STOP("?", kind, "%s needs %v", call, needs, value);
+  }
+}
+/// `format` may show one int.
 #ifndef __TPU_RULE
 #define __TPU_RULE(rule, holds, kind, format, ...) \
-  if (!(holds))                                    \
-    __NPUSIM_STOP(kind, "%s needs " format, __func__, ##__VA_ARGS__);
+  __tpu_require##__VA_OPT__(_of)(holds, kind, __func__, format, ##__VA_ARGS__);
 #endif
 
 // The kinds of rule.
 
-#define __TPU_SET_float (1 << DT_FP16 | 1 << DT_BFP16 | 1 << DT_FP32)
-#define __TPU_SET_float32 (1 << DT_FP32)
-#define __TPU_SET_signed (1 << DT_INT8 | 1 << DT_INT16 | 1 << DT_INT32)
-#define __TPU_SET_unsigned (1 << DT_UINT8 | 1 << DT_UINT16 | 1 << DT_UINT32)
-#define __TPU_SET_integer (__TPU_SET_signed | __TPU_SET_unsigned)
-#define __TPU_SET_byte (1 << DT_INT8 | 1 << DT_UINT8)
-#define __TPU_SET_narrow (__TPU_SET_byte | 1 << DT_INT16 | 1 << DT_UINT16)
-#define __TPU_SET_index (1 << DT_UINT8 | 1 << DT_UINT16)
-#define __TPU_SET_word (1 << DT_FP32 | 1 << DT_INT32 | 1 << DT_UINT32)
+enum {
+  __TPU_SET_float = 1 << DT_FP16 | 1 << DT_BFP16 | 1 << DT_FP32,
+  __TPU_SET_float32 = 1 << DT_FP32,
+  __TPU_SET_signed = 1 << DT_INT8 | 1 << DT_INT16 | 1 << DT_INT32,
+  __TPU_SET_unsigned = 1 << DT_UINT8 | 1 << DT_UINT16 | 1 << DT_UINT32,
+  __TPU_SET_integer = __TPU_SET_signed | __TPU_SET_unsigned,
+  __TPU_SET_byte = 1 << DT_INT8 | 1 << DT_UINT8,
+  __TPU_SET_narrow = __TPU_SET_byte | 1 << DT_INT16 | 1 << DT_UINT16,
+  __TPU_SET_index = 1 << DT_UINT8 | 1 << DT_UINT16,
+  __TPU_SET_word = 1 << DT_FP32 | 1 << DT_INT32 | 1 << DT_UINT32,
+};
 #define __TPU_TEXT_float "a float type"
 #define __TPU_TEXT_float32 "DT_FP32"
 #define __TPU_TEXT_signed "a signed integer type"
@@ -31,8 +45,14 @@
 #define __TPU_TEXT_index "DT_UINT8 or DT_UINT16"
 #define __TPU_TEXT_word "DT_FP32, DT_INT32 or DT_UINT32"
 
-#define __TPU_TYPE(type, set)                                                    \
-  __TPU_RULE((TYPE, type, set), (u64)__TPU_SET_##set >> type & 1, "unsupported", \
+__NPUSIM_WRAPPER bool __tpu_is_in(data_type_t type, u64 set) { return set >> type & 1; }
+__NPUSIM_WRAPPER bool __tpu_is_dense(const dim4* strides) { return !strides || strides->w == 1; }
+__NPUSIM_WRAPPER bool __tpu_is_filled(const dim4* shape) {
+  return ((shape->n - 1) | (shape->c - 1) | (shape->h - 1) | (shape->w - 1)) >= 0;
+}
+
+#define __TPU_TYPE(type, set)                                                      \
+  __TPU_RULE((TYPE, type, set), __tpu_is_in(type, __TPU_SET_##set), "unsupported", \
              __TPU_TEXT_##set " as " #type)
 #define __TPU_RANGE(value, least, most)                                                      \
   __TPU_RULE((RANGE, value, least, most), (unsigned)value - least <= (unsigned)most - least, \
@@ -40,11 +60,10 @@
 #define __TPU_GIVEN(pointer) \
   __TPU_RULE((GIVEN, pointer), pointer != NULL, "operand-range", "a " #pointer " that is not NULL")
 #define __TPU_DENSE(strides) \
-  __TPU_RULE((DENSE, strides), !strides || strides->w == 1, "operand-range", #strides "->w of 1")
-#define __TPU_FILLED(shape)                                                            \
-  __TPU_RULE((FILLED, shape),                                                          \
-             ((shape->n - 1) | (shape->c - 1) | (shape->h - 1) | (shape->w - 1)) >= 0, \
-             "operand-range", "a " #shape " with no empty axis")
+  __TPU_RULE((DENSE, strides), __tpu_is_dense(strides), "operand-range", #strides "->w of 1")
+#define __TPU_FILLED(shape)                                            \
+  __TPU_RULE((FILLED, shape), __tpu_is_filled(shape), "operand-range", \
+             "a " #shape " with no empty axis")
 #define __TPU_FIRST_LANE(address) \
   __TPU_RULE((FIRST_LANE, address), address < LOCAL_MEM_SIZE, "misaligned", #address " in lane 0")
 #define __TPU_IN_LANES(address, shape)                                                 \
