@@ -316,6 +316,7 @@ def test_platform_queries(version, short, cores, ub, supported):
     tik.set_current_compile_soc_info(version)
     keys = ("SHORT_SOC_VERSION", "FULL_SOC_VERSION", "CORE_NUM", "UB_SIZE")
     assert [tik.get_soc_spec(key) for key in keys] == [short, version, cores, ub]
+    assert [tik.get_soc_spec(f"cube_{axis}_size") for axis in "mkn"] == [16, 16, 16]
     asked = ["vdiv", "vgather", "data_move_pad", "vcopy", "load_smask"]
     assert [call for call in asked if tik.api_check_support(f"tik.{call}", "float32")] == supported
     assert tik.api_check_support("tik.vconv", "s322f32") == (version != "Ascend310")

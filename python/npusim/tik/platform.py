@@ -147,6 +147,9 @@ def get_soc_spec(key: str) -> int | str:
         L0A_SIZE: cube * chip.usable_bytes(MEMORIES[scope_ca]),
         L0B_SIZE: cube * chip.usable_bytes(MEMORIES[scope_cb]),
         L0C_SIZE: cube * chip.usable_bytes(MEMORIES[scope_cc]),
+        "cube_m_size": cube * facts.parameter("product.half.rows"),
+        "cube_k_size": cube * facts.parameter("product.half.depth"),
+        "cube_n_size": cube * facts.parameter("product.half.columns"),
     }
     if key not in specification:
         raise TikError(f"get_soc_spec has no key {key!r}; it has {', '.join(specification)}")
