@@ -6,7 +6,6 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
-#include <ranges>
 
 #include "files/archives.h"
 #include "files/input_file.h"
@@ -20,7 +19,7 @@
 namespace npusim::inline files {
 namespace {
 
-enum class Encoding : uint8_t { npy, npz, safetensors, raw, text };
+enum class Encoding : uint8_t { npy, npz, safetensors, pickle, raw, text };
 
 struct Format {
   std::string_view extension;
@@ -28,9 +27,10 @@ struct Format {
   char separator = ' ';
 
   [[nodiscard]] bool is_typed() const { return encoding < Encoding::raw; }
+  [[nodiscard]] bool is_archive() const { return is_typed() && encoding != Encoding::npy; }
 };
 
-constexpr std::array<Format, 10> kFormats{{
+constexpr std::array<Format, 12> kFormats{{
     {".npy", Encoding::npy},
     {".npz", Encoding::npz},
     {".safetensors", Encoding::safetensors},
@@ -40,32 +40,36 @@ constexpr std::array<Format, 10> kFormats{{
     {".txt", Encoding::text},
     {".csv", Encoding::text, ','},
     {".tsv", Encoding::text, '\t'},
+    // No message offers these.
     {"", Encoding::npy},
+    {".pt", Encoding::pickle},
+    {".pth", Encoding::pickle},
 }};
 
+std::string extension_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().native());
+}
+
+const Format* find_format(const std::string& path) {
+  const auto* format = std::ranges::find(kFormats, extension_of(path), &Format::extension);
+  return format == kFormats.end() ? nullptr : format;
+}
+
 const Format& format_of(const std::string& path) {
-  const std::string extension = lower_case(std::filesystem::path(path).extension().native());
-  const auto* format = std::ranges::find(kFormats, extension, &Format::extension);
-  if (format == kFormats.end()) {
-    const auto valid = names_in(std::span(kFormats).first(kFormats.size() - 1), &Format::extension);
-    throw InputError(path + ": " + unknown_name("tensor file extension", extension, valid));
+  const Format* format = find_format(path);
+  if (format == nullptr) {
+    const auto* unnamed = std::ranges::find(kFormats, "", &Format::extension);
+    const auto valid = names_in(std::span(kFormats.begin(), unnamed), &Format::extension);
+    throw InputError(path + ": " +
+                     unknown_name("tensor file extension", extension_of(path), valid));
   }
   return *format;
 }
 
-constexpr std::array<std::string_view, 2> kArchiveExtensions{".npz", ".safetensors"};
-constexpr std::array<std::string_view, 2> kTorchExtensions{".pt", ".pth"};
-
-bool has_extension(const std::string& path, std::span<const std::string_view> extensions) {
-  const std::string name = lower_case(path);
-  return std::ranges::any_of(extensions, [&](auto ending) { return name.ends_with(ending); });
-}
-
-/// By its name, or by the pickle that torch.save puts first in a zip archive.
-bool is_from_torch(const Tensor& file, const std::string& path) {
+/// By the pickle that torch.save puts first in a zip archive.
+bool is_from_torch(const Tensor& file) {
   const std::string_view start = as_text(file).substr(0, 512);
-  return has_extension(path, kTorchExtensions) ||
-         (start.starts_with("PK\3\4") && start.find("/data.pkl") != std::string_view::npos);
+  return start.starts_with("PK\3\4") && start.find("/data.pkl") != std::string_view::npos;
 }
 
 [[noreturn]] void refuse_pickle(const std::string& path, const std::string& name) {
@@ -131,28 +135,29 @@ Tensor decode_raw(const Tensor& file, const Format& format, DType type,
 
 TensorPath::TensorPath(const std::string& path) : file(path) {
   const std::string lower = lower_case(path);
-  for (const auto extension : std::array{kArchiveExtensions, kTorchExtensions} | std::views::join) {
-    const size_t at = lower.find(std::string(extension) + ':');
-    if (at != std::string::npos && !key) {
-      file = path.substr(0, at + extension.size());
+  for (const Format& format : kFormats) {
+    const size_t at = lower.find(std::string(format.extension) + ':');
+    if (format.is_archive() && at != std::string::npos && !key) {
+      file = path.substr(0, at + format.extension.size());
       key = path.substr(file.size() + 1);
     }
   }
-  const std::string_view name = std::string_view(lower).substr(0, file.size());
-  is_archive = has_extension(file, kArchiveExtensions);
-  is_typed = is_archive || name.ends_with(".npy");
-  is_raw = std::ranges::any_of(kFormats, [&](const Format& format) {
-    return format.encoding == Encoding::raw && name.ends_with(format.extension);
-  });
+  if (const Format* format = find_format(file); format != nullptr && !format->extension.empty()) {
+    is_archive = format->is_archive();
+    is_typed = format->is_typed();
+    is_raw = format->encoding == Encoding::raw;
+  }
 }
 
 Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHint& hint,
                      const std::string& name) {
   const TensorPath parts(path);
-  if (is_from_torch(file, parts.file)) {
+  const Format& format = is_npy(file) && !parts.key ? kFormats.front()
+                         : is_from_torch(file)      ? kFormats.back()
+                                                    : format_of(parts.file);
+  if (format.encoding == Encoding::pickle) {
     refuse_pickle(parts.file, name);
   }
-  const Format& format = is_npy(file) && !parts.key ? kFormats.front() : format_of(parts.file);
   if (!format.is_typed() && !hint.type) {
     throw InputError(path + ": such a file does not tell its data type, so give the tensor's type");
   }
@@ -174,12 +179,11 @@ Tensor decode_tensor(const Tensor& file, const std::string& path, const TensorHi
 
 OutputFile create_tensor_file(const std::string& path) {
   const std::string file = TensorPath(path).file;
-  if (has_extension(file, kTorchExtensions)) {
+  if (format_of(file).encoding == Encoding::pickle) {
     throw InputError(file +
                      ": npusim writes no pickles; PyTorch reads a .safetensors file with "
                      "safetensors.torch.load_file");
   }
-  format_of(file);
   return OutputFile(file);
 }
 
@@ -191,7 +195,7 @@ void write_tensors(OutputFile& file, const NamedTensors& tensors) {
     case Encoding::npz: print_npz(file.stream(), tensors); break;
     case Encoding::safetensors: print_safetensors(file.stream(), tensors); break;
     case Encoding::raw: file.stream() << as_text(only); break;
-    case Encoding::text: print_text_tensor(file.stream(), only, format.separator); break;
+    default: print_text_tensor(file.stream(), only, format.separator); break;
   }
   file.finish();
 }

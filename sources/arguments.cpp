@@ -56,8 +56,10 @@ uint64_t value_of(const Argument& argument, const Parameters& lowered, const Par
 
 }  // namespace
 
+bool names_tiling(std::string_view tensor) { return boost::icontains(tensor, "tiling"); }
+bool names_workspace(std::string_view tensor) { return boost::icontains(tensor, "workspace"); }
 bool is_auxiliary(std::string_view tensor) {
-  return boost::icontains(tensor, "tiling") || boost::icontains(tensor, "workspace");
+  return names_tiling(tensor) || names_workspace(tensor);
 }
 
 uint64_t parse_argument(const Argument& argument, const std::string& text, size_t rank) {

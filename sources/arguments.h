@@ -12,8 +12,10 @@ constexpr bool takes_parameter(const Argument& argument) {
   return argument.source == Argument::Source::user || argument.source == Argument::Source::axes;
 }
 
-/// Whether its name says that a tensor holds a launch's tiling or scratch bytes, whose size has
-/// nothing to do with the data's shape.
+/// Whether its name says that a tensor holds a launch's tiling, or scratch bytes.
+bool names_tiling(std::string_view tensor);
+bool names_workspace(std::string_view tensor);
+/// Either of them, so that its size has nothing to do with the data's shape.
 bool is_auxiliary(std::string_view tensor);
 
 /// Register bits of a parameter's text; `rank` is that of the tensor whose axes it may list.

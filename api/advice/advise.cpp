@@ -6,6 +6,7 @@
 
 #include "api/advice/topics.h"
 #include "isa/wording.h"
+#include "sim/host_threads.h"
 
 namespace npusim::api {
 namespace {

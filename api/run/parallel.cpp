@@ -1,10 +1,8 @@
 #include "api/run/parallel.h"
 
-#include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -13,11 +11,6 @@
 #include "isa/errors.h"
 
 namespace npusim::api {
-
-int host_threads(int wanted) {
-  const int all = tbb::info::default_concurrency();
-  return wanted > 0 ? std::min(wanted, all) : all;
-}
 
 void watched_parallel_for(size_t count, int threads,
                           const std::function<void(size_t, const Poll&)>& work,

@@ -7,9 +7,6 @@ namespace npusim::api {
 
 using Poll = std::function<void()>;
 
-/// Launch::threads, but no more than the host has.
-int host_threads(int wanted);
-
 /// Runs `work(index, poll)` for each index below `count`, starting them in order. The calling
 /// thread stays free to call `watch(finished)` often, as only it may look for Python's signals. If
 /// either throws, `poll` stops the other work, and the exception goes to the caller.

@@ -6,6 +6,7 @@
 
 #include "api/run/binding.h"
 #include "api/run/parallel.h"
+#include "sim/host_threads.h"
 
 namespace npusim::api {
 namespace {

@@ -11,6 +11,7 @@
 #include "api/run/parallel.h"
 #include "files/files_read.h"
 #include "isa/lists.h"
+#include "sim/host_threads.h"
 #include "traces/report.h"
 #include "traces/terminal.h"
 #include "traces/text.h"

@@ -1,6 +1,5 @@
 #include "sim/speculation/speculative_run.h"
 
-#include <sched.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -8,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "sim/host_threads.h"
 #include "sim/run.h"
 #include "sim/speculation/held_output.h"
 #include "sim/speculation/team_views.h"
@@ -193,12 +193,6 @@ class SpeculativeRun : public Run {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// Asking TBB would have it search the library path for OpenMP, which a small run notices.
-int usable_processors() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-}
-
 bool is_worth_trying(const RunPlan& plan, int threads) {
   const Launch& launch = plan.launch;
   if (plan.decoded.needs_fixed_order || launch.observer != nullptr || launch.most_computed_bytes) {
@@ -239,9 +233,8 @@ Simulation attempt(const RunPlan& plan, int threads) {
 
 std::optional<Simulation> run_speculatively(const RunPlan& plan) {
   const Launch& launch = plan.launch;
-  static const int host_threads = usable_processors();
-  const int useful = std::min(host_threads, plan.layout.cores);
-  const int threads = launch.threads > 0 ? std::min(launch.threads, useful) : useful;
+  const int useful = host_threads(plan.layout.cores);
+  const int threads = std::min(host_threads(launch.threads), useful);
   if (!is_worth_trying(plan, threads)) {
     return std::nullopt;
   }

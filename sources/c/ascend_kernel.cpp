@@ -19,6 +19,7 @@
 #include "isa/errors.h"
 #include "isa/literals.h"
 #include "isa/teams.h"
+#include "sources/arguments.h"
 #include "sources/c/binder.h"
 #include "sources/c/teams.h"
 #include "sources/once.h"
@@ -128,7 +129,7 @@ class AscendKernel final : public c::AscendSource {
     }
   }
   [[nodiscard]] bool takes_as_bytes(std::string_view tensor) const override {
-    return boost::icontains(tensor, "tiling");
+    return names_tiling(tensor);
   }
   [[nodiscard]] std::vector<std::string> tensor_names() const override {
     return plain().tensor_names();

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/predicate.hpp>
-
 #include "files/descriptor.h"
 #include "files/files_read.h"
 #include "files/input_file.h"
 #include "isa/assembly/assembly.h"
+#include "sources/arguments.h"
 #include "sources/cache.h"
 #include "sources/process.h"
 #include "sources/unsupported.h"
@@ -104,7 +103,7 @@ std::vector<std::string> Compilation::tensor_names() const {
 }
 
 bool is_workspace(const frontends::Parameter& parameter) {
-  return parameter.is_global && boost::icontains(parameter.name, "workspace");
+  return parameter.is_global && names_workspace(parameter.name);
 }
 
 }  // namespace npusim::sources::c

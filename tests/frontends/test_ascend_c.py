@@ -106,26 +106,31 @@ def test_a_constant_that_clang_would_read_as_zeros_is_refused(kernels):
 
 
 @pytest.mark.parametrize(
-    ("constant", "call"),
+    ("core", "constant", "call"),
     [
-        ("IsResetLoad3dConfig kConfig = {true, true}", "LoadData<half, kConfig>(a2, a1, window)"),
         (
+            "__cube__",
+            "IsResetLoad3dConfig kConfig = {true, true}",
+            "LoadData<half, kConfig>(a2, a1, window)",
+        ),
+        (
+            "__cube__",
             "FixpipeConfig kConfig = {CO2Layout::ROW_MAJOR}",
             "Fixpipe<float, float, kConfig>(At<float>(y), c, {16, 16, 16, 16, false})",
         ),
         (
+            "__vector__",
             "AscendQuantConfig kConfig = {64}",
             "AscendQuant<half, false, kConfig>(to.ReinterpretCast<int8_t>(), from, tmp, 2.f, 0.f)",
         ),
         (
+            "__vector__",
             "TransDataConfig kConfig = {DataFormat::NCDHW, DataFormat::NDC1HWC0}",
             "TransData<kConfig>(to, from, tmp, layouts)",
         ),
     ],
 )
-def test_a_call_takes_its_configuration_from_a_function_template(kernels, constant, call):
-    core = "__vector__" if "tmp" in call else "__cube__"
-
+def test_a_call_takes_its_configuration_from_a_function_template(kernels, core, constant, call):
     def lowered(outside, inside):
         text = f"""{outside}
           template <int> __aicore__ inline void Work(GM_ADDR y) {{ {inside}
