@@ -190,7 +190,7 @@ def requirements(rules: tuple[Rule, ...]) -> list[str]:
     if len(names) < 3 or len(pairs) != math.comb(len(names), 2):
         return [rule.needs for rule in rules]
     others = [rule.needs for rule in rules if rule not in pairs.values()]
-    return [*others, f"{', '.join(names)} all at different addresses"]
+    return [*others, f"{', '.join(names)} all apart"]
 
 
 def page(title: str, introduction: str, calls: Iterable[Call]) -> str:

@@ -7,8 +7,8 @@
 
 __NPUSIM_TOPIC("Element-wise")
 
-/// The unsigned integer of the same size.
-#define __TPU_BITS(type) __TPU_LOOK_UP(0x860, __tpu_size_shift(type))
+/// The unsigned integer of the same size, if npusim has the type.
+#define __TPU_BITS(type) (type > DT_BFP16 ? type : __TPU_LOOK_UP(0x860, __tpu_size_shift(type)))
 // Calls of one form share a function, as clang parses a macro anew at each use.
 
 __NPUSIM_WRAPPER void __tpu_unary(const char* row, local_addr_t to, local_addr_t a, __TPU_LAYOUT2,

@@ -9,17 +9,22 @@ __NPUSIM_TOPIC("Tables of the special functions")
 __NPUSIM_WRAPPER void __tpu_load_table(local_addr_t to, int words, u32 mark) {
   tpu_bdc_set_C(to, (scalar_t){.u32 = mark}, &(dim4){1, NPU_NUM, 1, words}, NULL, DT_FP32);
 }
-__NPUSIM_WRAPPER void __tpu_read_table(local_addr_t table, const dim4* shape, int words, u32 mark) {
-  __npusim("vtable" __TPU_FORM0, __TPU_L(table), mark, __tpu_type(DT_UINT32), 1,
-           shape->c < NPU_NUM ? shape->c : NPU_NUM, 1, words);
+/// Each lane that computes `to` reads its own copy.
+__NPUSIM_WRAPPER void __tpu_read_table(local_addr_t table, local_addr_t to, const dim4* shape,
+                                       int words, u32 mark) {
+  const int lane = tpu_npu_index(to);
+  const bool wraps = lane + shape->c > NPU_NUM;
+  __npusim("vtable" __TPU_FORM0, tpu_local_mem_addr(wraps ? 0 : lane, table % LOCAL_MEM_SIZE), mark,
+           __tpu_type(DT_UINT32), 1, wraps ? NPU_NUM : shape->c, 1, words);
 }
 #define __TPU_TABLE(name, loader, words, mark, ...)                                               \
   __NPUSIM_DOES("Writes " #words " words to each lane.")                                          \
   __NPUSIM_WRAPPER void tpu_bdc_load_##loader(local_addr_t to, ##__VA_ARGS__) {                   \
     __tpu_load_table(to, words, mark);                                                            \
   }                                                                                               \
-  __NPUSIM_WRAPPER void __tpu_read_##name(local_addr_t table, const dim4* shape, ##__VA_ARGS__) { \
-    __tpu_read_table(table, shape, words, mark);                                                  \
+  __NPUSIM_WRAPPER void __tpu_read_##name(local_addr_t table, local_addr_t to, const dim4* shape, \
+                                          ##__VA_ARGS__) {                                        \
+    __tpu_read_table(table, to, shape, words, mark);                                              \
   }
 #define __TPU_FP32_TABLE(name, words, mark) __TPU_TABLE(name, fp32_##name, words, mark)
 __TPU_FP32_TABLE(exp_coeff, 32, 0x7fc00001)
@@ -53,7 +58,12 @@ __NPUSIM_WRAPPER void __tpu_keep_positive(local_addr_t to, local_addr_t a, const
   __npusim("vcmp_select" __TPU_FORM0 __TPU_CHOICE, __TPU_L(to), __TPU_L(a), 0, __TPU_L(a),
            __TPU_L(to), __TPU_VALUES0(type), __tpu_type(type), 4, TENSOR, SCALAR, TENSOR, TENSOR);
 }
-__NPUSIM_WRAPPER void __tpu_work(local_addr_t area, const dim4* shape, data_type_t type) {
+__NPUSIM_WRAPPER void __tpu_work(const char* call, local_addr_t area, local_addr_t a,
+                                 const dim4* shape, data_type_t type) {
+  __tpu_require(tpu_npu_index(area) == tpu_npu_index(a), "misaligned", call,
+                "work areas that start in the lane of a");
+  __tpu_require(area == a || __tpu_are_apart(area, a, shape, type), "race", call,
+                "work areas that do not overlap a part of a");
   __npusim("vdup" __TPU_FORM0 " scratch=1", __TPU_L(area), 0, __TPU_VALUES0(type));
 }
 
@@ -65,7 +75,7 @@ __NPUSIM_WRAPPER void __tpu_work(local_addr_t area, const dim4* shape, data_type
 #define __TPU_BY(row, into, from, value) __tpu_by(row __TPU_FORM0, into, from, value, shape, type)
 #define __TPU_QUOTIENT(p, q) __tpu_pair("vdiv" __TPU_FORM0 __TPU_EDGES, to, p, q, shape, type)
 #define __TPU_KEEP_POSITIVE __tpu_keep_positive(to, a, shape, type)
-#define __TPU_WORK(area) __tpu_work(area, shape, type)
+#define __TPU_WORK(area) __tpu_work(__func__, area, a, shape, type)
 
 __TPU_ALIGNED(sign, "vsign", __TPU_EDGES, __TPU_NOT_IN_PLACE, "1 if a > 0, 0 if a == 0, else -1.")
 __TPU_ALIGNED(fp_sqrt, "vsqrt", __TPU_EDGES, __TPU_FLOAT32 __TPU_NOT_IN_PLACE,
@@ -97,9 +107,9 @@ __TPU_FP32(rsqrt, (__TPU_SHAPE), (), , "1 over the square root of a.", __TPU_APP
 __TPU_FP32(softsign, (__TPU_SHAPE), (), __TPU_NOT_IN_PLACE, "a / (1 + abs(a))",
            __TPU_EXACT("vabs", to, a), __TPU_BY("vadds", to, to, 1), __TPU_QUOTIENT(a, to))
 
-#define __TPU_BY_SERIES(name, series, rules, ...)                                           \
-  __TPU_FP32(name, (local_addr_t work, local_addr_t series##_coeff, __TPU_SHAPE),           \
-             (__TPU_WORK(work), __tpu_read_##series##_coeff(series##_coeff, shape)), rules, \
+#define __TPU_BY_SERIES(name, series, rules, ...)                                               \
+  __TPU_FP32(name, (local_addr_t work, local_addr_t series##_coeff, __TPU_SHAPE),               \
+             (__TPU_WORK(work), __tpu_read_##series##_coeff(series##_coeff, to, shape)), rules, \
              __VA_ARGS__)
 #define __TPU_NAMED "That function of a."
 __TPU_BY_SERIES(log, log, __TPU_ONE_AREA, "The natural logarithm of a.", __TPU_APPLY("vln", to, a))
@@ -124,15 +134,16 @@ __NPUSIM_WRAPPER float __tpu_ln(float value) {
   return (scalar_t){.u32 = __npusim_compute("ln.f32", __TPU_FLOAT(value).u32)}.f32;
 }
 __TPU_FP32(logx, (local_addr_t work, local_addr_t log_coeff, __TPU_SHAPE, float base),
-           (__TPU_WORK(work), __tpu_read_log_coeff(log_coeff, shape)), __TPU_ONE_AREA,
+           (__TPU_WORK(work), __tpu_read_log_coeff(log_coeff, to, shape)), __TPU_ONE_AREA,
            "The logarithm of a to that base.", __TPU_APPLY("vln", to, a),
            __TPU_BY("vmuls", to, to, 1 / __tpu_ln(base)))
 
 #define __TPU_AREAS local_addr_t work0, local_addr_t work1
 #define __TPU_EXP_TABLES local_addr_t exp_coeff, local_addr_t exp_table
 #define __TPU_USES_AREAS __TPU_WORK(work0), __TPU_WORK(work1)
-#define __TPU_USES_EXP \
-  __TPU_USES_AREAS, __tpu_read_exp_coeff(exp_coeff, shape), __tpu_read_exp_table(exp_table, shape)
+#define __TPU_USES_EXP                                          \
+  __TPU_USES_AREAS, __tpu_read_exp_coeff(exp_coeff, to, shape), \
+      __tpu_read_exp_table(exp_table, to, shape)
 #define __TPU_BY_EXP(name, ...) \
   __TPU_FP32(name, (__TPU_AREAS, __TPU_EXP_TABLES, __TPU_SHAPE), (__TPU_USES_EXP), __VA_ARGS__)
 #define __TPU_BY_EXP_WITH(name, value, ...)                                                     \
@@ -160,7 +171,7 @@ __TPU_BY_EXP_WITH(C_pow, base, __TPU_TWO_AREAS, "exp(a * log(base))",
                   __TPU_BY("vmuls", to, a, __tpu_ln(base)), __TPU_EXP(to))
 
 #define __TPU_POW_TABLES local_addr_t exp_coeff, local_addr_t log_coeff, local_addr_t exp_table
-#define __TPU_USES_POW __TPU_USES_EXP, __tpu_read_log_coeff(log_coeff, shape)
+#define __TPU_USES_POW __TPU_USES_EXP, __tpu_read_log_coeff(log_coeff, to, shape)
 __TPU_FP32(pow, (local_addr_t b, __TPU_AREAS, __TPU_POW_TABLES, __TPU_SHAPE), (__TPU_USES_POW),
            __TPU_TWO_AREAS, "exp(b * log(a))",
            const local_addr_t spare = b == work0 ? work1 : work0;
@@ -174,16 +185,16 @@ __TPU_FP32(pow_C, (__TPU_AREAS, __TPU_POW_TABLES, float power, __TPU_SHAPE), (__
   __TPU_FP32(name,                                                                                 \
              (__TPU_AREAS, __TPU_LIST_AGAIN areas, local_addr_t exp_coeff, local_addr_t erf_coeff, \
               local_addr_t exp_table, __TPU_SHAPE),                                                \
-             (__TPU_USES_EXP, __TPU_LIST_AGAIN uses, __tpu_read_erf_coeff(erf_coeff, shape)),      \
+             (__TPU_USES_EXP, __TPU_LIST_AGAIN uses, __tpu_read_erf_coeff(erf_coeff, to, shape)),  \
              rules, __VA_ARGS__)                                                                   \
   __TPU_FUNCTION(                                                                                  \
       fp_##name,                                                                                   \
       (__TPU_AREAS, __TPU_LIST_AGAIN areas, local_addr_t exp_coeff, local_addr_t erf_coeff,        \
        __TPU_SHAPE, data_type_t type),                                                             \
-      (__TPU_USES_FP_EXP, __TPU_LIST_AGAIN uses, __tpu_read_fp_erf(erf_coeff, shape, type)),       \
+      (__TPU_USES_FP_EXP, __TPU_LIST_AGAIN uses, __tpu_read_fp_erf(erf_coeff, to, shape, type)),   \
       __TPU_FLOATS rules, __VA_ARGS__)
 #define __TPU_LIST_AGAIN(...) __VA_ARGS__
-#define __TPU_USES_FP_EXP __TPU_USES_AREAS, __tpu_read_fp_exp(exp_coeff, shape, type)
+#define __TPU_USES_FP_EXP __TPU_USES_AREAS, __tpu_read_fp_exp(exp_coeff, to, shape, type)
 __TPU_BY_ERF(erf, (local_addr_t work2), (__TPU_WORK(work2)), __TPU_THREE_KEPT, __TPU_NAMED,
              __TPU_EXACT("verf", to, a))
 __TPU_BY_ERF(erfc, (local_addr_t work2), (__TPU_WORK(work2)), __TPU_THREE_KEPT, "1 - erf(a)",
@@ -197,6 +208,6 @@ __TPU_BY_ERF(gelu, (local_addr_t work2, local_addr_t work3), (__TPU_WORK(work2),
 __TPU_BY_FP_EXP(exp, __TPU_NAMED, __TPU_EXP(a))
 __TPU_BY_FP_EXP(expm1, "exp(a) - 1", __TPU_EXP(a), __TPU_BY("vsubs", to, to, 1))
 __TPU_FUNCTION(fp_log, (local_addr_t work, local_addr_t log_coeff, __TPU_SHAPE, data_type_t type),
-               (__TPU_WORK(work), __tpu_read_fp_log(log_coeff, shape, type)),
+               (__TPU_WORK(work), __tpu_read_fp_log(log_coeff, to, shape, type)),
                __TPU_FLOATS __TPU_ONE_AREA, "The natural logarithm of a.",
                __TPU_APPLY("vln", to, a))

@@ -183,7 +183,12 @@ __NPUSIM_TOPIC("Data types")
 #define __TPU_LOOK_UP(table, type) ((int)(table##ULL >> 4 * (type) & 15))
 /// npusim's number for it, or 15 if it has none.
 __NPUSIM_WRAPPER int __tpu_type(data_type_t type) {
-  return __TPU_LOOK_UP(0xffff9f4523af8f01, type);
+  if (type > DT_BFP16) {
+    __NPUSIM_STOP("unsupported",
+                  "npusim lacks the data type %d: it has no DT_INT4, DT_UINT4, DT_FP8* or DT_FP20",
+                  type);
+  }
+  return __TPU_LOOK_UP(0x9f4523af8f01, type);
 }
 __NPUSIM_WRAPPER int __tpu_size_shift(data_type_t type) {
   return __TPU_LOOK_UP(0x102211201000, type);

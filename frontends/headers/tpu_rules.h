@@ -50,6 +50,12 @@ __NPUSIM_WRAPPER bool __tpu_is_dense(const dim4* strides) { return !strides || s
 __NPUSIM_WRAPPER bool __tpu_is_filled(const dim4* shape) {
   return ((shape->n - 1) | (shape->c - 1) | (shape->h - 1) | (shape->w - 1)) >= 0;
 }
+/// Of two tensors in the aligned layout.
+__NPUSIM_WRAPPER bool __tpu_are_apart(local_addr_t p, local_addr_t q, const dim4* shape,
+                                      data_type_t type) {
+  const u32 bytes = tpu_get_local_size(shape, type, tpu_npu_index(p), true);
+  return p - q >= bytes && q - p >= bytes;
+}
 
 #define __TPU_TYPE(type, set)                                                      \
   __TPU_RULE((TYPE, type, set), __tpu_is_in(type, __TPU_SET_##set), "unsupported", \
@@ -70,7 +76,7 @@ __NPUSIM_WRAPPER bool __tpu_is_filled(const dim4* shape) {
   __TPU_RULE((IN_LANES, address, shape), tpu_npu_index(address) + shape->c <= NPU_NUM, \
              "operand-range", "channels that end by the last lane")
 #define __TPU_APART(p, q) \
-  __TPU_RULE((APART, p, q), p != q, "race", #p " and " #q " at different addresses")
+  __TPU_RULE((APART, p, q), __tpu_are_apart(p, q, shape, type), "race", #p " and " #q " apart")
 #define __TPU_NO_WIDER(p, q)                                                              \
   __TPU_RULE((NO_WIDER, p, q), __tpu_size_shift(p) <= __tpu_size_shift(q), "unsupported", \
              #p " no wider than " #q)

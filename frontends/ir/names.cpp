@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 #include "frontends/ir/source_files.h"
 #include "frontends/ir/symbols.h"
@@ -62,6 +63,31 @@ std::string function_name(const llvm::Function& function) {
   return name ? name.get() : symbol;
 }
 
+/// A header function has no lines of its own, so a call through a pointer must name it too.
+void call_header_functions_directly(llvm::Module& module) {
+  std::vector<llvm::CallBase*> calls;
+  std::vector<llvm::Function*> callees;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.getSubprogram() == nullptr &&
+        function.hasAddressTaken()) {
+      callees.push_back(&function);
+    }
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+          call != nullptr && call->isIndirectCall()) {
+        calls.push_back(call);
+      }
+    }
+  }
+  for (llvm::CallBase* call : calls) {
+    for (llvm::Function* callee : callees) {
+      if (callee->getFunctionType() == call->getFunctionType()) {
+        llvm::promoteCallWithIfThenElse(*call, callee);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string source_name(const llvm::GlobalVariable& global) {
@@ -86,6 +112,7 @@ void name_variables(Unit& unit) {
 }
 
 void name_calls(Unit& unit) {
+  call_header_functions_directly(*unit.module);
   llvm::LLVMContext& context = unit.module->getContext();
   llvm::DenseMap<const llvm::Function*, llvm::DISubprogram*> frames;
   for (llvm::Function& function : *unit.module) {

@@ -31,8 +31,11 @@ int64_t Resolver::setting(const Operation& operation, Field field, int64_t fallb
     if (const uint64_t modulus = std::bit_ceil<uint64_t>(most); least >= 0 && most > 8) {
       finding->message += fmt::format("; hardware would wrap it to {}", value & (modulus - 1));
     }
-    finding->hint = value > most ? "split the instruction into several that each fit"
-                                 : "check the arithmetic that gives it";
+    // A short range lists choices, such as rounding modes.
+    constexpr int64_t kMostChoices = 16;
+    finding->hint = value > most && most >= kMostChoices
+                        ? "split the instruction into several that each fit"
+                        : "check the arithmetic that gives it";
   }
   if (!can_go_on || value < least || value > kLargestSetting) {
     reporter_.stop();
