@@ -60,4 +60,9 @@ CompiledKernel parse_compiled_kernel(std::string_view text) {
   return with_strings(json, narrowed).get<CompiledKernel>();
 }
 
+std::string overridden_macro(const std::string& name) {
+  return "this #define overrides the value that is given for " + name + "; put it under #ifndef " +
+         name;
+}
+
 }  // namespace npusim::frontends

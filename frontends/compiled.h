@@ -126,4 +126,7 @@ std::string to_text(const CompiledKernel& kernel);
 /// Throws InputError if the text comes from another version of npusim-cc.
 CompiledKernel parse_compiled_kernel(std::string_view text);
 
+/// How the warning ends, where a source defines a macro that -D gives too.
+std::string overridden_macro(const std::string& name);
+
 }  // namespace npusim::frontends

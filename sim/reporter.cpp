@@ -61,7 +61,10 @@ void Reporter::require_support(Opcode opcode, DType type) {
       types_where([&](DType each) { return chip_.support(opcode, each) != Support::missing; });
   const std::string_view mnemonic = info(opcode).mnemonic;
   if (types.empty()) {
-    stop(FindingKind::unsupported, fmt::format("the chip {} lacks {}", chip_.name, mnemonic),
+    const std::string call = call_name();
+    stop(FindingKind::unsupported,
+         fmt::format("the chip {} lacks {}{}", chip_.name, mnemonic,
+                     call == mnemonic ? "" : ", which " + call + " needs"),
          "use other instructions, or a chip that has it");
   }
   stop(FindingKind::unsupported,

@@ -14,6 +14,27 @@
 namespace npusim::api {
 namespace {
 
+/// A `GM_ADDR` takes any bytes, so a wrong type shows only as a failed run.
+void doubt_types(const Request& request, const Lowered& lowered, const Bound& bound,
+                 std::vector<std::string>& notes) {
+  if (lowered.assumes_type) {
+    notes.emplace_back(
+        "tensors of no stated type are float32; if the kernel is for another, pass --dtype");
+  }
+  const Program& program = *lowered.program;
+  for (BufferId id = 0; program.dialect == "ascend-c" && id < bound.tensors.size(); ++id) {
+    const Buffer& buffer = program.buffers[id];
+    const DType usual =
+        request.defaults.type.value_or(buffer.type == DType::f64 ? DType::f32 : buffer.type);
+    if (bound.tensors[id].before && !bound.tensors[id].is_random && is_float(buffer.type) &&
+        is_float(usual) && buffer.type != usual) {
+      notes.push_back(fmt::format(
+          "'{}' is given as {}, and is not converted; if the kernel is for {}, save it as that",
+          buffer.name, name_of(buffer.type), name_of(usual)));
+    }
+  }
+}
+
 /// An operator's caller provides every output, also those that its attributes leave unused, and
 /// room for the largest shape that it may compute.
 void excuse_unused_room(const Lowered& lowered, const Bound& bound, bool is_strict,
@@ -170,9 +191,8 @@ Result execute(const Request& request, const Prepared& prepared, SharedWork& sha
   }
   take_figures(result);
   judge(result);
-  if (lowered.assumes_type && !result.failure.empty()) {
-    result.simulation.notes.emplace_back(
-        "tensors of no stated type are float32; if the kernel is for another, pass --dtype");
+  if (!result.failure.empty()) {
+    doubt_types(request, lowered, bound, result.simulation.notes);
   }
   if (files.gate != nullptr) {
     files.gate->judge(result);

@@ -129,6 +129,7 @@ std::vector<std::string> files_read(const Request& request, const std::vector<Pa
       continue;  // The point will fail again for the same reason, having read the same files.
     }
   }
+  sweeper.refuse_unread_macros();
   return files_read_by(request, sweeper.shared);
 }
 

@@ -10,6 +10,8 @@
 
 #include "api/run/parallel.h"
 #include "files/files_read.h"
+#include "files/input_file.h"
+#include "frontends/compiled.h"
 #include "isa/lists.h"
 #include "sim/host_threads.h"
 #include "traces/report.h"
@@ -17,6 +19,30 @@
 #include "traces/text.h"
 
 namespace npusim::api {
+namespace {
+
+std::vector<std::string> varied_macros(const std::vector<Axis>& axes) {
+  std::vector<std::string> macros;
+  for (const Axis& axis : axes) {
+    if (axis.name.starts_with(sources::kDefinePrefix)) {
+      macros.push_back(axis.name.substr(sources::kDefinePrefix.size()));
+    }
+  }
+  return macros;
+}
+
+/// Such a macro would give the same kernel for each value.
+void refuse_overridden_macros(const std::vector<Axis>& axes, const Lowered& lowered) {
+  for (const std::string& macro : varied_macros(axes)) {
+    for (const std::string& note : lowered.notes) {
+      if (note.ends_with(frontends::overridden_macro(macro))) {
+        throw sources::UnknownName(note);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 void label(Result& result, const Parameters& point) {
   result.varied = point;
@@ -29,9 +55,7 @@ Sweeper::Sweeper(const Request& request, const Sweep& plan) : request_(request),
     throw InputError("advice, a limit of cycles and a baseline are for a single run");
   }
   // A kernel may need the macros that are varied in order to compile at all.
-  const bool varies_macro = !request.kernel && std::ranges::any_of(plan.axes, [](const Axis& axis) {
-    return axis.name.starts_with(sources::kDefinePrefix);
-  });
+  const bool varies_macro = !request.kernel && !varied_macros(plan.axes).empty();
   title_ = varies_kernel_ ? fmt::to_string(fmt::join(varied_kernels(request, plan.axes), ", "))
            : varies_macro ? fmt::to_string(fmt::join(request.source.files, " "))
                           : kernel_of(request, shared)->name();
@@ -161,6 +185,7 @@ std::optional<Result> Sweeper::run_one(const Parameters& point, const Shortcuts&
     request.launch.threads = threads;
     request.launch.poll = poll;
     const Prepared prepared = prepare(request, shared);
+    refuse_overridden_macros(plan_.axes, prepared.lowered);
     if (may_run && !may_run()) {
       return std::nullopt;
     }
@@ -235,7 +260,22 @@ Result Sweeper::run_recorded(const Parameters& point) {
   return result;
 }
 
+void Sweeper::refuse_unread_macros() const {
+  std::vector<std::string> paths = shared.sources_read.paths();
+  std::erase(paths, plan_.journal);
+  for (const std::string& macro : varied_macros(plan_.axes)) {
+    const auto mentions = [&](const std::string& path) {
+      return as_text(read_bytes(path)).find(macro) != std::string_view::npos;
+    };
+    if (!paths.empty() && std::ranges::none_of(paths, mentions)) {
+      throw sources::UnknownName(
+          fmt::format("no source of {} mentions the macro '{}'", title_, macro));
+    }
+  }
+}
+
 std::vector<std::pair<std::string, std::string>> Sweeper::commit(std::span<const Result> results) {
+  refuse_unread_macros();
   const std::vector<traces::Variant> variants = variants_of(results);
   if (csv_ != nullptr) {
     outputs_.keep_text(*csv_, traces::sweep_csv(variants),

@@ -7,6 +7,7 @@
 
 #include <fstream>
 
+#include "frontends/compiled.h"
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
 #include "frontends/toolchain.h"
@@ -60,6 +61,9 @@ Clang::Clang(std::string_view compiler, const Dialect& dialect,
   std::string start;
   for (const std::string& option : options) {
     llvm::StringRef macro = option;
+    if (macro.starts_with("-D")) {
+      given_macros_.insert(macro.drop_front(2).split('=').first.str());
+    }
     if (macro.consume_front("--start=")) {
       start = macro;
     } else if (macro.consume_front("--header=")) {
@@ -145,7 +149,7 @@ bool Clang::to_bitcode(std::vector<std::string> arguments) {
                    "-Xclang", "-disable-lifetime-markers", "-Xclang", "-disable-llvm-passes",
                    // Bugs that constant folding would hide from the simulator.
                    "-Warray-bounds", "-Wdivision-by-zero", "-Wshift-count-overflow",
-                   "-Winteger-overflow", "-Wuser-defined-warnings"} +
+                   "-Winteger-overflow", "-Wuser-defined-warnings", "-Wmacro-redefined"} +
              arguments);
 }
 
@@ -153,7 +157,16 @@ std::string Clang::bitcode_or_throw(bool succeeded) {
   if (!succeeded) {
     throw InputError(messages_);
   }
-  warnings = warnings + find_all("^(.*: warning: .*)$", messages_);
+  for (const std::string& warning : find_all("^(.*: warning: .*)$", messages_)) {
+    const auto [place, text] = llvm::StringRef(warning).split(": warning: ");
+    const std::string macro = text.split('\'').second.split('\'').first.str();
+    if (!text.ends_with("[-Wmacro-redefined]")) {
+      warnings.push_back(warning);
+    } else if (given_macros_.contains(macro) &&
+               llvm::sys::fs::exists(place.rsplit(':').first.rsplit(':').first)) {
+      warnings.push_back(place.str() + ": " + overridden_macro(macro));
+    }
+  }
   return folder_ / "output.bc";
 }
 
@@ -252,7 +265,8 @@ std::string Clang::compile_gathered(std::string text, bool needs_host_code) {
   const std::string messages = messages_;
   for (int round = 0; round < kMostHostCodeRounds; ++round) {
     const std::set<size_t> lines = lines_with_errors(text, messages_);
-    if (lines.empty() || !blank_host_code(text, lines)) {
+    if (lines.empty() || messages_.find("error: static assertion failed") != std::string::npos ||
+        !blank_host_code(text, lines)) {
       break;
     }
     write_file(path, text);

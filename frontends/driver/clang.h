@@ -45,6 +45,7 @@ class Clang {
 
   const Dialect& dialect_;
   std::vector<std::string> options_{};
+  std::set<std::string> given_macros_{};
   std::string program_{};
   /// Temporary; it holds clang's output, and a file by each vendor's name that includes ours.
   std::filesystem::path folder_{};

@@ -228,6 +228,10 @@ std::set<size_t> lines_with_errors(std::string_view text, std::string_view messa
 bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
   const llvm::Regex opens_scope("(^|[^[:alnum:]_])(namespace[^(]*|extern[[:space:]]*)$");
   const llvm::Regex is_device("__aicore__|__global__|__mlu_|__nram__|__wram__|__NPUSIM");
+  // The kernel would compile without these, but not as it is written.
+  const llvm::Regex binds_device(
+      "^[[:space:]]*(static_assert|template[[:space:]]*<[[:space:]]*>|template[^{(]*(struct|class)["
+      "[:space:]]+[[:alnum:]_:]+[[:space:]]*<|((static|inline)[[:space:]]+)*constexpr[^:]*$)");
   // With no body after it, it is a declaration by itself, and may make a kernel.
   const llvm::Regex is_macro(
       "^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
@@ -286,7 +290,7 @@ bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
     }
     const auto uses = [&](const std::string& type) { return has_word(code, type); };
     if (!is_scope && (is_faulty || llvm::any_of(lost_types, uses))) {
-      if (!is_device.match(code) && !is_macro.match(code)) {
+      if (!is_device.match(code) && !binds_device.match(code) && !is_macro.match(code)) {
         if (llvm::SmallVector<llvm::StringRef> parts; defines_type.match(code, &parts)) {
           lost_types.push_back(parts[2].str());
         }

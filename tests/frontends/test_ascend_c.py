@@ -88,6 +88,22 @@ def test_a_failed_run_says_that_it_assumed_the_type(kernels):
     assert not says_so("--shape", "64", "--dtype", "float32", exit=1)
 
 
+def test_a_failed_run_names_an_input_of_an_unlikely_type(kernels):
+    def notes(dtype, *options, exit):
+        x = np.ones(64, dtype)
+        return str(kernels.run(EXAMPLES / "add.cpp", *options, x=x, y=x, n=64, exit=exit)["notes"])
+
+    assert "'x' is given as float64" in notes("float64", exit=1)
+    assert "'y' is given as float16" in notes("float16", "--dtype", "float32", exit=1)
+    assert "is given as" not in notes("float32", exit=0)
+
+
+def test_a_missing_instruction_is_named_with_its_call(kernels):
+    options = ["--chip", "ascend310p", "--shape", "64"]
+    (finding,) = kernels.run(EXAMPLES / "add.cpp", *options, n=64, exit=1)["findings"]
+    assert "which DataCopyPad needs" in finding["message"]
+
+
 CONSTANT_ARGUMENT = """struct Config {{ constexpr Config(int size) : size(size) {{}} int size; }};
 int Read(const Config& config) {{ return config.size; }}
 template <const Config& config> int Get() {{ {} }}
@@ -266,6 +282,24 @@ def test_host_code_gives_up_its_kernels(kernels):
     done = kernels.run(kernels.write("k.asc", START + HOST + foreign), y=("int32", 1))
     assert done.y == 7
     assert "host code that does not compile" in done["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "static_assert(Size<half>::bytes == 2);",
+        "static_assert(kMissing > 0);",
+        "template <int n> struct Check { static_assert(n < 9); }; Check<9> check;",
+        "template <> struct Size<hlaf> { static constexpr int bytes = 2; };",
+        "template <class T> struct Size<Pointer<T>> { static constexpr int bytes = 8; };",
+        "constexpr int 4096 = 256;",
+    ],
+)
+def test_a_faulty_declaration_that_a_kernel_may_rest_on_is_no_host_code(kernels, declaration):
+    text = f"""template <class T> struct Size {{ static constexpr int bytes = 4; }};
+        {declaration}
+        extern "C" __global__ __aicore__ void k(__gm__ int* y) {{ *y = Size<half>::bytes; }}"""
+    assert "k.cpp:2:" in kernels.refusal(kernels.write("k.cpp", text), "--shape", "1")
 
 
 def test_a_digit_separator_is_no_character_beside_host_code(kernels):
