@@ -18,7 +18,7 @@ struct Tuning {
   Sweep sweep{};
   /// Each point of their product gets a search of its own.
   std::vector<Axis> each{};
-  /// The points that each search may run; 0 for a tenth of its space, from 40 to 500.
+  /// The points that each search may run; 0 for all of up to 64, or else a tenth, from 40 to 500.
   int64_t budget = 0;
   /// If set, it runs the points in place of this process, with Launch's `timing_only` and
   /// `cycle_limit` as given.
@@ -42,6 +42,8 @@ struct Tuned {
   int64_t evaluated = 0;
   int64_t stopped = 0;
   int64_t skipped = 0;
+  /// Why each of those that ran failed, by a finding or a wrong value.
+  std::vector<std::string> failures{};
   std::vector<std::pair<std::string, std::string>> written{};
 };
 

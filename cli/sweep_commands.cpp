@@ -191,7 +191,8 @@ const Command kTuneCommand{
     with_request(
         {kVaryOption,
          {"each", "NAME=A,B,...", many, "search once for each of these values, such as shapes"},
-         {"budget", "N", once, "points to run in each search (default: a tenth, from 40 to 500)"},
+         {"budget", "N", once,
+          "points to run in each search (default: up to 64 all; else a tenth, 40 to 500)"},
          kCsvOption,
          kResumeOption,
          kJournalOption}),

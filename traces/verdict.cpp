@@ -239,7 +239,7 @@ class Judge {
                         describe(program_, issue_stalls().front()), name, percent(share_of(pipe)),
                         share_of(pipe) < kSaturated
                             ? ""
-                            : fmt::format(", but for {} without its latency",
+                            : fmt::format(", or {} if the latency of each instruction is left out",
                                           percent(share_of(pipe) - latency_share())));
     } else if (!saturated()) {
       verdict_.bound = "waiting";

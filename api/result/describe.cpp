@@ -139,7 +139,7 @@ std::string describe_advice(const std::vector<Advice>& advice, int64_t cycles) {
   }
   text += "Each was tried alone, on these inputs.";
   if (std::ranges::any_of(advice, &Advice::is_bound)) {
-    text += " A bound is no change, but the most that one could gain there.";
+    text += " A bound names no edit: it is the most that any edit there could gain.";
   }
   if (is_any_close) {
     text += fmt::format("\nA gain under {} is too small to trust.",

@@ -7,11 +7,19 @@
 #include "isa/lists.h"
 
 namespace npusim::api {
+namespace {
+
+int64_t usual_budget(double space) {
+  constexpr double kSweptWhole = 64;
+  return static_cast<int64_t>(space <= kSweptWhole ? space : std::clamp(space / 10, 40.0, 500.0));
+}
+
+}  // namespace
 
 Search::Search(const std::vector<Axis>& axes, int64_t budget, uint64_t seed)
     : space_(axes),
-      budget_(static_cast<int64_t>(std::min(
-          space_.size(), budget != 0 ? budget : std::clamp(space_.size() / 10, 40.0, 500.0)))),
+      budget_(static_cast<int64_t>(
+          std::min<double>(space_.size(), budget != 0 ? budget : usual_budget(space_.size())))),
       random_(seed) {}
 
 std::vector<Parameters> Search::ask() {

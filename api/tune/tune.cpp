@@ -80,6 +80,9 @@ class Tuner {
     Result best = winner();
     for (Result& point : points_) {
       point.search = tuned.best.size();
+      if (point.status != Status::ok && point.status != Status::slower && !does_not_fit(point)) {
+        tuned.failures.push_back(point.variant().failure);
+      }
     }
     tuned.best.push_back(std::move(best));
     std::ranges::move(points_, std::back_inserter(tuned.points));

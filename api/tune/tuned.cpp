@@ -60,6 +60,11 @@ std::string describe(const Tuned& tuned) {
       tuned.space < 1e15 ? traces::grouped(static_cast<int64_t>(tuned.space))
                          : fmt::format("{:.1e}", tuned.space),
       traces::grouped(tuned.stopped), traces::grouped(tuned.skipped));
+  if (!tuned.failures.empty()) {
+    text +=
+        fmt::format("{} failed, and --csv lists them all; the first: {}\n",
+                    traces::counted(std::ssize(tuned.failures), "point"), tuned.failures.front());
+  }
   std::set<std::string> remarks;
   for (const Result& best : tuned.best) {
     if (best.status == Status::ok) {
@@ -86,9 +91,9 @@ std::string to_json(const Tuned& tuned) {
   const auto best = mapped(tuned.best, [](const Result& result) { return to_json(result); });
   return fmt::format(
       "{{\"format_version\":{},\"best\":[\n{}\n],\"evaluated\":{},\"stopped\":{},\"skipped\":{},"
-      "\"space\":{:.0f},\"close\":{}}}",
+      "\"failed\":{},\"space\":{:.0f},\"close\":{}}}",
       kResultVersion, fmt::join(best, ",\n"), tuned.evaluated, tuned.stopped, tuned.skipped,
-      tuned.space, tuned.close);
+      tuned.failures.size(), tuned.space, tuned.close);
 }
 
 }  // namespace npusim::api

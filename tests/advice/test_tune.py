@@ -72,6 +72,16 @@ def test_a_faster_point_with_wrong_values_never_wins():
     assert tuned.best[0].parameters["n"] == "20"
 
 
+def test_a_small_space_is_swept_whole_and_its_failures_are_counted(cli):
+    # Each offset but 0 stores past the 8 bytes of y.
+    Path("k.s").write_text(".blocks 1\n.arg at r0 i64\n.output y i64 1\nst @y, r0, 1\n")
+    options = ["tune", "k.s", "--vary", "at=0..63"]
+    tuned = cli.json(*options)
+    assert (tuned["evaluated"], tuned["failed"]) == (64, 63)
+    assert tuned["best"][0]["parameters"]["at"] == "0"
+    assert "63 points failed" in cli(*options).stdout
+
+
 def test_points_that_do_not_fit_cost_no_budget(cli, bowl):
     sizes = "bytes=32,1000000,2000000"
     tuned = cli.json("tune", bowl, "-p", "b=11", "--vary", "a=31..40", "--vary", sizes)
