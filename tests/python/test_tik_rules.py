@@ -237,6 +237,26 @@ def test_a_misuse_is_refused_as_it_is_traced(mistake, message):
         mistake(tik.Tik())
 
 
+@pytest.mark.parametrize(
+    ("dtype", "call", "apart"),
+    [
+        # A repeat has 64 float32 or 128 float16, and the work_tensor 2 or 10 times that.
+        ("float32", lambda k, t, at: k.vec_rec_high_preci(64, t[at], t, t[512], 1, 8, 8), 64),
+        ("float32", lambda k, t, at: k.vec_rec_high_preci(64, t[512], t[at], t, 1, 8, 8), 128),
+        ("float32", lambda k, t, at: k.vec_rec_high_preci(64, t[at], t[512], t, 1, 8, 8), 128),
+        ("float16", lambda k, t, at: k.vec_ln_high_preci(128, t[at], t, t[512], 1, 8, 8), 128),
+        ("float16", lambda k, t, at: k.vec_ln_high_preci(128, ub(k), t[at], t, 1, 8, 8), 1280),
+        ("float16", lambda k, t, at: k.vec_reduce_add(128, t[at], ub(k), t, 32, 0), 32),
+    ],
+)
+def test_a_call_with_a_work_tensor_needs_its_operands_apart(dtype, call, apart):
+    kernel = tik.Tik()
+    whole = ub(kernel, dtype, 2048)
+    call(kernel, whole, apart)
+    with pytest.raises(tik.TikError, match="overlap"):
+        call(kernel, whole, apart - 16)
+
+
 RAMP = np.arange(32768, dtype="int16")
 
 

@@ -161,6 +161,15 @@ def test_a_work_tensor_does_not_keep_its_contents(call):
         bench.run(work)
 
 
+def test_a_sum_that_a_scalar_puts_into_its_work_tensor_is_undefined():
+    bench = Bench()
+    work = bench.zeros("float16", 128)
+    at = bench.kernel.Scalar("int32", init_value=0)
+    bench.kernel.vec_reduce_add(128, work[at], bench.ub(np.ones(256, "float16")), work, 2, 8)
+    with pytest.raises(npusim.KernelFault, match="uninitialized"):
+        bench.run(work)
+
+
 def test_atomic_mode_left_on_is_a_warning():
     bench = Bench()
     bench.kernel.set_atomic_add(1)

@@ -87,13 +87,13 @@ def _refined(function: Callable[[_Steps, _Strided, _Strided, int], None], parts:
         dtype = type_of(dst, src)
         if dtype not in ("float16", "float32") or type_of(work_tensor) != "float32":
             raise TikError("the operands must be float16 or float32, and work_tensor float32")
-        if rules.same_start(dst, src):
-            raise TikError("a high-precision call cannot work in place")
         lanes = self._lanes(mask, repeat_times, dtype)
         dst_step, src_step = integers(dst_rep_stride, src_rep_stride)
+        spans = _spans(lanes, (dst, dst_step), (src, src_step))
         if dtype == "float32":
             size = _part_size(lanes, src_step, src.per_block)
             rules.check_work_tensor(work_tensor, parts * size)
+            rules.check_apart(*spans, (work_tensor, parts * size))
             step = _Steps(self, lanes, _Strided(work_tensor, src_step), size)
             function(step, _Strided(dst, dst_step), _Strided(src, src_step), 0)
             return
@@ -101,6 +101,7 @@ def _refined(function: Callable[[_Steps, _Strided, _Strided, int], None], parts:
         for first, half, is_used in _halves(lanes):
             size = _part_size(half, src_step, src.per_block)
             rules.check_work_tensor(work_tensor, (parts + 2) * size)
+            rules.check_apart(*spans, (work_tensor, (parts + 2) * size))
             step = _Steps(self, half, _Strided(work_tensor, minimum(2 * src_step, 8)), size)
             with self._if(is_used):
                 step("vconv", step.part(0), _Strided(src.moved(first), src_step))
@@ -127,7 +128,7 @@ def _halves(lanes: Settings) -> list[tuple[int, Settings, Integer]]:
 
 
 def _part_size(lanes: Settings, rep_stride: Integer, block: int) -> Integer:
-    """The elements that the source spans, in whole blocks."""
+    """The elements that an operand spans, in whole blocks."""
     reach: Integer
     if "mask" in lanes:
         (reach,) = integers(*lanes["mask"])
@@ -139,6 +140,10 @@ def _part_size(lanes: Settings, rep_stride: Integer, block: int) -> Integer:
             reach = 64 - node("clz", "uint64", low).astype("int64")
     (repeat_times,) = integers(*lanes["repeat"])
     return ((repeat_times - 1) * rep_stride + ceil_div(reach, block)) * block
+
+
+def _spans(lanes: Settings, *operands: tuple[Tensor, Integer]) -> list[tuple[Tensor, Integer]]:
+    return [(each, _part_size(lanes, stride, each.per_block)) for each, stride in operands]
 
 
 class HighPrecision(Arithmetic):
@@ -158,8 +163,11 @@ class HighPrecision(Arithmetic):
     ) -> None:
         if type_of(dst, src, work_tensor) != "float16":
             raise TikError(f"vec_ln_high_preci takes float16, not {dst.dtype}")
-        size = _part_size(self._lanes(mask, repeat_times, "float16"), src_rep_stride, src.per_block)
+        lanes = self._lanes(mask, repeat_times, "float16")
+        size = _part_size(lanes, src_rep_stride, src.per_block)
         rules.check_work_tensor(work_tensor, _LN_PARTS * size)
+        spans = _spans(lanes, (dst, dst_rep_stride), (src, src_rep_stride))
+        rules.check_apart(*spans, (work_tensor, _LN_PARTS * size))
         self.vec_ln(mask, dst, src, repeat_times, dst_rep_stride, src_rep_stride)
-        self._use_up(work_tensor, _LN_PARTS * size, dst)
+        self._use_up(work_tensor, _LN_PARTS * size)
         self.trace.note("vec_ln_high_preci is timed as one vec_ln and a fill; a card takes more")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextvars import ContextVar
+from itertools import combinations
 
 from npusim.tik.ir import dtypes
 from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer, as_operand, simplified
@@ -86,6 +87,23 @@ def check_work_tensor(work: Tensor, needed: Integer) -> None:
     needed = simplified(needed)
     if isinstance(room, int) and isinstance(needed, int) and room < needed:
         raise TikError(f"the work_tensor {work} needs {needed} elements, but has {room}")
+
+
+def check_apart(*operands: tuple[Tensor, Integer]) -> None:
+    """Each comes with the elements that it spans. Where Scalars decide, the run finds overlaps."""
+    for pair in combinations(operands, 2):
+        (left, _), (right, _) = pair
+        if left.storage is right.storage:
+            one, other = (_certain_bytes(*operand) for operand in pair)
+            if max(one.start, other.start) < min(one.stop, other.stop):
+                raise TikError(f"{left} and {right} overlap, and this call cannot work in place")
+
+
+def _certain_bytes(tensor: Tensor, elements: Integer) -> range:
+    first, count, size = simplified(tensor.offset), simplified(elements), dtypes.SIZES[tensor.dtype]
+    if not isinstance(first, int):
+        return range(0)
+    return range(first * size, (first + (count if isinstance(count, int) else 1)) * size)
 
 
 def same_start(left: Tensor, right: Tensor) -> bool:
