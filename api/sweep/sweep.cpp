@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/run/binding.h"
+#include "api/sweep/macros.h"
 #include "api/sweep/sweeper.h"
 #include "traces/report.h"
 #include "traces/variants.h"
@@ -129,7 +130,7 @@ std::vector<std::string> files_read(const Request& request, const std::vector<Pa
       continue;  // The point will fail again for the same reason, having read the same files.
     }
   }
-  sweeper.refuse_unread_macros();
+  refuse_unread_macros(plan.axes, sweeper.shared.sources_read.paths());
   return files_read_by(request, sweeper.shared);
 }
 

@@ -9,9 +9,8 @@
 #include <new>
 
 #include "api/run/parallel.h"
+#include "api/sweep/macros.h"
 #include "files/files_read.h"
-#include "files/input_file.h"
-#include "frontends/compiled.h"
 #include "isa/lists.h"
 #include "sim/host_threads.h"
 #include "traces/report.h"
@@ -19,30 +18,6 @@
 #include "traces/text.h"
 
 namespace npusim::api {
-namespace {
-
-std::vector<std::string> varied_macros(const std::vector<Axis>& axes) {
-  std::vector<std::string> macros;
-  for (const Axis& axis : axes) {
-    if (axis.name.starts_with(sources::kDefinePrefix)) {
-      macros.push_back(axis.name.substr(sources::kDefinePrefix.size()));
-    }
-  }
-  return macros;
-}
-
-/// Such a macro would give the same kernel for each value.
-void refuse_overridden_macros(const std::vector<Axis>& axes, const Lowered& lowered) {
-  for (const std::string& macro : varied_macros(axes)) {
-    for (const std::string& note : lowered.notes) {
-      if (note.ends_with(frontends::overridden_macro(macro))) {
-        throw sources::UnknownName(note);
-      }
-    }
-  }
-}
-
-}  // namespace
 
 void label(Result& result, const Parameters& point) {
   result.varied = point;
@@ -185,7 +160,7 @@ std::optional<Result> Sweeper::run_one(const Parameters& point, const Shortcuts&
     request.launch.threads = threads;
     request.launch.poll = poll;
     const Prepared prepared = prepare(request, shared);
-    refuse_overridden_macros(plan_.axes, prepared.lowered);
+    refuse_overridden_macros(plan_.axes, prepared.lowered.notes);
     if (may_run && !may_run()) {
       return std::nullopt;
     }
@@ -260,22 +235,10 @@ Result Sweeper::run_recorded(const Parameters& point) {
   return result;
 }
 
-void Sweeper::refuse_unread_macros() const {
+std::vector<std::pair<std::string, std::string>> Sweeper::commit(std::span<const Result> results) {
   std::vector<std::string> paths = shared.sources_read.paths();
   std::erase(paths, plan_.journal);
-  for (const std::string& macro : varied_macros(plan_.axes)) {
-    const auto mentions = [&](const std::string& path) {
-      return as_text(read_bytes(path)).find(macro) != std::string_view::npos;
-    };
-    if (!paths.empty() && std::ranges::none_of(paths, mentions)) {
-      throw sources::UnknownName(
-          fmt::format("no source of {} mentions the macro '{}'", title_, macro));
-    }
-  }
-}
-
-std::vector<std::pair<std::string, std::string>> Sweeper::commit(std::span<const Result> results) {
-  refuse_unread_macros();
+  refuse_unread_macros(plan_.axes, paths);
   const std::vector<traces::Variant> variants = variants_of(results);
   if (csv_ != nullptr) {
     outputs_.keep_text(*csv_, traces::sweep_csv(variants),

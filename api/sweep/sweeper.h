@@ -40,8 +40,6 @@ class Sweeper {
   Result run_in_full(const Parameters& point, int64_t recorded);
   /// The same for the report alone.
   Result run_recorded(const Parameters& point);
-  /// After the points have been lowered: throws for a varied macro that none of their files has.
-  void refuse_unread_macros() const;
   /// Writes the tables, and puts all files in place. Returns them as Result::written.
   std::vector<std::pair<std::string, std::string>> commit(std::span<const Result> results);
 
