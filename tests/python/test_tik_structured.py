@@ -161,13 +161,35 @@ def test_a_work_tensor_does_not_keep_its_contents(call):
         bench.run(work)
 
 
-def test_a_sum_that_a_scalar_puts_into_its_work_tensor_is_undefined():
-    bench = Bench()
-    work = bench.zeros("float16", 128)
-    at = bench.kernel.Scalar("int32", init_value=0)
-    bench.kernel.vec_reduce_add(128, work[at], bench.ub(np.ones(256, "float16")), work, 2, 8)
-    with pytest.raises(npusim.KernelFault, match="uninitialized"):
-        bench.run(work)
+@pytest.mark.parametrize(
+    ("call", "apart"),
+    [
+        (
+            lambda k, t, at: k.vec_reduce_add(
+                64, t[k.Scalar("int32", init_value=at)], t[512], t, 8, 8
+            ),
+            8,
+        ),
+        (
+            lambda k, t, at: k.vec_rec_high_preci(
+                64, t[k.Scalar("int32", init_value=at)], t, t[512], 1, 8, 8
+            ),
+            64,
+        ),
+        # With no vsqrt, it takes four parts of 64 elements.
+        (lambda k, t, at: k.vec_rsqrt_high_preci(64, t[512], t[at], t, 1, 8, 8), 256),
+    ],
+)
+def test_an_overlap_that_a_scalar_or_the_chip_decides_is_a_race(call, apart):
+    def run(at):
+        bench = Bench()
+        whole = bench.ub(np.ones(1024, "float32"))
+        call(bench.kernel, whole, at)
+        bench.run(bench.zeros("float32", 8), chip="ascend310")
+
+    run(apart)
+    with pytest.raises(npusim.KernelFault, match="cannot work in place"):
+        run(apart - 8)
 
 
 def test_atomic_mode_left_on_is_a_warning():

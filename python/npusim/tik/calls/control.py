@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Generic, TypeVar
 
 from npusim.tik.calls.recorder import Recorder, integers
-from npusim.tik.calls.rules import compared_types, is_unreachable
+from npusim.tik.calls.rules import compared_types, is_unreachable, overlaps
 from npusim.tik.ir import dtypes
 from npusim.tik.ir import statements as ir
 from npusim.tik.ir.block import Statement
@@ -150,6 +150,13 @@ class Control(Recorder):
     def _if(self, condition: Operand) -> Body[None]:
         """A branch of a call's own expansion, to which TIK's rules do not apply."""
         return Body(self, ir.If(as_condition(condition)), None)
+
+    def _require_apart(self, *operands: tuple[Tensor, Integer], on_all_chips: bool = True) -> None:
+        for condition, message in overlaps(*operands):
+            if condition is True and on_all_chips:
+                raise TikError(message)
+            with self._if(condition):
+                self._emit("trap", "int64", ["race", message])
 
     def _condition(self, cond: Operand | Tensor) -> Operand:
         condition = as_condition(cond != 0 if isinstance(cond, Tensor) else cond)

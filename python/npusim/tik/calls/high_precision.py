@@ -90,18 +90,25 @@ def _refined(function: Callable[[_Steps, _Strided, _Strided, int], None], parts:
         lanes = self._lanes(mask, repeat_times, dtype)
         dst_step, src_step = integers(dst_rep_stride, src_rep_stride)
         spans = _spans(lanes, (dst, dst_step), (src, src_step))
+
+        def check_work(count: int, size: Integer) -> None:
+            rules.check_work_tensor(work_tensor, count * size)
+            self._require_apart(*spans, (work_tensor, count * size))
+            if function is _reciprocal_root:
+                with self._on_chips("vsqrt", has_it=False):
+                    fourth = work_tensor.moved(count * size), size
+                    self._require_apart(*spans, fourth, on_all_chips=False)
+
         if dtype == "float32":
             size = _part_size(lanes, src_step, src.per_block)
-            rules.check_work_tensor(work_tensor, parts * size)
-            rules.check_apart(*spans, (work_tensor, parts * size))
+            check_work(parts, size)
             step = _Steps(self, lanes, _Strided(work_tensor, src_step), size)
             function(step, _Strided(dst, dst_step), _Strided(src, src_step), 0)
             return
         # Each half of a repeat is converted to float32, refined and converted back.
         for first, half, is_used in _halves(lanes):
             size = _part_size(half, src_step, src.per_block)
-            rules.check_work_tensor(work_tensor, (parts + 2) * size)
-            rules.check_apart(*spans, (work_tensor, (parts + 2) * size))
+            check_work(parts + 2, size)
             step = _Steps(self, half, _Strided(work_tensor, minimum(2 * src_step, 8)), size)
             with self._if(is_used):
                 step("vconv", step.part(0), _Strided(src.moved(first), src_step))
@@ -167,7 +174,7 @@ class HighPrecision(Arithmetic):
         size = _part_size(lanes, src_rep_stride, src.per_block)
         rules.check_work_tensor(work_tensor, _LN_PARTS * size)
         spans = _spans(lanes, (dst, dst_rep_stride), (src, src_rep_stride))
-        rules.check_apart(*spans, (work_tensor, _LN_PARTS * size))
+        self._require_apart(*spans, (work_tensor, _LN_PARTS * size))
         self.vec_ln(mask, dst, src, repeat_times, dst_rep_stride, src_rep_stride)
         self._use_up(work_tensor, _LN_PARTS * size)
         self.trace.note("vec_ln_high_preci is timed as one vec_ln and a fill; a card takes more")

@@ -144,7 +144,7 @@ class Reduction(Control):
     ) -> None:
         """`dst[0]` is the sum of all repeats."""
         rules.check_work_tensor(work_tensor, repeat_times)
-        rules.check_apart((dst, 1), (work_tensor, repeat_times))
+        self._require_apart((dst, 1), (work_tensor, repeat_times))
         _reduce(self, "vcadd", (dst, src), (mask, repeat_times), (1, 1, src_rep_stride), whole=1)
         with self._if(repeat_times > 1):
             self._use_up(work_tensor, repeat_times)

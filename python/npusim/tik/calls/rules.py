@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from itertools import combinations
 
 from npusim.tik.ir import dtypes
-from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer, as_operand, simplified
+from npusim.tik.ir.expr import Expr, Integer, Operand, as_integer, as_operand, minimum, simplified
 from npusim.tik.ir.scalar import Scalar
 from npusim.tik.ir.source import TikError
 from npusim.tik.ir.tensor import Tensor
@@ -89,21 +89,25 @@ def check_work_tensor(work: Tensor, needed: Integer) -> None:
         raise TikError(f"the work_tensor {work} needs {needed} elements, but has {room}")
 
 
-def check_apart(*operands: tuple[Tensor, Integer]) -> None:
-    """Each comes with the elements that it spans. Where Scalars decide, the run finds overlaps."""
-    for pair in combinations(operands, 2):
-        (left, _), (right, _) = pair
+def overlaps(*operands: tuple[Tensor, Integer]) -> Iterator[tuple[Operand, str]]:
+    """Each comes with the elements that it spans. Gives the condition for each pair that may."""
+    for (left, left_count), (right, right_count) in combinations(operands, 2):
         if left.storage is right.storage:
-            one, other = (_certain_bytes(*operand) for operand in pair)
-            if max(one.start, other.start) < min(one.stop, other.stop):
-                raise TikError(f"{left} and {right} overlap, and this call cannot work in place")
+            (begin, end), (other_begin, other_end) = (
+                _bytes(left, left_count),
+                _bytes(right, right_count),
+            )
+            shared = simplified(minimum(end - other_begin, other_end - begin))
+            if not isinstance(shared, int) or shared > 0:
+                yield (
+                    shared > 0,
+                    f"two operands overlap in {left}, but this call cannot work in place",
+                )
 
 
-def _certain_bytes(tensor: Tensor, elements: Integer) -> range:
-    first, count, size = simplified(tensor.offset), simplified(elements), dtypes.SIZES[tensor.dtype]
-    if not isinstance(first, int):
-        return range(0)
-    return range(first * size, (first + (count if isinstance(count, int) else 1)) * size)
+def _bytes(tensor: Tensor, elements: Integer) -> tuple[Integer, Integer]:
+    size = dtypes.SIZES[tensor.dtype]
+    return tensor.offset * size, (tensor.offset + elements) * size
 
 
 def same_start(left: Tensor, right: Tensor) -> bool:
