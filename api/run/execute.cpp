@@ -28,9 +28,9 @@ void doubt_types(const Request& request, const Lowered& lowered, const Bound& bo
         request.defaults.type.value_or(buffer.type == DType::f64 ? DType::f32 : buffer.type);
     if (bound.tensors[id].before && !bound.tensors[id].is_random && is_float(buffer.type) &&
         is_float(usual) && buffer.type != usual) {
-      notes.push_back(fmt::format(
-          "'{}' is given as {}, and is not converted; if the kernel is for {}, save it as that",
-          buffer.name, name_of(buffer.type), name_of(usual)));
+      notes.push_back(
+          fmt::format("'{}' is given as {}, not {}, and a GM_ADDR reads its bytes unconverted",
+                      buffer.name, name_of(buffer.type), name_of(usual)));
     }
   }
 }

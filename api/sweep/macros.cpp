@@ -4,6 +4,7 @@
 
 #include "files/input_file.h"
 #include "frontends/compiled.h"
+#include "isa/words.h"
 
 namespace npusim::api {
 
@@ -28,12 +29,21 @@ void refuse_overridden_macros(const std::vector<Axis>& axes,
   }
 }
 
-void refuse_unread_macros(const std::vector<Axis>& axes, const std::vector<std::string>& paths) {
+void refuse_unread_macros(const Request& request, const std::vector<Axis>& axes,
+                          const std::vector<std::string>& paths) {
+  // Another macro or a formula may pass its value on.
+  std::string values;
+  for (const std::string& define : request.source.defines) {
+    values += define.substr(std::min(define.find('='), define.size())) + ' ';
+  }
+  for (const auto& [name, formula] : request.formulas) {
+    values += formula + ' ';
+  }
   for (const std::string& macro : varied_macros(axes)) {
     const auto mentions = [&](const std::string& path) {
-      return as_text(read_bytes(path)).find(macro) != std::string_view::npos;
+      return has_word(as_text(read_bytes(path)), macro);
     };
-    if (!paths.empty() && std::ranges::none_of(paths, mentions)) {
+    if (!paths.empty() && !has_word(values, macro) && std::ranges::none_of(paths, mentions)) {
       throw sources::UnknownName("none of the kernel's sources mentions the macro '" + macro + "'");
     }
   }

@@ -130,7 +130,7 @@ std::vector<std::string> files_read(const Request& request, const std::vector<Pa
       continue;  // The point will fail again for the same reason, having read the same files.
     }
   }
-  refuse_unread_macros(plan.axes, sweeper.shared.sources_read.paths());
+  refuse_unread_macros(request, plan.axes, sweeper.shared.sources_read.paths());
   return files_read_by(request, sweeper.shared);
 }
 

@@ -238,7 +238,7 @@ Result Sweeper::run_recorded(const Parameters& point) {
 std::vector<std::pair<std::string, std::string>> Sweeper::commit(std::span<const Result> results) {
   std::vector<std::string> paths = shared.sources_read.paths();
   std::erase(paths, plan_.journal);
-  refuse_unread_macros(plan_.axes, paths);
+  refuse_unread_macros(request_, plan_.axes, paths);
   const std::vector<traces::Variant> variants = variants_of(results);
   if (csv_ != nullptr) {
     outputs_.keep_text(*csv_, traces::sweep_csv(variants),

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "frontends/compiled.h"
+#include "frontends/driver/host_code.h"
 #include "frontends/driver/source_text.h"
 #include "frontends/ir/source_files.h"
 #include "frontends/toolchain.h"
@@ -261,12 +262,15 @@ std::string Clang::compile_gathered(std::string text, bool needs_host_code) {
       return bitcode_or_throw(true);
     }
   }
-  // Host code may use libraries that are not here. The kernels do without it.
   const std::string messages = messages_;
   for (int round = 0; round < kMostHostCodeRounds; ++round) {
-    const std::set<size_t> lines = lines_with_errors(text, messages_);
-    if (lines.empty() || messages_.find("error: static assertion failed") != std::string::npos ||
-        !blank_host_code(text, lines)) {
+    // An assertion that fails only for want of host code has another error once that is gone.
+    const auto errors = find_all("^(.*error: .*)$", messages_);
+    const auto others = llvm::make_filter_range(errors, [](llvm::StringRef error) {
+      return !error.contains("error: static assertion failed");
+    });
+    const std::set<size_t> lines = lines_with_errors(text, llvm::join(others, "\n"));
+    if (lines.empty() || !blank_host_code(text, lines)) {
       break;
     }
     write_file(path, text);

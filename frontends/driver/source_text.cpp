@@ -8,19 +8,13 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <map>
 
-#include "frontends/ir/source_files.h"
+#include "isa/words.h"
 
 namespace npusim::frontends {
 namespace {
-
-void blank(std::string& text, size_t begin, size_t end) {
-  std::replace_if(
-      &text[begin], &text[end], [](char c) { return c != '\n' && c != '\r' && c != '\\'; }, ' ');
-}
 
 /// Whether the word that runs up to here starts with a digit, as in 1'024.
 bool is_in_number(std::string_view text, size_t at) {
@@ -29,26 +23,6 @@ bool is_in_number(std::string_view text, size_t at) {
     --at;
   }
   return llvm::isDigit(text[at]);
-}
-
-/// Where the comment, literal or directive that starts here ends; `at` itself if none does.
-size_t skip_inert(std::string_view text, size_t at) {
-  const auto through = [&](char close, size_t from) {
-    for (; from < text.size() && text[from] != close && text[from] != '\n'; ++from) {
-      from += text[from] == '\\' ? (text.substr(from + 1, 1) == "\r" ? 2 : 1) : 0;
-    }
-    return std::min(from + 1, text.size());
-  };
-  if (text.substr(at, 2) == "/*") {
-    return std::min(text.find("*/", at + 2), text.size() - 2) + 2;
-  }
-  if (text.substr(at, 2) == "//" || text[at] == '#') {
-    return through('\n', at);
-  }
-  if (text[at] == '\'' && is_in_number(text, at)) {
-    return at;
-  }
-  return text[at] == '"' || text[at] == '\'' ? through(text[at], at + 1) : at;
 }
 
 /// Calls `visit(open, arguments)` with the places of each launch's `<<<` and of the `(` after it.
@@ -120,21 +94,31 @@ std::string escaped(llvm::StringRef file) {
   return text;
 }
 
-/// A word that ends in `*` is the start of one.
-bool has_word(llvm::StringRef text, llvm::StringRef word) {
-  const bool is_start = word.consume_back("*");
-  const auto is_in_word = [&](size_t at) {
-    return at < text.size() && (llvm::isAlnum(text[at]) || text[at] == '_');
-  };
-  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
-    if (!is_in_word(at - 1) && (is_start || !is_in_word(at + word.size()))) {
-      return true;
-    }
-  }
-  return false;
+}  // namespace
+
+void blank(std::string& text, size_t begin, size_t end) {
+  std::replace_if(
+      &text[begin], &text[end], [](char c) { return c != '\n' && c != '\r' && c != '\\'; }, ' ');
 }
 
-}  // namespace
+size_t skip_inert(std::string_view text, size_t at) {
+  const auto through = [&](char close, size_t from) {
+    for (; from < text.size() && text[from] != close && text[from] != '\n'; ++from) {
+      from += text[from] == '\\' ? (text.substr(from + 1, 1) == "\r" ? 2 : 1) : 0;
+    }
+    return std::min(from + 1, text.size());
+  };
+  if (text.substr(at, 2) == "/*") {
+    return std::min(text.find("*/", at + 2), text.size() - 2) + 2;
+  }
+  if (text.substr(at, 2) == "//" || text[at] == '#') {
+    return through('\n', at);
+  }
+  if (text[at] == '\'' && is_in_number(text, at)) {
+    return at;
+  }
+  return text[at] == '"' || text[at] == '\'' ? through(text[at], at + 1) : at;
+}
 
 void leave_out_unnamed_parts(std::string& gathered, std::string_view text) {
   constexpr std::string_view kStart = "\n#ifndef __NPUSIM_UNNAMED /*";
@@ -223,87 +207,6 @@ std::set<size_t> lines_with_errors(std::string_view text, std::string_view messa
     }
   });
   return lines;
-}
-
-bool blank_host_code(std::string& text, const std::set<size_t>& lines) {
-  const llvm::Regex opens_scope("(^|[^[:alnum:]_])(namespace[^(]*|extern[[:space:]]*)$");
-  const llvm::Regex is_device("__aicore__|__global__|__mlu_|__nram__|__wram__|__NPUSIM");
-  // The kernel would compile without these, but not as it is written.
-  const llvm::Regex binds_device(
-      "^[[:space:]]*(static_assert|template[[:space:]]*<[[:space:]]*>|template[^{(]*(struct|class)["
-      "[:space:]]+[[:alnum:]_:]+[[:space:]]*<|((static|inline)[[:space:]]+)*constexpr[^:]*$)");
-  // With no body after it, it is a declaration by itself, and may make a kernel.
-  const llvm::Regex is_macro(
-      "^[[:space:]]*([A-Z_0-9]+[[:space:]]*\\(.*\\)|END_[A-Z_]+)[[:space:];]*$");
-  const llvm::Regex defines_type("^[[:space:]]*(struct|class)[[:space:]]+([[:alnum:]_]+)");
-  // What uses one of these would fail in the next round. Another file may have its own.
-  std::vector<std::string> lost_types;
-  // Of the declaration so far: its code, and where each character of that is.
-  std::string code;
-  std::vector<size_t> places;
-  bool is_faulty = false;
-  bool is_users = true;
-  int depth = 0;
-  size_t line = 1;
-  auto next_fault = lines.begin();
-  for (size_t at = 0; at < text.size();) {
-    // Most of the text is our headers and the system's, which stay.
-    if (!is_users && text.compare(at, 2, "# ") != 0) {
-      const size_t end = std::min(text.find("\n# ", at), text.size() - 1) + 1;
-      const auto fault = lines.lower_bound(line);
-      line += std::count(&text[at], &text[end], '\n');
-      if (fault != lines.end() && *fault < line) {
-        return false;
-      }
-      at = end;
-      continue;
-    }
-    if (const size_t end = skip_inert(text, at); end != at) {
-      if (text[at] == '"' || text[at] == '\'') {
-        for (size_t inside = at; inside < end; ++inside) {
-          places.push_back(inside);
-        }
-      }
-      if (text.compare(at, 2, "# ") == 0 && std::isdigit(text[at + 2]) != 0) {
-        is_users = is_users_file(llvm::StringRef(text).slice(at, end).split('"').second);
-        lost_types.clear();
-      }
-      line += std::count(&text[at], &text[end], '\n');
-      at = end;
-      continue;
-    }
-    const char c = text[at];
-    const bool is_scope = depth == 0 && (c == '}' || (c == '{' && opens_scope.match(code)));
-    line += c == '\n' ? 1 : 0;
-    while (next_fault != lines.end() && *next_fault < line) {
-      ++next_fault;
-    }
-    is_faulty |= next_fault != lines.end() && *next_fault == line && std::isspace(c) == 0;
-    code += c;
-    places.push_back(at++);
-    depth += is_scope ? 0 : c == '{' ? 1 : c == '}' ? -1 : 0;
-    const bool ends_macro =
-        depth == 0 && c == '\n' && is_macro.match(code) &&
-        text[std::min(text.find_first_not_of(" \t\r\n", at), text.size())] != '{';
-    if (depth != 0 || (c != ';' && c != '}' && !is_scope && !ends_macro)) {
-      continue;
-    }
-    const auto uses = [&](const std::string& type) { return has_word(code, type); };
-    if (!is_scope && (is_faulty || llvm::any_of(lost_types, uses))) {
-      if (!is_device.match(code) && !binds_device.match(code) && !is_macro.match(code)) {
-        if (llvm::SmallVector<llvm::StringRef> parts; defines_type.match(code, &parts)) {
-          lost_types.push_back(parts[2].str());
-        }
-        std::ranges::for_each(places, [&](size_t place) { blank(text, place, place + 1); });
-      } else if (is_faulty) {
-        return false;
-      }
-    }
-    code.clear();
-    places.clear();
-    is_faulty = false;
-  }
-  return true;
 }
 
 void cast_through_float(std::string& text, size_t line, size_t column) {

@@ -10,6 +10,11 @@
 
 namespace npusim::frontends {
 
+/// Puts spaces in place of all but line ends and backslashes.
+void blank(std::string& text, size_t begin, size_t end);
+/// Where the comment, literal or directive that starts here ends; `at` itself if none does.
+size_t skip_inert(std::string_view text, size_t at);
+
 /// Makes host code's `kernel<<<grid, type, queue>>>(...)` a plain call. It is never run, but must
 /// parse.
 void blank_launches(std::string& text);
@@ -26,9 +31,6 @@ void leave_out_unnamed_parts(std::string& gathered, std::string_view text);
 void blank_core_qualifiers(std::string& text);
 /// The lines of a gathered text at which clang's messages report an error.
 std::set<size_t> lines_with_errors(std::string_view text, std::string_view messages);
-/// Removes the declarations that hold these lines, outside any function or class. Returns false if
-/// one of them may be device code.
-bool blank_host_code(std::string& text, const std::set<size_t>& lines);
 
 /// Makes the cast that starts at this line and column pass through float, since clang has none
 /// between half and bfloat16_t. It moves the rest of the line.

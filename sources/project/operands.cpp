@@ -356,7 +356,8 @@ class Poser {
                          narrow_to(at, *target_.defaults.type);
     }
     if (target_.defaults.type && !is_default_used) {
-      refuse(0, &Row::types, word_for, std::string(name_of(*target_.defaults.type)), {});
+      refuse(0, &Row::types, word_for,
+             fmt::format("to be {} by --dtype", name_of(*target_.defaults.type)), settled);
     }
     for (size_t at = 0; at < all.size(); ++at) {
       if (all[at].is_output && !all[at - 1].is_output && definition_.infers_types) {

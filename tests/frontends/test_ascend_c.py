@@ -284,22 +284,46 @@ def test_host_code_gives_up_its_kernels(kernels):
     assert "host code that does not compile" in done["notes"][0]
 
 
+SIZES = (
+    "template <class T> struct Size { static constexpr int bytes = 4; };"
+    "template <class T> constexpr int kBytes = 4; constexpr int kTile = 64;"
+)
+
+
 @pytest.mark.parametrize(
     "declaration",
     [
         "static_assert(Size<half>::bytes == 2);",
-        "static_assert(kMissing > 0);",
         "template <int n> struct Check { static_assert(n < 9); }; Check<9> check;",
         "template <> struct Size<hlaf> { static constexpr int bytes = 2; };",
         "template <class T> struct Size<Pointer<T>> { static constexpr int bytes = 8; };",
-        "constexpr int 4096 = 256;",
+        "template <class T> constexpr int kBytes<TT*> = 8;",
+        "namespace inner { constexpr int kTile = AscendC::MISSPELT; }",
     ],
 )
 def test_a_faulty_declaration_that_a_kernel_may_rest_on_is_no_host_code(kernels, declaration):
-    text = f"""template <class T> struct Size {{ static constexpr int bytes = 4; }};
+    text = f"""{SIZES}
         {declaration}
-        extern "C" __global__ __aicore__ void k(__gm__ int* y) {{ *y = Size<half>::bytes; }}"""
+        namespace inner {{ constexpr int kAll = Size<half>::bytes + kBytes<half*> + kTile; }}
+        extern "C" __global__ __aicore__ void k(__gm__ int* y) {{ *y = inner::kAll; }}"""
     assert "k.cpp:2:" in kernels.refusal(kernels.write("k.cpp", text), "--shape", "1")
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "template <class T> struct Own {}; template <> struct Own<at::Half> { half value; };",
+        "constexpr auto kType = torch::kFloat32; constexpr auto kOut = kType;",
+        "constexpr bool IsHalf(DataType type) { return type == 1; }",
+        "struct Info { ge::Shape shape; };\nstatic_assert(sizeof(Info) == 64);",
+        "at::Tensor Launch(at::Tensor x) { return x * kTile; }",
+    ],
+)
+def test_a_faulty_declaration_that_only_the_host_uses_is_left_out(kernels, declaration):
+    text = f"""{SIZES}
+        {declaration}
+        extern "C" __global__ __aicore__ void k(__gm__ int* y) {{ *y = kBytes<half> + kTile; }}"""
+    assert kernels.run(kernels.write("k.cpp", text), y=("int32", 1)).y == 4 + 64
 
 
 def test_a_digit_separator_is_no_character_beside_host_code(kernels):

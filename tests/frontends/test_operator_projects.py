@@ -100,7 +100,8 @@ def test_the_host_code_runs_for_each_point_and_fields_can_be_overridden(cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--shape 8 --dtype int8", "'x' is int8, but SoftSign takes float16, float32"),
+        ("--shape 8 --dtype int8", "int8 by --dtype, but SoftSign takes float16, float32"),
+        ("--tensor x=float16:8 --dtype float32", "by --dtype, but with float16 x, SoftSign"),
         ("--tensor x=float16:8 --tensor y=int8", "with float16 x, SoftSign takes float16"),
         ("--shape 8 -p epsilom=1", "did you mean 'epsilon'"),
         ("--shape 8 -p epsilon=one", "attribute epsilon (Float"),

@@ -20,7 +20,7 @@ def test_a_varied_macro_that_changes_nothing_is_refused(kernels, command, file):
     plain = "#define STEP_SIZE 1"
     guarded = f"#ifndef STEP_SIZE\n{plain}\n#endif"
     vary(guarded, "STEP_SIZE", exit=0)
-    assert "mentions the macro 'STPE_SIZE'" in vary(guarded, "STPE_SIZE", exit=2)
+    assert "mentions the macro 'STEP_SIZ'" in vary(guarded, "STEP_SIZ", exit=2)
     assert f"{file}:1:9: this #define overrides" in vary(plain, "STEP_SIZE", exit=2)
 
 
@@ -32,3 +32,14 @@ def test_a_run_notes_only_the_given_macros_that_the_source_overrides(kernels, fi
     assert run.y == 3
     (note,) = run["notes"]
     assert note.startswith(f"{file}:3:9: this #define overrides the value that is given for GIVEN")
+
+
+@pytest.mark.parametrize(
+    "passing", [["-DSTEP=OUTER_STEP"], ["-p", "define.STEP={define.OUTER_STEP}"]]
+)
+def test_a_varied_macro_may_reach_the_kernel_through_another(kernels, passing):
+    kernels.write("k.c", "void k(int* y) { *y = STEP; }")
+    rows = kernels.cli.json(
+        "sweep", "k.c", "--shape", 1, *passing, "--vary", "define.OUTER_STEP=1,2"
+    )
+    assert [row["status"] for row in rows["runs"]] == ["ok", "ok"]
