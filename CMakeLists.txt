@@ -48,7 +48,7 @@ if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
 endif()
 
 # Where these short loops start moves their speed by a tenth.
-file(GLOB value_sources sim/ops/values/*.cpp)
+file(GLOB value_sources sim/ops/values/*.cpp sim/ops/structured/gathers.cpp)
 set_source_files_properties(${value_sources} PROPERTIES COMPILE_OPTIONS -falign-loops=64)
 
 include(cmake/embed.cmake)

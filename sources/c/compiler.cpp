@@ -15,7 +15,10 @@ namespace npusim::sources::c {
 namespace {
 
 std::string answer_of(std::vector<std::string> words) {
-  const Outcome outcome = run_process(std::move(words));
+  // A heap of huge pages spares clang and LLVM most of their page faults.
+  const Outcome outcome =
+      run_process(std::move(words), {},
+                  {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"});
   constexpr int kBadInput = 2;
   constexpr int kLibraryMissing = 127;
   if (outcome.status == kBadInput) {

@@ -52,10 +52,11 @@ void seal_table(Setup& setup, View& table, int64_t size) {
   }
   std::byte* const touched = arrays.scratch(end / kTableUnit + 2);
   std::byte* const last = touched + (end - 1) / kTableUnit + 1;
-  std::fill(touched + begin / kTableUnit, last, std::byte{});
+  std::fill(touched + begin / kTableUnit, last + 1, std::byte{});
   mark_units(touched, offsets, count);
   for (std::byte* run = touched + begin / kTableUnit; run != last;) {
-    std::byte* const gap = std::find(run, last, std::byte{});
+    // The byte at `last` ends the last run.
+    auto* const gap = static_cast<std::byte*>(std::memchr(run, 0, last + 1 - run));
     const int64_t from = std::max(begin, (run - touched) * kTableUnit);
     // A misaligned element may end in the next block.
     const int64_t to = std::min(end, (gap - touched) * kTableUnit + (summary.aligned ? 0 : size));
